@@ -1,0 +1,1 @@
+"""orgmem's words and their rules, as models and pure functions. Nothing here does I/O."""

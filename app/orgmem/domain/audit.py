@@ -1,0 +1,40 @@
+"""The record of who changed what, and when."""
+
+from dataclasses import dataclass
+
+from orgmem.domain.entries import Entry, Stamp
+from orgmem.domain.scopes import Scope, ScopeLabel
+
+
+class AuditRecord(Stamp):
+    """Points to an entry by id and holds neither key nor value, so that it outlives a purge."""
+
+    scope: Scope
+    entry_id: str | None = None
+    revision: int | None = None
+    setting: str | None = None  # what was configured, as in "policy: review"
+
+    @classmethod
+    def of(cls, entry: Entry) -> "AuditRecord":
+        return cls(
+            **vars(entry.stamp), scope=entry.scope, entry_id=entry.id, revision=entry.revision
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class AuditLine:
+    record: AuditRecord
+    entry: Entry | None  # the revision that it points to, unless purged
+
+    @property
+    def subject(self) -> str:
+        return self.entry.key if self.entry else self.record.setting or "(purged entry)"
+
+
+@dataclass(frozen=True, slots=True)
+class AuditPage:
+    """Newest first. Pass `cursor` back for the next page; `None` is the end."""
+
+    where: ScopeLabel
+    lines: tuple[AuditLine, ...]
+    cursor: int | None

@@ -1,0 +1,95 @@
+"""What a person is shown before and after a change. Each door draws these in its own way."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from orgmem.domain.entries import Entry, Stamp
+from orgmem.domain.people import Actor, Person
+from orgmem.domain.proposals import Change, Proposal
+from orgmem.domain.scopes import ScopeLabel
+
+
+class CautionKind(StrEnum):
+    CHECKSUM = "checksum"
+    LOOKALIKE = "lookalike"
+    DUPLICATE = "duplicate"
+    CONFLICT = "conflict"
+    LINKED = "linked"
+    DIFFERS_FROM_ORG = "differs_from_org"
+    RELATIVE_DATE = "relative_date"
+
+
+@dataclass(frozen=True, slots=True)
+class Caution:
+    """A warning on a card. It never blocks and never corrects."""
+
+    kind: CautionKind
+    key: str  # of the change that it is about
+    message: str
+    detail: str | None = None  # lines to show in a fixed-width font
+    update_instead: str | None = None  # the key of an entry that may be the same fact
+
+
+class Approval(StrEnum):
+    """Who else has to say yes."""
+
+    NONE = "none"
+    ADMIN = "admin"
+    SECOND_PERSON = "second person"
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """A proposal, with all that a person needs in order to decide on it."""
+
+    proposal: Proposal
+    where: ScopeLabel
+    approval: Approval
+    cautions: tuple[Caution, ...]
+    other_scopes: tuple[ScopeLabel, ...]  # where else it could be saved from here
+    offers_protection: bool  # a value is an address and is not protected yet
+    link_keys: dict[str, str]  # the key behind each entry id that a change links or unlinks
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """A committed change. Only this may be announced as saved; `id` is what Undo takes."""
+
+    id: str
+    where: ScopeLabel
+    changes: tuple[Change, ...]
+    entries: tuple[Entry, ...]
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.entries[0].stamp
+
+
+@dataclass(frozen=True, slots=True)
+class Unchanged:
+    """Memory already says exactly this."""
+
+    where: ScopeLabel
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingApproval:
+    card: Card
+    approvers: tuple[Person, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AskedAgain:
+    """An entry changed, or the proposal was edited, so this card takes the old one's place."""
+
+    card: Card
+
+
+@dataclass(frozen=True, slots=True)
+class Cancelled:
+    where: ScopeLabel
+    by: Actor
+
+
+Outcome = Receipt | Unchanged | AwaitingApproval | AskedAgain | Cancelled

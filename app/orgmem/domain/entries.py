@@ -1,0 +1,148 @@
+"""An entry, and the immutable revisions that it goes through."""
+
+from datetime import date
+from enum import StrEnum
+
+from pydantic import AwareDatetime
+
+from orgmem.domain.base import Record
+from orgmem.domain.errors import InvalidInput, ValueTooLarge
+from orgmem.domain.people import Actor
+from orgmem.domain.scopes import Scope
+
+MAX_VALUE_BYTES = 10_240
+
+
+class Kind(StrEnum):
+    FACT = "fact"
+    RULE = "rule"
+    DECISION = "decision"
+    PROCEDURE = "procedure"
+
+
+class SourceKind(StrEnum):
+    SLACK = "slack"
+    URL = "url"
+    FILE = "file"
+
+
+class Source(Record):
+    """Where a value came from: a message's link, a URL or a file's name."""
+
+    kind: SourceKind
+    reference: str
+    captured_at: AwareDatetime | None = None
+    sha256: str | None = None  # of the text that the person reviewed
+
+
+class Relation(StrEnum):
+    RELATED = "related"
+    SUPERSEDES = "supersedes"
+
+
+class Link(Record):
+    """Points to another entry of the same scope, by id, so that it survives a rename."""
+
+    relation: Relation
+    entry_id: str
+
+
+class Content(Record):
+    """Everything about an entry that a person confirms."""
+
+    key: str
+    value: str
+    kind: Kind = Kind.FACT
+    sources: tuple[Source, ...] = ()
+    links: tuple[Link, ...] = ()
+    pinned: bool = False
+    protected: bool = False
+    overrides_org: bool = False  # a project's value that wins over the org's
+    review_on: date | None = None
+
+    def is_due_for_review(self, today: date) -> bool:
+        return self.review_on is not None and self.review_on < today
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    DELETE = "delete"
+    RESTORE = "restore"
+    PURGE = "purge"
+    CONFIGURE = "configure"
+
+
+class Basis(StrEnum):
+    """On whose word a change went through."""
+
+    CONFIRMED = "confirmed"
+    APPROVED = "approved"  # by a second person
+    SELF_APPROVED = "self-approved"  # a second person was needed, and there was none
+    OPERATOR_OVERRIDE = "operator override"
+    STANDING_APPROVAL = "standing approval"
+
+
+class Stamp(Record):
+    """Who did what, and when."""
+
+    action: Action
+    at: AwareDatetime
+    proposed_by: Actor
+    confirmed_by: Actor
+    basis: Basis = Basis.CONFIRMED
+
+    @property
+    def who(self) -> str:
+        """`Ana`, or `Ana's agent, confirmed by Ana`, or `Ana, self-approved`."""
+        proposer, confirmer = self.proposed_by.label, self.confirmed_by.label
+        match self.basis:
+            case Basis.SELF_APPROVED | Basis.OPERATOR_OVERRIDE if proposer == confirmer:
+                return f"{proposer}, {self.basis}"
+            case Basis.CONFIRMED if proposer == confirmer:
+                return proposer
+            case _:
+                return f"{proposer}, {self.basis} by {confirmer}"
+
+
+class RevisionRef(Record):
+    """Names one revision while holding none of its content."""
+
+    scope: Scope
+    entry_id: str
+    revision: int
+
+
+class Entry(Content):
+    """One revision of an entry. The revision that deletes it holds what was deleted."""
+
+    id: str
+    scope: Scope
+    revision: int
+    stamp: Stamp
+
+    @property
+    def deleted(self) -> bool:
+        return self.stamp.action is Action.DELETE
+
+    @property
+    def content(self) -> Content:
+        return Content(**{field: getattr(self, field) for field in Content.model_fields})
+
+    @property
+    def ref(self) -> RevisionRef:
+        return RevisionRef(scope=self.scope, entry_id=self.id, revision=self.revision)
+
+
+def check_value(value: str) -> None:
+    if not value or value.isspace():
+        raise InvalidInput("The value is empty. To remove an entry, delete it.")
+    try:
+        size = len(value.encode())
+    except UnicodeEncodeError:
+        raise InvalidInput("The value is not valid Unicode text.") from None
+    if size > MAX_VALUE_BYTES:
+        raise ValueTooLarge(
+            f"That value is {size:,} bytes and the limit is {MAX_VALUE_BYTES:,}. "
+            "Shorten it, split it over several entries, or save a link to it."
+        )

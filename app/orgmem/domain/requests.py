@@ -1,0 +1,49 @@
+"""What a door asks for. Keys are as typed, and nothing here has been checked yet."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from orgmem.domain.entries import Kind, Relation, Source
+
+
+@dataclass(frozen=True, slots=True)
+class LinkTo:
+    key: str
+    relation: Relation = Relation.RELATED
+
+
+@dataclass(frozen=True, slots=True)
+class Save:
+    """Create or change an entry. Whatever is left out stays as it is, the value included."""
+
+    key: str
+    value: str | None = None
+    kind: Kind | None = None
+    sources: tuple[Source, ...] = ()
+    pinned: bool | None = None
+    protected: bool | None = None
+    overrides_org: bool | None = None
+    review_on: date | Literal["never"] | None = None
+    rename_to: str | None = None
+    link: tuple[LinkTo, ...] = ()
+    unlink: tuple[str, ...] = ()
+    expect_revision: int | None = None  # 0: the key must not be in use
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    key: str
+    expect_revision: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Restore:
+    """Bring back a revision: by default the deleted one, or else the one before the current."""
+
+    key: str
+    revision: int | None = None
+    expect_revision: int | None = None
+
+
+Request = Save | Delete | Restore

@@ -1,0 +1,123 @@
+"""Where entries live, and the settings of each such place."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+from pydantic import AwareDatetime
+from pydantic_core import CoreSchema, core_schema
+
+from orgmem.domain.base import Record
+from orgmem.domain.people import Actor
+
+_SCOPE = re.compile(r"org|(?:project|personal):[^\s{}]+")
+_LOCAL = "local:"
+
+
+class ScopeKind(StrEnum):
+    ORG = "org"
+    PROJECT = "project"
+    PERSONAL = "personal"
+
+
+class Scope(str):
+    """`org`, `project:<channel id>` or `personal:<person id>`."""
+
+    __slots__ = ()
+
+    def __new__(cls, text: str) -> Self:
+        if not _SCOPE.fullmatch(text):
+            raise ValueError("a scope is org, project:ID or personal:ID")
+        return super().__new__(cls, text)
+
+    @classmethod
+    def project(cls, channel_id: str) -> Self:
+        return cls(f"project:{channel_id}")
+
+    @classmethod
+    def local_project(cls, key: str) -> Self:
+        """A project made at the server, with no Slack channel behind it."""
+        return cls.project(_LOCAL + key)
+
+    @classmethod
+    def personal(cls, person_id: str) -> Self:
+        return cls(f"personal:{person_id}")
+
+    @property
+    def kind(self) -> ScopeKind:
+        return ScopeKind(self.partition(":")[0])
+
+    @property
+    def id(self) -> str:
+        return self.partition(":")[2]
+
+    @property
+    def is_channel(self) -> bool:
+        return self.kind is ScopeKind.PROJECT and not self.id.startswith(_LOCAL)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())
+
+
+ORG = Scope("org")
+
+
+class Policy(StrEnum):
+    OPEN = "open"  # members confirm their own proposals; rules and procedures need an admin
+    REVIEW = "review"  # an admin approves everything
+    ADMINS = "admins"  # members only read
+
+
+class StandingApproval(Record):
+    """A yes that a person gave in advance, so that some writes need no card."""
+
+    by: Actor
+    until: AwareDatetime | None = None
+
+
+class ScopeSettings(Record):
+    policy: Policy = Policy.OPEN
+
+    # The org's.
+    memory_admins: frozenset[str] = frozenset()
+    trusted_guests: frozenset[str] = frozenset()
+    personal_memory: bool = True
+    write_mode: StandingApproval | None = None
+
+    # A project's.
+    name: str = ""
+    # The channel's people when it was last seen private. They outlast the privacy, so that
+    # making the channel public does not open its entries.
+    closed_to: frozenset[str] | None = None
+    isolated: bool = False
+    model_allowed: bool = True  # counts only while isolated
+    tools_allowed: bool = False  # counts only while isolated
+    auto_save: StandingApproval | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeLabel:
+    """A scope as people read it."""
+
+    scope: Scope
+    name: str  # "org memory", "#treasury", "personal memory"
+    readers: str  # "everyone in the org", "the people in #treasury", "only you"
+    standing_approval: str | None = None  # says which one is on, to be shown with the name
+
+
+def label_of(scope: Scope, settings: ScopeSettings, standing_approval: str | None) -> ScopeLabel:
+    match scope.kind:
+        case ScopeKind.ORG:
+            name, readers = "org memory", "everyone in the org"
+        case ScopeKind.PERSONAL:
+            name, readers = "personal memory", "only you"
+        case ScopeKind.PROJECT if scope.is_channel:
+            name = f"#{settings.name or scope.id}"
+            restricted = settings.isolated or settings.closed_to is not None
+            readers = f"only the people in {name}" if restricted else "everyone in the org"
+        case ScopeKind.PROJECT:
+            name = f"project {scope.id.removeprefix(_LOCAL)}"
+            readers = "only operators and their local agents"
+    return ScopeLabel(scope, name, readers, standing_approval)

@@ -1,0 +1,44 @@
+"""A scope's live entries and settings at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from orgmem.domain.entries import Entry
+from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Immutable, and the same object for as long as the scope is unchanged."""
+
+    scope: Scope
+    counter: int
+    settings: ScopeSettings
+    by_key: Mapping[str, Entry]
+
+    @cached_property
+    def entries(self) -> tuple[Entry, ...]:
+        """In order of key."""
+        return tuple(self.by_key[key] for key in sorted(self.by_key))
+
+    @cached_property
+    def by_id(self) -> Mapping[str, Entry]:
+        return {entry.id: entry for entry in self.by_key.values()}
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeView:
+    """A snapshot that its reader has been found to be allowed to see."""
+
+    where: ScopeLabel
+    snapshot: Snapshot
+    max_entries: int
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return self.snapshot.entries
+
+    @property
+    def usage(self) -> str:
+        return f"{len(self.snapshot.by_key):,} of {self.max_entries:,}"
