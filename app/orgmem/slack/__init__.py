@@ -1,0 +1,1 @@
+"""The Slack door: listeners, views, and who is who."""

@@ -1,0 +1,104 @@
+"""The connection to Slack's Web API, and the workspace that it leads to."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.http_retry.builtin_async_handlers import (
+    AsyncConnectionErrorRetryHandler,
+    AsyncRateLimitErrorRetryHandler,
+)
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from orgmem.domain.errors import Error, Misconfigured
+
+UNREACHABLE = "unreachable"
+TIMEOUT = aiohttp.ClientTimeout(total=20)
+# Bolt and the SDK log whole payloads at every level, warnings and errors included. They get this
+# logger, which no logging configuration can find and turn back on, and we log what failed.
+SILENT = logging.Logger("slack_sdk", level=logging.CRITICAL + 1)
+_BAD_TOKEN = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
+
+
+class SlackFailed(Error):
+    """`reason` is Slack's error code. Unlike the SDK's errors, this holds nothing that was sent."""
+
+    code = "slack_failed"
+
+    def __init__(self, method: str, reason: str) -> None:
+        super().__init__(f"The call to Slack's {method} failed ({reason}). Try again shortly.")
+        self.reason = reason
+
+    @property
+    def is_bad_token(self) -> bool:
+        return self.reason in _BAD_TOKEN
+
+
+@dataclass(frozen=True, slots=True)
+class Workspace:
+    id: str
+    name: str
+    url: str
+    enterprise_id: str | None
+    bot_user_id: str
+    bot_id: str | None
+    scopes: frozenset[str] | None  # if Slack said
+
+    def link_to(self, channel_id: str, ts: str, thread_ts: str | None = None) -> str:
+        link = f"{self.url.rstrip('/')}/archives/{channel_id}/p{ts.replace('.', '')}"
+        return f"{link}?thread_ts={thread_ts}" if thread_ts not in (None, ts) else link
+
+
+class SlackClient(AsyncWebClient):
+    """Waits out rate limits, and fails only with `SlackFailed`."""
+
+    def __init__(self, token: str, base_url: str, http: aiohttp.ClientSession) -> None:
+        retries = [AsyncConnectionErrorRetryHandler(), AsyncRateLimitErrorRetryHandler(4)]
+        super().__init__(token, base_url, session=http, logger=SILENT, retry_handlers=retries)
+        self.http = http
+
+    async def api_call(self, api_method: str, **arguments: Any) -> AsyncSlackResponse:
+        try:
+            return await super().api_call(api_method, **arguments)
+        except SlackApiError as error:
+            answer = getattr(error.response, "data", None)
+            reason = answer.get("error") if isinstance(answer, dict) else None
+            raise SlackFailed(api_method, reason or UNREACHABLE) from None
+        except (aiohttp.ClientError, TimeoutError):
+            raise SlackFailed(api_method, UNREACHABLE) from None
+
+    async def workspace(self) -> Workspace:
+        try:
+            answer = await self.auth_test()
+        except SlackFailed as failure:
+            if not failure.is_bad_token:
+                raise
+            raise Misconfigured(
+                f"Slack refused SLACK_BOT_TOKEN ({failure.reason}). Copy the Bot User OAuth Token "
+                "from the app's OAuth & Permissions page."
+            ) from None
+        scopes = answer.headers.get("x-oauth-scopes")
+        return Workspace(
+            id=answer["team_id"],
+            name=answer.get("team", answer["team_id"]),
+            url=answer.get("url", "https://slack.com"),
+            enterprise_id=answer.get("enterprise_id"),
+            bot_user_id=answer["user_id"],
+            bot_id=answer.get("bot_id"),
+            scopes=frozenset(scopes.replace(",", " ").split()) if scopes else None,
+        )
+
+    async def socket_url(self, app_token: str) -> str:
+        """The address of a new Socket Mode connection."""
+        try:
+            return str((await self.apps_connections_open(app_token=app_token))["url"])
+        except SlackFailed as failure:
+            if failure.reason in (UNREACHABLE, "ratelimited"):
+                raise
+            raise Misconfigured(
+                f"Slack refused SLACK_APP_TOKEN ({failure.reason}). Under Basic Information, "
+                "generate an app-level token with connections:write, and turn Socket Mode on."
+            ) from None

@@ -1,0 +1,88 @@
+"""The Slack app's definition, asking for no more than the bot uses."""
+
+from typing import Any
+
+SAVE_SHORTCUT = "save_to_memory"
+
+# There is no `channels:history`: in a channel, the bot hears only what mentions it.
+SCOPES = {
+    "app_mentions:read": "hear mentions",
+    "assistant:write": "appear as an agent, with suggested prompts",
+    "channels:read": "tell who can read a public channel",
+    "chat:write": "answer",
+    "commands": "offer /memory, /remember and the shortcut",
+    "files:read": "read files dropped on the bot",
+    "files:write": "hand over exports",
+    "groups:read": "tell who can read a private channel",
+    "im:history": "hear direct messages",
+    "im:write": "send approvals and notices",
+    "mpim:read": "tell who can read a group conversation",
+    "users:read": "tell members from admins and guests",
+}
+PERSON_EVENTS = ("team_join", "user_change")
+CHANNEL_EVENTS = (
+    "channel_rename",
+    "channel_shared",
+    "channel_unshared",
+    "group_rename",
+    "member_joined_channel",
+    "member_left_channel",
+)
+_PROMPTS = {
+    "See what is remembered": "Show me everything in org memory",
+    "See recent changes": "Show the audit log",
+    "Learn what I can do": "Help",
+}
+
+
+def manifest(public_url: str | None = None) -> dict[str, Any]:
+    """For Socket Mode or, given the address that Slack can reach the bot at, for signed HTTP."""
+    endpoint = f"{public_url.rstrip('/')}/slack/events" if public_url else None
+    url = {"url": endpoint} if endpoint else {}
+    request_url = {"request_url": endpoint} if endpoint else {}
+    events = ["app_home_opened", "app_mention", "message.im", *PERSON_EVENTS, *CHANNEL_EVENTS]
+    return {
+        "display_information": {
+            "name": "orgmem",
+            "description": "Your team's memory: confirmed by a person, guarded and audited.",
+        },
+        "features": {
+            "bot_user": {"display_name": "orgmem", "always_online": True},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "agent_view": {
+                "agent_description": "Remembers what your team confirms, and answers from it.",
+                "suggested_prompts": [
+                    {"title": title, "message": message} for title, message in _PROMPTS.items()
+                ],
+            },
+            "slash_commands": [
+                _command("/memory", "Look through memory", "list | get KEY | audit | help") | url,
+                _command("/remember", "Save a fact", "our standup is at 10:00 UTC") | url,
+            ],
+            "shortcuts": [
+                {
+                    "name": "Save to memory",
+                    "type": "message",
+                    "callback_id": SAVE_SHORTCUT,
+                    "description": "Offer this message as an entry",
+                }
+            ],
+        },
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "settings": {
+            "event_subscriptions": {"bot_events": events, **request_url},
+            "interactivity": {"is_enabled": True, **request_url},
+            "socket_mode_enabled": endpoint is None,
+            "org_deploy_enabled": False,
+            "token_rotation_enabled": False,
+        },
+    }
+
+
+def _command(name: str, description: str, hint: str) -> dict[str, Any]:
+    # Escaped, a command's text arrives in the same form as a message's.
+    return {"command": name, "description": description, "usage_hint": hint, "should_escape": True}

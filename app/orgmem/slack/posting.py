@@ -1,0 +1,122 @@
+"""Getting blocks in front of people, whatever Slack refuses on the way."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackRequestError
+from slack_sdk.webhook.async_client import AsyncWebhookClient
+
+from orgmem.slack.blocks import Block, readable
+from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
+from orgmem.slack.layout import paginate
+from orgmem.slack.text import defuse, escape, shorten, split
+
+log = logging.getLogger(__name__)
+
+_BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
+_LITERAL: dict[str, Any] = {"mrkdwn": False, "parse": "none"}
+_NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
+_SUMMARY_CHARS = 300
+
+Send = Callable[..., Awaitable[Any]]
+
+
+class Poster:
+    """Long content takes several messages, and refused blocks go again as plain text."""
+
+    def __init__(self, client: SlackClient) -> None:
+        self._client = client
+
+    async def post(self, channel_id: str, thread_ts: str | None, blocks: Sequence[Block]) -> str:
+        """Returns the `ts` of the last message."""
+        send = partial(self._client.chat_postMessage, **_LITERAL, **_NO_PREVIEWS)
+        answer = await _send_all(partial(send, channel=channel_id, thread_ts=thread_ts), blocks)
+        return str(answer["ts"])
+
+    async def whisper(
+        self, channel_id: str, thread_ts: str | None, user_id: str, blocks: Sequence[Block]
+    ) -> None:
+        send = partial(self._client.chat_postEphemeral, **_LITERAL, **_NO_PREVIEWS)
+        await _send_all(
+            partial(send, channel=channel_id, thread_ts=thread_ts, user=user_id), blocks
+        )
+
+    async def dm(self, user_id: str, blocks: Sequence[Block]) -> None:
+        # A person's id stands for their conversation with the bot.
+        await self.post(user_id, None, blocks)
+
+    async def update(self, channel_id: str, ts: str, blocks: Sequence[Block]) -> None:
+        """`blocks` must fit one message."""
+        await self._client.chat_update(
+            channel=channel_id, ts=ts, text=_summary(blocks), blocks=blocks, **_LITERAL
+        )
+
+    async def respond(
+        self, url: str, thread_ts: str | None, blocks: Sequence[Block], *, replace: bool = False
+    ) -> None:
+        """Answers an interaction privately, or replaces the message that was clicked."""
+        webhook = AsyncWebhookClient(
+            url,
+            session=self._client.http,
+            logger=SILENT,
+            retry_handlers=self._client.retry_handlers,
+        )
+        extras = {"response_type": "ephemeral", **_LITERAL, **_NO_PREVIEWS}
+        extras |= {"thread_ts": thread_ts} if thread_ts else {}
+
+        async def send(**content: Any) -> None:
+            nonlocal replace
+            try:
+                answer = await webhook.send_dict({**content, **extras, "replace_original": replace})
+            except (aiohttp.ClientError, TimeoutError):
+                raise SlackFailed("response_url", UNREACHABLE) from None
+            if answer.status_code != 200:
+                refusal = next((code for code in _BAD_CONTENT if code in answer.body), "refused")
+                raise SlackFailed("response_url", refusal)
+            replace = False  # any further message follows the first
+
+        await _send_all(send, blocks)
+
+    async def upload(self, user_id: str, thread_ts: str | None, name: str, content: bytes) -> None:
+        """Hands a file to one person, in their conversation with the bot."""
+        channel_id = (await self._client.conversations_open(users=user_id))["channel"]["id"]
+        try:
+            await self._client.files_upload_v2(
+                channel=channel_id, thread_ts=thread_ts, filename=name, content=content
+            )
+        except (SlackRequestError, aiohttp.ClientError, TimeoutError):
+            raise SlackFailed("file upload", UNREACHABLE) from None
+
+
+async def _send_all(send: Send, blocks: Sequence[Block]) -> Any:
+    answer = None
+    for page in paginate(blocks):
+        try:
+            answer = await send(text=_summary(page), blocks=page)
+        except SlackFailed as failure:
+            if failure.reason not in _BAD_CONTENT:
+                raise
+            log.warning("Slack refused blocks (%s); sending plain text", failure.reason)
+            answer = await _send_plainly(send, page)
+    return answer
+
+
+async def _send_plainly(send: Send, blocks: Sequence[Block]) -> Any:
+    answer = None
+    for piece in split(readable(blocks), 3500):
+        answer = await send(text=_as_text(piece))
+    if buttons := [block for block in blocks if block["type"] == "actions"]:
+        answer = await send(text="What would you like to do?", blocks=buttons)
+    return answer
+
+
+def _summary(blocks: Sequence[Block]) -> str:
+    """What notifications and screen readers get."""
+    return _as_text(shorten(readable(blocks), _SUMMARY_CHARS)) or "What would you like to do?"
+
+
+def _as_text(text: str) -> str:
+    return defuse(escape(text))

@@ -1,0 +1,277 @@
+"""Slack's Web API, refusing what the real one refuses."""
+
+import asyncio
+import json
+import time
+from collections import defaultdict, deque
+
+from aiohttp import web
+
+from tests.standins import blockkit
+from tests.standins.slack.workspace import BOT, BOT_ID, TEAM, Message, View, Workspace
+
+BOT_TOKEN, APP_TOKEN = "xoxb-test", "xapp-test"
+_PAGE = 200
+_SCOPE_OF = {
+    "agents.sessions.setStatus": "chat:write",
+    "chat.postEphemeral": "chat:write",
+    "chat.postMessage": "chat:write",
+    "chat.update": "chat:write",
+    "conversations.open": "im:write",
+    "files.completeUploadExternal": "files:write",
+    "files.getUploadURLExternal": "files:write",
+    "files.info": "files:read",
+    "users.info": "users:read",
+    "users.list": "users:read",
+}
+
+
+class Refusal(Exception):
+    """An `ok: false` answer."""
+
+
+class WebApi(Workspace):
+    """Each `api_*` method serves the Web API method of that name."""
+
+    def __init__(self, scopes):
+        super().__init__()
+        self.url = None
+        self.scopes = set(scopes)
+        self.calls = []  # (method, arguments)
+        self.violations = []
+        self.delays = {}  # seconds, by method
+        self.triggers = {}  # id: (user, when issued)
+        self.response_urls = {}  # id: {"user", "channel", "message", "uses"}
+        self._failures = defaultdict(deque)
+
+    def fail(self, method, error, *, times=1):
+        """Refuse the next calls. `ratelimited` is a 429; `response_url` counts as a method."""
+        self._failures[method] += [error] * times
+
+    def recover(self):
+        self._failures.clear()
+
+    def count(self, method):
+        return sum(called == method for called, _ in self.calls)
+
+    async def serve_method(self, request):
+        method = request.match_info["method"]
+        arguments = await _arguments(request)
+        self.calls.append((method, arguments))
+        await asyncio.sleep(self.delays.get(method, 0))
+        try:
+            self._admit(method, request.headers.get("Authorization"))
+            handler = getattr(self, "api_" + method.replace(".", "_"), None)
+            _refuse_if(handler is None, "unknown_method")
+            answer = {"ok": True, **(handler(**arguments) or {})}
+        except Refusal as refusal:
+            answer = {"ok": False, "error": str(refusal)}
+        except blockkit.InvalidBlocks as problem:
+            self.violations.append(f"{method}: {problem}")
+            answer = {"ok": False, "error": "invalid_blocks"}
+        if answer.get("error") == "ratelimited":
+            return web.json_response(answer, status=429, headers={"Retry-After": "0"})
+        return web.json_response(answer, headers={"X-OAuth-Scopes": ",".join(self.scopes)})
+
+    async def serve_response_url(self, request):
+        grant, body = self.response_urls[request.match_info["id"]], await request.json()
+        self.calls.append(("response_url", body))
+        grant["uses"] += 1
+        try:
+            _refuse_if(grant["uses"] > 5, "used_url")
+            self._fail_as_told("response_url")
+            self._respond(grant, **body)
+        except Refusal as refusal:
+            return web.json_response({"ok": False, "error": str(refusal)}, status=404)
+        except blockkit.InvalidBlocks as problem:
+            self.violations.append(f"response_url: {problem}")
+            return web.Response(status=500, text="invalid_blocks")
+        return web.json_response({"ok": True})
+
+    async def serve_upload(self, request):
+        self.files[request.match_info["id"]]["content"] = await request.read()
+        return web.Response(text="OK")
+
+    async def serve_download(self, request):
+        token = request.headers.get("Authorization")
+        if token != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
+            # Status 200, as with the real one.
+            return web.Response(text="<!DOCTYPE html><title>Sign in", content_type="text/html")
+        file = self.files[request.match_info["id"]]
+        return web.Response(body=file["content"], content_type=file["mimetype"])
+
+    def api_auth_test(self, **_):
+        return {
+            "url": "https://acme.slack.com/",
+            "team": "Acme",
+            "team_id": TEAM,
+            "user": "orgmem",
+            "user_id": BOT,
+            "bot_id": BOT_ID,
+        }
+
+    def api_apps_connections_open(self, **_):
+        return {"url": self.url.replace("http", "ws", 1) + "/socket"}
+
+    def api_users_info(self, user, **_):
+        _refuse_if(user not in self.users, "user_not_found")
+        return {"user": self.users[user]}
+
+    def api_users_list(self, cursor="", **_):
+        return _page([user for user in self.users.values() if user["team_id"] == TEAM], cursor)
+
+    def api_conversations_info(self, channel, **_):
+        return {"channel": self._readable(channel)}
+
+    def api_conversations_members(self, channel, cursor="", **_):
+        self._readable(channel)
+        return _page(sorted(self.members[channel]), cursor)
+
+    def api_conversations_open(self, users, **_):
+        return {"channel": {"id": self.open_dm(users)}}
+
+    def api_chat_postMessage(self, channel, thread_ts=None, **content):  # noqa: N802
+        channel = self.open_dm(channel) if channel in self.users else self._joined(channel)
+        if content.get("unfurl_links") is not False or content.get("unfurl_media") is not False:
+            self.violations.append("chat.postMessage: links would unfurl")
+        message = self._write(Message(channel, self.next_ts(), thread_ts), **content)
+        return {"channel": channel, "ts": message.ts}
+
+    def api_chat_postEphemeral(self, channel, user, thread_ts=None, **content):  # noqa: N802
+        _refuse_if(user not in self.members[self._joined(channel)], "user_not_in_channel")
+        message = Message(channel, self.next_ts(), thread_ts, only_for=user)
+        return {"message_ts": self._write(message, **content).ts}
+
+    def api_chat_update(self, channel, ts, **content):
+        found = [message for message in self.posted_in(channel) if message.ts == ts]
+        _refuse_if(not found, "message_not_found")
+        if len(content.get("text", "").encode()) > 4000:
+            raise blockkit.InvalidBlocks("msg_too_long")
+        self._write(found[0], **{"blocks": found[0].blocks, **content})
+        return {"channel": channel, "ts": ts}
+
+    def api_agents_sessions_setStatus(self, channel_id, thread_ts, status, **_):  # noqa: N802
+        if status not in ("processing", "active", "suspended", "closed"):
+            raise blockkit.InvalidBlocks(f"{status!r} is not a status")
+        self.statuses.append((channel_id, thread_ts, status))
+
+    def api_views_open(self, trigger_id, view, **_):
+        user = self._exchange(trigger_id)
+        self.modals[user] = []
+        return self.push_modal(user, view)
+
+    def api_views_push(self, trigger_id, view, **_):
+        return self.push_modal(self._exchange(trigger_id), view)
+
+    def api_views_update(self, view, view_id, **arguments):
+        shown = self.views.get(view_id)
+        _refuse_if(shown is None, "not_found")
+        _refuse_if(arguments.get("hash", shown.hash) != shown.hash, "hash_conflict")
+        return self.draw(shown, view)
+
+    def api_views_publish(self, user_id, view, **_):
+        self.homes.setdefault(user_id, View(self.next_id("V"), user_id, view, ""))
+        return self.draw(self.homes[user_id], view)
+
+    def api_files_info(self, file, **_):
+        _refuse_if(file not in self.files, "file_not_found")
+        return {"file": {k: v for k, v in self.files[file].items() if k != "content"}}
+
+    def api_files_getUploadURLExternal(self, filename, **_):  # noqa: N802
+        file = self.next_id("F")
+        self.files[file] = {"id": file, "name": filename}
+        return {"file_id": file, "upload_url": f"{self.url}/upload/{file}"}
+
+    def api_files_completeUploadExternal(self, files, channel_id, thread_ts=None, **rest):  # noqa: N802
+        for file in files:
+            message = Message(self._joined(channel_id), self.next_ts(), thread_ts)
+            message.file = self.files[file["id"]]
+            self._write(message, text=rest.get("initial_comment") or message.file["name"])
+        return {"files": files}
+
+    def push_modal(self, user, view):
+        _refuse_if(len(self.modals[user]) == 3, "push_limit_reached")
+        shown = View(self.next_id("V"), user, view, "")
+        answer = self.draw(shown, view)
+        self.modals[user].append(shown)
+        return answer
+
+    def draw(self, shown, view):
+        blockkit.check_view(view)
+        shown.payload, shown.hash, shown.errors = view, self.next_id("hash"), {}
+        self.views[shown.id] = shown
+        self.shown.append(shown)
+        return {"view": {**view, "id": shown.id, "hash": shown.hash}}
+
+    def _respond(self, grant, response_type="ephemeral", thread_ts=None, **content):
+        original = grant["message"]
+        if original and content.get("delete_original"):
+            original.deleted = True
+        # Unless told otherwise, Slack replaces the message that was clicked.
+        elif original and content.get("replace_original", True):
+            self._write(original, **content)
+        else:
+            reader = None if response_type == "in_channel" else grant["user"]
+            message = Message(grant["channel"], self.next_ts(), thread_ts, only_for=reader)
+            self._write(message, **content)
+
+    def _write(self, message, text="", blocks=None, **_):
+        _refuse_if(not (text or blocks), "no_text")
+        blockkit.check_blocks(blocks or [])
+        if found := blockkit.pings(blocks or []) + blockkit.pings_in_text(text):
+            self.violations.append(f"a message pings: {found}")
+        message.fallback, message.blocks = text[:40_000], blocks or []
+        if message not in self.messages:
+            self.messages.append(message)
+        self.shown.append(message)
+        return message
+
+    def _admit(self, method, authorization):
+        token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
+        _refuse_if(authorization != f"Bearer {token}", "invalid_auth")
+        _refuse_if(method in _SCOPE_OF and _SCOPE_OF[method] not in self.scopes, "missing_scope")
+        self._fail_as_told(method)
+
+    def _fail_as_told(self, method):
+        if self._failures[method]:
+            raise Refusal(self._failures[method].popleft())
+
+    def _exchange(self, trigger_id):
+        _refuse_if(trigger_id not in self.triggers, "invalid_trigger_id")
+        user, issued = self.triggers.pop(trigger_id)
+        _refuse_if(time.monotonic() - issued > 3, "expired_trigger_id")
+        return user
+
+    def _readable(self, channel):
+        _refuse_if(channel not in self.channels, "channel_not_found")
+        info = self.channels[channel]
+        kinds = [("is_im", "im"), ("is_mpim", "mpim"), ("is_private", "groups")]
+        kind = next((kind for flag, kind in kinds if info.get(flag)), "channels")
+        _refuse_if(kind != "channels" and BOT not in self.members[channel], "channel_not_found")
+        _refuse_if(f"{kind}:read" not in self.scopes, "missing_scope")
+        return info
+
+    def _joined(self, channel):
+        _refuse_if(channel not in self.channels, "channel_not_found")
+        _refuse_if(BOT not in self.members[channel], "not_in_channel")
+        return channel
+
+
+async def _arguments(request):
+    if request.content_type == "application/json":
+        return {**request.query, **await request.json()}
+    arguments = {**request.query, **await request.post()}
+    nested = arguments.keys() & {"blocks", "view", "files"}
+    return arguments | {name: json.loads(arguments[name]) for name in nested}
+
+
+def _page(items, cursor):
+    start = int(cursor or 0)
+    end = start + _PAGE
+    next_cursor = str(end) if end < len(items) else ""
+    return {"members": items[start:end], "response_metadata": {"next_cursor": next_cursor}}
+
+
+def _refuse_if(condition, error):
+    if condition:
+        raise Refusal(error)
