@@ -1,0 +1,122 @@
+"""How entries are written into a prompt: verbatim, in tags that no stored text can close."""
+
+import hashlib
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date
+from functools import cache
+from string import Template
+
+from orgmem.domain.entries import Entry, Kind, Relation
+from orgmem.domain.precedence import prevailing
+from orgmem.domain.scopes import ORG, Scope
+from orgmem.domain.snapshots import ScopeView
+from orgmem.prompting import prompt, prompt_file
+
+_LOOKS_LIKE_OUR_TAG = re.compile(r"[<＜]\W{0,16}(?:entry|memory)", re.IGNORECASE)
+_ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "&quot;"})
+
+
+def phrase(name: str, **variables: object) -> str:
+    return Template(_phrases()[name]).substitute(variables)
+
+
+@cache
+def _phrases() -> dict[str, str]:
+    return tomllib.loads(prompt_file("context.toml"))
+
+
+class Frame:
+    """Writes the entries of these views. It keeps no snapshot alive, so one may key a cache."""
+
+    def __init__(self, views: Sequence[ScopeView], today: date) -> None:
+        self._today = today
+        self._names = {view.where.scope: view.where.name for view in views}
+        self.entries = [entry for view in views for entry in view.entries]
+        self._by_id = {(entry.scope, entry.id): entry for entry in self.entries}
+        self._by_key: defaultdict[str, list[Entry]] = defaultdict(list)
+        self._successors: defaultdict[tuple[Scope, str], list[Entry]] = defaultdict(list)
+        for entry in self.entries:
+            self._by_key[entry.key].append(entry)
+            for link in entry.links:
+                if link.relation is Relation.SUPERSEDES:
+                    self._successors[entry.scope, link.entry_id].append(entry)
+        self._mark = _mark_absent_from(entry.value for entry in self.entries)
+        self._preface = prompt("context", entry=f"entry{self._mark}")
+
+    def current(self, entries: Iterable[Entry]) -> list[Entry]:
+        """The views' own revisions of these entries, without those that they do not hold."""
+        return [held for entry in entries if (held := self._by_id.get((entry.scope, entry.id)))]
+
+    def rivals(self, entry: Entry) -> list[Entry]:
+        """Entries of other scopes with the same key and another value."""
+        return [other for other in self._by_key[entry.key] if other.value != entry.value]
+
+    def successors(self, entry: Entry) -> list[Entry]:
+        return self._successors.get((entry.scope, entry.id), [])
+
+    def linked(self, entry: Entry, relation: Relation | None = None) -> list[Entry]:
+        ids = (link.entry_id for link in entry.links if relation in (None, link.relation))
+        return [target for id_ in ids if (target := self._by_id.get((entry.scope, id_)))]
+
+    def block(self, entry: Entry) -> str:
+        attributes = _attributes(
+            key=entry.key,
+            kind="" if entry.kind is Kind.FACT else entry.kind,
+            by=entry.stamp.who,
+            on=entry.stamp.at.date().isoformat(),
+            related=keys_of(self.linked(entry, Relation.RELATED)),
+            supersedes=keys_of(self.linked(entry, Relation.SUPERSEDES)),
+            note=" ".join(self._notes(entry)),
+        )
+        return f"<entry{self._mark}{attributes}>\n{entry.value}\n</entry{self._mark}>"
+
+    def text(self, lines: dict[Scope, list[str]]) -> str:
+        """The preface, then each scope's lines under its name."""
+        parts = [self._preface if lines else phrase("nowhere")]
+        for scope, body in lines.items():
+            opening = f"<memory{self._mark}{_attributes(scope=self._names[scope])}>"
+            parts += [opening, *(body or [phrase("empty")]), f"</memory{self._mark}>"]
+        return "\n".join(parts)
+
+    def _notes(self, entry: Entry) -> Iterable[str]:
+        if entry.is_due_for_review(self._today):
+            yield phrase("review_passed", date=entry.review_on)
+        if successors := self.successors(entry):
+            yield phrase("superseded", keys=keys_of(successors))
+        if rivals := self.rivals(entry):
+            yield self._precedence(entry, rivals)
+
+    def _precedence(self, entry: Entry, rivals: list[Entry]) -> str:
+        others = ", ".join(self._names[rival.scope] for rival in rivals)
+        if winner := prevailing(self._by_key[entry.key]):
+            if winner.value == entry.value:
+                return phrase("wins", others=others)
+            return phrase("loses", winner=self._names[winner.scope])
+        if entry.scope == ORG:
+            return phrase("default", others=others)
+        if any(rival.scope == ORG for rival in rivals):
+            return phrase("not_default", default=self._names[ORG])
+        return phrase("differs", others=others)
+
+
+def keys_of(entries: Iterable[Entry]) -> str:
+    return ", ".join(entry.key for entry in entries)
+
+
+def _attributes(**values: str) -> str:
+    # People choose their own names and their channels', so these must stay text too.
+    lines = {name: " ".join(value.split()) for name, value in values.items() if value}
+    return "".join(f' {name}="{line.translate(_ESCAPES)}"' for name, line in lines.items())
+
+
+def _mark_absent_from(values: Iterable[str]) -> str:
+    """A suffix for our tags: none, unless a value imitates them, and then one that it lacks."""
+    imitations = "".join(filter(_LOOKS_LIKE_OUR_TAG.search, values)).lower()
+    mark, digest = "", hashlib.sha256(imitations.encode())
+    while imitations and mark in imitations:
+        mark = f"-{digest.hexdigest()[:8]}"
+        digest.update(b"again")
+    return mark

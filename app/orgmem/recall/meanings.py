@@ -1,0 +1,67 @@
+"""Finds entries by meaning: one vector for each passage, and an entry is as near as its nearest."""
+
+import re
+import textwrap
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orgmem.domain.entries import Entry
+
+_PASSAGE_CHARS = 320  # short enough for one sentence to stand out
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？।])|\n")
+# An address or a hash means nothing to a model, and its many tokens drown the words around it.
+_IDENTIFIER = re.compile(r"\b(?=[A-Za-z]{0,64}\d)[0-9A-Za-z]{20,}")
+
+
+def passages_of(entry: Entry) -> list[str]:
+    """The whole value in runs of sentences, the first of them under the words of the key."""
+    title = " ".join(word for word in entry.key.split("_") if not any(map(str.isdigit, word)))
+    passages = [f"{title}:" if title else ""]
+    for sentence in _SENTENCE_END.split(_IDENTIFIER.sub("", entry.value)):
+        for piece in textwrap.wrap(sentence, _PASSAGE_CHARS):
+            if len(passages[-1]) + len(piece) > _PASSAGE_CHARS and passages[-1]:
+                passages.append(piece)
+            else:
+                passages[-1] += f" {piece}"
+    return passages
+
+
+class MeaningIndex:
+    """Entries are known here only by slot, which is their place in an array of scores."""
+
+    def __init__(self) -> None:
+        self._vectors: NDArray[np.float32] = np.zeros((0, 0), np.float32)
+        self._owners: NDArray[np.intp] = np.zeros(0, np.intp)
+        self._rows: dict[int, list[int]] = {}
+        self._free_rows: list[int] = []
+        self._used = 0
+
+    def add(self, slot: int, vectors: NDArray[np.float32]) -> None:
+        rows = self._rows[slot] = [self._take_row(vectors.shape[1]) for _ in vectors]
+        self._vectors[rows] = vectors
+        self._owners[rows] = slot
+
+    def remove(self, slot: int) -> None:
+        rows = self._rows.pop(slot, [])
+        self._vectors[rows] = 0
+        self._free_rows += rows
+
+    def scores(self, query: NDArray[np.float32], slots: int) -> NDArray[np.float32]:
+        """Each slot's cosine with the query, and 0 for a slot with no vectors."""
+        nearest = np.zeros(slots, np.float32)
+        if self._used:
+            # Not `@`, which starts BLAS threads that spin for milliseconds on a busy machine.
+            cosines = np.vecdot(self._vectors[: self._used], query)
+            np.maximum.at(nearest, self._owners[: self._used], cosines)
+        return nearest
+
+    def _take_row(self, width: int) -> int:
+        if self._free_rows:
+            return self._free_rows.pop()
+        if self._used == len(self._owners):
+            more = max(64, self._used)
+            self._vectors = np.pad(self._vectors.reshape(self._used, width), ((0, more), (0, 0)))
+            self._owners = np.pad(self._owners, (0, more))
+        self._used += 1
+        return self._used - 1

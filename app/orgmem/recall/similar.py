@@ -1,0 +1,78 @@
+"""Finds entries under other keys that may be the same fact. It suggests, and never acts."""
+
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+from orgmem.domain.cards import Caution, CautionKind
+from orgmem.domain.entries import Content, Entry
+from orgmem.domain.snapshots import Snapshot
+from orgmem.recall.likeness import Profile, likeness
+
+_MAX_CAUTIONS = 3
+_MAX_COMPARED = 20  # in one bucket, so that thousands of alike entries stay linear
+
+_Owner = TypeVar("_Owner")
+_Result = TypeVar("_Result")
+
+
+def similar_cautions(content: Content, entry_id: str, snapshot: Snapshot) -> list[Caution]:
+    """Warnings for saving `content` as the entry with this id, new or not."""
+    stored = snapshot.by_id.get(entry_id)
+    if stored and (stored.key, stored.value) == (content.key, content.value):
+        return []
+    return [
+        Caution(kind, content.key, _message(kind, content, other), update_instead=other.key)
+        for kind, other in islice(alike(content, entry_id, snapshot), _MAX_CAUTIONS)
+    ]
+
+
+def alike(
+    content: Content, entry_id: str, snapshot: Snapshot
+) -> Iterator[tuple[CautionKind, Entry]]:
+    """Duplicates and conflicts, but for linked entries: a person has already told those apart."""
+    profile, buckets = _profile_of(content), _buckets_of(snapshot)
+    seen = {entry_id, *(link.entry_id for link in content.links)}
+    for bucket in profile.buckets:
+        for other in buckets.get(bucket, [])[:_MAX_COMPARED]:
+            if other.id in seen or other.key == content.key:
+                continue
+            seen.add(other.id)
+            kind = likeness(profile, _profile_of(other))
+            if kind and all(link.entry_id != entry_id for link in other.links):
+                yield kind, other
+
+
+def _message(kind: CautionKind, content: Content, other: Entry) -> str:
+    if kind is CautionKind.CONFLICT:
+        return f"{other.key} looks like the same fact, and has a different value."
+    if other.value == content.value:
+        return f"{other.key} already holds this value."
+    return f"{other.key} already says nearly the same."
+
+
+def _kept_while_alive(compute: Callable[[_Owner], _Result]) -> Callable[[_Owner], _Result]:
+    """Caches by identity and goes with the argument, so that no purged text outlives its entry."""
+    results: dict[int, _Result] = {}
+
+    def cached(owner: _Owner) -> _Result:
+        if id(owner) not in results:
+            results[id(owner)] = compute(owner)
+            weakref.finalize(owner, results.pop, id(owner), None).atexit = False
+        return results[id(owner)]
+
+    return cached
+
+
+_profile_of = _kept_while_alive(Profile.of)
+
+
+@_kept_while_alive
+def _buckets_of(snapshot: Snapshot) -> dict[Hashable, list[Entry]]:
+    buckets: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+    for entry in snapshot.entries:
+        for bucket in _profile_of(entry).buckets:
+            buckets[bucket].append(entry)
+    return buckets

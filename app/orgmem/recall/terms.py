@@ -1,0 +1,65 @@
+"""How text in any script becomes the terms that search compares."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from Stemmer import Stemmer
+
+from orgmem.domain.keys import fold_key
+
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+# Marks that people leave out when they type: accents, and Hebrew and Arabic vowel points.
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\ufe00-\ufe0f]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+# Scripts with no spaces between words, or, in Korean, none before a word's particles.
+_SYLLABLES = "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
+_RUN = re.compile(f"([{_SYLLABLES}]+)|([{_LETTERS}]+)|[^_{_SYLLABLES}{_LETTERS}]+")
+# What Chinese, Japanese and Korean write in place of "the", "of" and "what".
+_PARTICLES = re.compile("[\u3040-\u309f的了是在我们們你吗嗎呢哪什么麼谁誰何和은는이가을를의에]+")
+
+COMMON_WORDS = frozenset(
+    """a about am an and any are as at be been being but by can could d did do does doing for from
+    had has have having he her hers him his how i if in into is it its ll m me my of on or our ours
+    re s she should so t than that the their them then there these they this those to us ve was we
+    were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
+)
+
+
+def words_of(text: str) -> list[str]:
+    """Words without case or accents. Unspaced scripts give short overlapping pieces instead."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return [word for run in _RUN.finditer(_plain(text)) for word in _pieces(run)]
+
+
+def telling_words_of(text: str) -> list[str]:
+    """The words that say what a text is about; all of them if it has only common ones."""
+    if text.isascii():
+        words = words_of(text)
+    else:
+        runs = _RUN.finditer(_PARTICLES.sub("_", _plain(text)))
+        words = [word for run in runs for word in _pieces(run, singles=False)]
+    return [word for word in words if word not in COMMON_WORDS] or words_of(text)
+
+
+def stems_of(words: list[str]) -> list[str]:
+    # A stemmer is cheap to make and unsafe to share between threads. It keeps no cache.
+    stems: list[str] = Stemmer("english", 0).stemWords(words)
+    return stems
+
+
+def _plain(text: str) -> str:
+    unaccented = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
+    return fold_key(unaccented).translate(_PLAIN_LETTERS)
+
+
+def _pieces(run: re.Match[str], *, singles: bool = True) -> Iterator[str]:
+    text = run[0]
+    size = 2 if run[1] else 3 if run[2] else len(text)
+    for start in range(max(1, len(text) - size + 1)):
+        yield text[start : start + size]
+    if singles and run[1] and len(text) > 1:
+        yield from text  # one character is often a whole word
