@@ -1,0 +1,181 @@
+"""The facts that a document's layout gives away: labelled lines, two-column tables, sections."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from orgmem.intake.columns import find_columns
+
+_MAX_NAME_WORDS = 6
+_MAX_NAME_CHARS = 60
+_MAX_SECTION_CHARS = 1_200
+
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_HEADING = re.compile(r" {0,3}#{1,6}\s+(.+)")
+_RULE = re.compile(r"\s*([-=*_~])\1{2,}\s*")
+_BULLET = re.compile(r"\s*(?:[-*+•◦▪\uf0b7\x7f]|\d{1,3}[.)])\s+")
+_NUMBERING = re.compile(r"\A\d+(?:\.\d+)*[.)]\s+|\A\d+(?:\.\d+)+\s+")
+# The colon of a URL or of a time has no space after it.
+_LABEL = re.compile(
+    rf"([^:：]{{1,{_MAX_NAME_CHARS}}})(?::(?:\*\*|__|\*)?(?:\s+|$)|：(?:\*\*)?)(.*)"
+)
+_TABLE_RULE = re.compile(r":?-+:?")
+_SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    name: str
+    value: str
+    heading: str = ""  # tells one section's `Owner` from another's
+
+
+@dataclass(frozen=True, slots=True)
+class _Line:
+    text: str
+    is_code: bool
+
+
+def find_facts(text: str) -> Iterator[Finding]:
+    for heading, lines in _sections(list(_lines(text))):
+        has_prose = False
+        for found in _read_section(lines):
+            if found:
+                yield Finding(*found, heading)
+            else:
+                has_prose = True
+        body = "\n".join(line.text for line in lines).strip("\n")
+        if heading and has_prose and len(body) <= _MAX_SECTION_CHARS:
+            yield Finding(heading, body)
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    fence = ""
+    for line in re.split(r"\r\n?|[\n\f]", text):
+        mark = _FENCE.match(line)
+        yield _Line(line.rstrip(), is_code=bool(fence or mark))
+        if mark and not fence:
+            fence = mark[1]
+        elif mark and mark[1].startswith(fence):
+            fence = ""
+
+
+def _sections(lines: Sequence[_Line]) -> Iterator[tuple[str, list[_Line]]]:
+    marked = any(_HEADING.match(line.text) for line in lines if not line.is_code)
+    texts = ["", *(line.text for line in lines), ""]
+    heading = ""
+    body: list[_Line] = []
+    for line, before, after in zip(lines, texts, texts[2:], strict=False):
+        if not line.is_code and _RULE.fullmatch(line.text):
+            continue
+        if not line.is_code and (title := _title(line.text, before, after, guess=not marked)):
+            yield heading, body
+            heading, body = _NUMBERING.sub("", title).strip("#*_ "), []
+        else:
+            body.append(line)
+    yield heading, body
+
+
+def _title(text: str, before: str, after: str, *, guess: bool) -> str | None:
+    if heading := _HEADING.match(text):
+        return heading[1]
+    words = _NUMBERING.sub("", text)
+    if not _is_name(words) or re.search(r"[:：|\t]", words) or _BULLET.match(words):
+        return None
+    if _RULE.fullmatch(after):
+        return text
+    # PDFs and plain text mark no headings: there, one is a short line that is not in a sentence.
+    follows_an_end = not before or before.endswith(_SENTENCE_ENDS) or _label(before)
+    in_a_list = _BULLET.match(text) and (_BULLET.match(before) or _BULLET.match(after))
+    stands_alone = follows_an_end and not in_a_list and not words.endswith(",")
+    capitalised = words[0].isalpha() and not words[0].islower()
+    return text if guess and stands_alone and capitalised else None
+
+
+def _read_section(lines: Sequence[_Line]) -> Iterator[tuple[str, str] | None]:
+    """Each name with its value, and None for whatever else the section says."""
+    for (is_code, is_table), run in groupby(lines, lambda at: (at.is_code, _in_table(at.text))):
+        texts = [line.text for line in run]
+        if is_code:
+            yield None
+        else:
+            yield from _read_table(texts) if is_table else _read_prose(texts)
+
+
+def _in_table(text: str) -> bool:
+    return text.lstrip().startswith("|") or ("|" in text and not re.search(r"[:：]\s", text))
+
+
+def _read_table(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
+    rows = [_cells(text) for text in texts]
+    if len(rows) > 1 and all(map(_TABLE_RULE.fullmatch, rows[1])):
+        rows = rows[2:]
+    elif find_columns(rows[0]).is_header:
+        rows = rows[1:]
+    for row in rows:
+        is_fact = len(row) == 2 and all(row) and len(row[0]) <= _MAX_NAME_CHARS
+        yield (row[0], _unwrap(row[1])) if is_fact else None
+
+
+def _cells(text: str) -> list[str]:
+    cells = re.split(r"(?<!\\)\|", text.strip().removeprefix("|").removesuffix("|"))
+    return [cell.strip().replace("\\|", "|").replace("<br>", "\n") for cell in cells]
+
+
+def _read_prose(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
+    index = 0
+    while index < len(texts):
+        text, index = texts[index], index + 1
+        if not (label := _label(text)):
+            if text:
+                yield None
+            continue
+        name, value = label
+        parts = [value]
+        while index < len(texts) and _continues(texts[index], parts[-1], listing=not value):
+            parts.append(texts[index].strip())
+            index += 1
+        value = " ".join(parts) if value else "\n".join(filter(None, parts))
+        if value:
+            yield name, _unwrap(value)
+
+
+def _label(text: str) -> tuple[str, str] | None:
+    bullet = _BULLET.match(text)
+    content = text[bullet.end() :] if bullet else text.lstrip()
+    if match := _LABEL.fullmatch(content) or re.fullmatch(r"([^\t]+)\t++([^\t]+)", content):
+        name = match[1].strip("*_`> ")
+        return (name, match[2].strip()) if _is_name(name) else None
+    return None
+
+
+def _continues(text: str, previous: str, *, listing: bool) -> bool:
+    """Whether a line is the rest of the value above it, which must not be offered cut short."""
+    if _label(text):
+        return False
+    if listing:  # `Signers:` and then its items
+        return not text or not previous or bool(_BULLET.match(text))
+    return bool(text) and not _BULLET.match(text) and _is_wrapped(text, previous)
+
+
+def _is_wrapped(text: str, previous: str) -> bool:
+    if text[0].isspace() or not text[0].isupper():
+        return True
+    is_cut_short = " " in previous and len(previous) > 40 and not previous.endswith(_SENTENCE_ENDS)
+    return is_cut_short or previous.endswith(",")
+
+
+def _is_name(text: str) -> bool:
+    return (
+        len(text) <= _MAX_NAME_CHARS
+        and len(text.split()) <= _MAX_NAME_WORDS
+        and any(map(str.isalpha, text))
+        and not text.endswith((".", "!", "。", "！"))
+    )
+
+
+def _unwrap(value: str) -> str:
+    """An address in backticks is the address."""
+    code = re.fullmatch(r"`([^`]+)`|\*\*([^*]+)\*\*|<(https?://[^\s>]+)>", value)
+    return "".join(code.groups("")) if code else value

@@ -1,0 +1,92 @@
+"""The text of a PDF."""
+
+import logging
+import time
+from io import BytesIO
+
+from pypdf import PageObject, PdfReader, apply_configuration
+from pypdf.errors import DependencyError, LimitReachedError, PyPdfError
+
+from orgmem.intake.files import UnreadableFile, check_text_length, damaged, parsing
+
+# Its warnings quote the file.
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+
+_MAX_PAGES = 1_000
+_MAX_STREAM_BYTES = 4 * 2**20
+_MAX_DRAWING_BYTES = 20 * 2**20
+_MAX_SECONDS = 30
+_STAMP_CHARS = 30  # a scanner adds its name or a page number to the picture
+
+
+def read_pdf(data: bytes) -> tuple[str, list[str]]:
+    """The text, and a note of the pages that have none."""
+    limits = apply_configuration(
+        zlib_maximum_output_length=_MAX_STREAM_BYTES,
+        lzw_maximum_output_length=_MAX_STREAM_BYTES,
+        brotli_maximum_output_length=_MAX_STREAM_BYTES,
+        run_length_maximum_output_length=_MAX_STREAM_BYTES,
+        array_based_stream_maximum_output_length=_MAX_STREAM_BYTES,
+        jbig2dec_binary=None,
+    )
+    try:
+        with parsing("PDF"), limits:
+            pages = _open(data)
+            texts = _extract(pages)
+            pictures = sum(map(_is_picture, pages, texts))
+    except LimitReachedError:
+        raise _too_complex() from None
+    except (PyPdfError, DependencyError):
+        raise damaged("PDF") from None
+    if pictures == len(pages):
+        raise UnreadableFile(
+            "That PDF has no text to read: it looks scanned. "
+            "Run text recognition (OCR) on it, or use the original document."
+        )
+    note = f"{pictures:,} of {len(pages):,} pages have little or no text; pictures are not read."
+    # A font's table can map a glyph to half a surrogate pair.
+    return "\n\n".join(texts).encode(errors="replace").decode(), [note] if pictures else []
+
+
+def _open(data: bytes) -> list[PageObject]:
+    reader = PdfReader(BytesIO(data))
+    if reader.is_encrypted:
+        raise UnreadableFile("That PDF is encrypted. Save a copy without its password.")
+    if len(reader.pages) > _MAX_PAGES:
+        raise UnreadableFile(f"That PDF has more than {_MAX_PAGES:,} pages. Split it into parts.")
+    drawing = 0
+    for page in reader.pages:  # inflating is quick and interpreting is slow, so measure first
+        contents = page.get_contents()
+        drawing += 0 if contents is None else len(contents.get_data())
+        if drawing > _MAX_DRAWING_BYTES:
+            raise _too_complex()
+    return list(reader.pages)
+
+
+def _extract(pages: list[PageObject]) -> list[str]:
+    deadline = time.monotonic() + _MAX_SECONDS
+
+    def keep_to_deadline(*_: object) -> None:
+        # Forms that draw other forms multiply the work without adding to any size.
+        if time.monotonic() > deadline:
+            raise _too_complex()
+
+    texts, length = [], 0
+    for page in pages:
+        texts.append(page.extract_text(visitor_operand_before=keep_to_deadline))
+        length += len(texts[-1])
+        check_text_length(length)
+        keep_to_deadline()
+    return texts
+
+
+def _is_picture(page: PageObject, text: str) -> bool:
+    length = len(text.strip())
+    return not length or (length < _STAMP_CHARS and len(page.images) > 0)
+
+
+def _too_complex() -> UnreadableFile:
+    return UnreadableFile(
+        "That PDF unpacks to too much content to read safely. "
+        "Save the pages that you need as text or as a Word document."
+    )

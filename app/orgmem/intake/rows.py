@@ -1,0 +1,154 @@
+"""One row of any table, read as a request. No message here repeats a cell: it may be a secret."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from orgmem.domain.base import utc_now
+from orgmem.domain.dates import find_span
+from orgmem.domain.entries import Kind
+from orgmem.domain.errors import InvalidInput
+from orgmem.domain.requests import Delete, Save
+from orgmem.intake.columns import Columns, Field
+from orgmem.intake.files import UnreadableFile
+
+MAX_ROWS = 50_000
+
+_YES = {"true", "yes", "y", "1", "x", "on", "✓", "✔", "wahr", "vrai", "verdadero"}
+_NO = {"false", "no", "n", "0", "off", "-", "falsch", "faux", "falso"}
+_CREATE = {"create", "add", "new", "insert"}
+_UPDATE = {"update", "edit", "change"}
+_DELETE = {"delete", "remove", "forget"}
+_SAVE = {"", "save", "set", "upsert"}
+
+
+@dataclass(frozen=True, slots=True)
+class BadCell:
+    """A cell with no text to trust. It spoils its row only if its column is used."""
+
+    cause: str
+
+
+Cell = str | BadCell
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Either a request, or the problem that kept the row from being one."""
+
+    where: str
+    request: Save | Delete | None = None
+    problem: str | None = None
+    must_exist: bool = False  # its action is `update`
+    scope: str = ""  # where an exported row came from
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    rows: Sequence[Row]
+    notes: Sequence[str] = ()  # what was passed over or assumed
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise UnreadableFile(
+            f"That file has more than {MAX_ROWS:,} rows, the most for one import. Split it, "
+            "and check that ORGMEM_MAX_ENTRIES leaves room for them."
+        )
+
+
+def read_row(where: str, cells: Sequence[Cell], columns: Columns) -> Row:
+    try:
+        fields = _texts(cells, columns)
+        action = _word(fields, Field.ACTION)
+        request = _request(action, fields, from_export=columns.from_export)
+    except InvalidInput as error:
+        return Row(where, problem=str(error))
+    return Row(where, request, must_exist=action in _UPDATE, scope=fields.get(Field.SCOPE, ""))
+
+
+def _texts(cells: Sequence[Cell], columns: Columns) -> dict[Field, str]:
+    texts = {}
+    for field, position in columns.positions.items():
+        cell = cells[position] if position < len(cells) else ""
+        if isinstance(cell, BadCell):
+            raise InvalidInput(f"Its {field} {cell.cause}")
+        texts[field] = cell
+    return texts
+
+
+def _request(action: str, fields: Mapping[Field, str], *, from_export: bool) -> Save | Delete:
+    key, value = fields.get(Field.KEY, ""), fields.get(Field.VALUE, "")
+    if not key.strip():
+        raise InvalidInput("It has no key.")
+    expected = _expected_revision(fields)
+    if action in _DELETE:
+        return Delete(key, expected)
+    if action not in _SAVE | _CREATE | _UPDATE:
+        raise InvalidInput("Its action must be create, update, delete or empty.")
+    review_on = _review_date(_word(fields, Field.REVIEW_ON))
+    if from_export and Field.REVIEW_ON in fields:
+        review_on = review_on or "never"  # an export states everything, "no date" included
+    save = Save(
+        key,
+        value or None,
+        kind=_kind(_word(fields, Field.KIND)),
+        pinned=_flag(fields, Field.PINNED),
+        protected=_flag(fields, Field.PROTECTED),
+        overrides_org=_flag(fields, Field.OVERRIDES_ORG),
+        review_on=review_on,
+        expect_revision=0 if action in _CREATE else expected,
+    )
+    if not value and (action not in _UPDATE or save == Save(key, expect_revision=expected)):
+        raise InvalidInput("It has no value. To remove an entry, give its row the action delete.")
+    return save
+
+
+def _word(fields: Mapping[Field, str], field: Field) -> str:
+    return fields.get(field, "").strip().casefold()
+
+
+def _expected_revision(fields: Mapping[Field, str]) -> int | None:
+    text = _word(fields, Field.EXPECTED_REVISION)
+    # An export's revisions are history. Adding actions to it makes them what the edits expect.
+    if Field.ACTION in fields and Field.EXPECTED_REVISION not in fields:
+        text = _word(fields, Field.REVISION)
+    if not text:
+        return None
+    if number := re.fullmatch(r"[rv]?(\d{1,9})(?:[.,]0+)?", text):
+        return int(number[1])
+    raise InvalidInput("Its expected revision must be a whole number.")
+
+
+def _kind(word: str) -> Kind | None:
+    try:
+        return Kind(word.removesuffix("s")) if word else None
+    except ValueError:
+        raise InvalidInput(f"Its kind must be one of: {', '.join(Kind)}.") from None
+
+
+def _flag(fields: Mapping[Field, str], field: Field) -> bool | None:
+    word = _word(fields, field)
+    if word and word not in _YES and word not in _NO:
+        raise InvalidInput(f"Its {field} must be yes, no or empty.")
+    return word in _YES if word else None
+
+
+def _review_date(word: str) -> date | Literal["never"] | None:
+    if not word:
+        return None
+    if word in ("never", "none"):
+        return "never"
+    with suppress(ValueError):
+        return datetime.fromisoformat(word.upper()).date()
+    with suppress(InvalidInput):  # its message quotes the cell
+        span = find_span(word[:100], utc_now().date(), ahead=True)
+        if span and span.first == span.last:
+            return span.first
+    raise InvalidInput(
+        "Its review date is not a date, or could have the day or the month first. "
+        "Write it as YYYY-MM-DD."
+    )

@@ -1,0 +1,71 @@
+"""The text of a Word document, with its headings, lists and tables marked as in Markdown."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import docx
+from docx.exceptions import PythonDocxError
+from docx.opc.exceptions import OpcError
+from docx.oxml.exceptions import XmlchemyError
+from docx.oxml.ns import qn
+
+from orgmem.intake.files import damaged, parsing, unpack
+
+_PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT = map(
+    qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:t")
+)
+_CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+# Tracked deletions, and the second copy of each text box that is kept for old readers.
+_NOT_SHOWN = ".//w:del | .//w:moveFrom | .//*[local-name() = 'Fallback']"
+
+
+def read_docx(data: bytes) -> str:
+    try:
+        with parsing("docx"):
+            document = docx.Document(unpack(data))
+            marks = {style.style_id: _mark(style.name or "") for style in document.styles}
+            body = document.element.body
+            for element in body.xpath(_NOT_SHOWN):
+                element.getparent().remove(element)
+            return "\n\n".join(filter(None, _blocks(body, marks)))
+    except (OpcError, PythonDocxError, XmlchemyError):
+        raise damaged("docx") from None
+
+
+def _mark(style_name: str) -> str:
+    if heading := re.fullmatch(r"Heading ([1-6])|Title", style_name):
+        return "#" * int(heading[1] or 1) + " "
+    return "- " if style_name.startswith("List") else ""
+
+
+def _blocks(parent: Any, marks: Mapping[str, str]) -> Iterator[str]:
+    # The library's own paragraphs leave out tracked insertions and content controls.
+    for element in parent:
+        if element.tag == _TABLE:
+            yield _table(element)
+        elif element.tag != _PARAGRAPH:
+            yield from _blocks(element, marks)
+        elif text := _text(element):
+            listed = element.pPr is not None and element.pPr.numPr is not None
+            yield (marks.get(element.style) or "- " * listed) + text
+
+
+def _table(table: Any) -> str:
+    lines = []
+    for row in table.iterchildren(_ROW):
+        cells = [_cell(cell) for cell in row.iterchildren(_CELL)]
+        lines.append("| " + " | ".join(cells) + " |")
+    return "\n".join(lines)
+
+
+def _cell(cell: Any) -> str:
+    text = "\n".join(filter(None, map(_text, cell.iter(_PARAGRAPH))))
+    return text.replace("|", "\\|").replace("\n", "<br>")
+
+
+def _text(paragraph: Any) -> str:
+    parts = (part for run in paragraph.iter(_RUN) for part in run)
+    return "".join(
+        part.text or "" if part.tag == _TEXT else _CHARACTERS.get(part.tag, "") for part in parts
+    ).strip()
