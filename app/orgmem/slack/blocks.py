@@ -1,5 +1,6 @@
 """Block Kit builders. They take plain text, keep it inert, and keep within Slack's limits."""
 
+import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -132,4 +133,5 @@ def readable(node: Block | Sequence[Block]) -> str:
 
 
 def size(blocks: Sequence[Block]) -> int:
-    return length(readable(blocks))
+    """As JSON: Slack has refused messages whose text alone was well within its limit."""
+    return length(json.dumps(blocks, ensure_ascii=False, separators=(",", ":")))

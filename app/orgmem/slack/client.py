@@ -1,6 +1,8 @@
 """The connection to Slack's Web API, and the workspace that it leads to."""
 
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +16,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from orgmem.domain.errors import Error, Misconfigured
+from orgmem.settings import Settings
 
 UNREACHABLE = "unreachable"
-TIMEOUT = aiohttp.ClientTimeout(total=20)
+_TIMEOUT = aiohttp.ClientTimeout(total=20)
 # Bolt and the SDK log whole payloads at every level, warnings and errors included. They get this
 # logger, which no logging configuration can find and turn back on, and we log what failed.
 SILENT = logging.Logger("slack_sdk", level=logging.CRITICAL + 1)
@@ -102,3 +105,22 @@ class SlackClient(AsyncWebClient):
                 f"Slack refused SLACK_APP_TOKEN ({failure.reason}). Under Basic Information, "
                 "generate an app-level token with connections:write, and turn Socket Mode on."
             ) from None
+
+
+@asynccontextmanager
+async def open_client(settings: Settings) -> AsyncIterator[SlackClient]:
+    if not settings.slack_bot_token:
+        raise Misconfigured(
+            "SLACK_BOT_TOKEN is not set. Create a Slack app from the output of `orgmem manifest`, "
+            "install it, and copy its Bot User OAuth Token."
+        )
+    async with aiohttp.ClientSession(timeout=_TIMEOUT) as http:
+        yield SlackClient(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, http)
+
+
+def require_delivery(settings: Settings) -> None:
+    if not (settings.slack_app_token or settings.slack_signing_secret):
+        raise Misconfigured(
+            "Slack has no way to reach the bot. Set SLACK_APP_TOKEN for Socket Mode, "
+            "or SLACK_SIGNING_SECRET for HTTP."
+        )

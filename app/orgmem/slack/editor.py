@@ -32,8 +32,10 @@ def edited_value(view: Mapping[str, Any], original: str = "", name: str = "value
         elif _comparable(text) == _comparable(part):
             value += part
         elif text:
-            is_last = index == len(parts) - 1
-            value += text if is_last else text.rstrip() + part[len(part.rstrip()) :]
+            # Whitespace that the box never showed stays, unless the whole value is retyped.
+            has_more = index > 0 or any(typed(view, _box_id(name, i)) for i in range(1, len(parts)))
+            before, _, after = part.partition(part.strip())
+            value += before + text.strip() + after if has_more else text
     return value
 
 
@@ -56,14 +58,10 @@ def with_another_box(blocks: list[Block], request: str) -> list[Block]:
 
 
 def _parts(value: str) -> list[str]:
-    """Pieces that add up to the value. Whitespace between two belongs to the first."""
+    """Pieces that add up to the value, none of them blank."""
     parts: list[str] = []
     for piece in split(value, _FILLED_TO):
-        text = piece.lstrip()
-        if parts and (not text or parts[-1].strip()):
-            parts[-1] += piece.removesuffix(text)
-            parts += [text] if text else []
-        elif parts:
+        if parts and (piece.isspace() or parts[-1].isspace()):
             parts[-1] += piece
         else:
             parts.append(piece)

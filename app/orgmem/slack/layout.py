@@ -20,7 +20,7 @@ class Room:
 
 
 # Slack allows 50 blocks, and has refused messages near 13,200 characters in all.
-MESSAGE = Room(blocks=48, characters=12_000)
+MESSAGE = Room(blocks=48, characters=12_500)
 # A view may weigh 250 kB, and JSON spends up to six bytes on a character.
 VIEW = Room(blocks=95, characters=35_000)
 

@@ -1,0 +1,206 @@
+"""Cards, and what they turn into once someone has decided."""
+
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import assert_never
+
+from orgmem.domain.cards import (
+    Approval,
+    AskedAgain,
+    AwaitingApproval,
+    Cancelled,
+    Card,
+    Caution,
+    Outcome,
+    Receipt,
+    Unchanged,
+)
+from orgmem.domain.entries import Action
+from orgmem.domain.proposals import Change
+from orgmem.domain.scopes import ScopeKind, ScopeLabel
+from orgmem.slack.blocks import (
+    Block,
+    actions,
+    bold,
+    button,
+    code,
+    context,
+    line,
+    paragraph,
+    rich,
+    size,
+    verbatim,
+    when,
+)
+from orgmem.slack.changes import draw_change, previews
+from orgmem.slack.layout import MESSAGE
+from orgmem.slack.text import shorten
+
+MAX_EDITABLE = 10
+_MAX_CAUTIONS = 4
+_SPARE = 200
+_REMINDER = 4_000  # characters of a change that has already been read and decided on
+_SAVE_FOR = {
+    ScopeKind.ORG: "Save for everyone",
+    ScopeKind.PROJECT: "Save for this channel",
+    ScopeKind.PERSONAL: "Save for me",
+}
+_APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
+
+
+class CardAction(StrEnum):
+    """Each button's value starts with the proposal's id."""
+
+    CONFIRM = "confirm"
+    CANCEL = "cancel"
+    EDIT = "edit_card"
+    EXPAND = "expand_card"
+    MOVE = "move_card"
+    PROTECT = "protect_card"
+    UPDATE_INSTEAD = "update_instead"
+    UNDO = "undo"
+
+
+def draw_card(card: Card, preface: str | None = None) -> list[Block]:
+    """Fits one message, however much is proposed."""
+    cautions = [
+        block
+        for index, caution in enumerate(card.cautions[:_MAX_CAUTIONS])
+        for block in _caution(card, index, caution)
+    ]
+    if hidden := len(card.cautions[_MAX_CAUTIONS:]):
+        cautions.append(paragraph(f"⚠️ …and {hidden:,} more warnings."))
+    top = paragraph(f"{preface}\n" if preface else "", bold(_question(card)))
+    approver = _APPROVER.get(card.approval)
+    needs = f"approval from {approver}" if approver else "your confirmation"
+    small_print = context(*audience(card.where), f"Nothing changes without {needs}")
+    frame = [top, *cautions, small_print, actions(*_buttons(card, is_whole=False))]
+    changes, is_whole = previews(
+        card.proposal.changes, card.link_keys, MESSAGE.characters - size(frame) - _SPARE
+    )
+    buttons = actions(*_buttons(card, is_whole=is_whole and not hidden))
+    return [top, *changes, *cautions, small_print, buttons]
+
+
+def draw_in_full(card: Card) -> list[Block]:
+    """Every character of every change, and every warning. It may take many pages."""
+    return [
+        context(*audience(card.where)),
+        *(_warning(caution) for caution in card.cautions),
+        *(draw_change(change, card.link_keys) for change in card.proposal.changes),
+    ]
+
+
+def draw_receipt(receipt: Receipt, preface: str | None = None) -> list[Block]:
+    done = {"Delete": "Deleted from", "Restore": "Restored to"}.get(_verb(receipt.changes))
+    headline = bold(f"✅ {done or 'Saved to'} {receipt.where.name}")
+    top = paragraph(f"{preface}\n" if preface else "", headline)
+    changes, _ = previews(receipt.changes, {}, _REMINDER)
+    stamp = receipt.stamp
+    small_print = context(f"By {stamp.who}", when(stamp.at), *audience(receipt.where))
+    return [top, *changes, small_print, actions(button("Undo", CardAction.UNDO, receipt.id))]
+
+
+def draw_outcome(outcome: Card | Outcome) -> list[Block]:
+    match outcome:
+        case Card():
+            return draw_card(outcome)
+        case Receipt():
+            return draw_receipt(outcome)
+        case AskedAgain(card):
+            return draw_card(card, "This changed after the card was made. Please look again.")
+        case AwaitingApproval():
+            return _waiting(outcome)
+        case Unchanged(where, keys):
+            named = shorten(", ".join(keys), 500)
+            return [paragraph(f"Nothing to change: {where.name} already has this as {named}.")]
+        case Cancelled(where, by):
+            return [paragraph(f"Cancelled by {by.label}. Nothing changed in {where.name}.")]
+        case _:
+            assert_never(outcome)
+
+
+def audience(where: ScopeLabel) -> tuple[str, str | None]:
+    return f"Visible to {where.readers}", where.standing_approval
+
+
+def editable(card: Card) -> list[Change]:
+    """The changes whose key or value a person may retype."""
+    changes = card.proposal.changes
+    if card.proposal.is_undo or len(changes) > MAX_EDITABLE:
+        return []
+    return [change for change in changes if change.action in (Action.CREATE, Action.UPDATE)]
+
+
+def _verb(changes: Sequence[Change]) -> str:
+    first, *others = {change.action for change in changes}
+    return "Save" if others or first is Action.CREATE else first.capitalize()
+
+
+def _question(card: Card) -> str:
+    proposal, place = card.proposal, card.where.name
+    if proposal.submitted:
+        return f"{proposal.proposer.label} asks for approval of this change to {place}"
+    count, verb = len(proposal.changes), _verb(proposal.changes)
+    what = "this" if count == 1 else f"these {count:,} entries"
+    if proposal.is_undo:
+        return f"Undo the change to {what} in {place}?"
+    preposition = {"Delete": "from", "Update": "in"}.get(verb, "to")
+    return f"{verb} {what} {preposition} {place}?"
+
+
+def _buttons(card: Card, *, is_whole: bool) -> Iterator[Block]:
+    proposal = card.proposal
+    is_delete = _verb(proposal.changes) == "Delete"
+    yield button(
+        _main_label(card), CardAction.CONFIRM, proposal.id, "danger" if is_delete else "primary"
+    )
+    if not proposal.submitted:
+        if card.offers_protection:
+            yield button("Save and protect", CardAction.PROTECT, proposal.id)
+        for other in card.other_scopes:
+            kind = other.scope.kind
+            yield button(
+                _SAVE_FOR[kind], f"{CardAction.MOVE}:{kind}", f"{proposal.id} {other.scope}"
+            )
+        if editable(card):
+            yield button("Edit", CardAction.EDIT, proposal.id)
+    if not is_whole:
+        yield button("Show in full", CardAction.EXPAND, proposal.id)
+    yield button("Decline" if proposal.submitted else "Cancel", CardAction.CANCEL, proposal.id)
+
+
+def _main_label(card: Card) -> str:
+    verb, kind = _verb(card.proposal.changes), card.where.scope.kind
+    if card.proposal.submitted:
+        return "Approve"
+    if card.approval is not Approval.NONE:
+        return "Ask for approval"
+    if verb not in ("Save", "Update"):
+        return verb
+    return "Save" if kind is ScopeKind.ORG else _SAVE_FOR[kind]
+
+
+def _caution(card: Card, index: int, caution: Caution) -> Iterator[Block]:
+    yield _warning(caution, limit=500)
+    if caution.update_instead and not card.proposal.submitted:
+        label = f"Update {caution.update_instead} instead"
+        yield actions(button(label, CardAction.UPDATE_INSTEAD, f"{card.proposal.id} {index}"))
+
+
+def _warning(caution: Caution, limit: int = 3_000) -> Block:
+    detail = [verbatim(shorten(caution.detail, limit))] if caution.detail else []
+    return rich(line("⚠️ ", code(caution.key), f" {shorten(caution.message, limit)}"), *detail)
+
+
+def _waiting(waiting: AwaitingApproval) -> list[Block]:
+    card = waiting.card
+    names = shorten(", ".join(person.name for person in waiting.approvers), 300)
+    top = paragraph(
+        bold(f"⏳ Waiting for approval from {_APPROVER.get(card.approval, 'someone else')}"),
+        f"\nI have asked {names}, and will tell you the outcome." if names else "",
+    )
+    changes, _ = previews(card.proposal.changes, card.link_keys, _REMINDER)
+    small_print = context(f"Nothing has changed in {card.where.name} yet", *audience(card.where))
+    withdraw = button("Withdraw", CardAction.CANCEL, card.proposal.id)
+    return [top, *changes, small_print, actions(withdraw)]

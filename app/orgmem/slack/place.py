@@ -1,0 +1,66 @@
+"""Where in Slack something happened, read from any kind of payload."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from orgmem.domain.base import Record
+from orgmem.slack.blocks import Block
+
+_SEPARATOR = " :: "
+
+
+class Place(Record):
+    """App Home is the place with no channel."""
+
+    channel_id: str | None = None
+    thread_ts: str | None = None  # where an answer goes
+    has_replies: bool = False  # Slack hides an ephemeral message in a thread that has none
+    clicked_ts: str | None = None  # the bot's message that was clicked
+    is_ephemeral: bool = False  # what was clicked is seen by one person alone
+    response_url: str | None = None
+
+    @classmethod
+    def of(cls, body: Mapping[str, Any]) -> Self:
+        match body:
+            case {"event": {"type": "message" | "app_mention"} as event}:
+                return cls(
+                    channel_id=event["channel"],
+                    thread_ts=event.get("thread_ts") or event["ts"],
+                    has_replies=event.get("thread_ts") not in (None, event["ts"]),
+                )
+            case {"command": _}:
+                return cls(channel_id=body["channel_id"], response_url=body.get("response_url"))
+            case {"view": {"private_metadata": str(metadata)}} if _SEPARATOR in metadata:
+                return cls.model_validate_json(metadata.partition(_SEPARATOR)[0])
+            case {"channel": {"id": channel_id}} | {"container": {"channel_id": channel_id}}:
+                return cls._of_interaction(body, channel_id)
+        return cls()
+
+    @classmethod
+    def _of_interaction(cls, body: Mapping[str, Any], channel_id: str) -> Self:
+        container, message = body.get("container") or {}, body.get("message") or {}
+        thread_ts = container.get("thread_ts") or message.get("thread_ts")
+        is_click = body["type"] == "block_actions"
+        return cls(
+            channel_id=channel_id,
+            thread_ts=thread_ts,
+            has_replies=thread_ts is not None,
+            clicked_ts=(container.get("message_ts") or message.get("ts")) if is_click else None,
+            is_ephemeral=container.get("is_ephemeral", False),
+            response_url=body.get("response_url"),
+        )
+
+    @property
+    def project_id(self) -> str | None:
+        """The channel, unless this is a direct message or App Home."""
+        return None if (self.channel_id or "D").startswith("D") else self.channel_id
+
+    def carried_by(self, view: Block) -> Block:
+        """Slack does not say where a modal was opened, so the modal remembers."""
+        place = self.model_dump_json(exclude_defaults=True)
+        return view | {"private_metadata": f"{place}{_SEPARATOR}{subject_of(view)}"}
+
+
+def subject_of(view: Mapping[str, Any]) -> str:
+    metadata: str = view.get("private_metadata") or ""
+    return metadata.split(_SEPARATOR, 1)[-1]

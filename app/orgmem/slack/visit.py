@@ -1,0 +1,152 @@
+"""One thing that one person did in Slack, and the ways to answer it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from orgmem.domain.errors import Error
+from orgmem.slack.blocks import Block, modal, paragraph
+from orgmem.slack.client import SlackFailed
+from orgmem.slack.place import Place, subject_of
+from orgmem.slack.replies import paragraphs
+from orgmem.slack.text import shorten
+
+if TYPE_CHECKING:
+    from orgmem.memory import Session
+    from orgmem.slack.bot import Bot
+
+_TITLE = "Memory"
+_PLACEHOLDER_AFTER_SECONDS = 1  # a trigger lasts three
+
+
+class Visit:
+    def __init__(self, bot: Bot, body: Mapping[str, Any]) -> None:
+        self.bot, self.body = bot, body
+        self.event: Mapping[str, Any] = body.get("event") or {}
+        self.action: Mapping[str, Any] = (body.get("actions") or [{}])[0]
+        self.view: Mapping[str, Any] = body.get("view") or {}
+        self.user_id: str = self.event.get("user") or body.get("user_id") or body["user"]["id"]
+        self.place = Place.of(body)
+        self.is_submission = body.get("type") == "view_submission"
+        # What Slack is told about a submission: close the modal, change it, or mark a field.
+        self.verdict: asyncio.Future[Block] = asyncio.get_running_loop().create_future()
+        self.error_field: str | None = None  # by default the modal's first
+        self._session: Session | None = None
+
+    @property
+    def value(self) -> str:
+        """Of the button that was pressed, or the option that was chosen."""
+        return str((self.action.get("selected_option") or self.action).get("value") or "")
+
+    @property
+    def subject(self) -> str:
+        """What the view was given as its `subject`."""
+        return subject_of(self.view)
+
+    @property
+    def thread_id(self) -> str:
+        return f"{self.place.channel_id}:{self.place.thread_ts or self.user_id}"
+
+    async def session(self) -> Session:
+        """This person in this place. A click may come days after its card, so it looks afresh."""
+        if self._session is None:
+            is_click = bool(self.action) or self.is_submission
+            self._session = await self.bot.session(
+                self.user_id, self.place.project_id, fresh=is_click
+            )
+        return self._session
+
+    async def is_private(self) -> bool:
+        """Whether an answer must be for this person's eyes alone."""
+        began_in_private = self.place.is_ephemeral or not (self.event or self.place.clicked_ts)
+        return began_in_private or (await self.session()).is_outside_audience
+
+    async def reply(self, blocks: Sequence[Block]) -> str | None:
+        """Answers where everyone there may read it, else privately. Returns a public one's `ts`."""
+        channel_id = self.place.channel_id
+        if channel_id and not await self.is_private():
+            with suppress(SlackFailed):
+                return await self.bot.poster.post(channel_id, self.place.thread_ts, blocks)
+        await self.whisper(blocks)
+        return None
+
+    async def whisper(self, blocks: Sequence[Block]) -> None:
+        """Answers this person alone."""
+        poster, place = self.bot.poster, self.place
+        thread_ts = place.thread_ts if place.has_replies else None
+        ways: list[Callable[[Sequence[Block]], Awaitable[object]]] = []
+        if place.channel_id and self.event and not place.project_id:
+            ways.append(partial(poster.post, place.channel_id, place.thread_ts))
+        elif place.channel_id:
+            ways.append(partial(poster.whisper, place.channel_id, thread_ts, self.user_id))
+        if place.response_url:
+            # It reaches a channel that the bot is not in, which is where commands are often typed.
+            respond = partial(poster.respond, place.response_url, thread_ts)
+            ways.insert(len(ways) if place.clicked_ts else 0, respond)
+        for way in ways:
+            with suppress(SlackFailed):
+                await way(blocks)
+                return
+        await poster.dm(self.user_id, blocks)
+
+    async def replace(self, blocks: Sequence[Block]) -> None:
+        """Shows this in place of whatever was clicked, or of the modal that was submitted."""
+        place = self.place
+        with suppress(SlackFailed):
+            if self.view and not (self.is_submission and place.clicked_ts):
+                return await self.show_modal(modal(_TITLE, blocks))
+            if place.is_ephemeral and place.response_url:
+                return await self.bot.poster.respond(place.response_url, None, blocks, replace=True)
+            if place.channel_id and place.clicked_ts and not await self.is_private():
+                return await self.bot.poster.update(place.channel_id, place.clicked_ts, blocks)
+        await self.whisper(blocks)
+
+    async def tell(self, problem: str) -> None:
+        """Says, to this person alone, why nothing happened. What they clicked or typed stays."""
+        fields = [block["block_id"] for block in self.view.get("blocks", ()) if "element" in block]
+        if self.is_submission and fields and not self.verdict.done():
+            errors = {self.error_field or fields[0]: shorten(problem, 2_000)}
+            return self.verdict.set_result({"response_action": "errors", "errors": errors})
+        if self.action and self.view:
+            with suppress(SlackFailed):
+                await self._open(modal(_TITLE, paragraphs(problem)))
+                return None
+        return await self.whisper(paragraphs(problem))
+
+    async def open_modal(self, build: Awaitable[Block]) -> None:
+        """Opens a modal, over the current one if there is one, however long it takes to build."""
+        building = asyncio.ensure_future(build)
+        try:
+            await asyncio.wait([building], timeout=_PLACEHOLDER_AFTER_SECONDS)
+            if building.done():
+                await self._open(building.result())
+                return
+            view_id = await self._open(modal(_TITLE, [paragraph("Loading…")]))
+            try:
+                view = await building
+            except Error as error:
+                view = modal(_TITLE, paragraphs(str(error)))
+            await self.bot.client.views_update(view_id=view_id, view=self.place.carried_by(view))
+        finally:
+            building.cancel()
+
+    async def show_modal(self, view: Block) -> None:
+        """Redraws the modal that was clicked in or submitted; from anywhere else, opens one."""
+        view = self.place.carried_by(view)
+        if self.is_submission and not self.verdict.done():
+            self.verdict.set_result({"response_action": "update", "view": view})
+        elif self.view.get("type") == "modal":
+            await self.bot.client.views_update(view_id=self.view["id"], view=view)
+        else:
+            await self._open(view)
+
+    async def _open(self, view: Block) -> str:
+        client, trigger_id = self.bot.client, self.body.get("trigger_id", "")
+        is_over_another = self.view.get("type") == "modal" and not self.is_submission
+        show = client.views_push if is_over_another else client.views_open
+        answer = await show(trigger_id=trigger_id, view=self.place.carried_by(view))
+        return str(answer["view"]["id"])
