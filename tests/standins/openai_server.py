@@ -66,7 +66,7 @@ class Rejected(Exception):
 
 
 class OpenAIServer:
-    """Plays the scripted turns in order, then `default`. A turn may be a function of the request."""
+    """Plays the script in order, then `default`. A turn may be a function of the request."""
 
     def __init__(self, default=None, delay=0.0):
         self.default = default or say("I have nothing scripted.")

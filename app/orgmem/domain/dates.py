@@ -71,10 +71,12 @@ def find_span(text: str, today: date, *, ahead: bool = False) -> Span | None:
     A date with no year is the latest such day, or with `ahead` the next one.
     """
     words = " ".join(_NOISE.sub(" ", text.strip().lower()).split())
+    named = words.removeprefix("since ")
     try:
-        return _relative(words, today, ahead) or _absolute(words, today, ahead)
+        span = _relative(named, today, ahead) or _absolute(named, today, ahead)
     except (ValueError, OverflowError):
         raise InvalidInput("The calendar has no such date. Write it as 2026-03-14.") from None
+    return Span(span.first, today) if span and named != words else span
 
 
 def _relative(words: str, today: date, ahead: bool) -> Span | None:

@@ -1,0 +1,141 @@
+"""The exact-value rule: a model may pass an identifier on, but never be its source."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from orgmem.assistant.identifiers import find_identifiers, is_url, locate_identifiers
+from orgmem.domain.entries import Entry
+from orgmem.domain.snapshots import Snapshot
+
+URL_SLIP = 3  # characters; any more, and it is another page
+_ELLIPSIS = re.compile(r"…|\.\.\.")
+_INVISIBLE = re.compile(r"(?<=[!-~])[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]+")
+_CLOSERS = re.compile(r"[`*)>]{0,3}(?<!```)")
+
+_holders: WeakKeyDictionary[Snapshot, dict[str, Entry]] = WeakKeyDictionary()
+
+
+def identifiers_in(*texts: str) -> set[str]:
+    """With those inside URLs, such as the address in an explorer's link."""
+    found = {identifier for text in texts for identifier in find_identifiers(text)}
+    return found.union(*(find_identifiers(url.replace("://", " ")) for url in found if is_url(url)))
+
+
+def holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
+    """The entry behind each identifier. One that holds nothing else is preferred."""
+    by_size = sorted(entries, key=lambda entry: -len(entry.value))
+    return {identifier: entry for entry in by_size for identifier in identifiers_in(entry.value)}
+
+
+def stored_identifiers(snapshots: Sequence[Snapshot]) -> dict[str, Entry]:
+    stored: dict[str, Entry] = {}
+    for snapshot in snapshots:
+        if snapshot not in _holders:
+            _holders[snapshot] = holders_among(snapshot.entries)
+        stored |= _holders[snapshot]
+    return stored
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    text: str
+    garbled: tuple[Entry, ...]  # whose value the model got wrong, to be shown as stored
+
+
+@dataclass(slots=True)
+class Provenance:
+    """Where the identifiers of one turn may come from."""
+
+    stored: Mapping[str, Entry]
+    typed: set[str]  # by the asker
+    fetched: set[str]  # by outside tools, which vouch for a reply but not for a write or a call
+
+    def allows(self, *texts: str) -> bool:
+        """Whether every identifier comes from the asker's own words or from current memory."""
+        return all(
+            identifier in self.stored or identifier in self.typed
+            for text in texts
+            for identifier in find_identifiers(text)
+        )
+
+    def is_all_stored(self, text: str) -> bool:
+        return all(identifier in self.stored for identifier in find_identifiers(text))
+
+    def check_reply(self, text: str, former: Mapping[str, Entry]) -> Checked:
+        """Withhold near misses, and mark what is former or from nowhere."""
+        text = _INVISIBLE.sub("", text)
+        formerly = {_folded(identifier): entry for identifier, entry in former.items()}
+        pieces, garbled, done = [], {}, 0
+        for start, written in locate_identifiers(text):
+            identifier, end = self._spelled_out(written), start + len(written)
+            pieces.append(text[done:start])
+            done = end
+            if identifier in self.stored:
+                pieces.append(identifier)
+            elif entry := self._nearly(identifier):
+                pieces.append(f"[withheld: close to {entry.key}, but not the stored value]")
+                garbled[entry.id] = entry
+            else:
+                closers = _CLOSERS.match(text, end)
+                done = closers.end() if closers else end
+                pieces += identifier, text[end:done], self._mark(identifier, formerly)
+        return Checked("".join([*pieces, text[done:]]), tuple(garbled.values()))
+
+    def _mark(self, identifier: str, formerly: Mapping[str, Entry]) -> str:
+        if entry := formerly.get(_folded(identifier)):
+            return f" (a former value of {entry.key}, no longer current)"
+        return "" if identifier in self.typed | self.fetched else " (not from memory)"
+
+    def _spelled_out(self, written: str) -> str:
+        """The one known identifier that this is in another letter case, or shortened."""
+        if written in self.stored:
+            return written
+        head, *tail = [written] if is_url(written) else _ELLIPSIS.split(_folded(written))
+        for known in (self.stored, self.typed, self.fetched):
+            same = [
+                each
+                for each in known
+                if _folded(each) == _folded(written)
+                or (tail and _folded(each).startswith(head) and _folded(each).endswith(tail[-1]))
+            ]
+            if len(same) == 1:
+                return same[0]
+        return written
+
+    def _nearly(self, identifier: str) -> Entry | None:
+        """The entry that holds something easily taken for this."""
+        if not is_url(identifier):
+            near = next((each for each in self.stored if _resembles(identifier, each)), None)
+            return self.stored[near] if near else None
+        for inner in identifiers_in(identifier) - {identifier}:
+            if self._spelled_out(inner) not in self.stored and (entry := self._nearly(inner)):
+                return entry
+        closest = process.extractOne(
+            identifier, list(self.stored), scorer=Levenshtein.distance, score_cutoff=URL_SLIP
+        )
+        return self.stored[closest[0]] if closest else None
+
+
+def _folded(identifier: str) -> str:
+    """Hex means the same in either case, and a URL the same with a final slash."""
+    if is_url(identifier):
+        return identifier.removesuffix("/")
+    is_hex = re.fullmatch(r"(?i)(?:0x)?[0-9a-f.…-]+", identifier)
+    return identifier.lower() if is_hex else identifier
+
+
+def _resembles(written: str, stored: str) -> bool:
+    if is_url(stored):
+        return False
+    a, b = (each.lower().removeprefix("0x") for each in (written, stored))
+    if _ELLIPSIS.search(a):
+        return a[:4] == b[:4] or a[-4:] == b[-4:]
+    # The same ends around another middle is how address poisoning works.
+    if (a[:4], a[-4:]) == (b[:4], b[-4:]) or a in b:
+        return True
+    return Levenshtein.distance(a, b, score_cutoff=len(b) // 4) <= len(b) // 4

@@ -1,0 +1,117 @@
+"""Cuts keys and values out of what follows "remember". A value is never reworded."""
+
+import re
+
+from orgmem.assistant.grammar.names import key_for
+from orgmem.assistant.grammar.wording import cut_value, pattern, unquote, vocabulary
+from orgmem.assistant.identifiers import is_identifier
+from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
+from orgmem.domain.requests import Save
+
+MAX_CLAUSES_CHARS = 1000  # anything longer is one pasted text, not several facts
+KEY_WORDS = 5
+
+_STATEMENT = pattern(
+    r"(?P<name>[^\n]{1,100}?)"
+    r"(?: (?P<verb>is|are|should be|will be|equals|means|stands for|refers to|lives?"
+    r"(?= at (?:0x|http)))"
+    r"(?: now| called|(?: located| deployed| hosted)? at(?= (?:0x|http)))?(?::\s*| )|\s*"
+    r"(?:=>?|->|→)\s*|:\s+|:?\s*(?=```)|:(?=0x))"
+    r"(?P<value>\S.*)"
+)
+_DEFINITION = pattern(
+    r"(?:(?:when(?:ever)?|if) (?:i|we|someone|anyone|people) "
+    r"(?:says?|asks? (?:about|for)|mentions?|refers? to|talks? about|writes?)|by|"
+    r"(?P<define>define)) "
+    r"(?P<term>[^\n]{1,80}?),? "
+    r"(?(define)as|(?:(?:i|we|they) (?:always )?mean|(?:it|that) means"
+    r"|(?:i'm|we're) (?:talking about|referring to)))[:,]? "
+    r"(?P<value>.+)"
+)
+_LABELLED = pattern(r"(?P<value>.+?) as (?P<name>[^\n]{1,80}?)\.?")
+_NOT_A_VALUE = pattern(r"(?:not|no longer|never|always|only|being|going|also|still)\b")
+_BULLET = re.compile(r"^\s*(?:[-*•◦–]|\d{1,2}[.)])\s+")
+_JOINT = pattern(r"(?:[,;.]\s(?:and )?|\sand )(?:also )?(?:that )?")
+_SUBORDINATE = pattern(r"""\b(?:is|are|where|when|if|that|which|unless|because)\b|["“`(]""")
+_FILLER = vocabulary(
+    "a an the our my we i you to of in on at for and or is are be it that this than with"
+)
+
+
+def read_facts(text: str) -> tuple[Save, ...]:
+    """The facts in a list, in a sentence or in a chain of clauses; none if they have no names."""
+    return _listed(text) or _chained(text) or tuple(filter(None, [read_fact(text)]))
+
+
+def read_fact(text: str) -> Save | None:
+    if defined := read_definition(text):
+        return defined
+    if not (found := _STATEMENT.fullmatch(text.strip())):
+        return None
+    name, value = found["name"], cut_value(found["value"])
+    if found["verb"] and _NOT_A_VALUE.match(found["value"]):
+        return None
+    # `0x… is our wallet` and `Northvault is our custodian` put the name last.
+    backwards = value.lower().startswith("our ") and not re.match(r"(?i)(?:our|the|my)\s", name)
+    if found["verb"] and (backwards or is_identifier(cut_value(name))):
+        name, value = value, cut_value(name)
+    key = key_for(name)
+    return Save(key, value) if key else None
+
+
+def read_definition(text: str) -> Save | None:
+    """`When I say "our pools", I mean …` is saved as `our_pools_definition`."""
+    found = _DEFINITION.fullmatch(text)
+    if not found or not key_for(found["term"]):
+        return None
+    key = f"{fold_key(found['term'])}_definition"
+    return Save(key, cut_value(found["value"])) if len(key) <= MAX_KEY_CHARS else None
+
+
+def read_labelled(text: str) -> Save | None:
+    """`0x… as our cold wallet`. Only a quoted or one-word value, since prose says "as" too."""
+    found = _LABELLED.fullmatch(text) if len(text) <= MAX_CLAUSES_CHARS else None
+    if not found or "```" in found["name"] or not (key := key_for(found["name"])):
+        return None
+    is_plain = unquote(found["value"]) or " " not in found["value"] or "_" in found["name"]
+    return Save(key, cut_value(found["value"])) if is_plain else None
+
+
+def unnamed_fact(text: str) -> Save:
+    """The whole text, under a key made of its first words, for the person to edit."""
+    value = cut_value(text)
+    words = fold_key(re.sub(r"https?://|['’]", "", value[:200])).split("_")
+    telling = [word for word in words if word not in _FILLER and len(word) < 20]
+    return Save("_".join(telling[:KEY_WORDS])[:MAX_KEY_CHARS].strip("_") or "note", value)
+
+
+def _listed(text: str) -> tuple[Save, ...]:
+    lines = [line for line in text.splitlines() if line.strip()]
+    if len(lines) < 2 or "```" in text:
+        return ()
+    facts = [_read_item(_BULLET.sub("", line)) for line in lines]
+    # Under a heading such as `our signers are:`, the lines are one value.
+    return tuple(filter(None, facts)) if all(facts) else ()
+
+
+def _read_item(line: str) -> Save | None:
+    return read_fact(line) or read_fact(re.sub(r"\s[-–—]\s", ": ", line, count=1))
+
+
+def _chained(text: str) -> tuple[Save, ...]:
+    """`our safe is A and our collector is B`, unless the second clause describes the first."""
+    if len(text) > MAX_CLAUSES_CHARS or "\n" in text:
+        return ()
+    facts, start = [], 0
+    for joint in _JOINT.finditer(text):
+        clause, rest = read_fact(text[start : joint.start()]), text[joint.end() :]
+        if clause and _opens_a_fact(rest) and not _SUBORDINATE.search(clause.value or ""):
+            facts.append(clause)
+            start = joint.end()
+    last = read_fact(text[start:])
+    return (*facts, last) if facts and last else ()
+
+
+def _opens_a_fact(text: str) -> bool:
+    found = _STATEMENT.fullmatch(text)
+    return bool(found and " and " not in found["name"] and read_fact(text))

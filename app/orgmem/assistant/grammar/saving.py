@@ -1,0 +1,164 @@
+"""Requests to remember something."""
+
+import re
+from dataclasses import replace
+
+from orgmem.assistant.grammar.facts import (
+    read_definition,
+    read_fact,
+    read_facts,
+    read_labelled,
+    unnamed_fact,
+)
+from orgmem.assistant.grammar.names import is_marked, key_for
+from orgmem.assistant.grammar.rules import NAME, Known, rule
+from orgmem.assistant.grammar.wording import MEMORY, cut_value, pattern, scope_named
+from orgmem.assistant.identifiers import find_identifiers, is_identifier
+from orgmem.assistant.intents import Intent, Remember, RememberThat
+from orgmem.domain.dates import has_relative_date
+from orgmem.domain.entries import Kind
+from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ScopeKind
+
+_WHERE = (
+    r"(?:(?:just |only )?for (?:me|myself|everyone|(?:the|our|this) (?:whole )?"
+    rf"(?:team|org|company|channel|project))(?: only)?|(?:to|in|into) {MEMORY}|privately)\b"
+)
+_THIS = r"(?:this|that|these|it|the following)"
+_KIND = r"(?P<kind>rule|decision|procedure)"
+_HOW = rf"(?:(?P<where> {_WHERE})| for (?:later|next time|(?:the )?future(?: reference)?)| down)*"
+# `remember` means only one thing. The rest need a named fact, or a colon, to be a request.
+_STRONG = r"remember|memori[sz]e"
+_WEAK = (
+    r"save|store|note|record|add|put|write|jot|keep in mind|(?:make|take|keep) (?:a )?"
+    r"(?:note|record)(?: of)?"
+    r"|(?:don't|do not) forget"
+)
+
+_LEADING_WHERE = pattern(rf"({_WHERE})[,:]? ")
+_TRAILING_WHERE = pattern(rf",?\s({_WHERE})[.!]?$")
+_AS_NAME = pattern(
+    rf"(?:{_THIS}(?: \w+)? )?(?:as|under) {NAME}(?::\s*|\s*\n|\s*(?=```))(?P<value>.+)"
+)
+_REMINISCING = pattern(
+    r"(?:when|how|what|who|where|why|me|us|to(?! (?:always|never))|the (?:good )?old days"
+    r"|(?:the |that )?(?:last |one )?(?:time|day|night)s? (?:we|i|you|when|the|our|it))\b"
+)
+_JOKING = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk)|[😀-😜🤣]|:joy:)[.!)]*$")
+_APPOINTMENT = pattern(r"\b(?:is|are|starts?) (?:at|in|due) \d|\b(?:on|by) \w{3,6}day\b")
+_ABOUT_ME = pattern(r"my\s|i(?:'m| am| prefer| like| work| live)\b")
+
+
+def remember(text: str, known: Known, scope: ScopeKind | None = None) -> Remember:
+    """Offer a text that is certainly meant to be saved, whether or not it names its facts."""
+    return _offer(text, known, scope, insist=True) or Remember((unnamed_fact(text),), scope=scope)
+
+
+def _offer(text: str, known: Known, scope: ScopeKind | None, *, insist: bool) -> Remember | None:
+    if where := _LEADING_WHERE.match(text):
+        text, scope = text[where.end() :], scope_named(where[1])
+    elif "\n" not in text and (where := _TRAILING_WHERE.search(text, max(0, len(text) - 50))):
+        # `the limit is 5 ETH for the whole team` may be the fact itself.
+        if scope_named(where[1]) is not ScopeKind.ORG or "memory" in where[1]:
+            text, scope = text[: where.start()], scope_named(where[1])
+    if (named := _AS_NAME.fullmatch(text)) and (key := key_for(named["name"])):
+        saves: tuple[Save, ...] = (Save(key, cut_value(named["value"])),)
+    else:
+        saves = read_facts(text) or tuple(filter(None, [read_labelled(text)]))
+    if not saves and not insist:
+        return None
+    saves = tuple(_under_stored_key(save, known) for save in saves) or (unnamed_fact(text),)
+    return Remember(saves, scope=scope or (ScopeKind.PERSONAL if _ABOUT_ME.match(text) else None))
+
+
+def _under_stored_key(save: Save, known: Known) -> Save:
+    # No allowance for typos: a new fact under a like name is for the card to point out.
+    entry = known.names.find(save.key, typos=False)
+    return replace(save, key=entry.key) if entry else save
+
+
+@rule(rf"(?:{_STRONG}|{_WEAK}) {_THIS}{_HOW}(?: (?:as|under) {NAME})?[.!]*")
+def previous_message(found: re.Match[str], known: Known) -> Intent | None:
+    key = key_for(found["name"]) if found["name"] else None
+    if found["name"] and not key:
+        return None
+    return RememberThat(key, scope=scope_named(found["where"] or ""), tentative=True)
+
+
+@rule(
+    rf"(?:(?P<first>{_WHERE})[,:]? )?(?:(?P<strong>{_STRONG})|{_WEAK})"
+    rf"(?: (?:{_THIS}|an?)(?: {_KIND}| facts?| note| things)?"
+    rf"(?=\s*[:\n]| [-—–]| {_WHERE}| down| for |\s*```))?{_HOW}"
+    r"(?P<colon>\s*:|\s*\n| [-—–](?=\s))?(?P<comma>,)?(?P<that> that\b)?"
+    r"(?:,?\s+|(?<=[:\n]))(?P<text>\S.*)"
+)
+def verb_first(found: re.Match[str], known: Known) -> Intent | None:
+    text, scope = found["text"], scope_named(found["first"] or found["where"] or "")
+    if not found["colon"] and _is_small_talk(text):
+        return None
+    # `remember, …` is as often a figure of speech as a request.
+    if not (found["colon"] or found["where"] or (found["strong"] and not found["comma"])):
+        return _if_it_is_a_fact(text, known, scope, introduced=bool(found["that"]))
+    offer = remember(text, known, scope)
+    if kind := found["kind"] and Kind(found["kind"].lower()):
+        return replace(offer, saves=tuple(replace(save, kind=kind) for save in offer.saves))
+    return offer
+
+
+def _if_it_is_a_fact(
+    text: str, known: Known, scope: ScopeKind | None, *, introduced: bool
+) -> Remember | None:
+    """`note that …` and `don't forget …` open passing remarks too, so the text must be telling."""
+    if _APPOINTMENT.search(text[:200]) or has_relative_date(text[:200]):
+        return None
+    if named := _offer(text, known, scope, insist=False):
+        is_telling = is_marked(text) or re.search(r"```|=|\sas\s(?:our|the)\s", text)
+        has_detail = any(re.search(r"[\dA-Z]", save.value or "") for save in named.saves)
+        return (
+            named if is_telling or _holds_identifier(named) or (introduced and has_detail) else None
+        )
+    if introduced and (re.match(r"(?i)(?:our|we)\s", text) or find_identifiers(text)):
+        return replace(remember(text, known, scope), tentative=True)
+    return None
+
+
+@rule(
+    rf"(?P<text>.{{3,2000}}?)(?:[,.;!]| [-—–]) (?:(?:please|pls|so|can you|could you) )*"
+    rf"(?:{_STRONG}|save|store|note|don't forget) (?:this|that|it){_HOW}[.!?]*",
+    r"(?:for (?:future|later) reference|for the record|new fact)(?P<where>)[,:]? (?P<text>.+)",
+)
+def verb_elsewhere(found: re.Match[str], known: Known) -> Intent | None:
+    if _is_small_talk(found["text"]):
+        return None
+    return _if_it_is_a_fact(
+        found["text"], known, scope_named(found["where"] or ""), introduced=True
+    )
+
+
+@rule(r"(?:when(?:ever)?|if|by|define) .+")
+def definition(found: re.Match[str], known: Known) -> Intent | None:
+    save = read_definition(found[0])
+    # `When I say no, I mean it` defines nothing.
+    if not save or _JOKING.search(found[0][-20:]) or re.fullmatch(r"it\W*", save.value or ""):
+        return None
+    return Remember((_under_stored_key(save, known),))
+
+
+@rule(r"(?P<text>our .{1,300})")
+def volunteered(found: re.Match[str], known: Known) -> Intent | None:
+    """Nobody gives an address or a link its name in small talk."""
+    save = None if _is_small_talk(found["text"]) else read_fact(found["text"])
+    offer = Remember((_under_stored_key(save, known),), tentative=True) if save else None
+    return offer if offer and _holds_identifier(offer) else None
+
+
+def _holds_identifier(offer: Remember) -> bool:
+    return any(is_identifier(save.value or "") for save in offer.saves)
+
+
+def _is_small_talk(text: str) -> bool:
+    if "\n" in text:
+        return False
+    # `remember when I say X I mean Y` looks back at nothing.
+    looks_back = _REMINISCING.match(text) and not read_definition(text)
+    return bool(looks_back or _JOKING.search(text[-20:]))

@@ -1,0 +1,1 @@
+"""The chat model, behind one interface for both of OpenAI's APIs."""
