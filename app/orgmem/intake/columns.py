@@ -62,6 +62,7 @@ class Columns:
     positions: dict[Field, int]
     ignored: tuple[int, ...] = ()  # named, but not as anything that an entry has
     contested: Field | None = None  # two columns have an equal claim to it
+    day_first: bool | None = None  # in review dates, if the file shows which
 
     @property
     def is_header(self) -> bool:

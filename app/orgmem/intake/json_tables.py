@@ -9,9 +9,10 @@ from functools import cache
 from orgmem.intake.columns import Columns, Field, find_columns, meaning_of
 from orgmem.intake.files import UnreadableFile
 from orgmem.intake.rows import Row, Table, check_row_count, read_row
-from orgmem.intake.sheets import Line, Sheet, read_sheet
+from orgmem.intake.sheets import Line, Sheet, check_cell_count, read_sheet
 
 _MAX_DEPTH = 32
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _PAIR = Columns({Field.KEY: 0, Field.VALUE: 1})
 
 
@@ -31,6 +32,10 @@ class _Object:
     def names(self) -> tuple[str, ...]:
         return tuple(name for name, _ in self.members)
 
+    def has(self, field: Field) -> bool:
+        """Whether a member goes by the field's own name."""
+        return (field, 0) in map(meaning_of, self.names)
+
 
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_Object,
@@ -46,6 +51,7 @@ def looks_like_json(text: str) -> bool:
 
 
 def read_json(text: str, *, lines: bool) -> Table:
+    check_cell_count(_STRING.sub("", text).count(","))  # before each becomes an object
     reader = _Reader()
     try:
         rows = list(reader.read(text, lines=lines))
@@ -132,11 +138,11 @@ class _Reader:
     def _member(self, where: str, name: str, value: object) -> Row:
         if not isinstance(value, _Object):
             return read_row(where, (name, _text(value)), _PAIR)
-        if not self._has_value(value):
+        if not value.has(Field.VALUE):
             problem = 'It could be one value or a group. Flatten it, or put it under "value".'
             return Row(where, problem=problem)
-        named = (Field.KEY, 0) in map(meaning_of, value.names)
-        return self._record(where, value if named else _Object([("key", name), *value.members]))
+        named = value if value.has(Field.KEY) else _Object([("key", name), *value.members])
+        return self._record(where, named)
 
     def _record(self, where: str, record: _Object) -> Row:
         columns = self._columns(record.names)
@@ -149,13 +155,11 @@ class _Reader:
 
     def _is_record(self, item: object) -> bool:
         """`{"name": …, "description": …}` alone is two entries, so the names must be plain."""
-        if not isinstance(item, _Object) or not self._columns(item.names).is_header:
+        if not isinstance(item, _Object):
             return False
-        return self._has_value(item) or (Field.KEY, 0) in map(meaning_of, item.names)
-
-    @staticmethod
-    def _has_value(item: _Object) -> bool:
-        return (Field.VALUE, 0) in map(meaning_of, item.names)
+        columns = self._columns(item.names)
+        is_plain = item.has(Field.KEY) or (item.has(Field.VALUE) and not columns.ignored)
+        return columns.is_header and is_plain
 
 
 def _text(value: object) -> str:

@@ -10,6 +10,7 @@ from orgmem.intake.columns import find_columns
 _MAX_NAME_WORDS = 6
 _MAX_NAME_CHARS = 60
 _MAX_SECTION_CHARS = 1_200
+_FULL_LINE_CHARS = 60
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _HEADING = re.compile(r" {0,3}#{1,6}\s+(.+)")
@@ -20,6 +21,7 @@ _NUMBERING = re.compile(r"\A\d+(?:\.\d+)*[.)]\s+|\A\d+(?:\.\d+)+\s+")
 _LABEL = re.compile(
     rf"([^:：]{{1,{_MAX_NAME_CHARS}}})(?::(?:\*\*|__|\*)?(?:\s+|$)|：(?:\*\*)?)(.*)"
 )
+_ONE_WORD_VALUE = re.compile(r"\A[^:]*+:\**\s++\S++\Z")
 _TABLE_RULE = re.compile(r":?-+:?")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 
@@ -132,12 +134,13 @@ def _read_prose(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
                 yield None
             continue
         name, value = label
-        parts = [value]
-        while index < len(texts) and _continues(texts[index], parts[-1], listing=not value):
-            parts.append(texts[index].strip())
+        start, belongs = index, _is_wrapped if value else _is_item
+        while index < len(texts) and not _label(texts[index]):
+            if not belongs(texts[index], texts[index - 1], text):
+                break
             index += 1
-        value = " ".join(parts) if value else "\n".join(filter(None, parts))
-        if value:
+        rest = [line.strip() for line in texts[start:index] if line]
+        if value := " ".join([value, *rest]) if value else "\n".join(rest):
             yield name, _unwrap(value)
 
 
@@ -150,20 +153,25 @@ def _label(text: str) -> tuple[str, str] | None:
     return None
 
 
-def _continues(text: str, previous: str, *, listing: bool) -> bool:
+def _is_item(text: str, previous: str, _first: str) -> bool:
+    """Whether a line is part of what `Signers:` introduces: a list, or the lines right below."""
+    return bool(not text or previous or _BULLET.match(text))
+
+
+def _is_wrapped(text: str, previous: str, first: str) -> bool:
     """Whether a line is the rest of the value above it, which must not be offered cut short."""
-    if _label(text):
+    if not text or _BULLET.match(text):
         return False
-    if listing:  # `Signers:` and then its items
-        return not text or not previous or bool(_BULLET.match(text))
-    return bool(text) and not _BULLET.match(text) and _is_wrapped(text, previous)
-
-
-def _is_wrapped(text: str, previous: str) -> bool:
-    if text[0].isspace() or not text[0].isupper():
+    if _indent(text) > _indent(first) or previous.endswith(","):
         return True
-    is_cut_short = " " in previous and len(previous) > 40 and not previous.endswith(_SENTENCE_ENDS)
-    return is_cut_short or previous.endswith(",")
+    if previous is first and _ONE_WORD_VALUE.search(first):
+        return False  # an address, a link or a number
+    is_full = len(previous) > _FULL_LINE_CHARS and not previous.endswith(_SENTENCE_ENDS)
+    return is_full or text.lstrip()[0].islower()
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 def _is_name(text: str) -> bool:

@@ -5,7 +5,7 @@ import time
 from io import BytesIO
 
 from pypdf import PageObject, PdfReader, apply_configuration
-from pypdf.errors import DependencyError, LimitReachedError, PyPdfError
+from pypdf.errors import DependencyError, DeprecationError, LimitReachedError, PyPdfError
 
 from orgmem.intake.files import UnreadableFile, check_text_length, damaged, parsing
 
@@ -36,7 +36,7 @@ def read_pdf(data: bytes) -> tuple[str, list[str]]:
             pictures = sum(map(_is_picture, pages, texts))
     except LimitReachedError:
         raise _too_complex() from None
-    except (PyPdfError, DependencyError):
+    except (PyPdfError, DependencyError, DeprecationError):
         raise damaged("PDF") from None
     if pictures == len(pages):
         raise UnreadableFile(

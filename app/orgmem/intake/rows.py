@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
-from typing import Literal
 
-from orgmem.domain.base import utc_now
-from orgmem.domain.dates import find_span
 from orgmem.domain.entries import Kind
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.requests import Delete, Save
+from orgmem.domain.scopes import Scope
 from orgmem.intake.columns import Columns, Field
 from orgmem.intake.files import UnreadableFile
+from orgmem.intake.review_dates import read_review_date
 
 MAX_ROWS = 50_000
 
@@ -43,7 +40,7 @@ class Row:
     request: Save | Delete | None = None
     problem: str | None = None
     must_exist: bool = False  # its action is `update`
-    scope: str = ""  # where an exported row came from
+    scope: Scope | None = None  # where an exported row came from
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +61,17 @@ def read_row(where: str, cells: Sequence[Cell], columns: Columns) -> Row:
     try:
         fields = _texts(cells, columns)
         action = _word(fields, Field.ACTION)
-        request = _request(action, fields, from_export=columns.from_export)
+        request = _request(action, fields, columns)
     except InvalidInput as error:
         return Row(where, problem=str(error))
-    return Row(where, request, must_exist=action in _UPDATE, scope=fields.get(Field.SCOPE, ""))
+    return Row(where, request, must_exist=action in _UPDATE, scope=_scope(fields))
+
+
+def _scope(fields: Mapping[Field, str]) -> Scope | None:
+    try:
+        return Scope(fields.get(Field.SCOPE, ""))
+    except ValueError:
+        return None  # the column is missing, or means something else in this file
 
 
 def _texts(cells: Sequence[Cell], columns: Columns) -> dict[Field, str]:
@@ -80,7 +84,7 @@ def _texts(cells: Sequence[Cell], columns: Columns) -> dict[Field, str]:
     return texts
 
 
-def _request(action: str, fields: Mapping[Field, str], *, from_export: bool) -> Save | Delete:
+def _request(action: str, fields: Mapping[Field, str], columns: Columns) -> Save | Delete:
     key, value = fields.get(Field.KEY, ""), fields.get(Field.VALUE, "")
     if not key.strip():
         raise InvalidInput("It has no key.")
@@ -89,9 +93,9 @@ def _request(action: str, fields: Mapping[Field, str], *, from_export: bool) -> 
         return Delete(key, expected)
     if action not in _SAVE | _CREATE | _UPDATE:
         raise InvalidInput("Its action must be create, update, delete or empty.")
-    review_on = _review_date(_word(fields, Field.REVIEW_ON))
-    if from_export and Field.REVIEW_ON in fields:
-        review_on = review_on or "never"  # an export states everything, "no date" included
+    review = _word(fields, Field.REVIEW_ON)
+    if columns.from_export and Field.REVIEW_ON in fields:
+        review = review or "never"  # an export states everything, "no date" included
     save = Save(
         key,
         value or None,
@@ -99,7 +103,7 @@ def _request(action: str, fields: Mapping[Field, str], *, from_export: bool) -> 
         pinned=_flag(fields, Field.PINNED),
         protected=_flag(fields, Field.PROTECTED),
         overrides_org=_flag(fields, Field.OVERRIDES_ORG),
-        review_on=review_on,
+        review_on=read_review_date(review, columns.day_first) if review else None,
         expect_revision=0 if action in _CREATE else expected,
     )
     if not value and (action not in _UPDATE or save == Save(key, expect_revision=expected)):
@@ -135,20 +139,3 @@ def _flag(fields: Mapping[Field, str], field: Field) -> bool | None:
     if word and word not in _YES and word not in _NO:
         raise InvalidInput(f"Its {field} must be yes, no or empty.")
     return word in _YES if word else None
-
-
-def _review_date(word: str) -> date | Literal["never"] | None:
-    if not word:
-        return None
-    if word in ("never", "none"):
-        return "never"
-    with suppress(ValueError):
-        return datetime.fromisoformat(word.upper()).date()
-    with suppress(InvalidInput):  # its message quotes the cell
-        span = find_span(word[:100], utc_now().date(), ahead=True)
-        if span and span.first == span.last:
-            return span.first
-    raise InvalidInput(
-        "Its review date is not a date, or could have the day or the month first. "
-        "Write it as YYYY-MM-DD."
-    )

@@ -1,13 +1,16 @@
 """Finds the table in a grid of cells: its header, its columns, and what is not part of it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
+from orgmem.domain.addresses import find_addresses
+from orgmem.domain.keys import MAX_KEY_CHARS
 from orgmem.intake import formulas
 from orgmem.intake.columns import Columns, Field, find_columns, meaning_of
 from orgmem.intake.files import UnreadableFile
+from orgmem.intake.review_dates import puts_day_first
 from orgmem.intake.rows import Cell, Row, Table, check_row_count, read_row
 
 MAX_CELLS = 1_000_000
@@ -71,6 +74,9 @@ def _under_header(sheet: Sheet, index: int) -> Table:
             f"Two columns of the header ({sheet.where(header)}) could be the {columns.contested}. "
             f"Name only one of them {columns.contested}."
         )
+    if (at := columns.positions.get(Field.REVIEW_ON)) is not None:
+        dates = (line.cells[at] for line in sheet.lines if at < len(line.cells))
+        columns = replace(columns, day_first=puts_day_first(dates))
     rows, skipped = [], []
     for line in sheet.lines[:index]:
         if _is_title(line, sheet.lines[index - 1], header):
@@ -111,6 +117,8 @@ def _without_header(sheet: Sheet) -> Table:
         raise UnreadableFile(
             f"It is unclear whether {sheet.where(first)} is a header or an entry. {ADD_A_HEADER}"
         )
+    if _count_unlike_keys(lines, key) > _count_unlike_keys(lines, value):
+        raise UnreadableFile(f"The first column looks like values, not keys. {ADD_A_HEADER}")
     start = lines.index(first)
     if start and first.number - lines[start - 1].number > 1:
         lines = lines[start:]  # an empty row sets the title apart
@@ -129,6 +137,17 @@ def _may_be_header(left: Cell, right: Cell) -> bool:
     """`Name, Phone` may be. `url, https://…` is not, though `url` can name a column."""
     plain_names = {(Field.KEY, 0), (Field.KEY, 1), (Field.VALUE, 0)}
     return meaning_of(left) in plain_names or meaning_of(right) in {*plain_names, (Field.VALUE, 1)}
+
+
+def _count_unlike_keys(lines: Sequence[Line], column: int) -> int:
+    cells = (line.cells[column] for line in lines if len(line.filled) > 1 and column in line.filled)
+    return sum(
+        len(cell) > MAX_KEY_CHARS
+        or not any(map(str.isalpha, cell))
+        or bool("://" in cell or "@" in cell[1:] or find_addresses(cell))
+        for cell in cells
+        if isinstance(cell, str)
+    )
 
 
 def _read_line(sheet: Sheet, line: Line, model: Line, columns: Columns) -> Row:

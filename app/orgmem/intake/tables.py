@@ -1,5 +1,6 @@
 """A file of keys and values, in any format, as rows."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -38,15 +39,21 @@ def _read(name: str, data: bytes) -> Table:
         from orgmem.intake.workbooks import read_workbook  # openpyxl is slow to import
 
         return read_workbook(data)
-    text = decode(data)
+    text = _unfenced(decode(data))
     if file_format in (Format.JSON, Format.JSON_LINES) or looks_like_json(text):
         return read_json(text, lines=file_format is Format.JSON_LINES)
     return read_sheet(read_delimited(text, prefer_tabs=suffix_of(name) in (".tsv", ".tab")))
 
 
+def _unfenced(text: str) -> str:
+    """A table that was copied from a chat keeps its code fence."""
+    opening = re.match(r"```\w*(?=[\r\n])", text)
+    return text[opening.end() :].rstrip().removesuffix("```") if opening else text
+
+
 def _without_repeats(table: Table) -> Table:
     """Rows that disagree about a key are all refused: leaving out only some would pick a winner."""
-    places: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    places: defaultdict[tuple[str | None, str], list[int]] = defaultdict(list)
     for index, row in enumerate(table.rows):
         # A key that is far too long, or folds to nothing, is refused later for that.
         if row.request and (key := fold_key(row.request.key[: 16 * MAX_KEY_CHARS])):
@@ -68,6 +75,5 @@ def _without_repeats(table: Table) -> Table:
 
 
 def _say_the_same(one: Row, other: Row) -> bool:
-    assert one.request
-    assert other.request
-    return replace(one.request, key="") == replace(other.request, key="")
+    requests = (row.request for row in (one, other) if row.request)
+    return len({replace(request, key="") for request in requests}) == 1

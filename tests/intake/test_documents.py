@@ -1,0 +1,105 @@
+from hashlib import sha256
+
+import pytest
+
+from orgmem.domain.entries import Source, SourceKind
+from orgmem.domain.requests import Save
+from orgmem.intake import Candidate, find_candidates, is_table, read_document, shortlist, to_saves
+from tests.intake.samples import ADDRESS, docx_file, pdf, rewritten
+
+PROSE = "Submit receipts within thirty days."
+FACTS = {"treasury_wallet": ADDRESS, "quorum": "3 of 5", "expenses": PROSE}
+PLAIN = f"Treasury\nTreasury wallet: {ADDRESS}\nQuorum: 3 of 5\n\nExpenses\n{PROSE}"
+MARKDOWN = f"""# Handbook
+## Treasury
+- **Treasury wallet:** `{ADDRESS}`
+
+| Thing | What it is |
+| --- | :-: |
+| Quorum | 3 of 5 |
+
+## 2. Expenses
+
+{PROSE}
+"""
+HANDBOOKS = {
+    "handbook.md": MARKDOWN.encode(),
+    "WINDOWS.MD": ("\ufeff" + MARKDOWN.replace("\n", " \r\n")).encode(),
+    "handbook.txt": PLAIN.encode(),
+    "underlined.txt": PLAIN.replace("Expenses\n", "Expenses\n--------\n\n").encode(),
+    "handbook.pdf": pdf(*PLAIN.split("\n\n")),
+    "handbook.docx": docx_file(
+        ("Heading 1", "Treasury"),
+        ("List Bullet", f"Treasury wallet: {ADDRESS}"),
+        [["Name", "Value"], ["Quorum", "3 of 5"]],
+        ("Heading 1", "Expenses"),
+        PROSE,
+    ),
+}
+
+
+async def offered(data, name="handbook.md"):
+    document = await read_document(name, data if isinstance(data, bytes) else data.encode())
+    return {found.key: found.value for found in (await find_candidates(document)).candidates}
+
+
+@pytest.mark.parametrize("name", HANDBOOKS)
+async def test_a_handbook_offers_the_same_facts_in_every_format(name):
+    assert not is_table(name, HANDBOOKS[name])
+    assert await offered(HANDBOOKS[name], name) == FACTS
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Docs: https://example.com/a:b", {"docs": "https://example.com/a:b"}),
+        ("https://example.com\nwe meet at 10:30 daily", {}),
+        ("決算月：3月", {"決算月": "3月"}),
+        ("Fees: paid monthly\nin arrears\nChain: Base", {"fees": "paid monthly in arrears"}),
+        (f"Wallet: {ADDRESS}\nask before use", {"wallet": ADDRESS}),
+        ("Quorum: 3 of 5\n12", {"quorum": "3 of 5"}),
+        ("Signers:\n\n- one\n- two\n\nThat is all.", {"signers": "- one\n- two"}),
+        ("```\nport: 80\n# not a heading\n```", {}),
+        ("# A\nOwner: ops\n# B\nOwner: finance", {"a_owner": "ops", "b_owner": "finance"}),
+        ("Owner: ops\nOwner: finance\nowner: ops", {"owner": "ops", "owner_2": "finance"}),
+        ("| a \\| b | c<br>d |\n| three | columns | here |", {"a_b": "c\nd"}),
+        ("# History\n" + "A long story. " * 100, {}),
+    ],
+)
+async def test_facts_are_offered_whole_and_only_where_the_layout_shows_them(text, expected):
+    assert await offered(text + "\n\n# End\nChain: Base") == expected | {"chain": "Base"}
+
+
+async def test_what_the_guard_refuses_is_counted_and_not_offered():
+    text = "Chain: Base\nDatabase: postgres://app:" + "Zk8" * 5 + "@db.internal/prod"
+    found = await find_candidates(await read_document("notes.txt", text.encode()))
+    assert (found.candidates, found.withheld) == ((Candidate("chain", "Base"),), 1)
+
+
+async def test_a_models_candidates_are_held_to_the_same_limits():
+    drawn = [Candidate("Main Chain", "Base"), Candidate("?", "a"), Candidate("big", "a" * 20_000)]
+    found = await shortlist(drawn * 2)
+    assert (found.candidates, found.withheld) == ((Candidate("main_chain", "Base"),), 2)
+
+
+async def test_only_the_name_and_the_hash_go_with_a_saved_fact():
+    document = await read_document("/home/private/handbook.txt", PLAIN.encode())
+    digest = sha256(PLAIN.encode()).hexdigest()
+    source = Source(kind=SourceKind.FILE, reference="handbook.txt", sha256=digest)
+    assert to_saves([Candidate("a", "b")], document.source) == [Save("a", "b", sources=(source,))]
+
+
+async def test_tracked_changes_read_as_accepted():
+    tracked = (
+        b"<w:t>Quorum: </w:t></w:r><w:del><w:r><w:delText>2</w:delText></w:r></w:del>"
+        b"<w:ins><w:r><w:t>3</w:t></w:r></w:ins><w:r><w:t> of 5</w:t>"
+    )
+    file = rewritten(
+        docx_file("x"), "word/document.xml", lambda xml: xml.replace(b"<w:t>x</w:t>", tracked)
+    )
+    assert await offered(file) == {"quorum": "3 of 5"}
+
+
+async def test_pages_without_text_are_pointed_out():
+    document = await read_document("mixed.pdf", pdf(PLAIN, b""))
+    assert document.notes == ["1 of 2 pages have little or no text; pictures are not read."]
