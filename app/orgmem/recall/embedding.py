@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from orgmem.domain.errors import Misconfigured
@@ -15,18 +15,20 @@ class Embedder:
     """One model for the whole process, loaded when first used and run off the event loop."""
 
     def __init__(self, model_name: str) -> None:
-        self.model_name = model_name
+        self._model_name = model_name
         self._encoder: Encoder | None = None
         self._loading = threading.Lock()
         self._last_query: tuple[str, Vectors] | None = None
 
     async def embed_query(self, query: str) -> "Vectors":
         """A unit vector. The last one is kept, since one search asks once for each scope."""
-        if self._last_query is None or self._last_query[0] != query:
-            self._last_query = query, await asyncio.to_thread(lambda: self._load().query(query))
-        return self._last_query[1]
+        last = self._last_query
+        if last is None or last[0] != query:
+            vector = await asyncio.to_thread(lambda: self._load().query(query))
+            last = self._last_query = query, vector
+        return last[1]
 
-    async def embed_passages(self, groups: Sequence[Sequence[str]]) -> "list[Vectors]":
+    async def embed_passages(self, groups: Iterable[Sequence[str]]) -> "list[Vectors]":
         """For each group of passages, a matrix with a unit vector in each row."""
         return await asyncio.to_thread(lambda: [self._load().passages(group) for group in groups])
 
@@ -41,5 +43,5 @@ class Embedder:
                         "Install orgmem with its `semantic` extra (in a checkout: "
                         "pip install '.[semantic]'), or unset it to search by words alone."
                     ) from error
-                self._encoder = Encoder(self.model_name)
+                self._encoder = Encoder(self._model_name)
             return self._encoder

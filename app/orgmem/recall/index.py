@@ -20,8 +20,6 @@ _TOKENISE_CHARS = 16_000  # at a time: a few milliseconds of work
 _EMBED_CHARS = 2_000  # at a time, so that closing never waits long
 _FOLLOW_DELAY_SECONDS = 0.25  # a command that writes and exits never loads the model
 
-_MEANING_WEIGHT = 1.0
-_MIN_COSINE = 0.2  # below this, nearness alone is chance
 _NAMED_BONUS = 2.0  # more than any other entry can score
 
 
@@ -43,6 +41,7 @@ class Index:
         self._slots: dict[str, int] = {}  # by entry id
         self._free_slots: list[int] = []
         self._synced: Snapshot | None = None
+        self._newest = -1
         self._syncing = asyncio.Lock()
         self._followed: Snapshot | None = None
         self._follower: asyncio.Task[None] | None = None
@@ -67,8 +66,8 @@ class Index:
         slots = len(self._entries) + len(self._free_slots)
         scores = self._words.scores(query, slots)
         if vector is not None:
-            cosines = self._meanings.scores(vector, slots)
-            scores += _MEANING_WEIGHT * cosines * ((scores > 0) | (cosines >= _MIN_COSINE))
+            nearness, matches = self._meanings.scores(vector, slots)
+            scores += nearness * (matches | (scores > 0))
         if named := snapshot.by_key.get(key):
             scores[self._slots[named.id]] += _NAMED_BONUS
         return self._best(scores, limit)
@@ -95,10 +94,11 @@ class Index:
         while self._followed:
             await asyncio.sleep(_FOLLOW_DELAY_SECONDS)
             snapshot, self._followed = self._followed, None
-            if self._synced is None or self._synced.counter < snapshot.counter:
+            if snapshot.counter > self._newest:  # or a search has already gone further
                 await self._sync(snapshot)
 
     async def _sync(self, snapshot: Snapshot) -> None:
+        self._newest = max(self._newest, snapshot.counter)
         async with self._syncing:
             if snapshot is not self._synced:
                 self._synced = None  # in case this is cancelled half-way
@@ -147,7 +147,7 @@ class Index:
             batch = next(_batches(self._backlog.values(), _EMBED_CHARS))
             slots = [self._slots[entry.id] for entry in batch]
             try:
-                embedded = await embedder.embed_passages([passages_of(entry) for entry in batch])
+                embedded = await embedder.embed_passages(map(passages_of, batch))
             except Misconfigured:
                 return  # the next search meets the same error, and has someone to tell
             for slot, entry, vectors in zip(slots, batch, embedded, strict=True):

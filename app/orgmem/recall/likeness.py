@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import CautionKind
 from orgmem.domain.entries import Content
-from orgmem.recall.terms import COMMON_WORDS, stems_of, words_of
+from orgmem.recall.terms import COMMON_WORDS, stem_of, words_of
 
 _FILLER = frozenset({"the", "our", "my", "of", "for", "current", "new", "address", "addr"})
 # Words that say only what the value plainly is.
@@ -47,7 +47,7 @@ class Profile:
         )
         said = words_of(value)
         figures = tuple(word for word in said if word in _NEGATIONS or not word.isalpha())
-        words = frozenset(stems_of([word for word in said if word not in COMMON_WORDS]))
+        words = frozenset(map(stem_of, set(said) - COMMON_WORDS))
         # Case is part of a URL and of a base58 address.
         text = value if shape and not value.startswith("0x") else value.casefold()
         buckets = (*_name_buckets(name), *_value_buckets(shape, text, words, figures))

@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 
 from orgmem.domain.entries import Entry
 
+Vector = NDArray[np.float32]
+
 _PASSAGE_CHARS = 320  # short enough for one sentence to stand out
+_MIN_COSINE = 0.2  # below this, nearness is chance
+_CENTRE_PRIOR = 20  # a scope needs about this many passages before its centre means much
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？।])|\n")
 # An address or a hash means nothing to a model, and its many tokens drown the words around it.
-_IDENTIFIER = re.compile(r"\b(?=[A-Za-z]{0,64}\d)[0-9A-Za-z]{20,}")
+_IDENTIFIER = re.compile(r"(?<![0-9A-Za-z])(?=[A-Za-z]{0,64}\d)[0-9A-Za-z]{20,}")
 
 
 def passages_of(entry: Entry) -> list[str]:
@@ -31,30 +35,49 @@ class MeaningIndex:
     """Entries are known here only by slot, which is their place in an array of scores."""
 
     def __init__(self) -> None:
-        self._vectors: NDArray[np.float32] = np.zeros((0, 0), np.float32)
+        self._vectors: Vector = np.zeros((0, 0), np.float32)
         self._owners: NDArray[np.intp] = np.zeros(0, np.intp)
         self._rows: dict[int, list[int]] = {}
         self._free_rows: list[int] = []
         self._used = 0
+        self._centre: tuple[Vector, Vector] | None = None
 
-    def add(self, slot: int, vectors: NDArray[np.float32]) -> None:
+    def add(self, slot: int, vectors: Vector) -> None:
         rows = self._rows[slot] = [self._take_row(vectors.shape[1]) for _ in vectors]
         self._vectors[rows] = vectors
         self._owners[rows] = slot
+        self._centre = None
 
     def remove(self, slot: int) -> None:
         rows = self._rows.pop(slot, [])
         self._vectors[rows] = 0
         self._free_rows += rows
+        self._centre = None
 
-    def scores(self, query: NDArray[np.float32], slots: int) -> NDArray[np.float32]:
-        """Each slot's cosine with the query, and 0 for a slot with no vectors."""
-        nearest = np.zeros(slots, np.float32)
-        if self._used:
+    def scores(self, query: Vector, slots: int) -> tuple[Vector, NDArray[np.bool_]]:
+        """How near each slot is, from 0 to 1, and whether that alone makes it a match."""
+        nearness, matches = np.zeros(slots, np.float32), np.zeros(slots, np.bool_)
+        if self._rows:
+            owners = self._owners[: self._used]
             # Not `@`, which starts BLAS threads that spin for milliseconds on a busy machine.
             cosines = np.vecdot(self._vectors[: self._used], query)
-            np.maximum.at(nearest, self._owners[: self._used], cosines)
-        return nearest
+            matches[owners[cosines >= _MIN_COSINE]] = True
+            centred = self._from_centre(query, cosines)
+            centred[self._free_rows] = 0
+            np.maximum.at(nearness, owners, centred)
+        return nearness, matches
+
+    def _from_centre(self, query: Vector, cosines: Vector) -> Vector:
+        """The cosines as seen from the scope's average, so that what all share counts for less."""
+        if self._centre is None:
+            vectors = self._vectors[: self._used]
+            mean = vectors.sum(axis=0) / (self._used - len(self._free_rows) + _CENTRE_PRIOR)
+            self._centre = mean, np.vecdot(vectors, mean)
+        centre, overlaps = self._centre
+        squared, overlap = centre @ centre, query @ centre
+        distances = np.sqrt((1 - 2 * overlaps + squared) * (1 - 2 * overlap + squared))
+        centred: Vector = (cosines - overlaps - overlap + squared) / distances
+        return centred
 
     def _take_row(self, width: int) -> int:
         if self._free_rows:

@@ -18,7 +18,11 @@ _SYLLABLES = "\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff
 _LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
 _RUN = re.compile(f"([{_SYLLABLES}]+)|([{_LETTERS}]+)|[^_{_SYLLABLES}{_LETTERS}]+")
 # What Chinese, Japanese and Korean write in place of "the", "of" and "what".
-_PARTICLES = re.compile("[\u3040-\u309f的了是在我们們你吗嗎呢哪什么麼谁誰何和은는이가을를의에]+")
+_PARTICLES = re.compile(
+    "[的了是在吗嗎呢]|我[们們]?|什[么麼]|哪[里裡儿兒个個]?"
+    "|[はのをがに]|[でま]すか?|どこ|ください"
+    "|[은는이가을를](?=_|$)"
+)
 
 COMMON_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could d did do does doing for from
@@ -41,14 +45,14 @@ def telling_words_of(text: str) -> list[str]:
         words = words_of(text)
     else:
         runs = _RUN.finditer(_PARTICLES.sub("_", _plain(text)))
-        words = [word for run in runs for word in _pieces(run, singles=False)]
+        words = [word for run in runs for word in _pieces(run, for_query=True)]
     return [word for word in words if word not in COMMON_WORDS] or words_of(text)
 
 
-def stems_of(words: list[str]) -> list[str]:
-    # A stemmer is cheap to make and unsafe to share between threads. It keeps no cache.
-    stems: list[str] = Stemmer("english", 0).stemWords(words)
-    return stems
+def stem_of(word: str) -> str:
+    # A stemmer is cheap to make and unsafe to share between threads. This one keeps no cache.
+    stem: str = Stemmer("english", 0).stemWord(word)
+    return stem
 
 
 def _plain(text: str) -> str:
@@ -56,10 +60,12 @@ def _plain(text: str) -> str:
     return fold_key(unaccented).translate(_PLAIN_LETTERS)
 
 
-def _pieces(run: re.Match[str], *, singles: bool = True) -> Iterator[str]:
+def _pieces(run: re.Match[str], *, for_query: bool = False) -> Iterator[str]:
     text = run[0]
-    size = 2 if run[1] else 3 if run[2] else len(text)
-    for start in range(max(1, len(text) - size + 1)):
-        yield text[start : start + size]
-    if singles and run[1] and len(text) > 1:
-        yield from text  # one character is often a whole word
+    size = 2 if run[1] else 3 if run[2] else None
+    if size is None or len(text) < size:
+        yield text
+        return
+    # Shorter pieces are indexed too, for the query whose whole word is that short.
+    for length in (size,) if for_query else (size, size - 1):
+        yield from (text[start : start + length] for start in range(len(text) - length + 1))

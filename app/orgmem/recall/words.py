@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from orgmem.domain.entries import Entry
 from orgmem.recall.spellings import Vocabulary
-from orgmem.recall.terms import stems_of, telling_words_of, words_of
+from orgmem.recall.terms import telling_words_of, words_of
 
 Scores = NDArray[np.float64]
 
-_SATURATION = 1.2  # BM25's k1
-_LENGTH_PENALTY = 0.4  # BM25's b
+_SATURATION = 0.9  # BM25's k1
+_LENGTH_PENALTY = 0.5  # BM25's b
 _KEY_WEIGHT = 2
-_MAX_QUERY_TERMS = 64
+_MAX_QUERY_TERMS = 128
 
 
 def count_terms(entry: Entry) -> Counter[str]:
-    return Counter(stems_of(words_of(entry.key) * _KEY_WEIGHT + words_of(entry.value)))
+    return Counter(words_of(entry.key) * _KEY_WEIGHT + words_of(entry.value))
 
 
 class WordIndex:
@@ -30,7 +30,7 @@ class WordIndex:
         self._postings: dict[str, dict[int, int]] = {}
         self._arrays: dict[str, tuple[NDArray[np.intp], Scores]] = {}
         self._lengths: Scores = np.zeros(0)
-        self._vocabulary: Vocabulary | None = None
+        self._vocabulary = Vocabulary()
 
     def add(self, slot: int, counts: Counter[str]) -> None:
         if slot >= len(self._lengths):
@@ -40,7 +40,7 @@ class WordIndex:
         for term, count in counts.items():
             if term not in self._postings:
                 self._postings[term] = {}
-                self._vocabulary = None
+                self._vocabulary.add(term)
             self._postings[term][slot] = count
             self._arrays.pop(term, None)
 
@@ -51,32 +51,31 @@ class WordIndex:
             self._arrays.pop(term, None)
             if not self._postings[term]:
                 del self._postings[term]
-                self._vocabulary = None
+                self._vocabulary.remove(term)
 
     def scores(self, query: str, slots: int) -> Scores:
         """How much of the query each slot matches, from 0 to 1."""
-        words = telling_words_of(query)
-        terms = list(dict(zip(stems_of(words), words, strict=True)).items())[:_MAX_QUERY_TERMS]
+        terms = list(dict.fromkeys(telling_words_of(query)))[:_MAX_QUERY_TERMS]
         total = np.zeros(slots)
         if not terms or not self._counts:
             return total
         lengths = self._lengths[:slots] * (len(self._counts) / max(1.0, self._lengths.sum()))
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths)
         possible = 0.0
-        for term, word in terms:
-            counts = self._occurrences(term, word, slots)
+        for term in terms:
+            counts = self._occurrences(term, slots)
             holders = float(np.minimum(counts, 1).sum())
             rarity = math.log(1 + (len(self._counts) - holders + 0.5) / (holders + 0.5))
-            total += rarity * counts / (counts + damping)
-            possible += rarity
+            # Entries are short, so matching more of the query tells more than one rare word does.
+            weight = math.sqrt(rarity)
+            total += weight * counts / (counts + damping)
+            possible += weight
         return total / possible
 
-    def _occurrences(self, term: str, word: str, slots: int) -> Scores:
+    def _occurrences(self, term: str, slots: int) -> Scores:
         """How often each slot holds the term; another spelling counts as a part of one."""
-        if self._vocabulary is None:
-            self._vocabulary = Vocabulary(self._postings)
         counts = np.zeros(slots)
-        for spelling, weight in self._vocabulary.spellings(term, word).items():
+        for spelling, weight in self._vocabulary.spellings(term).items():
             holders, times = self._array(spelling)
             counts[holders] += weight * times
         return counts
