@@ -10,6 +10,7 @@ from io import BytesIO
 from pathlib import PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from orgmem import guard
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import InvalidInput
 
@@ -79,6 +80,8 @@ _BY_SUFFIX = {
 def file_source(name: str, reviewed: bytes) -> Source:
     """All that stays of a file. Its folders are nobody else's business."""
     reference = PureWindowsPath(name).name.encode(errors="replace").decode()
+    if guard.reasons("source", reference):
+        raise UnreadableFile("That file's name would be kept, and may hold a secret. Rename it.")
     return Source(kind=SourceKind.FILE, reference=reference, sha256=sha256(reviewed).hexdigest())
 
 
