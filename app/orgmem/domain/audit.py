@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orgmem.domain.entries import Entry, Stamp
+from orgmem.domain.entries import Entry, RevisionRef, Stamp
 from orgmem.domain.scopes import Scope, ScopeLabel
 
 
@@ -13,6 +13,12 @@ class AuditRecord(Stamp):
     entry_id: str | None = None
     revision: int | None = None
     setting: str | None = None  # what was configured, as in "policy: review"
+
+    @property
+    def ref(self) -> RevisionRef | None:
+        if self.entry_id is None or self.revision is None:
+            return None
+        return RevisionRef(scope=self.scope, entry_id=self.entry_id, revision=self.revision)
 
     @classmethod
     def of(cls, entry: Entry) -> "AuditRecord":

@@ -48,7 +48,6 @@ class Card:
     cautions: tuple[Caution, ...]
     other_scopes: tuple[ScopeLabel, ...]  # where else it could be saved from here
     offers_protection: bool  # a value is an address and is not protected yet
-    link_keys: dict[str, str]  # the key behind each entry id that a change links or unlinks
 
 
 @dataclass(frozen=True, slots=True)

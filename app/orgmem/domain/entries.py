@@ -11,6 +11,8 @@ from orgmem.domain.people import Actor
 from orgmem.domain.scopes import Scope
 
 MAX_VALUE_BYTES = 10_240
+MAX_SOURCES = 10
+MAX_LINKS = 20
 
 
 class Kind(StrEnum):
@@ -112,6 +114,9 @@ class RevisionRef(Record):
     entry_id: str
     revision: int
 
+    def at(self, revision: int) -> "RevisionRef":
+        return RevisionRef(scope=self.scope, entry_id=self.entry_id, revision=revision)
+
 
 class Entry(Content):
     """One revision of an entry. The revision that deletes it holds what was deleted."""
@@ -146,3 +151,8 @@ def check_value(value: str) -> None:
             f"That value is {size:,} bytes and the limit is {MAX_VALUE_BYTES:,}. "
             "Shorten it, split it over several entries, or save a link to it."
         )
+
+
+def check_attachments(content: Content) -> None:
+    if len(content.sources) > MAX_SOURCES or len(content.links) > MAX_LINKS:
+        raise InvalidInput(f"An entry holds at most {MAX_SOURCES} sources and {MAX_LINKS} links.")

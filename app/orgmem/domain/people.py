@@ -74,6 +74,9 @@ class Person:
     def is_full_member(self) -> bool:
         return self.standing in (Standing.ADMIN, Standing.MEMBER)
 
+    def as_actor(self) -> Actor:
+        return Actor(id=self.id, name=self.name, kind=ActorKind.MEMBER, door=Door.SLACK)
+
 
 @dataclass(frozen=True, slots=True)
 class Channel:

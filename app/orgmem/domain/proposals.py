@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from orgmem.domain.base import Record
-from orgmem.domain.entries import Action, Content, Entry, RevisionRef, Stamp
+from orgmem.domain.entries import Action, Basis, Content, Entry, RevisionRef, Stamp
 from orgmem.domain.people import Actor
 from orgmem.domain.scopes import Scope
 
@@ -20,6 +20,8 @@ class Change(Record):
     entry_id: str
     before: Entry | None  # a deleted revision when the key is being used again
     after: Content  # for a delete, what would go
+    restores: int | None = None  # the revision that a restore brings back
+    link_keys: dict[str, str] = Field(default_factory=dict)  # of what it links or unlinks, by id
 
     @property
     def key(self) -> str:
@@ -29,6 +31,19 @@ class Change(Record):
     def current(self) -> Entry | None:
         """What the key holds now, if anything."""
         return None if self.before is None or self.before.deleted else self.before
+
+    @property
+    def sets_value(self) -> bool:
+        """Whether the key would hold a value that it does not hold now."""
+        current = self.current
+        return self.action is not Action.DELETE and (
+            not current or current.value != self.after.value
+        )
+
+    @classmethod
+    def between(cls, before: Entry | None, after: Entry) -> "Change":
+        """The change that a committed revision made."""
+        return cls(action=after.stamp.action, entry_id=after.id, before=before, after=after.content)
 
     def as_revision(self, scope: Scope, stamp: Stamp) -> Entry:
         revision = self.before.revision + 1 if self.before else 1
@@ -69,5 +84,7 @@ class Settlement(Record):
     ending: Ending
     proposer: Actor
     by: Actor
+    at: AwareDatetime
+    basis: Basis = Basis.CONFIRMED
     revisions: tuple[RevisionRef, ...] = ()
     successor_id: str | None = None

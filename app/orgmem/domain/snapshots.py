@@ -8,6 +8,15 @@ from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
 
 
+@dataclass(frozen=True, slots=True)
+class ScopeState:
+    """What a decision about a scope rests on. Every commit raises the counter."""
+
+    scope: Scope
+    counter: int
+    settings: ScopeSettings
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """Immutable, and the same object for as long as the scope is unchanged."""
@@ -16,6 +25,7 @@ class Snapshot:
     counter: int
     settings: ScopeSettings
     by_key: Mapping[str, Entry]
+    unreadable: tuple[str, ...] = ()  # keys whose stored record is damaged
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
@@ -41,4 +51,6 @@ class ScopeView:
 
     @property
     def usage(self) -> str:
-        return f"{len(self.snapshot.by_key):,} of {self.max_entries:,}"
+        unreadable = self.snapshot.unreadable
+        usage = f"{len(self.snapshot.by_key) + len(unreadable):,} of {self.max_entries:,}"
+        return f"{usage} (damaged: {', '.join(unreadable)})" if unreadable else usage

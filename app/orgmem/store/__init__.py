@@ -1,0 +1,1 @@
+"""Redis and the embedded server. Only `orgmem.memory` comes here, and no rule lives here."""

@@ -1,0 +1,66 @@
+"""Whose yes a change needs, and which changes a standing approval covers."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from orgmem.domain.addresses import find_addresses
+from orgmem.domain.cards import Approval
+from orgmem.domain.entries import Action, Basis, Content, Entry, Kind
+from orgmem.domain.people import Actor, ActorKind
+from orgmem.domain.proposals import Change
+from orgmem.domain.scopes import Policy, ScopeKind, ScopeSettings, StandingApproval
+from orgmem.domain.snapshots import ScopeState
+
+MAX_WRITE_MODE = timedelta(hours=1)
+
+_ADMIN_KINDS = (Kind.RULE, Kind.PROCEDURE)
+
+
+def approval_needed(state: ScopeState, changes: Sequence[Change], *, by_admin: bool) -> Approval:
+    if state.scope.kind is ScopeKind.PERSONAL:
+        return Approval.NONE
+    if any(change.before and change.before.protected for change in changes):
+        return Approval.SECOND_PERSON
+    binding = any(content.kind in _ADMIN_KINDS for change in changes for content in _sides(change))
+    needs_admin = binding or state.settings.policy is Policy.REVIEW
+    return Approval.ADMIN if needs_admin and not by_admin else Approval.NONE
+
+
+def write_mode_at(settings: ScopeSettings, now: datetime) -> StandingApproval | None:
+    mode = settings.write_mode
+    return mode if mode and mode.until and now < mode.until else None
+
+
+def describe_standing_approval(settings: ScopeSettings, now: datetime) -> str | None:
+    if mode := write_mode_at(settings, now):
+        return f"{mode.by.name}'s agent writes without cards until {mode.until:%H:%M} UTC"
+    if settings.auto_save:
+        return f"auto-save is on, by {settings.auto_save.by.label}"
+    return None
+
+
+def may_auto_save(change: Change, agent: Actor) -> bool:
+    """A sourced plain fact, which is new or the agent's own, and holds no address."""
+    before = change.before
+    return (
+        change.action in (Action.CREATE, Action.UPDATE)
+        and bool(change.after.sources)
+        and all(map(_is_plain_fact, _sides(change)))
+        and (before is None or (before.key == change.key and _is_own(before, agent)))
+    )
+
+
+def _is_plain_fact(content: Content) -> bool:
+    elevated = content.pinned or content.protected or content.overrides_org
+    return content.kind is Kind.FACT and not elevated and not find_addresses(content.value)
+
+
+def _is_own(entry: Entry, agent: Actor) -> bool:
+    """Made by this person's agent, and since then changed by auto-save alone."""
+    author = entry.stamp.proposed_by
+    untouched = entry.revision == 1 or entry.stamp.basis is Basis.STANDING_APPROVAL
+    return untouched and author.id == agent.id and author.kind is ActorKind.AGENT
+
+
+def _sides(change: Change) -> list[Content]:
+    return [change.after, change.current] if change.current else [change.after]

@@ -1,0 +1,109 @@
+"""Settings, from the environment, an env file, or `.env` in the home folder.
+
+The current folder is never read: any repository could redirect the model or the store from there.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from orgmem.domain.errors import Misconfigured
+
+_HTTP_URL = r"^https?://\S+$"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="ORGMEM_",
+        env_ignore_empty=True,
+        env_file_encoding="utf-8-sig",
+        extra="ignore",
+        frozen=True,
+        hide_input_in_errors=True,
+        str_strip_whitespace=True,
+    )
+
+    home: Path = Field(
+        default_factory=lambda: user_data_path("orgmem"),
+        description="The folder for embedded data, user config and `.env`.",
+    )
+    redis_url: SecretStr | None = Field(
+        None, description="A Redis or Redis Cluster node to use instead of the embedded server."
+    )
+    accept_data_loss: bool = Field(
+        False, description="Consent to a Redis that keeps no append-only file."
+    )
+    org: str = Field(
+        "default", pattern=r"^[\w.-]{1,64}$", description="Which org's memory to use in that Redis."
+    )
+    max_entries: int = Field(50, ge=1, le=100_000, description="How many entries a scope holds.")
+    model: str | None = Field(None, description="The chat model. With none, requests still work.")
+    model_api: Literal["responses", "chat"] = Field(
+        "responses", description="`chat` for a server that has only Chat Completions."
+    )
+    model_timeout: float = Field(45, gt=0, description="Seconds to wait for the model.")
+    tools_file: Path | None = Field(
+        None, description="A file that lists MCP servers and the tools that the assistant may call."
+    )
+    embedding_model: str | None = Field(
+        None, description="An ONNX model for search by meaning. Needs the `semantic` extra."
+    )
+    public_url: str | None = Field(
+        None, pattern=_HTTP_URL, description="Where agents reach `orgmem serve`."
+    )
+
+    openai_api_key: SecretStr | None = Field(
+        None, alias="OPENAI_API_KEY", description="The model provider's key."
+    )
+    openai_base_url: str | None = Field(
+        None, alias="OPENAI_BASE_URL", pattern=_HTTP_URL, description="Another provider's address."
+    )
+    slack_bot_token: SecretStr | None = Field(
+        None, alias="SLACK_BOT_TOKEN", description="The bot's `xoxb-` token."
+    )
+    slack_app_token: SecretStr | None = Field(
+        None, alias="SLACK_APP_TOKEN", description="The `xapp-` token, for Socket Mode."
+    )
+    slack_signing_secret: SecretStr | None = Field(
+        None, alias="SLACK_SIGNING_SECRET", description="The signing secret, for Slack over HTTP."
+    )
+    slack_api_url: str = Field(
+        "https://slack.com/api/",
+        alias="SLACK_API_URL",
+        pattern=_HTTP_URL,
+        description="Slack's Web API.",
+    )
+
+    @field_validator("home", "tools_file")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+
+def variable_name(field: str) -> str:
+    """The environment variable behind a field of `Settings`."""
+    known = Settings.model_fields.get(field.lower())
+    return (known and known.alias) or f"ORGMEM_{field.upper()}"
+
+
+def load_settings(env_file: Path | None = None) -> Settings:
+    """The environment beats `env_file`, which beats the home folder's `.env`."""
+    if env_file and not env_file.is_file():
+        raise Misconfigured(f"There is no env file at {env_file}.")
+    named = [env_file] if env_file else []
+    try:
+        settings = Settings(_env_file=named)
+        home_file = settings.home / ".env"
+        if not home_file.is_file():
+            return settings
+        return Settings(_env_file=[home_file, *named], home=settings.home)
+    except ValidationError as error:
+        problems = (f"{variable_name(str(e['loc'][0]))}: {e['msg']}." for e in error.errors())
+        raise Misconfigured(" ".join(problems)) from None
+    except UnicodeDecodeError:
+        raise Misconfigured("An env file is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise Misconfigured(f"Cannot read {error.filename}: {error.strerror}.") from None
