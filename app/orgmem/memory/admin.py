@@ -1,0 +1,181 @@
+"""Settings of the org and of projects. Only a person changes one, and that is audited."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from orgmem.domain.approvals import MAX_WRITE_MODE
+from orgmem.domain.audit import AuditRecord
+from orgmem.domain.entries import Action
+from orgmem.domain.errors import Forbidden, InvalidInput
+from orgmem.domain.people import Standing
+from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
+from orgmem.memory.access import Access
+from orgmem.store.head import Head
+
+
+@dataclass(frozen=True, slots=True)
+class Powers:
+    """What an actor may do in a scope, so that a door can offer just that."""
+
+    settings: ScopeSettings
+    propose: bool
+    administer: bool  # policy, guests, personal memory and standing approvals
+    name_admins: bool
+    isolate: bool
+    open: bool  # the channel has turned public and its entries are still closed
+    purge: bool
+
+
+class Admin:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._shared = access.shared
+
+    async def powers(self, scope: Scope = ORG) -> Powers:
+        return await powers_in(self._access, await self._access.enter(scope), scope)
+
+    async def set_policy(self, policy: Policy, scope: Scope = ORG) -> None:
+        await self._set(scope, f"policy: {policy}", policy=policy)
+
+    async def set_personal_memory(self, on: bool) -> None:
+        await self._set(ORG, f"personal memory: {_on_off(on)}", personal_memory=on)
+
+    async def set_memory_admin(self, person_id: str, on: bool) -> None:
+        await self._set_listed("memory_admins", "memory admin", person_id, on, "name_admins")
+
+    async def set_trusted_guest(self, person_id: str, on: bool) -> None:
+        """A trusted guest may read along in a channel, and still cannot ask or save."""
+        await self._set_listed("trusted_guests", "trusted guest", person_id, on, "administer")
+
+    async def set_isolation(
+        self,
+        project: Scope,
+        isolated: bool,
+        *,
+        model_allowed: bool = True,
+        tools_allowed: bool = False,
+    ) -> None:
+        _check_is_project(project)
+        uses = (
+            f", model {_on_off(model_allowed)}, tools {_on_off(tools_allowed)}" if isolated else ""
+        )
+        await self._set(
+            project,
+            f"isolation: {_on_off(isolated)}{uses}",
+            "isolate",
+            isolated=isolated,
+            model_allowed=model_allowed,
+            tools_allowed=tools_allowed,
+        )
+
+    async def open_project(self, project: Scope) -> None:
+        """Let everyone see the entries from when a channel was private."""
+        _check_is_project(project)
+        await self._set(project, "entries opened", "open", closed_to=None)
+
+    async def set_auto_save(self, project: Scope, on: bool) -> None:
+        _check_is_project(project)
+        approval = StandingApproval(by=self._access.actor) if on else None
+        await self._set(project, f"auto-save: {_on_off(on)}", auto_save=approval)
+
+    async def set_write_mode(self, duration: timedelta | None) -> None:
+        """Let this admin's agent write to the org without cards for a while; `None` ends it."""
+        if duration is None:
+            return await self._set(ORG, "org write mode: off", write_mode=None)
+        if not timedelta() < duration <= MAX_WRITE_MODE:
+            raise InvalidInput("Org write mode lasts from 1 to 60 minutes.")
+        mode = StandingApproval(by=self._access.actor, until=self._shared.clock() + duration)
+        return await self._set(
+            ORG, f"org write mode: until {mode.until:%H:%M} UTC", write_mode=mode
+        )
+
+    async def _set_listed(
+        self, field: str, title: str, person_id: str, on: bool, power: str
+    ) -> None:
+        await self._access.member(self._access.actor)
+        if not person_id.isalnum() or not person_id.isupper() or len(person_id) > 21:
+            raise InvalidInput("Name the person by their Slack member id, such as U012AB3CD.")
+        name = person_id
+        if not self._access.actor.is_at_server:
+            name = (await self._shared.directory.person(person_id)).name
+
+        def update(settings: ScopeSettings) -> dict[str, Any]:
+            listed = getattr(settings, field)
+            return {field: listed | {person_id} if on else listed - {person_id}}
+
+        await self._configure(ORG, f"{title} {'added' if on else 'removed'}: {name}", power, update)
+
+    async def _set(
+        self, scope: Scope, setting: str, power: str = "administer", **fields: Any
+    ) -> None:
+        await self._configure(scope, setting, power, lambda _: fields)
+
+    async def _configure(
+        self,
+        scope: Scope,
+        setting: str,
+        power: str,
+        update: Callable[[ScopeSettings], dict[str, Any]],
+    ) -> None:
+        access = self._access
+        access.check_is_person("change a setting")
+        await access.refresh(scope)
+
+        async def attempt() -> None:
+            head = await access.enter(scope)
+            powers = await powers_in(access, head, scope)
+            if not getattr(powers, power):
+                raise Forbidden(_WHO_MAY[power])
+            settings = powers.settings.model_copy(update=update(powers.settings))
+            if settings != powers.settings:
+                transaction = self._shared.store.transaction(head)
+                transaction.configure(scope, settings)
+                transaction.audit(own_deed(access, scope, Action.CONFIGURE, setting=setting))
+                await transaction.commit()
+
+        await self._shared.decide(attempt)
+
+
+_WHO_MAY = {
+    "administer": "Only an admin can change that, and only for the org or a project.",
+    "name_admins": "Only Slack's own admins can name memory admins.",
+    "isolate": "Only an admin or the channel's creator can change its isolation.",
+    "open": "Entries can be opened only after their private channel has turned public.",
+}
+
+
+async def powers_in(access: Access, head: Head, scope: Scope) -> Powers:
+    actor, settings = access.actor, head.states[scope].settings
+    person, is_admin = await access.member(actor), await access.is_admin(actor, head)
+    channel = (
+        await access.shared.directory.channel(scope.id) if person and scope.is_channel else None
+    )
+    is_personal, is_project = scope.kind is ScopeKind.PERSONAL, scope.kind is ScopeKind.PROJECT
+    return Powers(
+        settings=settings,
+        propose=is_admin or settings.policy is not Policy.ADMINS,
+        administer=is_admin and not is_personal,
+        name_admins=person is None or person.standing is Standing.ADMIN,
+        isolate=is_project and (is_admin or bool(channel and channel.creator_id == actor.id)),
+        open=settings.closed_to is not None and not (channel and channel.is_private),
+        purge=is_admin or is_personal,
+    )
+
+
+def own_deed(access: Access, scope: Scope, action: Action, **details: Any) -> AuditRecord:
+    """The audit record of something that one person both asks for and decides."""
+    actor, now = access.actor, access.shared.clock()
+    return AuditRecord(
+        scope=scope, action=action, at=now, proposed_by=actor, confirmed_by=actor, **details
+    )
+
+
+def _check_is_project(scope: Scope) -> None:
+    if scope.kind is not ScopeKind.PROJECT:
+        raise InvalidInput("That setting belongs to a project. Name one.")
+
+
+def _on_off(on: bool) -> str:
+    return "on" if on else "off"

@@ -1,0 +1,98 @@
+"""Builds the card for a proposal: its warnings, and the choices that go with it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from orgmem import guard
+from orgmem.domain.addresses import find_addresses
+from orgmem.domain.approvals import approval_needed
+from orgmem.domain.cards import Card, Caution, CautionKind
+from orgmem.domain.dates import has_relative_date
+from orgmem.domain.entries import Action
+from orgmem.domain.errors import Forbidden, LookupFailed
+from orgmem.domain.proposals import Change, Proposal
+from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
+from orgmem.domain.snapshots import Snapshot
+from orgmem.memory.access import Access
+from orgmem.memory.resources import compute
+from orgmem.store.head import Head
+
+
+async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
+    """For a head that `access` has admitted to the proposal's scope."""
+    scope, changes = proposal.scope, proposal.changes
+    entries = access.shared.store.entries
+    here, org = await entries.snapshot(head.states[scope]), await entries.snapshot(head.states[ORG])
+    size = sum(len(entry.value) for entry in here.entries) + sum(
+        len(c.after.value) for c in changes
+    )
+    cautions = await compute(lambda: [c for ch in changes for c in _cautions(ch, here, org)], size)
+    return Card(
+        proposal=proposal,
+        where=access.label(head, scope),
+        approval=approval_needed(
+            head.states[scope], changes, by_admin=await _proposed_by_admin(access, head, proposal)
+        ),
+        cautions=tuple(cautions),
+        other_scopes=await _other_scopes(access, proposal),
+        offers_protection=scope.kind is not ScopeKind.PERSONAL
+        and any(map(is_open_address, changes)),
+    )
+
+
+def is_open_address(change: Change) -> bool:
+    after = change.after
+    return change.sets_value and not after.protected and bool(find_addresses(after.value))
+
+
+async def _proposed_by_admin(access: Access, head: Head, proposal: Proposal) -> bool:
+    with suppress(Forbidden, LookupFailed):  # the card only describes; confirming decides
+        return await access.is_admin(proposal.proposer, head)
+    return False
+
+
+def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution]:
+    from orgmem.recall.similar import similar_cautions  # only a card should pay for rapidfuzz
+
+    key, after = change.key, change.after
+    if change.action is Action.DELETE:
+        linking = [
+            e.key for e in here.entries if any(to.entry_id == change.entry_id for to in e.links)
+        ]
+        if linking:
+            yield Caution(CautionKind.LINKED, key, f"Linked from {', '.join(linking)}.")
+    if not change.sets_value:
+        return
+    stored = here.entries if here is org else (*here.entries, *org.entries)
+    yield from guard.address_cautions(key, after.value, stored)
+    yield from similar_cautions(after, change.entry_id, here)
+    if has_relative_date(after.value):
+        message = (
+            "This has a relative date, which will read differently later. Consider a fixed one."
+        )
+        yield Caution(CautionKind.RELATIVE_DATE, key, message)
+    theirs = None if here is org else org.by_key.get(key)
+    if theirs and theirs.value != after.value:
+        wins = after.overrides_org and not theirs.protected
+        outcome = "This one will win here." if wins else "Answers will show both."
+        message = f"Org memory has another value for {key}. {outcome}"
+        yield Caution(CautionKind.DIFFERS_FROM_ORG, key, message, detail=theirs.value[:200])
+
+
+async def _other_scopes(access: Access, proposal: Proposal) -> tuple[ScopeLabel, ...]:
+    """Only new, self-contained entries can go elsewhere, and only at their proposer's wish."""
+    movable = all(c.action is Action.CREATE and not c.link_keys for c in proposal.changes)
+    if not movable or proposal.submitted or proposal.proposer.id != access.actor.id:
+        return ()
+    personal = Scope.personal(access.actor.id)
+    candidates = {ORG: None, access.place.project: None, proposal.origin: None, personal: None}
+    head = await access.head(*candidates)
+    labels = []
+    for scope in candidates:
+        if scope and scope != proposal.scope:
+            with suppress(Forbidden, LookupFailed):
+                head = await access.admit(head, scope)
+                access.check_flow(head, proposal.origin, scope)
+                await access.check_may_propose(access.actor, head, scope)
+                labels.append(access.label(head, scope))
+    return tuple(labels)

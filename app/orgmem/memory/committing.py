@@ -1,0 +1,98 @@
+"""Ends a proposal in the store, and reads back how it ended."""
+
+from typing import Any
+
+from orgmem.domain.cards import Receipt
+from orgmem.domain.entries import Basis, Entry, Stamp
+from orgmem.domain.errors import ProposalGone
+from orgmem.domain.people import Actor
+from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
+from orgmem.memory.access import Access
+from orgmem.store.events import EventKind
+from orgmem.store.head import Head
+from orgmem.store.store import Store
+from orgmem.store.transaction import Transaction
+from orgmem.telemetry import record
+
+
+async def commit(
+    access: Access, head: Head, proposal: Proposal, by: Actor, basis: Basis, *, stored: bool
+) -> Receipt:
+    """The one place where entries change. `stored` says that the proposal was waiting in Redis."""
+    now, transaction = access.shared.clock(), access.shared.store.transaction(head)
+    stamps = {
+        action: Stamp(
+            action=action, at=now, proposed_by=proposal.proposer, confirmed_by=by, basis=basis
+        )
+        for action in {change.action for change in proposal.changes}
+    }
+    entries = tuple(c.as_revision(proposal.scope, stamps[c.action]) for c in proposal.changes)
+    for change, entry in zip(proposal.changes, entries, strict=True):
+        transaction.add_revision(entry, change.before)
+    if stored:
+        transaction.drop_proposal(proposal)
+    await _settle(
+        transaction,
+        proposal,
+        Ending.APPLIED,
+        by=by,
+        at=now,
+        basis=basis,
+        revisions=tuple(e.ref for e in entries),
+    )
+    record("commit", scope=proposal.scope.kind, door=by.door, changes=len(entries))
+    return Receipt(proposal.id, access.label(head, proposal.scope), proposal.changes, entries)
+
+
+async def withdraw(
+    access: Access, head: Head, proposal: Proposal, successor: Proposal | None = None
+) -> None:
+    """Cancel a proposal or, given a successor, put that in its place."""
+    transaction = access.shared.store.transaction(head)
+    transaction.drop_proposal(proposal)
+    if successor:
+        transaction.put_proposal(successor)
+    await _settle(
+        transaction,
+        proposal,
+        Ending.REPLACED if successor else Ending.CANCELLED,
+        by=access.actor,
+        at=access.shared.clock(),
+        successor_id=successor.id if successor else None,
+    )
+
+
+async def revisions_made(store: Store, settlement: Settlement) -> list[tuple[Entry | None, Entry]]:
+    """Each revision that a proposal made, behind the one that it followed."""
+    refs = settlement.revisions
+    earlier = [ref.at(ref.revision - 1) for ref in refs]
+    found = await store.entries.revisions([*earlier, *refs])
+    pairs = zip(found[: len(refs)], found[len(refs) :], strict=True)
+    return [(before, made) for before, made in pairs if made]
+
+
+async def receipt_for(access: Access, head: Head, settlement: Settlement) -> Receipt:
+    pairs = await revisions_made(access.shared.store, settlement)
+    if not pairs:
+        raise ProposalGone("That change was made, and its entry has since been purged.")
+    return Receipt(
+        settlement.proposal_id,
+        access.label(head, settlement.scope),
+        tuple(Change.between(before, made) for before, made in pairs),
+        tuple(made for _, made in pairs),
+    )
+
+
+async def _settle(
+    transaction: Transaction, proposal: Proposal, ending: Ending, **details: Any
+) -> None:
+    settlement = Settlement(
+        proposal_id=proposal.id,
+        scope=proposal.scope,
+        origin=proposal.origin,
+        ending=ending,
+        proposer=proposal.proposer,
+        **details,
+    )
+    transaction.announce(EventKind.SETTLED, proposal.id)
+    await transaction.settle(settlement)

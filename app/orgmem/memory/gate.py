@@ -1,0 +1,184 @@
+"""The guard and the limits, which every write passes whatever door it came by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from orgmem import guard
+from orgmem.domain.entries import Action, Content, Source, check_value
+from orgmem.domain.errors import BriefFull, Error, Forbidden, GuardRefusal, InvalidInput, MemoryFull
+from orgmem.domain.keys import to_key
+from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
+from orgmem.domain.proposals import Change
+from orgmem.domain.requests import Request, Restore, Save
+from orgmem.domain.scopes import ORG, Scope, ScopeKind
+from orgmem.memory.access import Access
+from orgmem.memory.reading import load_view, review_of
+from orgmem.memory.resources import compute
+from orgmem.store.head import Head
+from orgmem.telemetry import record
+
+MAX_BRIEF_CHARS = 2_200
+MAX_NAME_CHARS = 2_000  # a key as typed, or a source
+_ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still gets a preview
+_REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
+
+Screened = Request | Error
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    outcomes: list[Planned]
+    live_count: int
+
+    def changes(self) -> tuple[Change, ...]:
+        """All of them, or the first refusal."""
+        for outcome in self.outcomes:
+            if isinstance(outcome, Error):
+                raise outcome
+        return tuple(outcome for outcome in self.outcomes if isinstance(outcome, Change))
+
+
+async def screen(requests: Sequence[Request], max_entries: int) -> list[Screened]:
+    """Guard each request as it was typed, before any of it goes to Redis, and fold its keys."""
+    if not requests:
+        raise InvalidInput("There is nothing to change.")
+    # No batch can do more than delete a full scope and fill it again.
+    if len(requests) > max(2 * max_entries, _ALWAYS_PLANNED):
+        raise MemoryFull(
+            f"That is {len(requests):,} changes, and a scope holds {max_entries:,} entries. "
+            "Send fewer, or have the operator raise ORGMEM_MAX_ENTRIES."
+        )
+    size = sum(_REQUEST_CHARS + len(getattr(request, "value", None) or "") for request in requests)
+    clean_sources: set[Source] = set()
+    return await compute(lambda: [_screened(request, clean_sources) for request in requests], size)
+
+
+async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Plan:
+    entries = access.shared.store.entries
+    valid = [request for request in requests if not isinstance(request, Error)]
+    found = await entries.lookup(scope, list({k: None for r in valid for k in keys_named_by(r)}))
+    restores = {
+        request: latest.ref.at(revision_to_restore(request, latest))
+        for request in valid
+        if isinstance(request, Restore) and (latest := found.latest.get(request.key))
+    }
+    to_restore = dict(zip(restores, await entries.revisions(list(restores.values())), strict=True))
+    planner = Planner(access.label(head, scope).name, found.latest, to_restore)
+
+    def work() -> list[Planned]:
+        return list(map(_with_stored_text_guarded, requests, planner.plan(requests)))
+
+    return Plan(await compute(work, _REQUEST_CHARS * len(requests)), found.live_count)
+
+
+def guard_revival(change: Change) -> None:
+    """Stored text passes today's guard again when it comes back or gets another key."""
+    current = change.current
+    if change.sets_value or (current and current.key != change.key):
+        _guard(change.key, change.after.value)
+
+
+async def check_limits(
+    access: Access, head: Head, scope: Scope, changes: Sequence[Change], live_count: int
+) -> None:
+    growth = sum((c.action is not Action.DELETE) - (c.current is not None) for c in changes)
+    if growth > 0 and live_count + growth > access.shared.settings.max_entries:
+        raise await _memory_full(access, head, scope, live_count, growth)
+    if any(change.after.pinned for change in changes):
+        await _check_brief(access, head, scope, changes)
+    if overriding := [change for change in changes if _starts_override(change)]:
+        await _check_overrides(access, scope, overriding)
+
+
+def _screened(request: Request, clean_sources: set[Source]) -> Screened:
+    try:
+        if any(len(name) > MAX_NAME_CHARS for name in keys_named_by(request)):
+            raise InvalidInput("That key is far too long; the limit is 64 characters.")
+        if not isinstance(request, Save):  # never refused for its content
+            return replace(request, key=to_key(request.key))
+        _guard_save(request, clean_sources)
+        return replace(
+            request,
+            key=to_key(request.key),
+            rename_to=None if request.rename_to is None else to_key(request.rename_to),
+            link=tuple(replace(link, key=to_key(link.key)) for link in request.link),
+            unlink=tuple(map(to_key, request.unlink)),
+        )
+    except Error as error:
+        return error
+
+
+def _guard_save(request: Save, clean_sources: set[Source]) -> None:
+    if request.value is not None:
+        check_value(request.value)
+        _guard(request.key, request.value)
+    if request.rename_to:
+        _guard(request.rename_to, "")
+    for source in set(request.sources) - clean_sources:
+        if len(source.reference) > MAX_NAME_CHARS:
+            raise InvalidInput(f"A source is at most {MAX_NAME_CHARS:,} characters.")
+        _guard("source", source.reference)
+        clean_sources.add(source)
+
+
+def _with_stored_text_guarded(request: Screened, outcome: Planned) -> Planned:
+    already_guarded = isinstance(request, Save) and request.value and not request.rename_to
+    if isinstance(outcome, Change) and not already_guarded:
+        try:
+            guard_revival(outcome)
+        except GuardRefusal as refusal:
+            return refusal
+    return outcome
+
+
+def _guard(key: str, value: str) -> None:
+    try:
+        guard.check(key, value)
+    except GuardRefusal as refusal:
+        record("refusal", code=refusal.code)
+        raise
+
+
+async def _memory_full(
+    access: Access, head: Head, scope: Scope, live_count: int, growth: int
+) -> MemoryFull:
+    view = await load_view(access, head, scope)
+    candidates = (await review_of(view, access)).prune_candidates[:5]
+    record("refusal", code=MemoryFull.code)
+    return MemoryFull(
+        f"There is no room in {view.where.name}: it holds {live_count:,} of {view.max_entries:,} "
+        f"entries, and this would make {live_count + growth:,}. Delete or update an entry, or "
+        "have the operator raise ORGMEM_MAX_ENTRIES."
+        + (f" Worth a look first: {', '.join(candidates)}." if candidates else "")
+    )
+
+
+async def _check_brief(access: Access, head: Head, scope: Scope, changes: Sequence[Change]) -> None:
+    view = await load_view(access, head, scope)
+    changed = {change.entry_id for change in changes}
+    before = _brief_size(view.entries)
+    after = _brief_size([entry for entry in view.entries if entry.id not in changed])
+    after += _brief_size([c.after for c in changes if c.action is not Action.DELETE])
+    if after > max(MAX_BRIEF_CHARS, before):
+        raise BriefFull(
+            f"The pinned entries of {view.where.name} would take {after:,} characters and the "
+            f"limit is {MAX_BRIEF_CHARS:,}. Unpin or shorten one."
+        )
+
+
+def _brief_size(contents: Sequence[Content]) -> int:
+    return sum(len(content.key) + len(content.value) for content in contents if content.pinned)
+
+
+def _starts_override(change: Change) -> bool:
+    overrode = change.current is not None and change.current.overrides_org
+    return change.action is not Action.DELETE and change.after.overrides_org and not overrode
+
+
+async def _check_overrides(access: Access, scope: Scope, changes: Sequence[Change]) -> None:
+    if scope.kind is not ScopeKind.PROJECT:
+        raise InvalidInput("Only a project's entry can override the org's.")
+    found = await access.shared.store.entries.lookup(ORG, [change.key for change in changes])
+    for entry in found.latest.values():
+        if entry.protected and not entry.deleted:
+            raise Forbidden(f"{entry.key} is protected in org memory, so no project overrides it.")

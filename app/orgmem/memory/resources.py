@@ -1,0 +1,75 @@
+"""What all of a process's sessions share."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, NoReturn, TypeVar
+
+from orgmem.domain.errors import LookupFailed, Unreachable
+from orgmem.domain.people import Directory
+from orgmem.domain.scopes import Scope
+from orgmem.settings import Settings
+from orgmem.store.store import Store
+from orgmem.store.transaction import Moved
+
+if TYPE_CHECKING:
+    from orgmem.recall.embedding import Embedder
+    from orgmem.recall.index import Index
+
+T = TypeVar("T")
+
+_MAX_ATTEMPTS = 200
+_INLINE_CHARS = 20_000
+
+
+class NoDirectory:
+    """Stands for Slack in a process that has none: it knows nobody, so it grants nothing."""
+
+    async def person(self, *_: str, fresh: bool = False) -> NoReturn:
+        raise LookupFailed("This server is not connected to Slack, so it cannot check who is who.")
+
+    people = guest_ids = channel = member_ids = person
+
+
+@dataclass
+class Resources:
+    settings: Settings
+    store: Store
+    directory: Directory
+    clock: Callable[[], datetime]
+    embeds_ahead: bool = False  # a process that lasts embeds entries before anyone searches
+    indexes: dict[Scope, "Index"] = field(default_factory=dict)
+    _embedder: "Embedder | None" = None
+    _retrying: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def decide(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Run a read-decide-commit step until it commits on what it read."""
+        try:
+            return await attempt()
+        except Moved:
+            pass
+        async with self._retrying:  # losers take turns, or a crowd would keep beating itself
+            for tries in range(_MAX_ATTEMPTS):
+                try:
+                    return await attempt()
+                except Moved:
+                    await asyncio.sleep(random.uniform(0, min(tries, 20) / 1_000))
+        raise Unreachable("Memory is too busy, so nothing was changed. Try again.")
+
+    def index_of(self, scope: Scope) -> "Index":
+        # Imported here: only a search should pay for loading numpy.
+        from orgmem.recall.embedding import Embedder
+        from orgmem.recall.index import Index
+
+        if self.settings.embedding_model and self._embedder is None:
+            self._embedder = Embedder(self.settings.embedding_model)
+        if scope not in self.indexes:
+            self.indexes[scope] = Index(self._embedder)
+        return self.indexes[scope]
+
+
+async def compute(work: Callable[[], T], chars: int) -> T:
+    """Do work on that much text: at once if it is little, and else off the event loop."""
+    return work() if chars <= _INLINE_CHARS else await asyncio.to_thread(work)
