@@ -19,14 +19,12 @@ from tests.standins.slack import (
     OWNER,
     PRIVATE,
     SHARED,
-    FakeSlack,
 )
 
 
 @pytest.fixture
-async def slack():
-    async with FakeSlack() as slack:
-        yield slack
+def slack(bare_slack):
+    return bare_slack
 
 
 @pytest.fixture

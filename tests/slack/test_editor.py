@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from orgmem.domain.entries import MAX_VALUE_BYTES
@@ -30,7 +30,6 @@ def submitted(blocks, edit=lambda name, text: text):
     }
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(values)
 def test_an_untouched_value_comes_back_byte_for_byte(value):
     blocks = value_editor(value)

@@ -7,7 +7,7 @@ from orgmem.slack.text import decode, inert_markdown, length, shorten, split, wi
 from tests.standins import blockkit
 from tests.standins.slack import as_sent
 
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+seeded = settings(max_examples=150)
 FRAGMENTS = [
     *"<>|&;@#!:^…/. \n*_`[]()",
     *("&amp;", "&lt;", "&gt;", "&copy", "<@U1>", "<!channel>", "@here", "mailto:", "tel:"),

@@ -16,7 +16,7 @@ from orgmem.domain.cards import (
     Unchanged,
 )
 from orgmem.domain.entries import Action
-from orgmem.domain.proposals import Change
+from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 from orgmem.slack.blocks import (
     Block,
@@ -36,7 +36,7 @@ from orgmem.slack.changes import draw_change, previews
 from orgmem.slack.layout import MESSAGE
 from orgmem.slack.text import shorten
 
-MAX_EDITABLE = 10
+_MAX_EDITED = 10
 _MAX_CAUTIONS = 4
 _SPARE = 200
 _REMINDER = 4_000  # characters of a change that has already been read and decided on
@@ -55,6 +55,7 @@ class CardAction(StrEnum):
     CANCEL = "cancel"
     EDIT = "edit_card"
     EXPAND = "expand_card"
+    TURN_PAGE = "turn_card_page"
     MOVE = "move_card"
     PROTECT = "protect_card"
     UPDATE_INSTEAD = "update_instead"
@@ -64,9 +65,7 @@ class CardAction(StrEnum):
 def draw_card(card: Card, preface: str | None = None) -> list[Block]:
     """Fits one message, however much is proposed."""
     cautions = [
-        block
-        for index, caution in enumerate(card.cautions[:_MAX_CAUTIONS])
-        for block in _caution(card, index, caution)
+        block for caution in card.cautions[:_MAX_CAUTIONS] for block in _caution(card, caution)
     ]
     if hidden := len(card.cautions[_MAX_CAUTIONS:]):
         cautions.append(paragraph(f"⚠️ …and {hidden:,} more warnings."))
@@ -75,9 +74,7 @@ def draw_card(card: Card, preface: str | None = None) -> list[Block]:
     needs = f"approval from {approver}" if approver else "your confirmation"
     small_print = context(*audience(card.where), f"Nothing changes without {needs}")
     frame = [top, *cautions, small_print, actions(*_buttons(card, is_whole=False))]
-    changes, is_whole = previews(
-        card.proposal.changes, card.link_keys, MESSAGE.characters - size(frame) - _SPARE
-    )
+    changes, is_whole = previews(card.proposal.changes, MESSAGE.characters - size(frame) - _SPARE)
     buttons = actions(*_buttons(card, is_whole=is_whole and not hidden))
     return [top, *changes, *cautions, small_print, buttons]
 
@@ -87,7 +84,7 @@ def draw_in_full(card: Card) -> list[Block]:
     return [
         context(*audience(card.where)),
         *(_warning(caution) for caution in card.cautions),
-        *(draw_change(change, card.link_keys) for change in card.proposal.changes),
+        *(draw_change(change) for change in card.proposal.changes),
     ]
 
 
@@ -95,7 +92,7 @@ def draw_receipt(receipt: Receipt, preface: str | None = None) -> list[Block]:
     done = {"Delete": "Deleted from", "Restore": "Restored to"}.get(_verb(receipt.changes))
     headline = bold(f"✅ {done or 'Saved to'} {receipt.where.name}")
     top = paragraph(f"{preface}\n" if preface else "", headline)
-    changes, _ = previews(receipt.changes, {}, _REMINDER)
+    changes, _ = previews(receipt.changes, _REMINDER)
     stamp = receipt.stamp
     small_print = context(f"By {stamp.who}", when(stamp.at), *audience(receipt.where))
     return [top, *changes, small_print, actions(button("Undo", CardAction.UNDO, receipt.id))]
@@ -124,12 +121,15 @@ def audience(where: ScopeLabel) -> tuple[str, str | None]:
     return f"Visible to {where.readers}", where.standing_approval
 
 
-def editable(card: Card) -> list[Change]:
-    """The changes whose key or value a person may retype."""
-    changes = card.proposal.changes
-    if card.proposal.is_undo or len(changes) > MAX_EDITABLE:
-        return []
-    return [change for change in changes if change.action in (Action.CREATE, Action.UPDATE)]
+def is_editable(change: Change) -> bool:
+    return change.action in (Action.CREATE, Action.UPDATE)
+
+
+def _can_edit(proposal: Proposal) -> bool:
+    """Whether there is something to retype, and it fits one modal."""
+    changes = proposal.changes
+    fits = len(changes) <= _MAX_EDITED and sum(len(c.after.value) for c in changes) <= 25_000
+    return fits and not proposal.is_undo and any(map(is_editable, changes))
 
 
 def _verb(changes: Sequence[Change]) -> str:
@@ -163,7 +163,7 @@ def _buttons(card: Card, *, is_whole: bool) -> Iterator[Block]:
             yield button(
                 _SAVE_FOR[kind], f"{CardAction.MOVE}:{kind}", f"{proposal.id} {other.scope}"
             )
-        if editable(card):
+        if _can_edit(proposal):
             yield button("Edit", CardAction.EDIT, proposal.id)
     if not is_whole:
         yield button("Show in full", CardAction.EXPAND, proposal.id)
@@ -181,11 +181,12 @@ def _main_label(card: Card) -> str:
     return "Save" if kind is ScopeKind.ORG else _SAVE_FOR[kind]
 
 
-def _caution(card: Card, index: int, caution: Caution) -> Iterator[Block]:
+def _caution(card: Card, caution: Caution) -> Iterator[Block]:
     yield _warning(caution, limit=500)
     if caution.update_instead and not card.proposal.submitted:
         label = f"Update {caution.update_instead} instead"
-        yield actions(button(label, CardAction.UPDATE_INSTEAD, f"{card.proposal.id} {index}"))
+        value = f"{card.proposal.id} {caution.key} {caution.update_instead}"
+        yield actions(button(label, CardAction.UPDATE_INSTEAD, value))
 
 
 def _warning(caution: Caution, limit: int = 3_000) -> Block:
@@ -200,7 +201,7 @@ def _waiting(waiting: AwaitingApproval) -> list[Block]:
         bold(f"⏳ Waiting for approval from {_APPROVER.get(card.approval, 'someone else')}"),
         f"\nI have asked {names}, and will tell you the outcome." if names else "",
     )
-    changes, _ = previews(card.proposal.changes, card.link_keys, _REMINDER)
+    changes, _ = previews(card.proposal.changes, _REMINDER)
     small_print = context(f"Nothing has changed in {card.where.name} yet", *audience(card.where))
     withdraw = button("Withdraw", CardAction.CANCEL, card.proposal.id)
     return [top, *changes, small_print, actions(withdraw)]

@@ -1,6 +1,6 @@
 """How one change to one entry is shown."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from orgmem.domain.entries import MAX_VALUE_BYTES, Action, Content
 from orgmem.domain.proposals import Change
@@ -11,13 +11,11 @@ _MAX_SHOWN = 10
 _SHORTEST_PREVIEW = 150
 
 
-def draw_change(
-    change: Change, link_keys: Mapping[str, str], limit: int = 2 * MAX_VALUE_BYTES
-) -> Block:
+def draw_change(change: Change, limit: int = 2 * MAX_VALUE_BYTES) -> Block:
     """`limit` is for the old and the new value together. The new one has first call on it."""
     old = change.current.value if change.current else None
     new = shorten(change.after.value, limit)
-    details = shorten(" · ".join(_details(change, link_keys)), 400)
+    details = shorten(" · ".join(_details(change)), 400)
     title = line(code(change.key), f"  {details}" if details else "")
     if old is None or old == change.after.value:
         return rich(title, verbatim(new))
@@ -25,24 +23,22 @@ def draw_change(
     return rich(title, line("Old value"), verbatim(old), line("New value"), verbatim(new))
 
 
-def previews(
-    changes: Sequence[Change], link_keys: Mapping[str, str], room: int
-) -> tuple[list[Block], bool]:
+def previews(changes: Sequence[Change], room: int) -> tuple[list[Block], bool]:
     """As much as fits in `room` characters, and whether that is all of it."""
     shown, limit = changes[:_MAX_SHOWN], room
-    whole = blocks = [draw_change(change, link_keys) for change in shown]
+    whole = blocks = [draw_change(change) for change in shown]
     while size(blocks) > room and (limit > _SHORTEST_PREVIEW or len(shown) > 1):
         if limit > _SHORTEST_PREVIEW:
             limit = max(limit * 3 // 4, _SHORTEST_PREVIEW)
         else:
             shown = shown[:-1]
-        blocks = [draw_change(change, link_keys, limit) for change in shown]
+        blocks = [draw_change(change, limit) for change in shown]
     if hidden := len(changes) - len(shown):
         return [*blocks, paragraph(f"…and {hidden:,} more.")], False
     return blocks, blocks == whole
 
 
-def _details(change: Change, link_keys: Mapping[str, str]) -> Iterator[str]:
+def _details(change: Change) -> Iterator[str]:
     if change.action is Action.DELETE:
         yield "delete"
         return
@@ -64,4 +60,4 @@ def _details(change: Change, link_keys: Mapping[str, str]) -> Iterator[str]:
     for link in dict.fromkeys((*after.links, *before.links)):
         if (link in after.links) != (link in before.links):
             verb = link.relation if link in after.links else "unlinked"
-            yield f"{verb}: {link_keys.get(link.entry_id, 'another entry')}"
+            yield f"{verb}: {change.link_keys.get(link.entry_id, 'another entry')}"

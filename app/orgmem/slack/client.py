@@ -24,6 +24,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=20)
 # logger, which no logging configuration can find and turn back on, and we log what failed.
 SILENT = logging.Logger("slack_sdk", level=logging.CRITICAL + 1)
 _BAD_TOKEN = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
+_PASSING = {UNREACHABLE, "fatal_error", "internal_error", "ratelimited", "service_unavailable"}
 
 
 class SlackFailed(Error):
@@ -36,8 +37,9 @@ class SlackFailed(Error):
         self.reason = reason
 
     @property
-    def is_bad_token(self) -> bool:
-        return self.reason in _BAD_TOKEN
+    def may_pass(self) -> bool:
+        """Whether the same call could work later."""
+        return self.reason in _PASSING | _BAD_TOKEN
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,22 +64,26 @@ class SlackClient(AsyncWebClient):
         retries = [AsyncConnectionErrorRetryHandler(), AsyncRateLimitErrorRetryHandler(4)]
         super().__init__(token, base_url, session=http, logger=SILENT, retry_handlers=retries)
         self.http = http
+        self.is_token_refused = False  # by the latest call
 
     async def api_call(self, api_method: str, **arguments: Any) -> AsyncSlackResponse:
         try:
-            return await super().api_call(api_method, **arguments)
+            response = await super().api_call(api_method, **arguments)
         except SlackApiError as error:
             answer = getattr(error.response, "data", None)
             reason = answer.get("error") if isinstance(answer, dict) else None
+            self.is_token_refused = reason in _BAD_TOKEN
             raise SlackFailed(api_method, reason or UNREACHABLE) from None
         except (aiohttp.ClientError, TimeoutError):
             raise SlackFailed(api_method, UNREACHABLE) from None
+        self.is_token_refused = False
+        return response
 
     async def workspace(self) -> Workspace:
         try:
             answer = await self.auth_test()
         except SlackFailed as failure:
-            if not failure.is_bad_token:
+            if failure.reason not in _BAD_TOKEN:
                 raise
             raise Misconfigured(
                 f"Slack refused SLACK_BOT_TOKEN ({failure.reason}). Copy the Bot User OAuth Token "
@@ -99,7 +105,7 @@ class SlackClient(AsyncWebClient):
         try:
             return str((await self.apps_connections_open(app_token=app_token))["url"])
         except SlackFailed as failure:
-            if failure.reason in (UNREACHABLE, "ratelimited"):
+            if failure.reason in _PASSING:
                 raise
             raise Misconfigured(
                 f"Slack refused SLACK_APP_TOKEN ({failure.reason}). Under Basic Information, "

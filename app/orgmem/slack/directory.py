@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -70,7 +70,6 @@ class SlackDirectory:
         self._channels = _Cache(self._fetch_channel, trusted_seconds)
         self._members = _Cache(self._fetch_members, trusted_seconds)
         self._known_ids: set[str] = set()
-        self._said_to_be_shared: set[str] = set()
 
     async def person(self, person_id: str, *, fresh: bool = False) -> Person:
         return await self._people.get(person_id, fresh=fresh)
@@ -82,9 +81,7 @@ class SlackDirectory:
         return (await self._roster.get()).guest_ids
 
     async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel:
-        channel = await self._channels.get(channel_id, fresh=fresh)
-        is_shared = channel_id in self._said_to_be_shared
-        return replace(channel, is_shared_outside=True) if is_shared else channel
+        return await self._channels.get(channel_id, fresh=fresh)
 
     async def member_ids(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]:
         return await self._members.get(channel_id, fresh=fresh)
@@ -96,14 +93,6 @@ class SlackDirectory:
     def channel_changed(self, channel_id: str) -> None:
         self._channels.forget(channel_id)
         self._members.forget(channel_id)
-        self._said_to_be_shared.discard(channel_id)
-
-    def note_sharing(self, channel_id: str, *, is_shared: bool) -> None:
-        """Every event says whether its channel is shared, which is newer than any look-up."""
-        if is_shared:
-            self._said_to_be_shared.add(channel_id)
-        else:
-            self._said_to_be_shared.discard(channel_id)
 
     def _check_roster(self, person: Person) -> None:
         # Most changes are to a status or a photo, and the roster is dear to fetch.
@@ -112,7 +101,12 @@ class SlackDirectory:
             self._roster.forget()
 
     async def _fetch_person(self, person_id: str) -> Person:
-        person = self._to_person((await self._client.users_info(user=person_id))["user"])
+        try:
+            person = self._to_person((await self._client.users_info(user=person_id))["user"])
+        except SlackFailed as failure:
+            if failure.reason != "user_not_found":
+                raise
+            return Person(person_id, person_id, Standing.OUTSIDER)
         if (roster := self._roster.peek()) and person.id in roster.people:
             self._check_roster(person)
         return person

@@ -64,3 +64,14 @@ class Place(Record):
 def subject_of(view: Mapping[str, Any]) -> str:
     metadata: str = view.get("private_metadata") or ""
     return metadata.split(_SEPARATOR, 1)[-1]
+
+
+def thread_id(channel_id: str | None, thread_ts: str | None, user_id: str) -> str:
+    """A slash command has no thread, so a person's commands in a channel make one."""
+    return f"{channel_id}:{thread_ts or user_id}"
+
+
+def thread_of(thread_id: str) -> tuple[str, str | None]:
+    """The channel and, if there is one, the thread behind a `thread_id`."""
+    channel_id, _, rest = thread_id.partition(":")
+    return channel_id, rest if rest[:1].isdigit() else None

@@ -1,6 +1,5 @@
 """Getting blocks in front of people, whatever Slack refuses on the way."""
 
-import logging
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
@@ -13,8 +12,7 @@ from orgmem.slack.blocks import Block, readable
 from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
 from orgmem.slack.layout import paginate
 from orgmem.slack.text import defuse, escape, shorten, split
-
-log = logging.getLogger(__name__)
+from orgmem.telemetry import record
 
 _BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
 _LITERAL: dict[str, Any] = {"mrkdwn": False, "parse": "none"}
@@ -80,13 +78,11 @@ class Poster:
 
         await _send_all(send, blocks)
 
-    async def upload(self, user_id: str, thread_ts: str | None, name: str, content: bytes) -> None:
+    async def upload(self, user_id: str, name: str, content: bytes) -> None:
         """Hands a file to one person, in their conversation with the bot."""
         channel_id = (await self._client.conversations_open(users=user_id))["channel"]["id"]
         try:
-            await self._client.files_upload_v2(
-                channel=channel_id, thread_ts=thread_ts, filename=name, content=content
-            )
+            await self._client.files_upload_v2(channel=channel_id, filename=name, content=content)
         except (SlackRequestError, aiohttp.ClientError, TimeoutError):
             raise SlackFailed("file upload", UNREACHABLE) from None
 
@@ -99,7 +95,7 @@ async def _send_all(send: Send, blocks: Sequence[Block]) -> Any:
         except SlackFailed as failure:
             if failure.reason not in _BAD_CONTENT:
                 raise
-            log.warning("Slack refused blocks (%s); sending plain text", failure.reason)
+            record("slack_blocks_refused", reason=failure.reason)
             answer = await _send_plainly(send, page)
     return answer
 

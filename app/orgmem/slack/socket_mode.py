@@ -23,11 +23,19 @@ class SocketMode:
         self._app, self._client, self._app_token = app, client, app_token
         self._handler: AsyncSocketModeHandler | None = None
 
+    async def __aenter__(self) -> None:
+        await self._connect()
+        self._watcher = asyncio.create_task(self._keep_connected())
+
+    async def __aexit__(self, *_: object) -> None:
+        self._watcher.cancel()
+        await self._close()
+
     async def is_connected(self) -> bool:
         return self._handler is not None and await self._handler.client.is_connected()
 
-    async def connect(self) -> None:
-        await self.close()
+    async def _connect(self) -> None:
+        await self._close()
         url = await self._client.socket_url(self._app_token)
         self._handler = AsyncSocketModeHandler(self._app, self._app_token, SILENT, self._client)
         self._handler.client.wss_uri = url
@@ -35,22 +43,23 @@ class SocketMode:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await self._handler.connect_async()  # type: ignore[no-untyped-call]
         except TimeoutError:
+            await self._close()
             raise SlackFailed("Socket Mode", UNREACHABLE) from None
         record("slack_socket_connected")
 
-    async def keep_connected(self) -> None:
+    async def _keep_connected(self) -> None:
         pause = _WATCH_SECONDS
         while True:
             await asyncio.sleep(pause)
             try:
                 if not await self.is_connected():
-                    await self.connect()
+                    await self._connect()
                 pause = _WATCH_SECONDS
             except Error as error:
                 record("slack_socket_down", error=error.code)
                 pause = min(2 * pause, _LONGEST_PAUSE)
 
-    async def close(self) -> None:
+    async def _close(self) -> None:
         handler, self._handler = self._handler, None
         if handler:
             await handler.close_async()  # type: ignore[no-untyped-call]

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from orgmem.domain.errors import Error
 from orgmem.slack.blocks import Block, modal, paragraph
 from orgmem.slack.client import SlackFailed
-from orgmem.slack.place import Place, subject_of
+from orgmem.slack.place import Place, subject_of, thread_id
 from orgmem.slack.replies import paragraphs
 from orgmem.slack.text import shorten
 
 if TYPE_CHECKING:
-    from orgmem.memory import Session
+    from orgmem.memory.session import Session
     from orgmem.slack.bot import Bot
 
 _TITLE = "Memory"
@@ -49,26 +49,18 @@ class Visit:
 
     @property
     def thread_id(self) -> str:
-        return f"{self.place.channel_id}:{self.place.thread_ts or self.user_id}"
+        return thread_id(self.place.channel_id, self.place.thread_ts, self.user_id)
 
     async def session(self) -> Session:
-        """This person in this place. A click may come days after its card, so it looks afresh."""
+        """This person in this place. Anyone but a full member gets `NotAMember`."""
         if self._session is None:
-            is_click = bool(self.action) or self.is_submission
-            self._session = await self.bot.session(
-                self.user_id, self.place.project_id, fresh=is_click
-            )
+            self._session = await self._enter()
         return self._session
-
-    async def is_private(self) -> bool:
-        """Whether an answer must be for this person's eyes alone."""
-        began_in_private = self.place.is_ephemeral or not (self.event or self.place.clicked_ts)
-        return began_in_private or (await self.session()).is_outside_audience
 
     async def reply(self, blocks: Sequence[Block]) -> str | None:
         """Answers where everyone there may read it, else privately. Returns a public one's `ts`."""
         channel_id = self.place.channel_id
-        if channel_id and not await self.is_private():
+        if channel_id and await self._is_public():
             with suppress(SlackFailed):
                 return await self.bot.poster.post(channel_id, self.place.thread_ts, blocks)
         await self.whisper(blocks)
@@ -101,9 +93,9 @@ class Visit:
                 return await self.show_modal(modal(_TITLE, blocks))
             if place.is_ephemeral and place.response_url:
                 return await self.bot.poster.respond(place.response_url, None, blocks, replace=True)
-            if place.channel_id and place.clicked_ts and not await self.is_private():
+            if place.channel_id and place.clicked_ts and await self._is_public():
                 return await self.bot.poster.update(place.channel_id, place.clicked_ts, blocks)
-        await self.whisper(blocks)
+        return await self.whisper(blocks)
 
     async def tell(self, problem: str) -> None:
         """Says, to this person alone, why nothing happened. What they clicked or typed stays."""
@@ -150,3 +142,25 @@ class Visit:
         show = client.views_push if is_over_another else client.views_open
         answer = await show(trigger_id=trigger_id, view=self.place.carried_by(view))
         return str(answer["view"]["id"])
+
+    async def _enter(self) -> Session:
+        await self.bot.tie_to_workspace()
+        org, place = self.bot.org, self.place
+        if place.project_id is None:
+            return await org.member(self.user_id)
+        session = await org.member_in(
+            self.user_id,
+            place.project_id,
+            shared_outside=bool(self.body.get("is_ext_shared_channel")),
+            fresh=place.clicked_ts
+            is not None,  # the channel may have changed since that was posted
+        )
+        began_in_public = self.event or (place.clicked_ts and not place.is_ephemeral)
+        return session if began_in_public else session.aside()
+
+    async def _is_public(self) -> bool:
+        """Whether all who can read this conversation may see the answer."""
+        session = await self.session()
+        if self.place.project_id is None:
+            return bool(self.event or self.place.clicked_ts) and not self.place.is_ephemeral
+        return not session.place.is_private

@@ -1,4 +1,4 @@
-"""What people do in Slack. Each act returns the last thing that the bot showed because of it."""
+"""What people do in Slack. Each act returns the last thing that the bot then showed them."""
 
 import mimetypes
 import re
@@ -103,7 +103,7 @@ class FakeSlack(Server):
                 self.modals[user].clear()
             case _:
                 self.modals[user].pop()
-        return await self._outcome(before)
+        return await self._outcome(user, before)
 
     def file(self, name, content):
         """An uploaded file, for `files=`."""
@@ -172,15 +172,19 @@ class FakeSlack(Server):
     async def act(self, payload):
         before = len(self.shown)
         await self.deliver(payload)
-        return await self._outcome(before)
+        user = payload.get("event", payload).get("user") or payload.get("user_id")
+        return await self._outcome(user["id"] if isinstance(user, dict) else user, before)
 
     async def wait_for(self, user, text):
         """The first message that this person can read with this text in it, once there is one."""
         return (await until(lambda: [m for m in self.seen_by(user) if text in m.text]))[0]
 
-    async def _outcome(self, before):
-        await (self.idle() if self.idle else until(lambda: self.shown[before:]))
-        return self.shown[-1] if self.shown[before:] else None
+    async def _outcome(self, user, before):
+        def news():
+            return [each for each in self.shown[before:] if self.can_see(user, each)]
+
+        await (self.idle() if self.idle else until(news))
+        return news()[-1] if news() else None
 
     def _interaction(self, kind, user):
         return {

@@ -89,13 +89,12 @@ class Workspace:
 
     def seen_by(self, user):
         """Every standing message from the bot that this person can read."""
-        return [
-            message
-            for message in self.messages
-            if not message.deleted
-            and user in self.members.get(message.channel, ())
-            and message.only_for in (None, user)
-        ]
+        return [m for m in self.messages if self.can_see(user, m) and not m.deleted]
+
+    def can_see(self, user, shown):
+        if isinstance(shown, View):
+            return shown.user == user
+        return shown.only_for == user if shown.only_for else user in self.members[shown.channel]
 
     def posted_in(self, channel):
         """The bot's messages that everyone in this channel can read."""

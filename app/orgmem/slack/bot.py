@@ -1,0 +1,141 @@
+"""The running bot: its connections, its background work, and how it stops."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, Self
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from orgmem.assistant.service import Assistant
+from orgmem.domain.errors import Unreachable
+from orgmem.memory.org import Org
+from orgmem.settings import Settings
+from orgmem.slack import listeners
+from orgmem.slack.client import SILENT, SlackClient, Workspace, open_client, require_delivery
+from orgmem.slack.directory import SlackDirectory
+from orgmem.slack.endpoint import Endpoint
+from orgmem.slack.failures import attempt
+from orgmem.slack.notices import deliver_notices
+from orgmem.slack.posting import Poster
+from orgmem.slack.socket_mode import SocketMode
+from orgmem.slack.tasks import Tasks
+from orgmem.slack.visit import Visit
+
+DRAIN_SECONDS = 20
+_VERDICT_SECONDS = 2  # of the three that Slack waits for an acknowledgement
+
+Handler = Callable[[Visit], Awaitable[None]]
+
+
+class Bot:
+    """`async with Bot.start(settings) as bot`. Leaving lets the turns in flight finish."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        client: SlackClient,
+        workspace: Workspace,
+        announce: Callable[[str], None],
+    ) -> None:
+        self.client, self.workspace, self._announce = client, workspace, announce
+        self.directory = SlackDirectory(client, workspace)
+        self.org = Org(settings, self.directory)
+        self.assistant = Assistant(settings)
+        self.poster = Poster(client)
+        self.tasks = Tasks()
+        self._is_tied = False
+        app = self._bolt_app()
+        listeners.register(app, self)
+        secret, token = settings.slack_signing_secret, settings.slack_app_token
+        self.endpoint = Endpoint(app, secret.get_secret_value()) if secret else None
+        self._socket = SocketMode(app, client, token.get_secret_value()) if token else None
+
+    @classmethod
+    @asynccontextmanager
+    async def start(
+        cls,
+        settings: Settings,
+        announce: Callable[[str], None] = print,
+        drain_seconds: float = DRAIN_SECONDS,
+    ) -> AsyncIterator[Self]:
+        """`announce` speaks to the operator. It may be given keys, so it is not for a log."""
+        async with AsyncExitStack() as stack:
+            client = await stack.enter_async_context(open_client(settings))
+            require_delivery(settings)
+            bot = cls(settings, client, await client.workspace(), announce)
+            await stack.enter_async_context(bot.org)
+            stack.push_async_callback(bot.assistant.close)
+            await bot._prepare()
+            stack.callback(asyncio.create_task(deliver_notices(bot)).cancel)
+            stack.push_async_callback(bot.tasks.drain, drain_seconds)
+            if bot._socket:
+                await stack.enter_async_context(bot._socket)
+            yield bot
+
+    def listener(self, handle: Handler) -> Callable[..., Awaitable[None]]:
+        """A Bolt listener that acknowledges, and runs `handle` behind the last resort."""
+
+        async def listen(ack: AsyncAck, body: dict[str, Any]) -> None:
+            visit = Visit(self, body)
+            work = self.tasks.start(attempt(handle(visit), visit.tell))
+            if visit.is_submission:  # an error can reach a field only in the acknowledgement
+                either: list[asyncio.Future[Any]] = [work, visit.verdict]
+                await asyncio.wait(either, timeout=_VERDICT_SECONDS, return_when="FIRST_COMPLETED")
+            if not visit.verdict.done():
+                visit.verdict.set_result({})
+            await ack(**visit.verdict.result())
+
+        return listen
+
+    async def tie_to_workspace(self) -> None:
+        """Nothing is read for Slack until the org is known to be this workspace's."""
+        if not self._is_tied:
+            shared = await self.org.tie_to_workspace(self.workspace.id)
+            self._is_tied = True
+            if shared is not None:
+                keys = f" Its members can now read: {', '.join(shared)}." if shared else ""
+                self._announce(f"This org now belongs to {self.workspace.name} on Slack.{keys}")
+
+    async def problem(self) -> str | None:
+        """Why the bot cannot hear or answer Slack just now, if it cannot."""
+        if self.client.is_token_refused:
+            return "Slack refuses a token. Run `orgmem doctor`."
+        if self._socket and not await self._socket.is_connected():
+            return "The Socket Mode connection is down, and is being reopened."
+        return None
+
+    async def idle(self) -> None:
+        """Returns once everything that has been acknowledged has been dealt with."""
+        await self.tasks.idle()
+
+    async def _prepare(self) -> None:
+        try:
+            await self.tie_to_workspace()
+        except Unreachable as error:  # people are told so, and the first use tries again
+            self._announce(str(error))
+        await self.org.warm_up()
+        await self.assistant.warm_up()
+
+    def _bolt_app(self) -> AsyncApp:
+        workspace = self.workspace
+
+        async def authorize() -> AuthorizeResult:
+            return AuthorizeResult(
+                enterprise_id=workspace.enterprise_id,
+                team_id=workspace.id,
+                bot_user_id=workspace.bot_user_id,
+                bot_id=workspace.bot_id,
+            )
+
+        return AsyncApp(
+            name="slack_bolt",
+            logger=SILENT,
+            client=self.client,
+            authorize=authorize,
+            # Listeners only start tasks, so waiting for them beats Bolt's 10 ms poll for an ack.
+            process_before_response=True,
+            request_verification_enabled=False,  # `Endpoint` does it, before any parsing
+            attaching_conversation_kwargs_enabled=False,
+        )

@@ -1,0 +1,92 @@
+"""The modals behind a card: its editor, and all of it at full length."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from orgmem.domain.cards import AwaitingApproval, Card
+from orgmem.domain.entries import check_value
+from orgmem.domain.errors import ProposalGone
+from orgmem.domain.keys import MAX_KEY_CHARS
+from orgmem.domain.planning import request_behind
+from orgmem.domain.proposals import Change
+from orgmem.domain.requests import Request, Save
+from orgmem.slack.blocks import Block, actions, button, context, divider, field, modal, text_box
+from orgmem.slack.cards import CardAction, audience, draw_in_full, is_editable
+from orgmem.slack.editor import edited_value, typed, value_editor, with_another_box
+from orgmem.slack.layout import VIEW, paginate
+from orgmem.slack.settling import show_edited
+from orgmem.slack.visit import Visit
+
+EDIT_FORM = "edit_card"
+
+
+async def open_editor(visit: Visit) -> None:
+    async def build() -> Block:
+        card = await _open_card(visit, visit.value)
+        blocks = [*_form(card), context(*audience(card.where))]
+        return modal("Edit", blocks, submit="Review", callback_id=EDIT_FORM, subject=visit.value)
+
+    await visit.open_modal(build())
+
+
+async def submit_edit(visit: Visit) -> None:
+    card = await _open_card(visit, visit.subject)
+    requests = [_as_edited(visit, *numbered) for numbered in enumerate(card.proposal.changes)]
+    visit.error_field = None
+    await show_edited(visit, await (await visit.session()).proposals.edit(visit.subject, requests))
+
+
+async def add_box(visit: Visit) -> None:
+    # Slack keeps what has been typed into the inputs whose ids stay the same.
+    kept = ("type", "title", "submit", "close", "callback_id", "private_metadata")
+    view = {name: visit.view[name] for name in kept if visit.view.get(name)}
+    await visit.show_modal(view | {"blocks": with_another_box(visit.view["blocks"], visit.value)})
+
+
+async def show_in_full(visit: Visit) -> None:
+    await visit.open_modal(_page(visit, visit.value, 0))
+
+
+async def turn_page(visit: Visit) -> None:
+    proposal_id, number = visit.value.split()
+    await visit.show_modal(await _page(visit, proposal_id, int(number)))
+
+
+async def _open_card(visit: Visit, proposal_id: str) -> Card:
+    match await (await visit.session()).proposals.get(proposal_id):
+        case (Card() as card) | AwaitingApproval(card=card):
+            return card
+    raise ProposalGone("That card has already been settled or edited.")
+
+
+def _form(card: Card) -> Iterator[Block]:
+    for index, change in enumerate(card.proposal.changes):
+        if is_editable(change):
+            yield field(f"key{index}", "Key", text_box(change.key, limit=2 * MAX_KEY_CHARS))
+            yield from value_editor(change.after.value, f"value{index}")
+            yield divider()
+
+
+def _as_edited(visit: Visit, index: int, change: Change) -> Request:
+    request = request_behind(change)
+    if not isinstance(request, Save):
+        return request
+    key = typed(visit.view, f"key{index}")
+    value = edited_value(visit.view, change.after.value, f"value{index}")
+    visit.error_field = f"value{index}"
+    check_value(value)
+    # For a rename, the box holds the new name; otherwise it says which entry to save.
+    renamed = replace(request, rename_to=key) if request.rename_to else replace(request, key=key)
+    return replace(renamed, value=value)
+
+
+async def _page(visit: Visit, proposal_id: str, number: int) -> Block:
+    pages = paginate(draw_in_full(await _open_card(visit, proposal_id)), VIEW)
+    number = min(number, len(pages) - 1)
+    turns = [
+        button(label, f"{CardAction.TURN_PAGE}:{label}", f"{proposal_id} {target}")
+        for label, target in (("Previous", number - 1), ("Next", number + 1))
+        if 0 <= target < len(pages)
+    ]
+    footer = [context(f"Page {number + 1} of {len(pages)}"), actions(*turns)] if turns else []
+    return modal("The exact change", [*pages[number], *footer])

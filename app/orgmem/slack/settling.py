@@ -1,0 +1,74 @@
+"""The buttons that decide something. Memory judges each click; this shows what came of it."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from orgmem.domain.cards import AskedAgain, Card, Outcome, Receipt
+from orgmem.domain.planning import request_behind
+from orgmem.domain.requests import Save
+from orgmem.domain.scopes import Scope
+from orgmem.slack.cards import draw_outcome, draw_receipt
+from orgmem.slack.visit import Visit
+
+_NEXT_REVIEW = timedelta(days=90)
+
+
+async def confirm(visit: Visit) -> None:
+    await show(visit, await (await visit.session()).proposals.confirm(visit.value))
+
+
+async def cancel(visit: Visit) -> None:
+    await show(visit, await (await visit.session()).proposals.cancel(visit.value))
+
+
+async def save_elsewhere(visit: Visit) -> None:
+    proposal_id, scope = visit.value.split()
+    proposals = (await visit.session()).proposals
+    await show(visit, await proposals.confirm_as(proposal_id, scope=Scope(scope)))
+
+
+async def save_and_protect(visit: Visit) -> None:
+    await show(visit, await (await visit.session()).proposals.confirm_as(visit.value, protect=True))
+
+
+async def update_instead(visit: Visit) -> None:
+    """Offers a value under the key that seems to hold the same fact."""
+    proposal_id, key, other_key = visit.value.split()
+    proposals = (await visit.session()).proposals
+    card = await proposals.get(proposal_id)
+    if not isinstance(card, Card):
+        return await show(visit, card)
+    requests = [
+        replace(request, key=other_key) if request.key == key else request
+        for request in map(request_behind, card.proposal.changes)
+    ]
+    return await show_edited(visit, await proposals.edit(proposal_id, requests))
+
+
+async def undo(visit: Visit) -> None:
+    outcome = await (await visit.session()).proposals.undo(visit.value)
+    await visit.replace(
+        draw_receipt(outcome, "Undone.") if isinstance(outcome, Receipt) else draw_outcome(outcome)
+    )
+
+
+async def still_true(visit: Visit) -> None:
+    """The click is the confirmation, of the revision that the person was shown."""
+    scope, key, revision = visit.value.split()
+    session = await visit.session()
+    request = Save(
+        key, review_on=session.clock().date() + _NEXT_REVIEW, expect_revision=int(revision)
+    )
+    outcome: Card | Outcome = await session.write.propose([request], Scope(scope))
+    if isinstance(outcome, Card):
+        outcome = await session.proposals.confirm(outcome.proposal.id)
+    await visit.reply(draw_outcome(outcome))
+
+
+async def show(visit: Visit, outcome: Card | Outcome) -> None:
+    await visit.replace(draw_outcome(outcome))
+
+
+async def show_edited(visit: Visit, outcome: Outcome) -> None:
+    """The person made this change themselves, so the new card need not warn of one."""
+    await show(visit, outcome.card if isinstance(outcome, AskedAgain) else outcome)

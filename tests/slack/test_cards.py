@@ -1,0 +1,258 @@
+"""A card's buttons and modals. The cards come from an agent here, so no wording is involved."""
+
+import asyncio
+
+import pytest
+
+from orgmem.domain.entries import MAX_VALUE_BYTES
+from orgmem.domain.people import ActorKind, Door
+from orgmem.domain.requests import Delete, Save
+from orgmem.domain.scopes import ORG, Policy, Scope
+from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER, OWNER, dm_of
+from tests.standins.slack.delivery import until
+
+WALLET = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
+OTHER_WALLET = "0xfB6916095ca1df60bB79Ce92cE3Ea74c37c5d359"
+
+
+def full_size(unit):
+    return (unit * MAX_VALUE_BYTES).encode()[:MAX_VALUE_BYTES].decode(errors="ignore")
+
+
+@pytest.fixture
+def offer(bot, slack):
+    """The card that arrives by DM when a person's agent proposes these changes."""
+
+    async def offer(*requests, user=MEMBER):
+        person = (await bot.org.member(user)).actor
+        agent = person.model_copy(update={"kind": ActorKind.AGENT, "door": Door.MCP})
+        card = await bot.org.session(agent).write.propose(requests, ORG)
+        (message,) = await until(
+            lambda: [m for m in slack.seen_by(user) if card.proposal.id in str(m.blocks)]
+        )
+        return message
+
+    return offer
+
+
+async def test_an_agents_card_arrives_by_dm_and_saves_only_on_a_click(slack, offer, stored):
+    card = await offer(Save("standup", "10:00 UTC"))
+
+    assert card.channel == dm_of(MEMBER)
+    assert "Your agent proposes" in card.text
+    assert "Visible to everyone in the org" in card.text
+    assert await stored() == {}
+    receipt = await slack.click(MEMBER, card, "confirm")
+    assert receipt is card
+    assert "Member's agent, confirmed by Member" in receipt.text
+    assert receipt.action_ids == ["undo"]
+    assert await stored() == {"standup": "10:00 UTC"}
+
+
+async def test_cancel_stores_nothing_and_a_late_confirm_changes_nothing(slack, offer, stored):
+    card = await offer(Save("standup", "10:00 UTC"))
+    late = slack.click_payload(MEMBER, card, "confirm")
+
+    await slack.click(MEMBER, card, "cancel")
+    await slack.act(late)
+
+    assert "Cancelled by Member" in card.text
+    assert await stored() == {}
+
+
+async def test_a_double_click_applies_once(slack, offer, operator):
+    card = await offer(Save("standup", "10:00 UTC"))
+    clicks = [slack.click_payload(MEMBER, card, "confirm") for _ in range(3)]
+
+    await asyncio.gather(*map(slack.act, clicks))
+
+    assert (await operator.read.get("standup")).revision == 1
+    assert "Saved" in card.text
+
+
+async def test_a_card_against_an_older_revision_shows_the_newer_value_and_asks_again(
+    slack, offer, given, stored
+):
+    await given(standup="09:00")
+    card = await offer(Save("standup", "10:00"))
+    await given(standup="09:30")
+
+    await slack.click(MEMBER, card, "confirm")
+
+    assert "Old value\n09:30\nNew value\n10:00" in card.text
+    assert await stored() == {"standup": "09:30"}
+    await slack.click(MEMBER, card, "confirm")
+    assert await stored() == {"standup": "10:00"}
+
+
+async def test_undo_takes_back_a_delete(slack, offer, given, stored):
+    await given(old_contract="retired in May")
+    card = await offer(Delete("old_contract"))
+    assert "retired in May" in card.text
+
+    await slack.click(MEMBER, card, "confirm")
+    assert await stored() == {}
+    await slack.click(MEMBER, card, "Undo")
+
+    assert "Undone" in card.text
+    assert await stored() == {"old_contract": "retired in May"}
+
+
+async def test_undo_never_goes_over_a_later_change(slack, offer, given, stored):
+    receipt = await slack.click(MEMBER, await offer(Save("standup", "10:00")), "confirm")
+    await given(standup="11:00")
+
+    refusal = await slack.click(MEMBER, receipt, "Undo")
+
+    assert "has since been changed" in refusal.text
+    assert await stored() == {"standup": "11:00"}
+
+
+@pytest.mark.parametrize("unit", ["plain words ", "🎉 & 日本語 <!channel> "])
+async def test_a_10_kb_value_is_shown_whole_and_stored_exactly(slack, offer, stored, unit):
+    value = full_size(unit)
+    card = await offer(Save("notes", value))
+
+    assert value in card.text
+    await slack.click(MEMBER, card, "confirm")
+    assert await stored() == {"notes": value}
+
+
+async def test_a_change_too_large_for_a_message_can_be_read_in_full(slack, offer, given):
+    values = {f"note_{n}": full_size(f'"{n}" & 🎉\n') for n in range(12)}
+    await given(note_0=full_size("the old text "))
+    card = await offer(*(Save(key, value) for key, value in values.items()))
+    assert card.action_ids.count("confirm") == 1
+
+    page = await slack.click(MEMBER, card, "Show in full")
+    read = page.text
+    while "turn_card_page:Next" in page.action_ids:
+        read += (await slack.click(MEMBER, page, "Next")).text
+
+    assert all(value in read for value in [*values.values(), full_size("the old text ")])
+
+
+async def test_editing_makes_a_new_card_and_voids_the_old_one(slack, offer, stored):
+    card = await offer(Save("standup", "10:00"))
+    old_confirm = slack.click_payload(MEMBER, card, "confirm")
+
+    await slack.click(MEMBER, card, "Edit")
+    await slack.submit(MEMBER, key0="Daily Standup", value0="a < b && 11:00")
+    await slack.act(old_confirm)
+
+    assert not slack.modals[MEMBER]
+    assert await stored() == {}
+    await slack.click(MEMBER, card, "confirm")
+    assert await stored() == {"daily_standup": "a < b && 11:00"}
+
+
+async def test_editing_only_the_key_leaves_10_kb_unharmed(slack, offer, stored):
+    value = full_size("  indented & 日本語\r\n\n")
+    card = await offer(Save("notes", value))
+
+    await slack.click(MEMBER, card, "Edit")
+    await slack.submit(MEMBER, key0="handbook")
+    await slack.click(MEMBER, card, "confirm")
+
+    assert await stored() == {"handbook": value}
+
+
+async def test_a_value_can_outgrow_one_box(slack, offer, stored):
+    card = await offer(Save("notes", "first"))
+
+    form = await slack.click(MEMBER, card, "Edit")
+    await slack.click(MEMBER, form, "More room")
+    await slack.submit(MEMBER, **{"value0.1": "second"})
+    await slack.click(MEMBER, card, "confirm")
+
+    assert await stored() == {"notes": "first\nsecond"}
+
+
+async def test_a_refused_edit_keeps_the_form_open_and_echoes_no_secret(slack, offer):
+    secret = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    card = await offer(Save("standup", "10:00"))
+
+    await slack.click(MEMBER, card, "Edit")
+    form = await slack.submit(MEMBER, value0=f"the token is {secret}")
+
+    assert slack.modals[MEMBER] == [form]
+    assert form.errors
+    assert secret not in str([form.errors, slack.calls])
+
+
+async def test_a_modal_opens_within_its_trigger_however_slow_its_content(slack, offer, bot):
+    card = await offer(Save("standup", "10:00"))
+    bot.directory.person_changed(slack.users[MEMBER])
+    slack.delays["users.info"] = 1.1
+
+    form = await slack.click(MEMBER, card, "Edit")
+
+    opened, updated = (arguments for method, arguments in slack.calls if "views." in method)
+    assert "Loading" in str(opened)
+    assert updated["view_id"] == form.id
+    assert "10:00" in form.text
+
+
+async def test_a_bad_checksum_and_a_lookalike_warn_without_blocking(slack, offer, given, stored):
+    lookalike = WALLET[:10] + "0" * 24 + WALLET[-8:]
+    await given(treasury_wallet=WALLET)
+
+    card = await offer(Save("payout", lookalike))
+
+    assert "checksum" in card.text
+    assert "treasury_wallet" in card.text
+    await slack.click(MEMBER, card, "confirm")
+    assert (await stored())["payout"] == lookalike
+
+
+async def test_a_near_duplicate_can_be_updated_instead(slack, offer, given, stored):
+    await given(standup_time="Daily standup is at 10:00 UTC")
+    card = await offer(Save("daily_standup_time", "Daily standup is at 11:00 UTC"))
+
+    await slack.click(MEMBER, card, "Update standup_time instead")
+    assert "Old value" in card.text
+    await slack.click(MEMBER, card, "confirm")
+
+    assert await stored() == {"standup_time": "Daily standup is at 11:00 UTC"}
+
+
+async def test_a_card_can_go_to_personal_memory_instead(slack, offer, stored):
+    receipt = await slack.click(MEMBER, await offer(Save("editor", "vim")), "Save for me")
+
+    assert "Visible to only you" in receipt.text
+    assert await stored() == {}
+    assert await stored(Scope.personal(MEMBER)) == {"editor": "vim"}
+
+
+async def test_a_protected_address_takes_a_second_person_and_its_confirmer_is_told(
+    slack, offer, stored
+):
+    await slack.click(MEMBER, await offer(Save("wallet", WALLET)), "Save and protect")
+    card = await offer(Save("wallet", OTHER_WALLET), user=COLLEAGUE)
+
+    await slack.click(COLLEAGUE, card, "confirm")
+    assert "Waiting for approval" in card.text
+    request = await slack.wait_for(ADMIN, "asks for approval")
+    assert f"Old value\n{WALLET}\nNew value\n{OTHER_WALLET}" in request.text
+    assert await stored() == {"wallet": WALLET}
+    await slack.click(ADMIN, request, "Approve")
+
+    assert await stored() == {"wallet": OTHER_WALLET}
+    assert "approved by Admin" in (await slack.wait_for(COLLEAGUE, "was accepted")).text
+    assert OTHER_WALLET in (await slack.wait_for(MEMBER, "address that you confirmed")).text
+
+
+async def test_under_review_a_demoted_admin_cannot_approve_and_a_decline_is_reported(
+    slack, offer, operator, stored
+):
+    await operator.admin.set_policy(Policy.REVIEW)
+    await slack.click(MEMBER, await offer(Save("standup", "10:00")), "confirm")
+    request = await slack.wait_for(ADMIN, "asks for approval")
+    slack.users[ADMIN]["is_admin"] = False
+
+    refusal = await slack.click(ADMIN, request, "Approve")
+    await slack.click(OWNER, await slack.wait_for(OWNER, "asks for approval"), "Decline")
+
+    assert refusal.only_for == ADMIN
+    assert await slack.wait_for(MEMBER, "Cancelled by Owner")
+    assert await stored() == {}
