@@ -1,6 +1,7 @@
 """Turns text into vectors with a local ONNX model."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -35,6 +36,8 @@ class Embedder:
     def _load(self) -> "Encoder":
         with self._loading:
             if self._encoder is None:
+                # Otherwise ONNX Runtime reports to its maker from the moment it is imported.
+                os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
                 try:
                     from orgmem.recall.encoder import Encoder
                 except ImportError as error:

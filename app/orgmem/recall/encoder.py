@@ -36,7 +36,6 @@ _UNLOADABLE = (
 
 class Encoder:
     def __init__(self, model_name: str) -> None:
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are short, and other cores have requests to serve
         try:

@@ -74,6 +74,8 @@ class Index:
 
     def follow(self, snapshot: Snapshot) -> None:
         """Starts to index and embed this snapshot in the background, and returns at once."""
+        if snapshot.counter <= self._newest:
+            return
         self._followed = snapshot
         if self._follower is None or self._follower.done():
             self._follower = asyncio.create_task(self._catch_up())

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 from rapidfuzz.distance import OSA
@@ -15,22 +15,26 @@ from orgmem.domain.cards import CautionKind
 from orgmem.domain.entries import Content
 from orgmem.recall.terms import COMMON_WORDS, stem_of, words_of
 
-_FILLER = frozenset({"the", "our", "my", "of", "for", "current", "new", "address", "addr"})
+_FILLER = re.compile(
+    r"(?<![^_])(?:the|our|my|of|for|main|current|new|address|addr)(?![^_])|地址|アドレス|주소"
+)
 # Words that say only what the value plainly is.
-_IMPLIED = {"address": {"wallet"}, "url": {"url", "link"}, "email": {"email", "mail"}, "": set()}
+_IMPLIED = {"address": {"wallet"}, "url": {"url", "link"}, "email": {"email", "mail"}}
 _URL_OR_EMAIL = re.compile(r"(?P<url>https?://\S+)|(?P<email>[^\s@]+@[^\s@]+)")
 _NEGATIONS = frozenset({"no", "not", "never", "t", "without", "except"})
 _MIN_SENTENCE_WORDS = 4  # shorter values, such as "30 days", are equal by chance
 _MIN_SHARED = 0.8
 _VOWELS = frozenset("aeiouy")
 
+Name = tuple[str, ...]
+
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     """What is compared of an entry."""
 
-    name: tuple[str, ...]  # the key's words that tell it from others
-    shape: str
+    names: frozenset[Name]  # the key's telling words, with and without those that are implied
+    shape: str  # address, url, email, or nothing
     text: str  # the value, with only its case and spacing evened out
     words: frozenset[str]
     figures: tuple[str, ...]  # numbers, addresses and negations: a reworded fact keeps them all
@@ -40,22 +44,18 @@ class Profile:
     def of(cls, content: Content) -> Self:
         value = " ".join(content.value.split())
         shape = _shape_of(value)
-        all_words = words_of(content.key)
-        kept = [word for word in all_words if word not in _FILLER and word not in _IMPLIED[shape]]
-        name = tuple(
-            word.removesuffix("s") if len(word) > 3 else word for word in kept or all_words
-        )
+        names = _names_of(content.key, shape)
         said = words_of(value)
         figures = tuple(word for word in said if word in _NEGATIONS or not word.isalpha())
         words = frozenset(map(stem_of, set(said) - COMMON_WORDS))
         # Case is part of a URL and of a base58 address.
         text = value if shape and not value.startswith("0x") else value.casefold()
-        buckets = (*_name_buckets(name), *_value_buckets(shape, text, words, figures))
-        return cls(name, shape, text, words, figures, buckets)
+        buckets = (*_name_buckets(names), *_value_buckets(shape, text, words, figures))
+        return cls(names, shape, text, words, figures, buckets)
 
 
 def likeness(one: Profile, other: Profile) -> CautionKind | None:
-    same_name = _same_name(one, other)
+    same_name = _same_subject(one, other)
     if one.text == other.text:
         telling = one.shape or len(one.words) >= _MIN_SENTENCE_WORDS
         return CautionKind.DUPLICATE if same_name or telling else None
@@ -70,9 +70,20 @@ def _shape_of(value: str) -> str:
     return "address" if len(value) < 100 and find_addresses(value) == [value] else ""
 
 
-def _name_buckets(name: tuple[str, ...]) -> Iterator[Hashable]:
-    yield "".join(name)
-    yield tuple(sorted(word[0] + word[-1] if _may_hold_typo(word) else word for word in name))
+def _names_of(key: str, shape: str) -> frozenset[Name]:
+    words = words_of(_FILLER.sub("", key)) or words_of(key)
+    name = tuple(word.removesuffix("s") if len(word) > 3 else word for word in words)
+    bare = tuple(word for word in name if word not in _IMPLIED.get(shape, ()))
+    return frozenset({name, bare} - {()})
+
+
+def _name_buckets(names: frozenset[Name]) -> Iterator[Hashable]:
+    for name in sorted(names):
+        yield "".join(name)
+        yield frozenset(name)
+        # One slip leaves either a word's beginning or its end as it was.
+        yield tuple(word[:2] if _may_hold_typo(word) else word for word in name)
+        yield tuple(word[-2:] if _may_hold_typo(word) else word for word in name)
 
 
 def _value_buckets(
@@ -97,25 +108,26 @@ def _reworded(one: Profile, other: Profile) -> bool:
     )
 
 
-def _same_name(one: Profile, other: Profile) -> bool:
+def _same_subject(one: Profile, other: Profile) -> bool:
     if one.shape and other.shape and one.shape != other.shape:
         return False
-    if "".join(one.name) == "".join(other.name):
-        # `v1_2` is not `v12`.
-        return one.name == other.name or _numbers(one.name) == _numbers(other.name)
-    if len(one.name) != len(other.name) or _numbers(one.name) != _numbers(other.name):
+    return any(_same_name(a, b) for a, b in product(one.names, other.names))
+
+
+def _same_name(one: Name, other: Name) -> bool:
+    if _numbers(one) != _numbers(other):
         return False
-    only_one, only_other = set(one.name) - set(other.name), set(other.name) - set(one.name)
-    if not only_one and not only_other:
-        return "to" not in one.name  # `eth_to_usd` is not `usd_to_eth`
-    return (
-        len(only_one) == len(only_other) == 1
-        and one.shape == other.shape
-        and _is_typo(only_one.pop(), only_other.pop())
-    )
+    if "".join(one) == "".join(other):
+        return True
+    if sorted(one) == sorted(other):
+        return "to" not in one  # `eth_to_usd` is not `usd_to_eth`
+    if len(one) != len(other):
+        return False
+    differing = [(a, b) for a, b in zip(one, other, strict=True) if a != b]
+    return len(differing) == 1 and _is_typo(*differing[0])
 
 
-def _numbers(name: tuple[str, ...]) -> list[str]:
+def _numbers(name: Name) -> list[str]:
     return re.findall(r"\d+", " ".join(name))
 
 
@@ -124,12 +136,16 @@ def _may_hold_typo(word: str) -> bool:
 
 
 def _is_typo(one: str, other: str) -> bool:
-    """One slip inside a word. Changed ends and consonants make real words: wsteth, staking."""
+    """One slip of the fingers, of a kind that seldom makes another real word."""
     if not (_may_hold_typo(one) and _may_hold_typo(other)) or OSA.distance(one, other) != 1:
         return False
-    if (one[0], one[-1]) != (other[0], other[-1]):
-        return False
-    if len(one) != len(other):
+    if sorted(one) == sorted(other):
         return True
-    changed = [{a, b} for a, b in zip(one, other, strict=True) if a != b]
-    return len(changed) == 2 or changed[0] <= _VOWELS or len(one) >= 8
+    if one[0] != other[0]:  # steth, wsteth
+        return False
+    if one[-1] != other[-1]:  # maria, mario
+        return min(len(one), len(other)) >= 7
+    if len(one) != len(other) or len(one) >= 8:
+        return True
+    # In a short word, only vowels: staging, staking.
+    return all(a == b or {a, b} <= _VOWELS for a, b in zip(one, other, strict=True))

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,9 @@ from orgmem.domain.entries import Entry
 
 Vector = NDArray[np.float32]
 
-_PASSAGE_CHARS = 320  # short enough for one sentence to stand out
+_OPENING_CHARS = 320
+_MIN_PASSAGE_CHARS = 40
+_MAX_PASSAGE_CHARS = 200
 _MIN_COSINE = 0.2  # below this, nearness is chance
 _CENTRE_PRIOR = 20  # a scope needs about this many passages before its centre means much
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？।])|\n")
@@ -19,16 +22,26 @@ _IDENTIFIER = re.compile(r"(?<![0-9A-Za-z])(?=[A-Za-z]{0,64}\d)[0-9A-Za-z]{20,}"
 
 
 def passages_of(entry: Entry) -> list[str]:
-    """The whole value in runs of sentences, the first of them under the words of the key."""
+    """The key with the value's opening, and for a longer value each sentence on its own.
+
+    Among even three other sentences, the one that answers a question is averaged away.
+    """
     title = " ".join(word for word in entry.key.split("_") if not any(map(str.isdigit, word)))
-    passages = [f"{title}:" if title else ""]
-    for sentence in _SENTENCE_END.split(_IDENTIFIER.sub("", entry.value)):
-        for piece in textwrap.wrap(sentence, _PASSAGE_CHARS):
-            if len(passages[-1]) + len(piece) > _PASSAGE_CHARS and passages[-1]:
-                passages.append(piece)
-            else:
-                passages[-1] += f" {piece}"
-    return passages
+    value = _IDENTIFIER.sub("", entry.value)
+    opening = f"{title}: {value[:_OPENING_CHARS]}".removeprefix(": ")
+    return [opening, *dict.fromkeys(_sentences(value) if len(value) > _OPENING_CHARS else ())]
+
+
+def _sentences(text: str) -> Iterator[str]:
+    """Short ones are joined to the next, and long ones are cut."""
+    held = ""
+    for sentence in _SENTENCE_END.split(text):
+        held = f"{held} {sentence}".strip()
+        if len(held) >= _MIN_PASSAGE_CHARS:
+            yield from textwrap.wrap(held, _MAX_PASSAGE_CHARS)
+            held = ""
+    if held:
+        yield held
 
 
 class MeaningIndex:

@@ -28,7 +28,8 @@ COMMON_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could d did do does doing for from
     had has have having he her hers him his how i if in into is it its ll m me my of on or our ours
     re s she should so t than that the their them then there these they this those to us ve was we
-    were what when where which who whom whose why will with would you your""".split()  # noqa: SIM905
+    were what when where which who whom whose why will with would you your
+    है हैं का की के को में से पर और क्या कहाँ в на и с по где что как""".split()  # noqa: SIM905
 )
 
 

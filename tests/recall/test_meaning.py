@@ -1,0 +1,136 @@
+import asyncio
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from orgmem.domain.errors import Misconfigured
+from orgmem.recall.embedding import Embedder
+from orgmem.recall.index import Index
+from tests.recall.builders import WALLET, snapshot_of
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+FACTS = {
+    "treasury_wallet": WALLET,
+    "vacation_policy": "Everyone gets 25 days a year.",
+    "standup": "We meet every morning at 9:30.",
+    "office_dog": "A beagle visits on Fridays.",
+}
+
+needs_extra = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the semantic extra")
+
+
+class RecordingEmbedder(Embedder):
+    """The real model, behind a gate, with a note of each passage that it is given."""
+
+    def __init__(self):
+        super().__init__(MODEL)
+        self.passages = []
+        self.gate = asyncio.Event()
+        self.gate.set()
+
+    async def embed_passages(self, groups):
+        groups = list(groups)
+        self.passages += [passage for group in groups for passage in group]
+        await self.gate.wait()
+        return await super().embed_passages(groups)
+
+
+@pytest.fixture
+async def embedder():
+    embedder = RecordingEmbedder()
+    try:
+        await embedder.embed_query("ready?")
+    except Misconfigured as error:
+        pytest.skip(str(error))
+    return embedder
+
+
+@pytest.fixture
+async def index(embedder):
+    index = Index(embedder)
+    yield index
+    await index.close()
+
+
+async def keys_for(index, facts, query):
+    return [hit.entry.key for hit in await index.search(snapshot_of(facts), query, 5)]
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+
+async def test_the_first_search_finds_entries_that_share_no_word_with_it(index):
+    assert (await keys_for(index, FACTS, "where are our funds?"))[0] == "treasury_wallet"
+    assert (await keys_for(index, FACTS, "how much holiday can I take"))[0] == "vacation_policy"
+    assert (await keys_for(index, FACTS, "any pets?"))[0] == "office_dog"
+
+
+async def test_an_unrelated_query_finds_nothing(index):
+    assert await keys_for(index, FACTS, "quantum chromodynamics") == []
+
+
+async def test_meaning_is_found_at_the_end_of_a_ten_kilobyte_value(index):
+    filler = "Invoices are checked against the ledger before the quarter closes. " * 150
+    facts = {"handbook": filler + "If the building catches fire, leave by the north stairs."}
+    facts["ledger"] = filler[:300]
+    assert (await keys_for(index, facts, "emergency evacuation route"))[0] == "handbook"
+
+
+async def test_only_changed_entries_are_embedded_again_and_old_text_is_gone(index, embedder):
+    await keys_for(index, FACTS, "any pets?")
+    embedder.passages.clear()
+    changed = {**FACTS, "standup": "Cancelled until spring."}
+    del changed["office_dog"]
+    assert await keys_for(index, changed, "puppy") == []
+    assert embedder.passages == ["standup: Cancelled until spring."]
+
+
+async def test_an_entry_not_yet_embedded_is_found_by_its_words(embedder):
+    embedder.gate.clear()
+    index = Index(embedder, patience=0.01)
+    assert await keys_for(index, FACTS, "beagle") == ["office_dog"]
+    assert await keys_for(index, FACTS, "puppy") == []
+    await index.close()
+
+
+async def test_following_embeds_without_a_search_and_drops_text_replaced_meanwhile(index, embedder):
+    embedder.gate.clear()
+    index.follow(snapshot_of({"visitor": "A beagle."}))
+    await until(lambda: embedder.passages)
+    searching = asyncio.create_task(keys_for(index, {"visitor": "The tax auditor."}, "ready?"))
+    await asyncio.sleep(0)
+    embedder.gate.set()
+    await searching
+    assert await keys_for(index, {"visitor": "The tax auditor."}, "puppy") == []
+
+
+@needs_extra
+@pytest.mark.parametrize("files", [[], ["tokenizer.json"], ["tokenizer.json", "model.onnx"]])
+async def test_a_folder_without_a_sound_model_is_named_as_the_cause(tmp_path, files):
+    for name in files:
+        (tmp_path / name).write_text("not a model")
+    with pytest.raises(Misconfigured, match="ORGMEM_EMBEDDING_MODEL cannot be loaded"):
+        await keys_for(Index(Embedder(str(tmp_path))), FACTS, "beagle")
+
+
+async def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.delitem(sys.modules, "orgmem.recall.encoder", raising=False)
+    with pytest.raises(Misconfigured, match="`semantic` extra"):
+        await Embedder(MODEL).embed_query("anything")
+
+
+async def test_the_runtime_is_told_to_send_no_telemetry(embedder):
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_context_and_review_load_no_heavy_library():
+    script = "import sys, orgmem.recall.context, orgmem.recall.review; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "rapidfuzz", "Stemmer", "onnxruntime"} & set(loaded)
