@@ -20,7 +20,8 @@ _CLAIM = pattern(
     rf"|^\W*(?:(?:ok(?:ay)?|got it|sure|great|alright)\W+)?(?:{_DONE}(?! (?:by|on|in|under|as)\b)"
     r"\b(?! \w+:)|(?:all )?done\b\s*(?:[^\w\s]|$)|all set\b)"
     r"|\b(?:he|lo he|queda) (?:guardado|actualizado|eliminado)|\bhabe\b.{0,80}\bgespeichert"
-    r"|\bj'ai (?:bien )?(?:enregistré|supprimé|noté)|(?:保存|更新|削除)しました|已(?:保存|记住|更新|删除)"
+    r"|\bj'ai (?:bien )?(?:enregistré|supprimé|noté)"
+    r"|(?:保存|更新|削除)しました|已(?:保存|记住|更新|删除)"
 )
 # After a statement, as against a question, any talk of saving is about that statement.
 _HINT = pattern(rf"\b{_DONE}\b")

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from orgmem import guard
 from orgmem.assistant.identifiers import find_identifiers, is_url, locate_identifiers
 from orgmem.domain.entries import Entry
 from orgmem.domain.snapshots import Snapshot
+from orgmem.memory.resources import compute
 
 URL_SLIP = 3  # characters; any more, and it is another page
 _ELLIPSIS = re.compile(r"…|\.\.\.")
-_INVISIBLE = re.compile(r"(?<=[!-~])[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]+")
 _CLOSERS = re.compile(r"[`*)>]{0,3}(?<!```)")
 
 _holders: WeakKeyDictionary[Snapshot, dict[str, Entry]] = WeakKeyDictionary()
@@ -32,11 +34,14 @@ def holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
     return {identifier: entry for entry in by_size for identifier in identifiers_in(entry.value)}
 
 
-def stored_identifiers(snapshots: Sequence[Snapshot]) -> dict[str, Entry]:
+async def stored_identifiers(snapshots: Sequence[Snapshot]) -> dict[str, Entry]:
     stored: dict[str, Entry] = {}
     for snapshot in snapshots:
         if snapshot not in _holders:
-            _holders[snapshot] = holders_among(snapshot.entries)
+            _holders[snapshot] = await compute(
+                partial(holders_among, snapshot.entries),
+                sum(len(e.value) for e in snapshot.entries),
+            )
         stored |= _holders[snapshot]
     return stored
 
@@ -66,9 +71,17 @@ class Provenance:
     def is_all_stored(self, text: str) -> bool:
         return all(identifier in self.stored for identifier in find_identifiers(text))
 
+    def redact(self, text: str) -> str:
+        """Blank out secrets. A stored hash is none, though without its key it looks like one."""
+        pieces, done = list[str](), 0
+        for start, identifier in locate_identifiers(text):
+            if identifier in self.stored:
+                pieces += guard.redact(text[done:start]).text, identifier
+                done = start + len(identifier)
+        return "".join([*pieces, guard.redact(text[done:]).text])
+
     def check_reply(self, text: str, former: Mapping[str, Entry]) -> Checked:
         """Withhold near misses, and mark what is former or from nowhere."""
-        text = _INVISIBLE.sub("", text)
         formerly = {_folded(identifier): entry for identifier, entry in former.items()}
         pieces, garbled, done = [], {}, 0
         for start, written in locate_identifiers(text):

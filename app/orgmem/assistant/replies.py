@@ -5,11 +5,12 @@ Every string is plain text, to be escaped by the door, apart from `Answer.markdo
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Literal, Self
 
 from orgmem.domain.audit import AuditPage
 from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.entries import Entry
+from orgmem.domain.errors import Error
 from orgmem.domain.scopes import ScopeLabel
 
 PREVIEW_CHARS = 120
@@ -28,6 +29,10 @@ class Refusal:
 
     message: str
     code: str
+
+    @classmethod
+    def of(cls, error: Error) -> Self:
+        return cls(str(error), error.code)
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +128,8 @@ class Reply:
 
     parts: tuple[Part, ...]
     settles: str | None = None  # the proposal that a typed yes or no decided; its card is spent
+    is_private: bool = False  # about personal memory: for the asker alone, even in a channel
+    exchange_id: str | None = None  # what `threads.to_share` takes, if this is an answer
 
 
 def preview(value: str) -> str:

@@ -1,51 +1,142 @@
-"""The assistant's entry points."""
+"""The assistant's entry points, and the course of a turn."""
 
-from __future__ import annotations
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Literal
-
-from orgmem.assistant.replies import Reply
+from orgmem import guard, telemetry
+from orgmem.assistant import commands, grammar, routing, transcript
+from orgmem.assistant.connections import Connections
+from orgmem.assistant.documents import Progress, draw_facts
+from orgmem.assistant.model.messages import Message, Prompt
+from orgmem.assistant.phrases import tool
+from orgmem.assistant.replies import Part, Refusal, Reply
+from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Source
+from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Misconfigured, Unreachable
+from orgmem.intake import Document, Shortlist, find_candidates
+from orgmem.memory.reading import Status
+from orgmem.memory.resources import compute
+from orgmem.memory.session import Session
+from orgmem.prompting import prompt
+from orgmem.settings import Settings
 
-if TYPE_CHECKING:
-    from orgmem.intake import Candidate, Document
-    from orgmem.memory import Session
-    from orgmem.settings import Settings
+MAX_MESSAGE_CHARS = 40_000  # Slack's own limit
 
-Progress = Callable[[int, int], Awaitable[None]]  # parts done, and parts in all
+Command = Literal["memory", "remember"]
 
 
 class Assistant:
     """One for each process. Expected failures of a turn come back as a `Refusal` part."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._connections = Connections(settings)
 
     async def warm_up(self) -> None:
-        """Import the model's libraries off the event loop, so that no turn waits for them."""
+        """Load the model's libraries and reach the tool servers, so that no turn waits for them."""
+        if self._connections.settings.model:
+            await self._connections.model()
+            if toolbox := await self._connections.toolbox():
+                await toolbox.tools()
 
     async def reply(
         self, session: Session, thread_id: str, text: str, *, sources: Sequence[Source] = ()
     ) -> Reply:
         """Answer one message, given as typed: no mention of the bot, and no Slack escapes."""
-        raise NotImplementedError
+        return await self._take_turn(session, thread_id, text, sources, None)
 
     async def command(
-        self, session: Session, thread_id: str, name: Literal["memory", "remember"], text: str
+        self,
+        session: Session,
+        thread_id: str,
+        name: Command,
+        text: str,
+        *,
+        sources: Sequence[Source] = (),
     ) -> Reply:
         """Run `/memory TEXT` or `/remember TEXT`, never with the model."""
-        raise NotImplementedError
+        return await self._take_turn(session, thread_id, text, sources, name)
 
     async def draw_facts(
         self, session: Session, document: Document, progress: Progress | None = None
-    ) -> Sequence[Candidate]:
-        """A document's candidate facts, drawn by the model where there may be one."""
-        raise NotImplementedError
+    ) -> Shortlist:
+        """A document's candidate facts, drawn by the model where there may be one.
+
+        `progress` is told how many parts are done, and how many there are.
+        """
+        if not await self._connections.has_model_for(session):
+            return await find_candidates(document)
+        return await draw_facts(session, document, await self._connections.model(), progress)
 
     async def check_model(self) -> str:
         """Say what was found on calling the model, or raise an `Error` that says what to mend."""
-        raise NotImplementedError
+        settings = self._connections.settings
+        if not settings.model:
+            return "No model is set, so only explicit requests work. ORGMEM_MODEL names one."
+        model = await self._connections.model()
+        await model.complete(Prompt(prompt("check"), (tool("propose"),), (Message("user", "?"),)))
+        found = f"{settings.model} answers through the {settings.model_api} API."
+        if not (toolbox := await self._connections.toolbox()):
+            return found
+        labels = [each.label for each in await toolbox.tools()]
+        if toolbox.missing:
+            raise Misconfigured(
+                f"{found} But these tools of ORGMEM_TOOLS_FILE cannot be used: "
+                f"{', '.join(toolbox.missing)}. Check that their server runs and has them."
+            )
+        return f"{found} It may call {', '.join(labels) or 'no tools'}."
 
     async def close(self) -> None:
-        """Close the connections to the model."""
+        await self._connections.close()
+
+    async def _take_turn(
+        self,
+        session: Session,
+        thread_id: str,
+        text: str,
+        sources: Sequence[Source],
+        command: Command | None,
+    ) -> Reply:
+        started, warnings = time.monotonic(), list[Part]()
+        try:
+            _check_message(text)
+            redacted = await compute(lambda: guard.redact(text), len(text))
+            if redacted.reasons:
+                warnings.append(Refusal(redacted.advice, GuardRefusal.code))
+            turn = await Turn.begin(session, thread_id, redacted.text, sources)
+            warnings += _unread_scopes(turn)
+            reply = await transcript.record(turn, await self._respond(turn, command))
+        except Error as error:
+            reply = Reply((Refusal.of(error),))
+        telemetry.record("turn", seconds=time.monotonic() - started)
+        return replace(reply, parts=(*warnings, *reply.parts))
+
+    async def _respond(self, turn: Turn, command: Command | None) -> Reply:
+        try:
+            if command:
+                read = commands.read_memory if command == "memory" else commands.read_remember
+                return await routing.direct(turn, read(turn.text, turn.known))
+            return await routing.route(turn, grammar.read(turn.text, turn.known), self._connections)
+        except Error as error:
+            return Reply((Refusal.of(error),))
+
+
+def _check_message(text: str) -> None:
+    if len(text) > MAX_MESSAGE_CHARS:
+        raise InvalidInput(
+            f"That message has {len(text):,} characters and the limit is {MAX_MESSAGE_CHARS:,}. "
+            "A value holds up to 10,240 bytes; for more, send a file."
+        )
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("That message is not valid Unicode text.") from None
+
+
+def _unread_scopes(turn: Turn) -> list[Refusal]:
+    return [
+        Refusal(f"I could not read {reach.kind} memory. {reach.reason}", Unreachable.code)
+        for reach in turn.reaches
+        if reach.status is Status.FAILED
+    ]

@@ -3,7 +3,7 @@
 from orgmem.assistant.grammar import asking, editing, saving
 from orgmem.assistant.grammar.rules import Known, Rule
 from orgmem.assistant.grammar.wording import pattern, without_courtesy
-from orgmem.assistant.intents import Intent
+from orgmem.assistant.intents import Edit, Intent, Remember
 
 # The first rule that reads a message has it, so the narrow ones come before the broad.
 _RULES: tuple[Rule, ...] = (
@@ -44,7 +44,7 @@ _IT_REFERS_BACK = pattern(
 )
 _PASSING = pattern(
     r"\b(?:(?:just|only) (?:for|in) (?:this (?:thread|conversation|chat)|now)"
-    r"|(?:for|in) this (?:thread|conversation|chat)"
+    r"|for this (?:thread|conversation|chat)"
     r"|(?:don't|do not|no need to) (?:save|store|remember) (?:this|that|it))\b"
 )
 
@@ -56,8 +56,9 @@ def read(text: str, known: Known) -> Intent | None:
     # `We don't need the old contract, remove it` is `remove the old contract`.
     if not intent and (back := _IT_REFERS_BACK.fullmatch(text)) and known.names.find(back["name"]):
         request = back["before"] + back["name"] + back["after"]
-        return _first_reading(without_courtesy(request), known)
-    return intent
+        intent = _first_reading(without_courtesy(request), known)
+    is_change = isinstance(intent, Remember | Edit) and "\n" not in text
+    return None if is_change and is_passing(text) else intent
 
 
 def is_passing(text: str) -> bool:

@@ -23,7 +23,10 @@ from orgmem.domain.scopes import ScopeKind
 
 _END = r"\s*[.!?]*"
 _SHOW = r"(?:show|give|tell|get|send|fetch|display|print|paste|pull up|look up|see|view|open|share)"
-_SHOW_ME = rf"(?:(?:(?:can|could|may) i )?{_SHOW}(?: me| us)?|(?:wh?at|who|where|when|which)(?:'s| is| are))"
+_SHOW_ME = (
+    rf"(?:(?:(?:can|could|may) i )?{_SHOW}(?: me| us)?"
+    r"|(?:wh?at|who|where|when|which)(?:'s| is| are))"
+)
 _CHANGED = r"(?:changed|updated|edited|modified|saved|added|set|deleted|removed|created|touched)"
 _WHEN = r"(?P<when>[^\n]{1,40}?)"
 

@@ -36,7 +36,8 @@ _WEAK = (
 )
 
 _LEADING_WHERE = pattern(rf"({_WHERE})[,:]? ")
-_TRAILING_WHERE = pattern(rf",?\s({_WHERE})[.!]?$")
+# `the limit is 5 ETH for the whole team` ends in part of the fact.
+_TRAILING_WHERE = pattern(rf",?\s(?!for (?:the|our|everyone))({_WHERE})[.!]?$")
 _AS_NAME = pattern(
     rf"(?:{_THIS}(?: \w+)? )?(?:as|under) {NAME}(?::\s*|\s*\n|\s*(?=```))(?P<value>.+)"
 )
@@ -57,10 +58,8 @@ def remember(text: str, known: Known, scope: ScopeKind | None = None) -> Remembe
 def _offer(text: str, known: Known, scope: ScopeKind | None, *, insist: bool) -> Remember | None:
     if where := _LEADING_WHERE.match(text):
         text, scope = text[where.end() :], scope_named(where[1])
-    elif "\n" not in text and (where := _TRAILING_WHERE.search(text, max(0, len(text) - 50))):
-        # `the limit is 5 ETH for the whole team` may be the fact itself.
-        if scope_named(where[1]) is not ScopeKind.ORG or "memory" in where[1]:
-            text, scope = text[: where.start()], scope_named(where[1])
+    elif (where := _TRAILING_WHERE.search(text, max(0, len(text) - 50))) and "\n" not in text:
+        text, scope = text[: where.start()], scope_named(where[1])
     if (named := _AS_NAME.fullmatch(text)) and (key := key_for(named["name"])):
         saves: tuple[Save, ...] = (Save(key, cut_value(named["value"])),)
     else:

@@ -1,0 +1,69 @@
+"""Checks a model's prose, whole, before anyone sees it."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from orgmem.assistant.exact import Provenance, holders_among, identifiers_in
+from orgmem.assistant.lookups import Lookups
+from orgmem.assistant.questions import disagreement
+from orgmem.assistant.replies import Answer, Part
+from orgmem.assistant.turn import Turn
+from orgmem.domain.entries import Entry
+from orgmem.domain.keys import fold_key
+from orgmem.memory.reading import Found
+from orgmem.memory.resources import compute
+
+# How far back a replaced identifier is known as former. An older one is marked as not from memory.
+AUDIT_DEPTH = 200
+_TELLING_CHARS = 6  # a shorter value turns up in prose by chance
+_INVISIBLE = re.compile(r"(?<=[!-~])[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]+")
+
+
+async def check(
+    turn: Turn, prose: str, provenance: Provenance, lookups: Lookups, shown: Sequence[Entry]
+) -> list[Part]:
+    """The answer, then the stored value of any entry that it garbled or that scopes disagree on."""
+    prose = _INVISIBLE.sub("", prose)  # which could hide an address from the checks
+    former = {} if provenance.is_all_stored(prose) else await _former_identifiers(turn)
+    checked = await compute(lambda: provenance.check_reply(prose, former), len(prose))
+    text = await compute(lambda: provenance.redact(checked.text), len(prose))
+    used = _used(shown, "\n".join([text, *lookups.arguments]), provenance)
+    tools = tuple(dict.fromkeys(lookups.tools_used))
+    parts: list[Part] = [Answer(text, tuple(map(turn.recalled, used)), tools)]
+    parts += map(turn.recalled, checked.garbled)
+    for key in dict.fromkeys(entry.key for entry in used):
+        found = [
+            Found(v.where, v.snapshot.by_key[key]) for v in turn.views if key in v.snapshot.by_key
+        ]
+        if note := disagreement(found):
+            parts += *note, *(turn.recalled(each.entry) for each in found)
+    return parts
+
+
+def _used(shown: Iterable[Entry], text: str, provenance: Provenance) -> list[Entry]:
+    """The entries that the text names, quotes or takes an identifier from."""
+    words = f"_{fold_key(text)}_"
+    used = [
+        entry
+        for entry in shown
+        if (f"_{entry.key}_" in words if "_" in entry.key else f"`{entry.key}`" in text)
+        or (len(entry.value) >= _TELLING_CHARS and entry.value in text)
+    ]
+    covered = identifiers_in(*(entry.value for entry in used))
+    used += (
+        provenance.stored[i]
+        for i in sorted(identifiers_in(text) - covered)
+        if i in provenance.stored
+    )
+    return list({entry.id: entry for entry in used}.values())
+
+
+async def _former_identifiers(turn: Turn) -> dict[str, Entry]:
+    """What recent changes replaced or deleted."""
+    history, revisions = turn.session.history, list[Entry]()
+    for view in turn.views:
+        scope = view.where.scope
+        page = await history.audit(scope, limit=AUDIT_DEPTH)
+        revisions += (line.entry for line in page.lines if line.entry)
+    size = sum(len(entry.value) for entry in revisions)
+    return await compute(lambda: holders_among(revisions), size)

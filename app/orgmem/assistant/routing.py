@@ -1,0 +1,83 @@
+"""Chooses between the direct path and the model, and falls back when either has no answer."""
+
+import re
+from dataclasses import replace
+
+from orgmem.assistant import intents, transcript
+from orgmem.assistant.connections import Connections
+from orgmem.assistant.conversation import converse
+from orgmem.assistant.instructions import carry_out
+from orgmem.assistant.questions import answer
+from orgmem.assistant.replies import Answer, Refusal, Reply, Text
+from orgmem.assistant.turn import Turn
+from orgmem.domain.errors import Misconfigured, ModelFailed, NotStored, RateLimited
+
+_WHAT_WORKS = (
+    'I can do what you ask outright: "remember that our main chain is Base", '
+    '"what\'s our main chain?", "show me everything in memory". Say "help" for more.'
+)
+# When these find nothing, the message may mean something that only a model can see.
+_OPEN_ENDED = intents.Get | intents.GetAt | intents.ShowHistory | intents.Settle
+
+
+async def direct(turn: Turn, intent: intents.Intent) -> Reply:
+    try:
+        return await _act(turn, intent)
+    except NotStored as absence:
+        return Reply((Text(str(absence)),))
+
+
+async def route(turn: Turn, intent: intents.Intent | None, connections: Connections) -> Reply:
+    absence = None
+    if intent and not intent.tentative:
+        if not isinstance(intent, _OPEN_ENDED):
+            return await direct(turn, intent)
+        try:
+            return await _act(turn, intent)
+        except NotStored as error:
+            absence = Text(str(error))
+    if not await connections.has_model_for(turn.session):
+        return await _without_model(turn, intent, absence, _why_no_model(connections))
+    try:
+        reply = await converse(turn, connections)
+    except (ModelFailed, RateLimited, Misconfigured) as failure:
+        fallback = await _without_model(turn, intent, absence, "Explicit requests still work.")
+        return replace(fallback, parts=(Refusal.of(failure), *fallback.parts))
+    return _naming_the_gap(turn, intent, reply)
+
+
+async def _act(turn: Turn, intent: intents.Intent) -> Reply:
+    if isinstance(intent, intents.Question):
+        return Reply(tuple(await answer(turn, intent)))
+    if isinstance(intent, intents.Settle | intents.Undo | intents.RememberThat):
+        turn = await transcript.continued(turn)
+    return await carry_out(turn, intent)
+
+
+async def _without_model(
+    turn: Turn, intent: intents.Intent | None, absence: Text | None, why: str
+) -> Reply:
+    if absence or not intent:
+        return Reply((absence or Text(f"{why} {_WHAT_WORKS}"),))
+    reply = await direct(turn, intent)
+    if isinstance(intent, intents.Get):
+        lead = Text("I can't work that out without a model, but memory holds this.")
+        return replace(reply, parts=(lead, *reply.parts))
+    return reply
+
+
+def _why_no_model(connections: Connections) -> str:
+    if connections.settings.model:
+        return "This project does not allow model calls."
+    return "No model is set up, so I can't chat freely."
+
+
+def _naming_the_gap(turn: Turn, intent: intents.Intent | None, reply: Reply) -> Reply:
+    """So that another entry's value, given by the model, is not taken for the one asked for."""
+    answers = [part for part in reply.parts if isinstance(part, Answer)]
+    if not isinstance(intent, intents.Get) or intent.tentative or not answers or answers[0].tools:
+        return reply
+    if not answers[0].used and not re.search(r"(?i)\b(?:our|my)\b", turn.text):
+        return reply
+    gap = f"No entry is named {intent.keys[0]} in {turn.looked_in}."
+    return replace(reply, parts=(*reply.parts, Text(gap)))
