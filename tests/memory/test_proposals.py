@@ -243,8 +243,8 @@ async def test_a_delete_card_shows_what_links_to_the_entry(member, operator):
 
 
 async def test_a_full_brief_refuses_and_evicts_nothing(member):
-    await save(member, "first", "word " * 400, pinned=True)
+    await save(member, "first", "lorem" * 400, pinned=True)
 
     with pytest.raises(BriefFull, match=r"2,511 characters.*2,200"):
-        await offer(member, "second", "word " * 100, pinned=True)
+        await offer(member, "second", "ipsum" * 100, pinned=True)
     assert (await member.read.get("first")).pinned

@@ -86,13 +86,14 @@ async def _other_scopes(access: Access, proposal: Proposal) -> tuple[ScopeLabel,
         return ()
     personal = Scope.personal(access.actor.id)
     candidates = {ORG: None, access.place.project: None, proposal.origin: None, personal: None}
-    head = await access.head(*candidates)
+    head = await access.head(proposal.scope, *candidates)
     labels = []
     for scope in candidates:
         if scope and scope != proposal.scope:
             with suppress(Forbidden, LookupFailed):
                 head = await access.admit(head, scope)
                 access.check_flow(head, proposal.origin, scope)
+                access.check_flow(head, proposal.scope, scope)
                 await access.check_may_propose(access.actor, head, scope)
                 labels.append(access.label(head, scope))
     return tuple(labels)

@@ -58,7 +58,9 @@ class Settler:
 
         `domain.planning.request_behind` gives the requests to start from.
         """
-        return await self._settle(proposal_id, lambda _, old: self._edit(old, requests, scope))
+        return await self._settle(
+            proposal_id, lambda head, old: self._edit(head, old, requests, scope or old.scope)
+        )
 
     async def confirm_as(
         self, proposal_id: str, *, scope: Scope | None = None, protect: bool = False
@@ -136,10 +138,12 @@ class Settler:
         return await self._replace(head, old, old.model_copy(update=fresh), requests)
 
     async def _edit(
-        self, old: Proposal, requests: Sequence[Request], scope: Scope | None
+        self, head: Head, old: Proposal, requests: Sequence[Request], scope: Scope
     ) -> Outcome:
+        self._access.check_flow(head, old.scope, scope)
         screened = await gate.screen(requests, self._shared.settings.max_entries)
-        head, new = await draft(self._access, screened, scope or old.scope, old.origin)
+        origin = old.origin or (None if scope == old.scope else old.scope)
+        head, new = await draft(self._access, screened, scope, origin)
         return await self._replace(head, old, new, screened)
 
     async def _replace(

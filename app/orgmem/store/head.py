@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from orgmem.domain.errors import Misconfigured
+from orgmem.domain.format import FORMAT, check_format
 from orgmem.domain.scopes import ORG, Scope, ScopeSettings
 from orgmem.domain.snapshots import ScopeState
 from orgmem.store.connection import Connection
-from orgmem.store.keyspace import FORMAT, Keyspace
+from orgmem.store.keyspace import Keyspace
 from orgmem.store.records import parse
 
 _COUNTER = "counter:"
@@ -64,8 +64,7 @@ class Heads:
 
     async def scopes(self) -> list[Scope]:
         """Every scope that has ever been written to."""
-        fields = await self._connection.call("HKEYS", self._names.head)
-        return sorted(Scope(f.removeprefix(_COUNTER)) for f in fields if f.startswith(_COUNTER))
+        return scopes_among(await self._connection.call("HKEYS", self._names.head))
 
     async def _load(self, scope: Scope, counter: int) -> ScopeState:
         # Read after the counter, so never older than it. If newer, no commit can rest on the pair.
@@ -75,9 +74,5 @@ class Heads:
         return state
 
 
-def check_format(version: int) -> None:
-    if version > FORMAT:
-        raise Misconfigured(
-            f"This memory is in format {version}, and this orgmem reads up to format {FORMAT}. "
-            "Upgrade orgmem."
-        )
+def scopes_among(fields: Iterable[str]) -> list[Scope]:
+    return sorted(Scope(f.removeprefix(_COUNTER)) for f in fields if f.startswith(_COUNTER))

@@ -2,8 +2,6 @@
 
 from orgmem.domain.scopes import Scope
 
-FORMAT = 1
-
 
 class Keyspace:
     def __init__(self, org: str) -> None:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.base import new_id
 from orgmem.domain.entries import Entry
+from orgmem.domain.format import FORMAT
 from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal, Settlement
 from orgmem.domain.scopes import Scope, ScopeSettings
 from orgmem.domain.snapshots import ScopeState
@@ -21,7 +22,7 @@ from orgmem.store.connection import (
 )
 from orgmem.store.events import MAX_EVENTS, EventKind
 from orgmem.store.head import Head, counter_field
-from orgmem.store.keyspace import FORMAT, Keyspace, pointer, revision_field
+from orgmem.store.keyspace import Keyspace, pointer, revision_field
 
 _COMMIT = Script("commit")
 _BULK_ARGUMENTS = 2_000
