@@ -4,10 +4,9 @@ import asyncio
 
 import pytest
 
-from orgmem.domain.entries import MAX_VALUE_BYTES
-from orgmem.domain.people import ActorKind, Door
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
+from tests.slack.helpers import agent_of, fake_token, full_size
 from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER, OWNER, dm_of
 from tests.standins.slack.delivery import until
 
@@ -15,18 +14,12 @@ WALLET = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
 OTHER_WALLET = "0xfB6916095ca1df60bB79Ce92cE3Ea74c37c5d359"
 
 
-def full_size(unit):
-    return (unit * MAX_VALUE_BYTES).encode()[:MAX_VALUE_BYTES].decode(errors="ignore")
-
-
 @pytest.fixture
 def offer(bot, slack):
     """The card that arrives by DM when a person's agent proposes these changes."""
 
     async def offer(*requests, user=MEMBER):
-        person = (await bot.org.member(user)).actor
-        agent = person.model_copy(update={"kind": ActorKind.AGENT, "door": Door.MCP})
-        card = await bot.org.session(agent).write.propose(requests, ORG)
+        card = await (await agent_of(bot, user)).write.propose(requests, ORG)
         (message,) = await until(
             lambda: [m for m in slack.seen_by(user) if card.proposal.id in str(m.blocks)]
         )
@@ -169,7 +162,7 @@ async def test_a_value_can_outgrow_one_box(slack, offer, stored):
 
 
 async def test_a_refused_edit_keeps_the_form_open_and_echoes_no_secret(slack, offer):
-    secret = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    secret = fake_token()
     card = await offer(Save("standup", "10:00"))
 
     await slack.click(MEMBER, card, "Edit")
@@ -207,7 +200,7 @@ async def test_a_bad_checksum_and_a_lookalike_warn_without_blocking(slack, offer
 
 async def test_a_near_duplicate_can_be_updated_instead(slack, offer, given, stored):
     await given(standup_time="Daily standup is at 10:00 UTC")
-    card = await offer(Save("daily_standup_time", "Daily standup is at 11:00 UTC"))
+    card = await offer(Save("time_of_standup", "Daily standup is at 11:00 UTC"))
 
     await slack.click(MEMBER, card, "Update standup_time instead")
     assert "Old value" in card.text

@@ -28,12 +28,18 @@ class Endpoint:
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 return HttpAnswer(413, "The request is too large.")
+        # Bolt would parse the body first, and so fail on a stranger's malformed one.
+        if not self._is_signed(bytes(body), headers):
+            return HttpAnswer(401, "The request is not signed by Slack.")
         try:
-            # Bolt would parse the body first, and so fail on a stranger's malformed one.
-            if not self._verifier.is_valid_request(bytes(body), dict(headers)):
-                return HttpAnswer(401, "The request is not signed by Slack.")
             request = AsyncBoltRequest(body=body.decode(), headers=dict(headers))
-        except (ValueError, TypeError, AttributeError):
+        except ValueError:
             return HttpAnswer(400, "The request is malformed.")
         response = await self._app.async_dispatch(request)
         return HttpAnswer(response.status, response.body, response.first_headers()["content-type"])
+
+    def _is_signed(self, body: bytes, headers: Mapping[str, str]) -> bool:
+        try:
+            return self._verifier.is_valid_request(body, dict(headers))
+        except (ValueError, TypeError, OverflowError):  # a garbled timestamp, signature or body
+            return False

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from orgmem.slack import conversation, editing, settling
+from orgmem.slack import conversation, editing, replying, settling
 from orgmem.slack.cards import CardAction
 from orgmem.slack.editor import ADD_BOX
 from orgmem.slack.manifest import CHANNEL_EVENTS, PERSON_EVENTS, SAVE_SHORTCUT
@@ -30,7 +30,7 @@ _CLICKS = {
     ADD_BOX: editing.add_box,
     ReplyAction.STILL_TRUE: settling.still_true,
     ReplyAction.COMMAND: conversation.run_clicked_command,
-    ReplyAction.SHARE: conversation.share_answer,
+    ReplyAction.SHARE: replying.share_answer,
 }
 
 

@@ -155,7 +155,7 @@ def _listing(listing: Listing) -> list[Block]:
         for entry in listing.entries
     ]
     page = f"Page {listing.page} of {listing.pages}" if listing.pages > 1 else None
-    hint = "Say a key for its whole value, or “export” for a file" if rows else None
+    hint = "Say a key for its whole value, or “export everything” for a file" if rows else None
     return [
         paragraph(bold(where.name[0].upper() + where.name[1:]), f"  {listing.usage}"),
         *_in_blocks(rows),

@@ -1,0 +1,86 @@
+"""Delivers the assistant's reply to those who may read it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from orgmem import intake
+from orgmem.assistant.replies import Export, Part, Reply
+from orgmem.domain.cards import Card, Outcome
+from orgmem.domain.proposals import PROPOSAL_LIFETIME
+from orgmem.domain.scopes import Scope
+from orgmem.slack.blocks import Block, actions, button, context, paragraph
+from orgmem.slack.client import SlackFailed
+from orgmem.slack.failures import attempt
+from orgmem.slack.place import thread_of
+from orgmem.slack.replies import ReplyAction, draw, paragraphs
+from orgmem.slack.visit import Visit
+
+_KEPT_SECONDS = int(PROPOSAL_LIFETIME.total_seconds())
+
+
+async def send_reply(visit: Visit, reply: Reply) -> None:
+    for part in reply.parts:
+        if isinstance(part, Export):
+            await send_export(visit, part.where.scope, intake.ExportFormat(part.format))
+    reason = (await visit.session()).place.outside_reason
+    send = visit.whisper if reply.is_private else visit.reply
+    for index, parts in enumerate(_by_message(reply.parts)):
+        blocks = [block for part in parts for block in draw(part)]
+        if reason and index == 0:
+            blocks += _why_private(visit, reply, reason)
+        if ts := await send(blocks):
+            await attempt(_keep_track_of_cards(visit, parts[0], ts, reply.settles))
+
+
+async def share_answer(visit: Visit) -> None:
+    """Puts one private answer in its channel, because its asker chose to."""
+    session, bot = await visit.session(), visit.bot
+    thread_id, exchange_id = visit.value.split()
+    exchange = await session.threads.to_share(thread_id, exchange_id)
+    claim = f"share:{exchange_id}"
+    if not await bot.org.scratch.claim(claim, _KEPT_SECONDS):
+        return
+    channel_id, thread_ts = thread_of(thread_id)
+    blocks = [*paragraphs(exchange.answered), context(f"Shared by {session.actor.name}")]
+    try:
+        await bot.poster.post(channel_id, thread_ts, blocks)
+    except SlackFailed:
+        await bot.org.scratch.release(claim)
+        raise
+    await visit.replace([paragraph("Shared with the channel.")])
+
+
+async def send_export(visit: Visit, scope: Scope, kind: intake.ExportFormat) -> None:
+    """Always to the person's DM: a file in a channel outlives its audience."""
+    views = await (await visit.session()).read.for_export([scope])
+    content = await asyncio.to_thread(intake.export, views, kind)
+    await visit.bot.poster.upload(
+        visit.user_id, f"{scope.kind}-memory{kind.suffix}", content.encode()
+    )
+
+
+def _by_message(parts: Sequence[Part]) -> list[list[Part]]:
+    """A click replaces its whole message, so each card has one to itself."""
+    messages: list[list[Part]] = []
+    for part in parts:
+        if not messages or any(isinstance(p, Card | Outcome) for p in (part, messages[-1][0])):
+            messages.append([])
+        messages[-1].append(part)
+    return messages
+
+
+def _why_private(visit: Visit, reply: Reply, reason: str) -> list[Block]:
+    blocks = [context(f"Only you can see this, because {reason}.")]
+    if reply.exchange_id and not reply.is_private:
+        value = f"{visit.thread_id} {reply.exchange_id}"
+        blocks.append(actions(button("Share in channel", ReplyAction.SHARE, value)))
+    return blocks
+
+
+async def _keep_track_of_cards(visit: Visit, part: Part, ts: str, settled_id: str | None) -> None:
+    """So that a typed yes or no can take the buttons off its card."""
+    scratch, channel_id = visit.bot.org.scratch, str(visit.place.channel_id)
+    if isinstance(part, Card):
+        await scratch.put(f"card:{channel_id}:{part.proposal.id}", ts, _KEPT_SECONDS)
+    if settled_id and (card_ts := await scratch.get(f"card:{channel_id}:{settled_id}")):
+        await visit.bot.poster.update(channel_id, card_ts, [paragraph("This card was answered.")])
