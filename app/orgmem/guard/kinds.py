@@ -42,6 +42,12 @@ HASH_OR_KEY = Kind(
     '"tx hash 0x…" or a key such as launch_tx or pool_id. If it is a private key, delete the '
     "message and rotate it.",
 )
+ID_OR_TOKEN = Kind(
+    "id or token with no label",
+    "An id and a token look alike. If this one is public, say what it is, as in "
+    '"folder id …" or a key such as customer_id. If it is a token, delete the message and '
+    "rotate it.",
+)
 CARD_NUMBER = Kind(
     "card number",
     "Delete the message that held it and ask the issuer for a new card. "

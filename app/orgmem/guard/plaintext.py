@@ -15,6 +15,7 @@ _STAND_INS = {
     **dict.fromkeys("“”„‟«»「」『』", '"'),
     **dict.fromkeys("‘’‚‛‹›", "'"),
     **dict.fromkeys("‐‑‒−", "-"),
+    "。": ".",
     **dict.fromkeys("\x85\u2028\u2029", "\n"),
 }
 _COMPATIBLE = "\u00a0\u2000-\u200a\u202f\u205f\u3000\uff01-\uff5e\U0001d400-\U0001d7ff"
@@ -24,7 +25,12 @@ _ESCAPE = re.compile(r"&(?:amp;){0,3}(?:amp|lt|gt|quot|apos|#39|#x27);")
 # Slack's link to what was typed as a bare address or domain repeats that text as its label.
 _AUTOLINK = re.compile(r"<(?:mailto:|tel:|https?://)?([^\s<>|]+)\|\1>|<tel:[^<>|]*\|([^<>]+)>")
 _LINK = re.compile(r"<((?:[a-z][a-z0-9+.-]{1,30}://|mailto:)[^\s<>|]+)(?:\|([^<>]*))?>")
-_EMPHASIS = re.compile(r"([*_~])(?<![\w*~].)\1?(?=[^\s*_~])(.{1,200}?)(?<=\S)\1{1,2}(?![\w*~])")
+_EMPHASIS = re.compile(
+    r"""([*_~])(?<![\w*~].)\1?
+        (?P<inner>[^\s*_~](?:[^\n*_~]*+|[\w.-]{0,200}[^\W_]))
+        (?<=\S)\1{1,2}(?![\w*~])""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +53,9 @@ class Plaintext:
             self._rewrite(_ESCAPE, _unescaped)
         if "<" in self.text:
             self._rewrite(_AUTOLINK, lambda link: link[1] or link[2])
-            self._rewrite(_LINK, _unwrapped)
+            self.text = _LINK.sub(_unwrapped, self.text)
         if "*" in self.text or "_" in self.text or "~" in self.text:
-            self._rewrite(_EMPHASIS, lambda emphasis: emphasis[2])
+            self.text = _EMPHASIS.sub(_unemphasised, self.text)
 
     def typed_span(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` came from. A rewritten part that it touches counts whole."""
@@ -91,5 +97,11 @@ def _unescaped(escape: re.Match[str]) -> str:
     return html.unescape("&" + (escape[0][1:].replace("amp;", "") or "amp;"))
 
 
+# These two put spaces where the marks were, so nothing moves.
 def _unwrapped(link: re.Match[str]) -> str:
-    return f"{link[1]} {link[2]}" if link[2] else link[1]
+    return f" {link[1]} {link[2] or ''}".ljust(len(link[0]))
+
+
+def _unemphasised(emphasis: re.Match[str]) -> str:
+    indent = " " * (emphasis.start("inner") - emphasis.start())
+    return (indent + emphasis["inner"]).ljust(len(emphasis[0]))

@@ -1,16 +1,15 @@
-"""Refuse an entry, or blank the secrets out of a message."""
+"""Refuse an entry, or blank the secrets out of a message.
+
+The detectors are imported on first use: compiling their patterns would slow every command that
+only reads.
+"""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from orgmem.domain.errors import GuardRefusal
 from orgmem.guard import kinds
-from orgmem.guard.detectors import find_in_entry, find_secrets
-from orgmem.guard.kinds import BLANK, Kind
-from orgmem.guard.plaintext import Plaintext
-
-__all__ = ["BLANK", "Redacted", "check", "reasons", "redact", "warm_up"]
+from orgmem.guard.kinds import BLANK, Finding, Kind
 
 log = logging.getLogger(__name__)
 
@@ -35,26 +34,28 @@ def check(key: str, value: str) -> None:
 def redact(text: str) -> Redacted:
     """Blank out credentials, wallet secrets and card and ID numbers, and touch nothing else."""
     try:
-        plain = Plaintext(text)
-        findings = find_secrets(plain.text)
-        spans = sorted(plain.typed_span(found.start, found.end) for found in findings)
+        from orgmem.guard.detectors import secrets_in_message
+
+        findings = secrets_in_message(text)
     except Exception as error:  # noqa: BLE001 - whatever went wrong, nothing passes unchecked
         raise _refusal(_failure(error)) from None
     if not findings:
         return Redacted(text)
     found = list(dict.fromkeys(finding.kind for finding in findings))
     advice = f"I blanked out what looks like {_listed(found)}. {_advice(found)}"
-    return Redacted(_blanked(text, spans), _names(found), advice)
+    return Redacted(_blanked(text, findings), _names(found), advice)
 
 
 def warm_up() -> None:
     """Load the rules and word lists now, so that the first message does not wait for them."""
-    reasons("warm up", "0123456789abcdef " + "word " * 12)
+    reasons("warm up", "q7Zp2Lk9Xw4Rt6Vb8Nm3 " + "word " * 12)
 
 
 def _kinds_in(key: str, value: str) -> list[Kind]:
     try:
-        return find_in_entry(Plaintext(key).text, Plaintext(value).text)
+        from orgmem.guard.detectors import kinds_in_entry
+
+        return kinds_in_entry(key, value)
     except Exception as error:  # noqa: BLE001 - whatever went wrong, nothing passes unchecked
         return _failure(error)
 
@@ -65,10 +66,10 @@ def _failure(error: Exception) -> list[Kind]:
     return [kinds.FAILURE]
 
 
-def _blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+def _blanked(text: str, findings: list[Finding]) -> str:
     parts: list[str] = []
     done = 0
-    for start, end in spans:
+    for _, start, end in findings:
         if start > done or not parts:
             parts += text[done:start], BLANK
         done = max(done, end)

@@ -1,45 +1,98 @@
-"""The registry of detectors."""
+"""The registry. A detector is a function of a passage; to add one, list it here."""
 
 import re
-from functools import cache
+from collections.abc import Callable, Iterator
 
 from orgmem.guard import kinds
+from orgmem.guard.detectors import (
+    dumps,
+    identity,
+    opaque_strings,
+    passwords,
+    private_keys,
+    second_factors,
+    seed_phrases,
+    takeover,
+    urls,
+    vendor_tokens,
+)
 from orgmem.guard.kinds import Finding, Kind
+from orgmem.guard.passage import Passage
+from orgmem.guard.plaintext import Plaintext
+
+# These find what is blanked out of conversation too. Where two overlap, the earlier names it.
+SECRET_DETECTORS: tuple[Callable[[Passage], Iterator[Finding]], ...] = (
+    private_keys.find_key_blocks,
+    private_keys.find_wallet_keys,
+    private_keys.find_byte_arrays,
+    seed_phrases.find_seed_phrases,
+    second_factors.find_seeds,
+    second_factors.find_recovery_codes,
+    urls.find_credential_urls,
+    vendor_tokens.find_vendor_tokens,
+    passwords.find_labelled_passwords,
+    passwords.find_command_passwords,
+    passwords.find_pins,
+    passwords.find_bare_password,
+    identity.find_card_numbers,
+    identity.find_national_ids,
+    opaque_strings.find_keys_and_tokens,
+)
+
+# These judge a whole entry. What they find may be talked about, but not stored.
+CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
+    kinds.PERSONAL_WALLET: identity.is_personal_wallet,
+    kinds.SOURCE_FILE: dumps.is_source_file,
+    kinds.LOG: dumps.is_log,
+    kinds.CONFIG_DUMP: dumps.is_config_dump,
+    kinds.TAKEOVER: takeover.is_takeover,
+    kinds.BLANKED: lambda passage: kinds.BLANK in passage.lower,
+}
+
+_UNBROKEN = re.compile(r"""[^\s"'`,;:=<>()]{5,}[^\s"'`,;:=<>().?]""")
 
 
-@cache
-def _scanner():  # type: ignore[no-untyped-def]
-    from kingfisher_sdk import Rules, Scanner
-
-    return Scanner(Rules(confidence="low"))
-
-
-@cache
-def _words() -> frozenset[str]:
-    from mnemonic import Mnemonic
-
-    return frozenset(Mnemonic("english").wordlist)
+def kinds_in_entry(key: str, value: str) -> list[Kind]:
+    passage = Passage(Plaintext(value).text, key=Plaintext(key).text)
+    found = [finding.kind for finding in _secrets(passage)]
+    found += [kind for kind, detect in CONTENT_DETECTORS.items() if detect(passage)]
+    if takeover.has_hidden_text(key + value):
+        found.append(kinds.TAKEOVER)
+    return list(dict.fromkeys(found))
 
 
-def find_secrets(text: str) -> list[Finding]:
-    found = [
-        Finding(kinds.TOKEN, at, at + len(hit.secret))
-        for hit in _scanner().scan(text)  # type: ignore[no-untyped-call]
-        if hit.visible and (at := text.find(hit.secret)) >= 0
-    ]
-    for block in re.finditer(r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*", text):
-        found.append(Finding(kinds.PRIVATE_KEY, *block.span()))
-    for key in re.finditer(r"(?i)private.key.{0,20}?((?:0x)?[0-9a-f]{64})", text):
-        found.append(Finding(kinds.WALLET_KEY, *key.span(1)))
-    run: list[re.Match[str]] = []
-    for word in re.finditer(r"\w+", text):
-        run = [*run[-11:], word] if word[0] in _words() else []
-        if len(run) == 12:
-            found.append(Finding(kinds.SEED_PHRASE, run[0].start(), word.end()))
-    return found
+def secrets_in_message(text: str) -> list[Finding]:
+    """In order, with their places in the text as it was typed."""
+    plain = Plaintext(text)
+    findings = _secrets(Passage(plain.text))
+    findings = _joined(findings + list(_repeats(plain.text, findings)))
+    return [Finding(kind, *plain.typed_span(start, end)) for kind, start, end in findings]
 
 
-def find_in_entry(key: str, value: str) -> list[Kind]:
-    text = f"{key}: {value}"
-    found = [finding.kind for finding in find_secrets(text)]
-    return list(dict.fromkeys(found + [kinds.BLANKED] * (kinds.BLANK in text)))
+def _secrets(passage: Passage) -> list[Finding]:
+    return _joined([finding for detect in SECRET_DETECTORS for finding in detect(passage)])
+
+
+def _repeats(text: str, findings: list[Finding]) -> Iterator[Finding]:
+    """A secret is blanked wherever it recurs, though only one mention said what it was."""
+    secrets = {
+        text[start:end]: kind
+        for kind, start, end in findings
+        if kind not in (kinds.HASH_OR_KEY, kinds.ID_OR_TOKEN) and not text[start:end].isalpha()
+    }
+    if secrets:
+        for string in _UNBROKEN.finditer(text):
+            if kind := secrets.get(string[0]):
+                yield Finding(kind, *string.span())
+
+
+def _joined(findings: list[Finding]) -> list[Finding]:
+    """In order of place, with overlapping findings made one."""
+    joined: list[tuple[int, Finding]] = []
+    for rank, (kind, start, end) in sorted(enumerate(findings), key=lambda pair: pair[1].start):
+        if joined and start < joined[-1][1].end:
+            last_rank, last = joined.pop()
+            kind = kind if rank < last_rank else last.kind
+            rank, start, end = min(rank, last_rank), last.start, max(end, last.end)
+        joined.append((rank, Finding(kind, start, end)))
+    return [finding for _, finding in joined]

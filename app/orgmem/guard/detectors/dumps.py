@@ -1,0 +1,123 @@
+"""Source files, logs and config dumps. A snippet, SQL of any length and an ABI are none of them."""
+
+import re
+
+from orgmem.guard.passage import Passage
+
+_FILE_HEADER = re.compile(
+    r"""^[ \t]*+(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
+        | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+:: | using\ [\w.]+;
+        | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\( | FROM\ [\w./-]+:\S+ )""",
+    re.VERBOSE | re.MULTILINE,
+)
+_DECLARATION = re.compile(
+    r"""^[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
+        (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | \w+\(\)\ \{
+          | (?:class|contract|interface|library|struct|impl|enum|module|trait|type)\ [A-Z]
+          | (?:const|let|var|val)\ [\w{\[].{0,80}= | (?:void|int|bool|String)\ \w+\( )""",
+    re.VERBOSE | re.MULTILINE,
+)
+_CODE_LINE = re.compile(
+    r"""^[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from|def
+                     |class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
+          | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=] | [\w.:!]+\(.*\)$
+          | @\w | </?\w+[ >] | .*[;{}(\[]$ | [)\]}] )""",
+    re.VERBOSE | re.MULTILINE,
+)
+_LOG_LINE = re.compile(
+    r"""^[ \t]*+(?:
+        .{0,45}?\d\d:\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
+      | \W?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b | (?:level|time|ts)=\S
+      | npm\ (?:ERR|WARN) | \[\ *\d+\.\d+\] )""",
+    re.VERBOSE | re.MULTILINE,
+)
+_LOG_TALK = re.compile(
+    r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b|\[\d+\]|\w=\w|\d ?ms\b"
+)
+_STACK_FRAME = re.compile(
+    r"""^[ \t]*+(?:File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$ | /\S+\.go:\d)""",
+    re.VERBOSE | re.MULTILINE,
+)
+_SETTING = re.compile(
+    r"""^(?P<indent>[ \t]*+)(?:-\ |export\ )?(?P<name>"[^"\n]{1,80}"|[A-Za-z_][\w./-]*+)
+        (?:[ \t]*+(?P<sign>[=:])[ \t]*+(?P<value>.*) | [ \t].*[;{]$)""",
+    re.VERBOSE | re.MULTILINE,
+)
+_JSON_FIELD = re.compile(r'"([A-Za-z_][\w.@/-]{0,60})"\s?:\s?(?!\s?"0x)')
+_ABI = re.compile(r'"(?:inputs|outputs|stateMutability|internalType|anonymous)"\s?:')
+_FACT_VALUE = re.compile(r"""["']?(?:0x[0-9a-fA-F]{8}|[1-9A-Za-z]{32,44}\b|[$<]|\S+ \S+ \S)""")
+
+_SNIPPET_LINES = 20
+_SHORTEST_FILE = 8
+_SHORTEST_LOG = 5
+_SHORTEST_TRACE = 3
+_SHORTEST_ENV_FILE = 8
+_SHORTEST_CONFIG = 12
+
+
+def is_source_file(passage: Passage) -> bool:
+    text = passage.value
+    if text.count("\n") + 1 < _SHORTEST_FILE:
+        return _is_minified(text)
+    headers, declarations = _count(_FILE_HEADER, text), _count(_DECLARATION, text)
+    if headers + declarations < (2 if passage.is_sql else 1):
+        return False
+    code = _count(_CODE_LINE, text)
+    opens_like_a_file = headers and (declarations or "#!/" in text or code >= 12)
+    enough = _SHORTEST_FILE - 2 if opens_like_a_file else _SNIPPET_LINES - 4 * min(declarations, 2)
+    return code >= enough and code >= _lines(text) / 3
+
+
+def is_log(passage: Passage) -> bool:
+    text = passage.value
+    if text.count("\n") < _SHORTEST_TRACE:
+        return False
+    if _count(_STACK_FRAME, text) >= _SHORTEST_TRACE:
+        return True
+    if text.count("\n") + 1 < _SHORTEST_LOG or _count(_LOG_LINE, text) < _SHORTEST_LOG:
+        return False
+    # A timetable and a table of dated rows have times too.
+    lines = [line.lower() for line in text.splitlines() if _LOG_LINE.match(line)]
+    if passage.is_sql and len(lines) < 0.9 * _lines(text):
+        return False
+    return len(lines) >= _SNIPPET_LINES or sum(map(bool, map(_LOG_TALK.search, lines))) >= 3
+
+
+def is_config_dump(passage: Passage) -> bool:
+    text = passage.value
+    if text.count(":") + text.count("=") + text.count(";") < _SHORTEST_ENV_FILE:
+        return False
+    if _ABI.search(text) or passage.is_sql or _DECLARATION.search(text):
+        return False
+    if fields := _JSON_FIELD.findall(text):  # a list of records repeats a few names
+        return len(set(fields)) >= _SHORTEST_CONFIG and text.count("{") > 1
+    settings = [
+        line for line in _SETTING.finditer(text) if not _FACT_VALUE.match(line["value"] or "")
+    ]
+    if len(settings) < _lines(text) / 2:
+        return False
+    if sum(line["sign"] == "=" and bool(line["value"]) for line in settings) >= _SHORTEST_ENV_FILE:
+        return sum(_is_technical(line) for line in settings) >= len(settings) / 3
+    names = {line["name"] for line in settings}
+    technical = sum(_is_technical(line) for line in settings)
+    return (
+        len(settings) >= _SHORTEST_CONFIG and min(len(names), technical) >= _SHORTEST_CONFIG * 2 / 3
+    )
+
+
+def _is_technical(setting: re.Match[str]) -> bool:
+    """Nested, or named as no person would name it: `ethereum: 1` is a line in a list of facts."""
+    name = setting["name"]
+    return bool(setting["indent"] and name[0].islower()) or "_" in name or "." in name
+
+
+def _is_minified(text: str) -> bool:
+    return len(text) > 600 and text.count(";") >= 15 and len(re.findall(r"\)\{|=>", text)) >= 8
+
+
+def _count(pattern: re.Pattern[str], text: str) -> int:
+    return len(pattern.findall(text))
+
+
+def _lines(text: str) -> int:
+    return sum(1 for line in text.splitlines() if line.strip())

@@ -1,0 +1,119 @@
+"""Keys and tokens with no telling format, told from ids and hashes by the words around them."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from orgmem.guard import kinds
+from orgmem.guard.detectors.urls import URL
+from orgmem.guard.kinds import Finding, Kind
+from orgmem.guard.labels import Label, label_nearby, label_of
+from orgmem.guard.passage import Passage
+from orgmem.guard.shapes import BASE58, is_evm_address, is_hex, is_placeholder, is_random, is_uuid
+
+
+class _Shape(Enum):
+    PUBLIC = auto()
+    TOKEN = auto()
+    KEY_OR_HASH = auto()  # an EVM key or a hash; a Solana keypair or a signature
+    ADDRESS = auto()
+    IDENTIFIER = auto()  # a UUID, a commit, cus_…: public unless it is called a credential
+    RANDOM = auto()
+
+
+_BY_FORM = re.compile(
+    rf"""(?P<PUBLIC>pk_(?:live|test)_\w+ | phc_\w+ | [xyztuvYZ]pub{BASE58}{{100,}} | Qm{BASE58}{{44}}
+            | baf[a-z2-7]{{50,}} | AAAA(?:B3Nza|C3Nza|E2VjZ).+ | sha(?:256|384|512)-.+
+            | (?:bc|tb|ltc|cosmos|osmo|addr|npub|age)1[a-z0-9]{{25,}} | (?:0x)?[0-9a-f]{{0,2}}0{{16}}[0-9a-fA-F]+ )
+      | (?P<KEY_OR_HASH>(?:0[xX])?[0-9a-fA-F]{{64}} | {BASE58}{{86,88}} )
+      | (?P<ADDRESS>{BASE58}{{42,48}} | [13TLDr]{BASE58}{{32,33}} | [EU]Q[\w-]{{46}} | G[A-Z2-7]{{55}} )
+      | (?P<TOKEN>A[KS]IA[A-Z2-7]{{16}}
+            | (?:[a-z]+[_-]){{0,4}}(?:sk|rk|pat|whsec|secret|gh[pousr]|glpat|xox[a-z]|npm|hf)[_-].{{16,}} )
+    """,
+    re.VERBOSE,
+)
+_PREFIXED_ID = re.compile(r"[a-z]{1,12}[_-][A-Za-z0-9]{14,28}|1[\w-]{32}|1[\w-]{43}")
+_NAME_BEFORE = re.compile(r"(?:[a-z]{2,20}[_/-])+(?=(?:0x)?[0-9a-fA-F]{32,}$)")
+_WHOLE_URL = re.compile(rf"""(?:{URL.pattern}|://)[^\s"'`<>|]*""")
+_SHORTEST_UNLABELLED = 24
+_LIST_GAP = 60
+
+_PUBLIC = (Label.PUBLIC, Label.SUBJECT)
+_CREDENTIAL = (Label.SECRET, Label.KEY, Label.ACCESS)
+
+
+def find_keys_and_tokens(passage: Passage) -> Iterator[Finding]:
+    label, last_start, last_end = Label.NONE, 0, 0
+    for start, end in _candidates(passage):
+        shape = _shape(passage.text[start:end])
+        if shape is _Shape.PUBLIC:
+            continue
+        own = label_of(passage, start, end, since=last_end)
+        in_a_list = start - last_end < _LIST_GAP and abs(end - start - last_end + last_start) < 2
+        if own is Label.NONE and not in_a_list:
+            own = _label_from_afar(passage, start, end)
+        label = label if own is Label.NONE and in_a_list else own
+        last_start, last_end = start, end
+        if kind := _verdict(passage, shape, label, start, end):
+            yield Finding(kind, start, end)
+
+
+def _candidates(passage: Passage) -> Iterator[tuple[int, int]]:
+    """Random strings, apart from those in a URL's path or query: ids, for all we can tell."""
+    if not passage.long_strings:
+        return
+    text = passage.text
+    if "/" in text:
+        text = _WHOLE_URL.sub(lambda url: " " * len(url[0]), text)
+    for string in passage.long_strings:
+        start, end = string.span()
+        if text[start] == " " or text[end - 1] == " ":
+            continue
+        if name := _NAME_BEFORE.match(string[0]):
+            start += name.end()
+        found = text[start:end]
+        if not is_evm_address(found) and _is_opaque(found):
+            yield start, end
+
+
+def _is_opaque(string: str) -> bool:
+    is_base64 = string[0] == "/" and (string[-1] == "=" or "+" in string)  # and so not a path
+    return (is_random(string) or string.startswith(("AKIA", "ASIA"))) and (
+        is_base64 or not is_placeholder(string)
+    )
+
+
+def _shape(string: str) -> _Shape:
+    if (form := _BY_FORM.fullmatch(string)) and form.lastgroup:
+        return _Shape[form.lastgroup]
+    one_case = string.islower() or string.isupper()
+    if is_hex(string) or is_uuid(string) or one_case or _PREFIXED_ID.fullmatch(string):
+        return _Shape.IDENTIFIER
+    return _Shape.RANDOM if len(string) >= _SHORTEST_UNLABELLED else _Shape.IDENTIFIER
+
+
+def _label_from_afar(passage: Passage, start: int, end: int) -> Label:
+    label = label_nearby(passage, start, end)
+    # Talk of keys or tokens in another clause says little about this string.
+    return Label.NONE if label in (Label.KEY, Label.ACCESS) else label
+
+
+def _verdict(passage: Passage, shape: _Shape, label: Label, start: int, end: int) -> Kind | None:
+    if shape is _Shape.TOKEN:
+        return kinds.TOKEN
+    if label in _PUBLIC or (label is not Label.SECRET and passage.is_sql):
+        return None
+    if shape is _Shape.KEY_OR_HASH:
+        return _key_or_hash(passage, label, start, end)
+    if shape is _Shape.ADDRESS:  # "token" and "key" are what Solana calls its addresses
+        return kinds.TOKEN if label is Label.SECRET else None
+    if label in _CREDENTIAL:
+        return kinds.TOKEN
+    return kinds.ID_OR_TOKEN if shape is _Shape.RANDOM and label is Label.NONE else None
+
+
+def _key_or_hash(passage: Passage, label: Label, start: int, end: int) -> Kind:
+    if label not in (Label.SECRET, Label.KEY):
+        return kinds.HASH_OR_KEY
+    of_a_wallet = passage.text.startswith("0x", start) or end - start > 66
+    return kinds.WALLET_KEY if of_a_wallet or "priv" in passage.lower else kinds.TOKEN

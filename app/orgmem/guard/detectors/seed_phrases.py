@@ -1,0 +1,121 @@
+"""BIP-39 seed phrases in any of its languages, however laid out, and with a mistyped word."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from threading import Lock
+
+from mnemonic import Mnemonic
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from orgmem.guard import kinds
+from orgmem.guard.kinds import Finding
+from orgmem.guard.passage import WORD, Passage, vocabulary
+
+_SHORTEST = 12
+_MOST_TYPOS = 2
+_LENGTHS = (12, 15, 18, 21, 24)
+_LISTED_RUN = re.compile(rb"\x00?(\x01++(?:\x00{1,2}\x01++)*+)\x00?")
+_NUMBERING = re.compile(r"(?:word|palabra|mot|wort)\W{0,2}\d|(?<=\d)(?:st|nd|rd|th)\b")
+_CODE_OR_HEADING = re.compile(r"[=({<]|[a-z][_.][a-z]|[a-z]:")
+_WALLET_TALK = vocabulary(
+    "seed mnemonic recovery phrase wallet backup ledger trezor metamask phantom restore semilla"
+)
+_LIST_TALK = vocabulary(
+    "labels tags categories topics names codenames keywords columns fields themes colors colours "
+    "list menu rooms stages statuses glossary"
+)
+# These are in the word list too. A sentence has several, and a random phrase seldom does.
+_GRAMMAR = vocabulary(
+    "about above again all also always any because before below between can during else either "
+    "have into just more must need never now off once only other over same such that then there "
+    "they this under until upon very what when where will you"
+)
+_loading = Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class _Language:
+    bip39: Mnemonic
+    words: frozenset[str]
+
+
+def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
+    if len(passage.words) < _SHORTEST:
+        return
+    with _loading:
+        languages = _languages()
+    for language in languages:
+        if len(passage.distinct_words & language.words) >= _SHORTEST - _MOST_TYPOS:
+            for run in _runs(passage, language):
+                yield from _phrases_in(passage, run, language)
+
+
+def _runs(passage: Passage, language: _Language) -> Iterator[list[re.Match[str]]]:
+    """Stretches of words that are nearly all listed."""
+    if b"\x01" * 4 not in bytes(map(language.words.__contains__, passage.words)):
+        return  # two typos still leave four in a row, which ordinary prose seldom has
+    text = _NUMBERING.sub(lambda numbering: " " * len(numbering[0]), passage.lower)
+    words = list(WORD.finditer(text))
+    listed = bytes([word[0] in language.words for word in words])
+    for run in _LISTED_RUN.finditer(listed):
+        # A word at either edge may be a mistyped one, unless the phrase is whole without it.
+        is_whole = len(run[1]) in _LENGTHS and all(run[1])
+        first, last = run.span(1 if is_whole else 0)
+        if run[1].count(1) >= _SHORTEST - _MOST_TYPOS:
+            yield words[first:last]
+
+
+def _phrases_in(
+    passage: Passage, run: list[re.Match[str]], language: _Language
+) -> Iterator[Finding]:
+    typos = bytes([word[0] not in language.words for word in run])
+    for first in range(len(run) - _SHORTEST + 1):
+        if typos.count(1, first, first + _SHORTEST) <= _MOST_TYPOS:
+            window = run[first : first + _SHORTEST]
+            if _is_phrase(passage, window, language):
+                yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
+
+
+def _is_phrase(passage: Passage, window: list[re.Match[str]], language: _Language) -> bool:
+    words = [word[0] for word in window]
+    start, end = window[0].start(), window[-1].end()
+    if len(set(words)) < _SHORTEST - 2 or not _is_evenly_spaced(passage.lower[start:end]):
+        return False
+    introduction = WORD.findall(passage.lower, max(0, start - 80), start)
+    typos = [word for word in words if word not in language.words]
+    if _WALLET_TALK.isdisjoint(introduction):
+        if len(typos) > 1 or sum(word in _GRAMMAR for word in words) > (2 if typos else 3):
+            return False
+        if not _LIST_TALK.isdisjoint(introduction):
+            return language.bip39.check(" ".join(words))
+    return all(_is_mistyped(word, language) for word in typos)
+
+
+def _is_evenly_spaced(text: str) -> bool:
+    """Code also strings common words together, but with operators and mixed joints."""
+    return not _CODE_OR_HEADING.search(text) or not re.search(r"\s", text)
+
+
+def _is_mistyped(word: str, language: _Language) -> bool:
+    slips = 1 if len(word) < 6 else 2
+    nearest = process.extractOne(
+        word, language.bip39.wordlist, scorer=OSA.distance, score_cutoff=slips
+    )
+    return nearest is not None and word not in ("a", "and", "the", "for", "are", "our", "with")
+
+
+@cache
+def _languages() -> list[_Language]:
+    lists = [Mnemonic(name) for name in sorted(Mnemonic.list_languages())]
+    return [_Language(bip39, _as_typed(bip39.wordlist)) for bip39 in lists]
+
+
+def _as_typed(words: list[str]) -> frozenset[str]:
+    """The lists keep accents apart from their letters; people type them joined, or not at all."""
+    text = " ".join(words)
+    unaccented = re.sub("[\u0300-\u036f]", "", text)
+    return frozenset(unicodedata.normalize("NFC", f"{text} {unaccented}").split())

@@ -1,0 +1,93 @@
+"""URLs and connection strings that carry a credential, and URLs that are one."""
+
+import re
+from collections.abc import Iterator
+
+from orgmem.guard import kinds
+from orgmem.guard.kinds import Finding
+from orgmem.guard.passage import Passage
+from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random
+
+URL = re.compile(
+    r"""(?<![\w.@-])(?P<host>[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+)(?::\d+)?(?P<path>/[^\s"'`<>|?#]*)"""
+)
+_USER_AND_PASSWORD = re.compile(
+    r"""://[^\s:/"'<>]{0,128}:(?!\d{2,5}[/?,])(?P<secret>[^\s"`]{1,128}?)@(?=[\w\[<${][^\s@/]*+(?!@))
+      | ://(?P<token>[\w.-]{20,200}):?@
+      | :(?<=\w:)(?P<go>[^\s:@/]{1,128})@(?:tcp\(|[\w.-]{1,100}:\d{2,5}\b)   # a DSN with no scheme
+      | :thin:\w{1,64}/(?P<oracle>[^\s@]{1,128})@
+    """,
+    re.VERBOSE,
+)
+_PARAMETER = re.compile(r"""[?&#;](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
+_SECRET_PARAMETER = re.compile(
+    r"(?:token|secret|pass(?:word)?|pwd|auth|signature|credential|jwt|session(?:_?id)?)$"
+    r"|(?:^|api|access|auth|app|secret|private|license|subscription|^d)[_-]?key$|^(?:sig|code|appid)$"
+)
+# Whoever has the address of a webhook, or of a node provider's endpoint, can use it.
+_CAPABILITY = re.compile(
+    r"hook|rpc|infura|alchemy(?:api)?\.|quiknode|chainstack|p2pify|blastapi|getblock|nodereal"
+    r"|gateway\.tenderly|moralis-nodes|nownodes|pokt|grove\.city|blockpi|chainnodes|ankr\."
+    r"|hc-ping|/with/key|/bot\d|thegraph\.com/api|/(?:mainnet|sepolia)[./]|(?:mainnet|sepolia)\."
+)
+_CAPABILITY_NAME = re.compile(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is)?\W{1,4}\w{2,5}://$")
+_PUBLIC_PATH = re.compile(
+    r"/(?:tx|address|blocks?|commit|blob|tree|docs?|document|d|id|ipfs|pools?|apps|wiki|file)/$"
+)
+_READING_SITE = re.compile(
+    r"notion\.|github\.com|docs\.|dashboard\.|medium\.com|atlassian\.net/wiki"
+)
+_SHORT_HOOK = re.compile(r"/hooks/catch/(\d+/\w+)")  # Zapier's are too short to look random
+_SEGMENT = re.compile(r"[\w-]{16,}")
+
+
+def find_credential_urls(passage: Passage) -> Iterator[Finding]:
+    for span in (*_passwords(passage.text), *_parameters(passage.text), *_keyed_paths(passage)):
+        yield Finding(kinds.CREDENTIAL_URL, *span)
+
+
+def _passwords(text: str) -> Iterator[tuple[int, int]]:
+    if "@" not in text:
+        return
+    for url in _USER_AND_PASSWORD.finditer(text):
+        part = url.lastgroup or 0
+        if not is_placeholder(url[part]) and (part != "token" or is_random(url[part])):
+            yield url.span(part)
+
+
+def _parameters(text: str) -> Iterator[tuple[int, int]]:
+    if "=" not in text:
+        return
+    for parameter in _PARAMETER.finditer(text):
+        name, value = parameter["name"].lower(), parameter["value"].rstrip(".,)")
+        if not _SECRET_PARAMETER.search(name) or is_placeholder(value) or is_evm_address(value):
+            continue
+        names_a_coin = name.endswith("token") and re.fullmatch(r"[^\W0OIl_]{43,44}", value)
+        if len(value) >= 12 and is_random(value) and not names_a_coin:
+            yield parameter.start("value"), parameter.start("value") + len(value)
+
+
+def _keyed_paths(passage: Passage) -> Iterator[tuple[int, int]]:
+    if "/" not in passage.text:
+        return
+    for hook in _SHORT_HOOK.finditer(passage.text):
+        yield hook.span(1)
+    if not passage.long_strings:
+        return
+    for url in URL.finditer(passage.text):
+        if not _is_capability(passage, url):
+            continue
+        for segment in _SEGMENT.finditer(passage.text, *url.span("path")):
+            is_named = _PUBLIC_PATH.search(passage.lower, segment.start() - 12, segment.start())
+            if is_random(segment[0]) and not (is_named or is_evm_address(segment[0])):
+                yield segment.span()
+
+
+def _is_capability(passage: Passage, url: re.Match[str]) -> bool:
+    start, end = url.span()
+    if _READING_SITE.search(passage.lower, start, end):
+        return False
+    return bool(
+        _CAPABILITY.search(passage.lower, start, end)
+        or _CAPABILITY_NAME.search(passage.lower, max(0, start - 40), start)
+    )

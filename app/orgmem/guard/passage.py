@@ -1,0 +1,45 @@
+"""What a detector is given: one text, with the work that they all need done once."""
+
+import re
+from functools import cached_property
+
+from orgmem.guard.shapes import is_evm_address
+
+WORD = re.compile(r"[^\W\d_]+")
+_LONG_STRING = re.compile(r"[A-Za-z0-9_+/-]{16,}+={0,2}")
+_PLAIN_NAME = re.compile(r"(?:[a-z]{1,14}+\d{0,4}+(?:[_/-]++|$))++")
+_SQL = re.compile(
+    r"\bselect\s[^.]{0,80}?(?:[,*(.]|\sas\s|\sfrom\s+[\w\"`]+[._]|\n)"
+    r"|\b(?:where|and|when|on)\s+[\w.\"]{1,80}\s*(?:=|in\s*\()"
+    r"|\bvalues\s*(?:--.{0,200}\s*)?\(|\{\{\s*(?:config|ref|source)\s*\(|\{%-?\s*(?:set|macro)\s"
+)
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    """A set of words, written with spaces between them and `+` for a space inside one."""
+    return frozenset(word.replace("+", " ") for word in words.split())
+
+
+class Passage:
+    """A message, or an entry written as `key: value`, so that a key labels its value."""
+
+    def __init__(self, text: str, key: str = "") -> None:
+        self.key = key
+        self.value = text
+        self.text = f"{key}: {text}" if key else text
+        # Offsets must agree with `text`, and this is the one letter that grows in lower case.
+        self.lower = self.text.replace("İ", "I").lower()
+        self.words: list[str] = WORD.findall(self.lower)
+        self.distinct_words = frozenset(self.words)
+        self.long_strings = [
+            found
+            for found in _LONG_STRING.finditer(self.text)
+            if not (is_evm_address(found[0]) or _PLAIN_NAME.fullmatch(found[0]))
+        ]
+
+    def mentions(self, words: frozenset[str]) -> bool:
+        return not self.distinct_words.isdisjoint(words)
+
+    @cached_property
+    def is_sql(self) -> bool:
+        return _SQL.search(self.lower) is not None

@@ -1,0 +1,77 @@
+"""What a string is, judged by its look alone."""
+
+import re
+
+BASE58 = "[1-9A-HJ-NP-Za-km-z]"
+
+_EVM_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
+_HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
+_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_PART = re.compile(r"[A-Za-z0-9]{14,}")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SYLLABLES = re.compile(r"(?i)(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4}")
+_STAND_IN = re.compile(
+    r"""\$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$\d$ | \$env: | %\w+%$ | %[(s]   # a variable
+      | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | \?$                        # a slot in a template
+      | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                 # a variable's name
+      | [A-Za-z_][\w.]*[(\[](?:["'$)\]]|[a-z_.]+[),\]]|[A-Z_]+[),\]]|$) # code that fetches it
+      | [A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+$ | [a-z]+:// | (?:arn|vault|env|file|ssm): | [~.]*/
+    """,
+    re.VERBOSE,
+)
+_DUMMY = re.compile(
+    r"""(?<![a-z])(?:your|example|placeholder|redacted|dummy|change[-_]?me|replace|todo|tbd)(?![a-z\d])
+      | [-_]here$ | xxxx | \*\*\* | \.\.\. | … | •• | ^x+$
+      | ^(?:(?:my|the|db|user|some)[-_]?)?
+         (?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api[-_]?)?key|user(?:name)?)$
+    """,
+    re.VERBOSE,
+)
+
+
+def is_evm_address(string: str) -> bool:
+    return len(string) == 42 and _EVM_ADDRESS.fullmatch(string) is not None
+
+
+def is_hex(string: str) -> bool:
+    return _HEX.fullmatch(string) is not None
+
+
+def is_uuid(string: str) -> bool:
+    return _UUID.fullmatch(string) is not None
+
+
+def is_placeholder(string: str) -> bool:
+    """Whether it only stands for a secret, as `$TOKEN`, `<password>` and `your-key-here` do."""
+    return bool(_STAND_IN.match(string) or _DUMMY.search(string.lower()))
+
+
+def is_random(string: str) -> bool:
+    """Whether a machine made it up, as against a name like `UniswapV3Pool_evt_Swap`."""
+    if is_hex(string) or is_uuid(string):
+        return not string.isdigit() and len(set(string)) > 5
+    return any(map(_is_random_part, _PART.findall(string, 0, 200))) or _is_scrambled(string[:200])
+
+
+def _is_random_part(part: str) -> bool:
+    pieces = _PIECE.findall(part)
+    if is_hex(part):
+        return not part.isdigit() and len(set(part)) > 5
+    # A name is made of words: they are longer than chance makes them, and can be said aloud.
+    readable = sum(len(piece) for piece in pieces if _is_readable(piece))
+    if part.islower() or part.isupper():
+        return len(part) >= 24 or readable < 0.6 * len(part) or len(pieces) > 4
+    piece_length = len(part) / len(pieces)
+    return piece_length < 2.6 or readable < (0.8 if piece_length < 4 else 0.6) * len(part)
+
+
+def _is_scrambled(string: str) -> bool:
+    """Whether it is random although separators happen to cut it into short parts."""
+    pieces = _PIECE.findall(string)
+    joints = len(pieces) - len(re.findall(r"[A-Za-z0-9]+", string))
+    readable = sum(len(piece) for piece in pieces if _is_readable(piece))
+    return joints >= len(string) / 4 and readable < len(string) / 2
+
+
+def _is_readable(piece: str) -> bool:
+    return len(piece) >= 4 if piece.isdigit() else _SYLLABLES.fullmatch(piece) is not None
