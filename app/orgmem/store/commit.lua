@@ -1,6 +1,6 @@
 -- Compares, then writes. Every rule was decided in Python, on the values that are compared here.
 --
--- KEYS[1]  the head: the store's id and format, and each scope's counter
+-- KEYS[1]  the head: the store's id and format, and each scope's counter and settings
 -- KEYS[2]  the mark: set by this commit, so that a repeat of it finds it done
 -- KEYS[3]  a key that must not exist either; the mark again if there is no other
 -- KEYS[4…] the keys that the commands write

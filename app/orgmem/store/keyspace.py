@@ -8,7 +8,6 @@ class Keyspace:
         # The braces are a hash tag: Redis Cluster keeps an org on one node, so scripts can run.
         self._prefix = f"orgmem:{{{org}}}:"
         self.head = self._prefix + "head"
-        self.settings = self._prefix + "settings"
         self.tokens = self._prefix + "tokens"
         self.events = self._prefix + "events"
         self.pending = self._prefix + "pending"

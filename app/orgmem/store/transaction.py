@@ -21,7 +21,7 @@ from orgmem.store.connection import (
     Script,
 )
 from orgmem.store.events import MAX_EVENTS, EventKind
-from orgmem.store.head import Head, counter_field
+from orgmem.store.head import Head, counter_field, settings_field
 from orgmem.store.keyspace import Keyspace, pointer, revision_field
 
 _COMMIT = Script("commit")
@@ -88,7 +88,7 @@ class Transaction:
     def configure(self, scope: Scope, settings: ScopeSettings) -> None:
         self._raise_counter(scope)
         text = settings.model_dump_json(exclude_defaults=True)
-        self._add("HSET", self._names.settings, scope, text)
+        self._add("HSET", self._names.head, settings_field(scope), text)
 
     def tie_to_workspace(self, workspace_id: str) -> None:
         self._add("HSET", self._names.head, "workspace", workspace_id)
@@ -138,7 +138,7 @@ class Transaction:
         await self._commit(mark, unless=mark.key)
 
     async def _commit(self, mark: _Mark, *, unless: str) -> None:
-        expected = self._head.as_fields()
+        expected = self._head.expected_fields()
         arguments: list[Argument] = [mark.text, int(mark.lifetime.total_seconds()), len(expected)]
         for pair in expected.items():
             arguments += pair
