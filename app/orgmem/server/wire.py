@@ -1,0 +1,206 @@
+"""Memory as an agent or a remote CLI sees it: one protocol, and the data that crosses it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import Annotated, Literal, Protocol, Self
+
+from pydantic import AwareDatetime, ConfigDict, Field
+
+from orgmem.domain.base import Record
+from orgmem.domain.entries import MAX_LINKS, MAX_SOURCES, Action, Entry, Source
+from orgmem.domain.errors import InvalidInput
+from orgmem.domain.requests import Delete, LinkTo, Save
+from orgmem.domain.scopes import ScopeKind, ScopeLabel
+
+API = "/v1"
+PAGE = 50
+MATCHES = 5
+MAX_PAGE = 200
+MAX_CHANGES = 100
+
+
+class Result(Record):
+    org: str
+
+
+class Identity(Result):
+    actor: str = Field(description="How the audit list names this agent.")
+    can_propose: bool
+    expires_at: AwareDatetime | None = Field(description="When the token does.")
+    projects: tuple[ScopeLabel, ...] = Field(description="Those that this agent may read.")
+
+
+class Related(Record):
+    relation: Literal["related", "supersedes", "superseded_by"]
+    key: str
+
+
+class Match(Record):
+    entry: Entry
+    rank: int = Field(description="Its place among the matches of all scopes, from 1.")
+    related: tuple[Related, ...]
+    review_due: bool
+    conflict: Literal["wins", "loses", "unresolved"] | None = Field(
+        description="Set when another scope holds another value under this key."
+    )
+
+
+class ScopeResult(Record):
+    """Whether one kind of scope was read and, if it was, what it gave."""
+
+    kind: ScopeKind
+    status: Literal["included", "excluded", "selection_required", "failed"]
+    reason: str | None = None
+    where: ScopeLabel | None = None
+    usage: str | None = Field(None, description="Such as `12 of 50`. It names damaged entries.")
+    matches: tuple[Match, ...] = ()
+
+
+class Findings(Result):
+    scopes: tuple[ScopeResult, ...] = Field(description="The org, the project, personal memory.")
+
+    @property
+    def best_first(self) -> list[tuple[ScopeLabel, Match]]:
+        found = [(s.where, match) for s in self.scopes if s.where for match in s.matches]
+        return sorted(found, key=lambda pair: pair[1].rank)
+
+
+class Briefing(Result):
+    text: str = Field(description="Ready for a prompt.")
+    scopes: tuple[ScopeResult, ...]
+
+
+class Page(Result):
+    where: ScopeLabel
+    entries: tuple[Entry, ...]
+    next_cursor: str | None = Field(description="Send it as `cursor` for the next page.")
+
+
+class Listing(Page):
+    usage: str
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    SAVED = "saved"
+    UNCHANGED = "unchanged"
+    CANCELLED = "cancelled"
+
+
+class Effect(Record):
+    action: Action
+    key: str
+
+
+class ProposalStatus(Result):
+    status: State
+    message: str = Field(description="What happened and, if it is pending, where to approve it.")
+    where: ScopeLabel
+    id: str | None = None
+    changes: tuple[Effect, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Failure(Record):
+    code: str = Field(description="Stable, such as `revision_conflict` or `memory_full`.")
+    message: str
+    reasons: tuple[str, ...] = Field((), description="The kinds of text that the guard found.")
+
+
+class FailureBody(Record):
+    error: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeRequest(Save):
+    """A save, in which whatever is left out stays as it is, or a delete."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+    delete: bool = False
+    # Bounded here too, so that a huge list is refused before its items are looked at.
+    sources: Annotated[tuple[Source, ...], Field(max_length=MAX_SOURCES, fail_fast=True)] = ()
+    link: Annotated[tuple[LinkTo, ...], Field(max_length=MAX_LINKS, fail_fast=True)] = ()
+    unlink: Annotated[tuple[str, ...], Field(max_length=MAX_LINKS, fail_fast=True)] = ()
+
+    @classmethod
+    def of(cls, request: Save | Delete) -> Self:
+        given = {field.name: getattr(request, field.name) for field in fields(request)}
+        return cls(**given, delete=isinstance(request, Delete))
+
+    def as_request(self) -> Save | Delete:
+        if not self.delete:
+            return Save(**{field.name: getattr(self, field.name) for field in fields(Save)})
+        delete = Delete(self.key, self.expect_revision)
+        if self != self.of(delete):
+            raise InvalidInput("A delete takes only a key and an expected revision.")
+        return delete
+
+
+class Body(Record):
+    # A misspelt `expect_revision` or `scope` must not pass for one that was left out.
+    model_config = ConfigDict(extra="forbid")
+
+
+class RecallBody(Body):
+    query: str
+    limit: int = Field(MATCHES, ge=1, le=MAX_PAGE)
+
+
+class ContextBody(Body):
+    question: str = Field("", description="It matters only when not all of memory fits.")
+
+
+class ProposalBody(Body):
+    changes: tuple[ChangeRequest, ...] = Field(min_length=1, max_length=MAX_CHANGES, fail_fast=True)
+    scope: ScopeKind | None = Field(None, description="The named project, or else the org.")
+
+
+class AgentMemory(Protocol):
+    """It reads and proposes, and cannot approve. Failures are subclasses of `orgmem.Error`.
+
+    Where `scope` is left out, `list` and `propose` mean the named project, or else the org.
+    """
+
+    @property
+    def project(self) -> str | None: ...
+
+    def in_project(self, name: str) -> AgentMemory: ...
+
+    async def whoami(self) -> Identity: ...
+
+    async def get(self, key: str, scope: ScopeKind | None = None) -> Findings:
+        """The key's entry in each scope, the prevailing one ranked first. Raises `NotStored`."""
+        ...
+
+    async def recall(self, query: str, limit: int = MATCHES) -> Findings: ...
+
+    async def context(self, question: str = "") -> Briefing: ...
+
+    async def list(
+        self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
+    ) -> Listing:
+        """In order of key."""
+        ...
+
+    async def history(
+        self,
+        key: str,
+        scope: ScopeKind | None = None,
+        *,
+        limit: int = PAGE,
+        cursor: str | None = None,
+    ) -> Page:
+        """Newest first. With no scope, from the one where the key prevails or was deleted."""
+        ...
+
+    async def propose(
+        self, requests: Sequence[Save | Delete], scope: ScopeKind | None = None
+    ) -> ProposalStatus:
+        """All of the requests make one card."""
+        ...
+
+    async def proposal(self, proposal_id: str) -> ProposalStatus: ...
