@@ -84,7 +84,11 @@ def langgraph_store(folder: Path, *, indexed: bool = True) -> Iterator[Any]:
     """LangGraph's SQLite store, with or without a vector index on the field `text`."""
     from langgraph.store.sqlite import SqliteStore
 
-    index = {"dims": DIMENSIONS, "embed": lambda texts: list(map(embed, texts)), "fields": ["text"]}
+    index = {
+        "dims": DIMENSIONS,
+        "embed": lambda texts: list(map(embed, texts)),
+        "text_fields": "text",
+    }
     path = str(folder / "store.db")
     with SqliteStore.from_conn_string(path, index=index if indexed else None) as store:
         store.setup()

@@ -60,3 +60,7 @@ def test_pruning_starts_with_the_safest_and_spares_what_people_marked_as_importa
         TODAY,
     )
     assert overview.prune_candidates == ("replaced", "copy", "forgotten")
+
+
+def test_every_copy_but_one_is_reported_however_many_there_are():
+    assert len(findings(*(entry(f"wallet_{n}", WALLET) for n in range(100)))) == 99

@@ -79,6 +79,7 @@ def test_the_same_value_under_another_key_is_a_duplicate(stored, new):
     [
         ("30 days", "30 days"),
         ("Ethereum", "Ethereum"),
+        ("以太坊", "以太坊"),
         (FOCUS, FOCUS.replace("Arbitrum", "Optimism")),
         (FOCUS, FOCUS.replace("We", "We never")),
         ("Alert the desk on swaps over 5 ETH", "Alert the desk on swaps over 50 ETH"),

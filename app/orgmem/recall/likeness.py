@@ -38,7 +38,7 @@ class Profile:
     text: str  # the value, with only its case and spacing evened out
     words: frozenset[str]
     figures: tuple[str, ...]  # numbers, addresses and negations: a reworded fact keeps them all
-    buckets: tuple[Hashable, ...]  # alike profiles share one, so few need comparing
+    buckets: tuple[int, ...]  # alike profiles share one, so few need comparing
 
     @classmethod
     def of(cls, content: Content) -> Self:
@@ -51,13 +51,13 @@ class Profile:
         # Case is part of a URL and of a base58 address.
         text = value if shape and not value.startswith("0x") else value.casefold()
         buckets = (*_name_buckets(names), *_value_buckets(shape, text, words, figures))
-        return cls(names, shape, text, words, figures, buckets)
+        return cls(names, shape, text, words, figures, tuple(dict.fromkeys(map(hash, buckets))))
 
 
 def likeness(one: Profile, other: Profile) -> CautionKind | None:
     same_name = _same_subject(one, other)
     if one.text == other.text:
-        telling = one.shape or len(one.words) >= _MIN_SENTENCE_WORDS
+        telling = one.shape or (len(one.words) >= _MIN_SENTENCE_WORDS and len(one.text) > 10)
         return CautionKind.DUPLICATE if same_name or telling else None
     if _reworded(one, other):
         return CautionKind.DUPLICATE
@@ -94,7 +94,7 @@ def _value_buckets(
     elif len(words) >= _MIN_SENTENCE_WORDS:
         # Nearly equal sets nearly always share two of their four lowest hashes.
         lowest = sorted(zlib.crc32(word.encode()) for word in words)[:4]
-        yield from (hash((figures, pair)) for pair in combinations(lowest, 2))
+        yield from ((figures, pair) for pair in combinations(lowest, 2))
 
 
 def _reworded(one: Profile, other: Profile) -> bool:

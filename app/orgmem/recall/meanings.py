@@ -14,7 +14,7 @@ Vector = NDArray[np.float32]
 _OPENING_CHARS = 320
 _MIN_PASSAGE_CHARS = 40
 _MAX_PASSAGE_CHARS = 200
-_MIN_COSINE = 0.2  # below this, nearness is chance
+_MIN_COSINE = 0.25  # below this, nearness is chance
 _CENTRE_PRIOR = 20  # a scope needs about this many passages before its centre means much
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？।])|\n")
 # An address or a hash means nothing to a model, and its many tokens drown the words around it.

@@ -2,7 +2,7 @@
 
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -70,9 +70,10 @@ _profile_of = _kept_while_alive(Profile.of)
 
 
 @_kept_while_alive
-def _buckets_of(snapshot: Snapshot) -> dict[Hashable, list[Entry]]:
-    buckets: defaultdict[Hashable, list[Entry]] = defaultdict(list)
-    for entry in snapshot.entries:
+def _buckets_of(snapshot: Snapshot) -> dict[int, list[Entry]]:
+    buckets: defaultdict[int, list[Entry]] = defaultdict(list)
+    # Newest first: of many copies, those are the ones worth comparing with.
+    for entry in sorted(snapshot.entries, key=lambda e: (e.stamp.at, e.key), reverse=True):
         for bucket in _profile_of(entry).buckets:
             buckets[bucket].append(entry)
     return buckets
