@@ -110,6 +110,19 @@ async def test_following_embeds_without_a_search_and_drops_text_replaced_meanwhi
     assert await keys_for(index, {"visitor": "The tax auditor."}, "puppy") == []
 
 
+async def test_a_model_in_a_folder_is_pooled_as_its_files_ask(embedder, tmp_path):
+    from huggingface_hub import try_to_load_from_cache
+
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).symlink_to(try_to_load_from_cache(MODEL, name))
+    from_hub = await embedder.embed_query("wallet")
+    assert from_hub @ await Embedder(str(tmp_path)).embed_query("wallet") == pytest.approx(1)
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    assert from_hub @ await Embedder(str(tmp_path)).embed_query("wallet") < 0.99
+
+
 @needs_extra
 @pytest.mark.parametrize("files", [[], ["tokenizer.json"], ["tokenizer.json", "model.onnx"]])
 async def test_a_folder_without_a_sound_model_is_named_as_the_cause(tmp_path, files):

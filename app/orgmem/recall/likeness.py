@@ -23,6 +23,7 @@ _IMPLIED = {"address": {"wallet"}, "url": {"url", "link"}, "email": {"email", "m
 _URL_OR_EMAIL = re.compile(r"(?P<url>https?://\S+)|(?P<email>[^\s@]+@[^\s@]+)")
 _NEGATIONS = frozenset({"no", "not", "never", "t", "without", "except"})
 _MIN_SENTENCE_WORDS = 4  # shorter values, such as "30 days", are equal by chance
+_MIN_SENTENCE_CHARS = 11  # for scripts whose words are counted in overlapping pieces
 _MIN_SHARED = 0.8
 _VOWELS = frozenset("aeiouy")
 
@@ -57,8 +58,8 @@ class Profile:
 def likeness(one: Profile, other: Profile) -> CautionKind | None:
     same_name = _same_subject(one, other)
     if one.text == other.text:
-        telling = one.shape or (len(one.words) >= _MIN_SENTENCE_WORDS and len(one.text) > 10)
-        return CautionKind.DUPLICATE if same_name or telling else None
+        is_sentence = len(one.words) >= _MIN_SENTENCE_WORDS and len(one.text) >= _MIN_SENTENCE_CHARS
+        return CautionKind.DUPLICATE if same_name or one.shape or is_sentence else None
     if _reworded(one, other):
         return CautionKind.DUPLICATE
     return CautionKind.CONFLICT if same_name else None

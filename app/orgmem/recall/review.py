@@ -104,7 +104,8 @@ def _alike(entry: Entry, snapshot: Snapshot) -> Iterator[Finding]:
         if _worth(other) > _worth(entry)
     }
     if other := kept.get(CautionKind.DUPLICATE):
-        message = f"{entry.key} says the same as {other.key}."
+        same = "the same" if entry.value == other.value else "nearly the same"
+        message = f"{entry.key} says {same} as {other.key}."
         yield Finding(FindingKind.DUPLICATE, (entry.key, other.key), message)
     if other := kept.get(CautionKind.CONFLICT):
         message = f"{entry.key} and {other.key} look like one fact with two values."
