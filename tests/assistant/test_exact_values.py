@@ -1,8 +1,9 @@
 import pytest
 
 from orgmem.assistant.identifiers import find_identifiers
-
-WALLET = "0x742d35Cc6634C0532925a3b844Bc9e7595f2bD28"
+from orgmem.assistant.replies import Recalled
+from tests.standins.openai_server import call, say
+from tests.workspace import COLLEAGUE, OTHER_WALLET, PUBLIC, WALLET, save
 
 
 @pytest.mark.parametrize(
@@ -21,3 +22,57 @@ def test_an_identifier_is_found_without_the_punctuation_around_it(text, identifi
 
 def test_long_words_and_numbers_are_not_identifiers():
     assert not find_identifiers("Donaudampfschifffahrtsgesellschaft holds 1000000000000000000 wei")
+
+
+@pytest.fixture
+async def stored(model, chat):
+    await save(chat.session, "treasury_wallet", WALLET)
+    await save(chat.session, "dashboard", "https://dash.example.com/tvl")
+
+
+@pytest.mark.parametrize(
+    "near_miss",
+    [
+        WALLET[:-1] + "9",
+        WALLET[:-1],
+        WALLET[:20] + "\u200b0" + WALLET[21:],
+        WALLET[:6] + "0" * 32 + WALLET[-4:],
+        WALLET[:6] + "…0000",
+        f"https://explorer.example.com/address/{WALLET[:-1]}9",
+        "https://dash.exarnple.com/tvl",
+    ],
+)
+async def test_a_near_miss_is_withheld_and_the_stored_value_shown(stored, model, chat, near_miss):
+    model.script(say(f"Use {near_miss} for that."))
+    seen = await chat.say("Where do I go?")
+    key = seen.one(Recalled).entry.key
+    assert seen.text == f"Use [withheld: close to {key}, but not the stored value] for that."
+
+
+@pytest.mark.parametrize("spelling", [WALLET.lower(), f"{WALLET[:6]}...{WALLET[-4:]}"])
+async def test_another_spelling_of_a_stored_address_is_put_right(stored, model, chat, spelling):
+    model.script(say(f"Use {spelling}."))
+    assert (await chat.say("Where do I send it?")).text == f"Use {WALLET}."
+
+
+async def test_a_replaced_identifier_is_shown_only_as_former(stored, model, chat):
+    await save(chat.session, "treasury_wallet", OTHER_WALLET)
+    model.script(say(f"Use `{WALLET}`."))
+    seen = await chat.say(f"Do I send it to {WALLET}?")
+    assert seen.text == f"Use `{WALLET}` (a former value of treasury_wallet, no longer current)."
+
+
+async def test_an_identifier_from_nowhere_is_marked_unless_the_asker_gave_it(stored, model, chat):
+    model.default = say(f"Try {OTHER_WALLET}.")
+    assert (await chat.say("Any ideas?")).text == f"Try {OTHER_WALLET} (not from memory)."
+    assert (await chat.say(f"Maybe {OTHER_WALLET}?")).text == f"Try {OTHER_WALLET}."
+
+
+async def test_a_proposed_identifier_must_be_the_askers_own_or_stored(stored, model, start):
+    asker, other = await start(channel=PUBLIC), await start(COLLEAGUE, PUBLIC)
+    model.default = call("propose", key="payroll", value=f"{OTHER_WALLET}, funded by {WALLET}")
+    assert "payroll" in (await other.say(f"Payroll goes out of {OTHER_WALLET} now.")).offered
+    for text in ("Keep what they said.", f"Payroll goes out of {OTHER_WALLET[:-1]}0 now."):
+        seen = await asker.say(text)
+        assert not seen.offered
+        assert "neither in your words nor in memory" in seen.text

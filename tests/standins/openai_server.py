@@ -73,8 +73,8 @@ class OpenAIServer:
         self.delay = delay
         self.requests = []
         self.rejections = []
-        self.most_in_flight = 0
-        self._in_flight = 0
+        self.hold_until = 0  # answer nothing before this many requests have come
+        self._enough = asyncio.Event()
         self._turns = deque()
         self._ids = count(1)
 
@@ -123,12 +123,10 @@ class OpenAIServer:
         return web.json_response(text=text, status=turn.status, headers=dict(turn.headers))
 
     async def _think(self, seconds):
-        self._in_flight += 1
-        self.most_in_flight = max(self.most_in_flight, self._in_flight)
-        try:
-            await asyncio.sleep(seconds)
-        finally:
-            self._in_flight -= 1
+        if len(self.requests) >= self.hold_until:
+            self._enough.set()
+        await self._enough.wait()
+        await asyncio.sleep(seconds)
 
 
 def _error(status, message):

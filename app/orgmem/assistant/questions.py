@@ -39,7 +39,8 @@ Or use commands:
 • /remember TEXT
 • /memory list, get KEY [at DATE], search WORDS, history KEY, audit [WHEN], review, export [FORMAT]
 • /memory set KEY VALUE, delete KEY, restore KEY, rename KEY to NEW, review KEY on DATE, undo
-• /memory pin, unpin, protect, unprotect, promote or override KEY, link KEY to KEY"""
+• /memory pin, unpin, protect, unprotect, promote or override KEY, link KEY to KEY
+• In Slack, /memory connect, tokens and revoke are for coding agents, and my Home tab has the rest."""
 
 
 async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:

@@ -14,7 +14,8 @@ from orgmem.domain.errors import Misconfigured, ModelFailed, NotStored, RateLimi
 
 _WHAT_WORKS = (
     'I can do what you ask outright: "remember that our main chain is Base", '
-    '"what\'s our main chain?", "show me everything in memory". Say "help" for more.'
+    '"what\'s our main chain?", "show me everything in memory". '
+    '/remember TEXT offers any text, and "help" has more.'
 )
 # When these find nothing, the message may mean something that only a model can see.
 _OPEN_ENDED = intents.Get | intents.GetAt | intents.ShowHistory | intents.Settle

@@ -34,7 +34,7 @@ _RULES: tuple[Rule, ...] = (
     editing.correction,
     saving.volunteered,
     asking.about_a_value,
-    asking.bare_name,
+    asking.name_amid_asking_words,
 )
 
 _IT_REFERS_BACK = pattern(

@@ -19,6 +19,7 @@ from orgmem.assistant.intents import (
     ShowReview,
 )
 from orgmem.domain.dates import find_span
+from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import ScopeKind
 
 _END = r"\s*[.!?]*"
@@ -32,13 +33,20 @@ _WHEN = r"(?P<when>[^\n]{1,40}?)"
 
 # A request for everything is made of these words alone, with one that stands for memory.
 _STORED = vocabulary(
-    "memory memories entries facts keys stored saved remember remembered know everything"
+    "memory memories entries facts keys stored saved remember remembered know everything "
+    "memorized memorised"
 )
 _AROUND = vocabulary(
     "show list display dump give tell print view see what whats which s is are do does can i me "
     "us you your youve ve have has we got that the all of in about our my this so far currently "
-    "for right now there full whole entire a contents things org organization organisation team "
+    "for right now there full whole entire on a contents things org organization organisation team "
     "company shared personal channel project"
+)
+_ASKING = vocabulary(
+    "what whats wat which who where when is are do does did can could we you i me us anyone "
+    "anybody know have has got use using tell show give get send paste share list find check fetch "
+    "need remind remember recall save saved stored set as for on a an again here exactly currently "
+    "file record in from memory"
 )
 
 
@@ -47,7 +55,10 @@ def help_wanted(found: re.Match[str], known: Known) -> Intent | None:
     return Help()
 
 
-@rule(r"(?:show|list|display|dump|give|tell|print|view|see|what|which|can i)[^\n]{0,100}")
+@rule(
+    r"(?:show|list|display|dump|give|tell|print|view|see|what|which|can i|memory list"
+    r"|everything)[^\n]{0,100}"
+)
 def everything(found: re.Match[str], known: Known) -> Intent | None:
     words = {
         next((meant for meant in _STORED if is_slip(word, meant)), word)
@@ -63,10 +74,11 @@ def everything(found: re.Match[str], known: Known) -> Intent | None:
 
 
 @rule(
-    rf"(?:{_SHOW_ME} |list |any )?(?:the |our )?(?:memory )?(?:audit(?: log| trail| list| history)?"
+    rf"(?:{_SHOW_ME} |list |any )?(?:the |our )?(?:memory )?"
+    rf"(?:audit(?: logs?| trail| list| history)?"
     rf"|change\s*log|(?:recent|latest) changes|memory (?:history|changes))"
     rf"(?: (?:for|of|from|in|to) {MEMORY})?(?: (?:for |from )?{_WHEN})?{_END}",
-    rf"(?:what(?:'s| has| was)?(?: been)? {_CHANGED}|who changed what)"
+    rf"(?:{_SHOW}(?: me)? )?(?:what(?:'s| has| was)?(?: been)? {_CHANGED}|who changed what)"
     rf"(?: (?:in|to) {MEMORY})?(?: recently| lately| {_WHEN})?{_END}",
 )
 def audit(found: re.Match[str], known: Known) -> Intent | None:
@@ -84,7 +96,9 @@ def audit(found: re.Match[str], known: Known) -> Intent | None:
     rf"when (?:was|were|did(?: we)?|has) {NAME} (?:last )?(?:{_CHANGED}|change)(?: last)?{_END}",
     rf"when did (?:we|someone|i) (?:last )?(?:change|update|save|set|add) {NAME}{_END}",
     rf"(?:has|did) {NAME} (?:ever )?(?:been )?changed?(?: recently)?{_END}",
-    rf"(?:{_SHOW_ME} )?(?:the )?(?:change |revision )?(?:history|revisions|changes"
+    rf"(?:{_SHOW_ME} )?{NAME}(?:'s)? history{_END}",
+    rf"(?:{_SHOW_ME} |what (?:was|were) )?(?:the )?(?:change |revision )?"
+    rf"(?:history|revisions|changes"
     rf"|(?:previous|old|earlier) (?:values?|versions?)) (?:(?:of|for|to|on) )?{NAME}{_END}",
     rf"what (?:was|were|did) {NAME} (?:before[^\n]{{0,40}}|previously|used? to be){_END}",
 )
@@ -130,7 +144,6 @@ def export(found: re.Match[str], known: Known) -> Intent | None:
     rf"(?:is|are|was){_END}",
     rf"(?:(?:remind me|tell me|do you know)[,:]? )?{_SHOW_ME} {NAME}"
     rf"(?: set to| with (?:me|us)| (?:in|from) {MEMORY})?{_END}",
-    rf"(?:what|which) {NAME} (?:do|are) we (?:use|using|have){_END}",
     rf"(?:do (?:you|we) (?:know|remember|have|recall)|remind me(?: of| about)?|recall|remember"
     rf"|define"
     rf"|i (?:need|forgot)|what was|what do you (?:know|have|remember) (?:about|on|for)) {NAME}"
@@ -140,7 +153,7 @@ def export(found: re.Match[str], known: Known) -> Intent | None:
 )
 def value(found: re.Match[str], known: Known) -> Intent | None:
     name = found["name"] or found["term"]
-    if entry := known.names.find(name):
+    if entry := known.names.find(name) or _named_amid_asking_words(found[0], known):
         return Get((entry.key,))
     if entries := known.names.find_each(name):
         return Get(tuple(entry.key for entry in entries))
@@ -158,7 +171,20 @@ def about_a_value(found: re.Match[str], known: Known) -> Intent | None:
     return Get((entry.key,), tentative=True) if entry else None
 
 
-@rule(NAME + _END)
-def bare_name(found: re.Match[str], known: Known) -> Intent | None:
-    entry = known.names.find(found["name"])
+@rule(r"[^\n]{1,150}")
+def name_amid_asking_words(found: re.Match[str], known: Known) -> Intent | None:
+    """`chart_style?`, `anyone know what our cold wallet is?`, `paste the fees query here`."""
+    is_remark = re.match(r"(?i)(?:i|we|you)\b", found[0]) and not found[0].endswith("?")
+    entry = None if is_remark else _named_amid_asking_words(found[0], known)
     return Get((entry.key,)) if entry else None
+
+
+def _named_amid_asking_words(text: str, known: Known) -> Entry | None:
+    words = text.rstrip(".!? ").split()
+    telling = [
+        index
+        for index, word in enumerate(words)
+        if re.sub(r"['’]s?|,", "", word.lower()) not in _ASKING
+    ]
+    name = " ".join(words[telling[0] : telling[-1] + 1]) if telling else ""
+    return known.names.find(" ".join(words)) or known.names.find(name)

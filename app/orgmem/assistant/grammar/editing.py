@@ -20,8 +20,9 @@ _END = r"[.!]*"
 _BECOMES = pattern(
     rf"{_IN_MEMORY}(?: from [^\n]{{1,100}}?)?"
     r"(?: (?:(?:over )?to(?: be)?|with)(?: this[:?.]?\s*(?=```)| this:\s*|:\s*| )"
-    r"|\s*(?:=|->|→)\s*|:\s+|\s*(?=```))"
+    r"|\s*(?:=|->|→)\s*|:\s+|, it(?:'s| is) now |\s*(?=```))"
 )
+_INSTEAD = pattern(r",?\s(?:instead(?: of \S+)?|going forward|from now on)[.!]?$")
 _NAME_REACH = 120
 _SWITCHES = {
     "pin": Save("", pinned=True),
@@ -39,6 +40,11 @@ def _edit(found: re.Match[str], *requests: Request) -> Edit:
 
 def _scope(where: str | None, name: str) -> ScopeKind | None:
     return scope_named(where or "") or (ScopeKind.PERSONAL if name[:3].lower() == "my " else None)
+
+
+def _new_value(text: str) -> str:
+    aside = None if "\n" in text else _INSTEAD.search(text, max(0, len(text) - 80))
+    return cut_value(text[: aside.start()] if aside else text)
 
 
 def _key(found: re.Match[str], known: Known) -> str | None:
@@ -60,14 +66,14 @@ def yes_or_no(found: re.Match[str], known: Known) -> Intent | None:
 
 
 @rule(
-    r"(?P<verb>update|change|set|replace|switch|correct|edit|modify|overwrite|adjust|bump|raise"
+    r"(?P<verb>update|change|set|replace|switch|correct|fix|edit|modify|overwrite|adjust|bump|raise"
     r"|lower|increase|reduce):? (?P<rest>.+)"
 )
 def update(found: re.Match[str], known: Known) -> Intent | None:
     rest = found["rest"]
     # A name may itself hold a "to", so each is tried until the words before it are a key.
     splits = [
-        (rest[: to.start()], to["where"], cut_value(rest[to.end() :]))
+        (rest[: to.start()], to["where"], _new_value(rest[to.end() :]))
         for to in _BECOMES.finditer(rest[: 3 * _NAME_REACH])
         if to.start() < _NAME_REACH and rest[to.end() :].strip()
     ]
@@ -89,7 +95,7 @@ def update(found: re.Match[str], known: Known) -> Intent | None:
     r"(?P<request>[,.;] (?:please |pls )?(?:fix|update|change) (?:it|that)[.!]*)?"
 )
 def correction(found: re.Match[str], known: Known) -> Intent | None:
-    entry, value = known.names.find(found["name"]), cut_value(found["value"])
+    entry, value = known.names.find(found["name"]), _new_value(found["value"])
     is_meant = found["outright"] or found["request"] or is_identifier(value)
     if not entry or not is_meant or not _could_replace(entry, value):
         return None
@@ -117,7 +123,7 @@ def extend_list(found: re.Match[str], known: Known) -> Intent | None:
 
 
 @rule(
-    r"(?:delete|remove|forget|erase|get rid of"
+    r"(?:delete|remove|forget|erase|get rid of|stop remembering"
     r"|(?:drop|wipe|clear|take)(?=[^\n]{0,120}(?:_|entry|memory))) "
     r"(?:(?:what (?:i|we) (?:told you|said)|what you know|everything|the memory) )?(?:about )?"
     rf"{NAME}{_IN_MEMORY}{_END}"

@@ -16,7 +16,7 @@ _STATEMENT = pattern(
     r"(?: (?P<verb>is|are|should be|will be|equals|means|stands for|refers to|lives?"
     r"(?= at (?:0x|http)))"
     r"(?: now| called|(?: located| deployed| hosted)? at(?= (?:0x|http)))?(?::\s*| )|\s*"
-    r"(?:=>?|->|→)\s*|:\s+|:?\s*(?=```)|:(?=0x))"
+    r"(?:=>?|->|→)\s*|:\s+|(?: as)?:?\s*(?=```)|:(?=0x))"
     r"(?P<value>\S.*)"
 )
 _DEFINITION = pattern(
@@ -32,7 +32,7 @@ _LABELLED = pattern(r"(?P<value>.+?) as (?P<name>[^\n]{1,80}?)\.?")
 _NOT_A_VALUE = pattern(r"(?:not|no longer|never|always|only|being|going|also|still)\b")
 _BULLET = re.compile(r"^\s*(?:[-*•◦–]|\d{1,2}[.)])\s+")
 _JOINT = pattern(r"(?:[,;.]\s(?:and )?|\sand )(?:also )?(?:that )?")
-_SUBORDINATE = pattern(r"""\b(?:is|are|where|when|if|that|which|unless|because)\b|["“`(]""")
+_SUBORDINATE = pattern(r"""\b(?:is|are|where|when|if|that|which|unless|because)\b|["“`(=]""")
 _FILLER = vocabulary(
     "a an the our my we i you to of in on at for and or is are be it that this than with"
 )
@@ -69,12 +69,16 @@ def read_definition(text: str) -> Save | None:
 
 
 def read_labelled(text: str) -> Save | None:
-    """`0x… as our cold wallet`. Only a quoted or one-word value, since prose says "as" too."""
+    """`0x… as our wallet`, or `our colour as teal`. Prose says "as" too, so one side is marked."""
     found = _LABELLED.fullmatch(text) if len(text) <= MAX_CLAUSES_CHARS else None
-    if not found or "```" in found["name"] or not (key := key_for(found["name"])):
+    if not found:
         return None
-    is_plain = unquote(found["value"]) or " " not in found["value"] or "_" in found["name"]
-    return Save(key, cut_value(found["value"])) if is_plain else None
+    name, value = found["name"], found["value"]
+    if value.lower().startswith("our ") and " " not in name and "_" not in name:
+        name, value = value, name
+    is_plain = unquote(value) or " " not in value or "_" in name
+    key = key_for(name) if is_plain and "```" not in name else None
+    return Save(key, cut_value(value)) if key else None
 
 
 def unnamed_fact(text: str) -> Save:
@@ -88,6 +92,10 @@ def unnamed_fact(text: str) -> Save:
 def _listed(text: str) -> tuple[Save, ...]:
     lines = [line for line in text.splitlines() if line.strip()]
     if len(lines) < 2 or "```" in text:
+        return ()
+    # `our runbook is Step 1: …` and then `Step 2: …` is one value, not two facts.
+    styles = {bool((found := _STATEMENT.match(line)) and found["verb"]) for line in lines}
+    if len(styles) > 1 and not _BULLET.match(lines[0]):
         return ()
     facts = [_read_item(_BULLET.sub("", line)) for line in lines]
     # Under a heading such as `our signers are:`, the lines are one value.

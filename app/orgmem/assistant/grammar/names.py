@@ -43,7 +43,7 @@ def key_for(phrase: str) -> str | None:
 def _is_clause(phrase: str) -> bool:
     # `wallet A` and `IT budget` are names.
     words = [re.split("['’]", w)[0].lower() for w in phrase.split() if w not in ("A", "IT")]
-    punctuated = re.search(r"[,;:?!\n]|\.\s", phrase)
+    punctuated = re.search(r"[,;:?!<>=%$\n]|\.\s", phrase)
     return bool(punctuated or len(words) > MAX_NAME_WORDS or _NOT_IN_A_NAME.intersection(words))
 
 

@@ -30,7 +30,7 @@ _HOW = rf"(?:(?P<where> {_WHERE})| for (?:later|next time|(?:the )?future(?: ref
 # `remember` means only one thing. The rest need a named fact, or a colon, to be a request.
 _STRONG = r"remember|memori[sz]e"
 _WEAK = (
-    r"save|store|note|record|add|put|write|jot|keep in mind|(?:make|take|keep) (?:a )?"
+    r"save|store|note|record|add|commit|put|write|jot|keep in mind|(?:make|take|keep) (?:a )?"
     r"(?:note|record)(?: of)?"
     r"|(?:don't|do not) forget"
 )
@@ -39,13 +39,19 @@ _LEADING_WHERE = pattern(rf"({_WHERE})[,:]? ")
 # `the limit is 5 ETH for the whole team` ends in part of the fact.
 _TRAILING_WHERE = pattern(rf",?\s(?!for (?:the|our|everyone))({_WHERE})[.!]?$")
 _AS_NAME = pattern(
-    rf"(?:{_THIS}(?: \w+)? )?(?:as|under) {NAME}(?::\s*|\s*\n|\s*(?=```))(?P<value>.+)"
+    rf"(?:{_THIS}(?: \w+)? )?(?:as|under) {NAME}(?::(?!//)\s*|\s*\n|\s*(?=```|https?://))"
+    rf"(?P<value>.+)"
 )
 _REMINISCING = pattern(
-    r"(?:when|how|what|who|where|why|me|us|to(?! (?:always|never))|the (?:good )?old days"
+    r"(?:when|how|what|who|where|why|me|us|to(?! (?:always|never|use|include|exclude|show|report"
+    r"|format))"
+    r"|the (?:good |old )+(?:days|times)|(?:kids|guys|folks|friends)(?=,)"
+    r"|you(?! (?:should|must|always|never|can))"
     r"|(?:the |that )?(?:last |one )?(?:time|day|night)s? (?:we|i|you|when|the|our|it))\b"
 )
-_JOKING = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk)|[😀-😜🤣]|:joy:)[.!)]*$")
+_JOKING = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk))[.!)]*$")
+_GRINNING = pattern(r"(?:[😀-😜🤣]|:joy:)$")
+_REMARK_CHARS = 300
 _APPOINTMENT = pattern(r"\b(?:is|are|starts?) (?:at|in|due) \d|\b(?:on|by) \w{3,6}day\b")
 _ABOUT_ME = pattern(r"my\s|i(?:'m| am| prefer| like| work| live)\b")
 
@@ -116,7 +122,7 @@ def _if_it_is_a_fact(
         return (
             named if is_telling or _holds_identifier(named) or (introduced and has_detail) else None
         )
-    if introduced and (re.match(r"(?i)(?:our|we)\s", text) or find_identifiers(text)):
+    if introduced and (re.match(r"(?i)(?:our|we|always|never)\s", text) or find_identifiers(text)):
         return replace(remember(text, known, scope), tentative=True)
     return None
 
@@ -156,8 +162,9 @@ def _holds_identifier(offer: Remember) -> bool:
 
 
 def _is_small_talk(text: str) -> bool:
-    if "\n" in text:
+    if "\n" in text or len(text) > _REMARK_CHARS:
         return False
     # `remember when I say X I mean Y` looks back at nothing.
     looks_back = _REMINISCING.match(text) and not read_definition(text)
-    return bool(looks_back or _JOKING.search(text[-20:]))
+    grins = _GRINNING.search(text) and not read_fact(text)
+    return bool(looks_back or grins or _JOKING.search(text))

@@ -25,10 +25,11 @@ MEMORY = (
 
 _OPENER = pattern(
     r"(?:(?P<asks>(?:can|could|would|will) (?:you|u|we)(?: mind)?)"
-    r"|hey(?: there)?|hi(?: there)?|hello|yo|ok(?:ay)?|oh|so|and|also|btw|now|just|bot|orgmem"
+    r"|just so you know|hey(?: there)?|hi(?: there)?|hello|yo|ok(?:ay)?|oh|so|and|also|btw|now"
+    r"|just|bot|orgmem"
     r"|please|pl[sz]|kindly|thanks|sorry|quick (?:question|q|one)|one more thing|go ahead and"
     r"|i(?:'d like| would like| want| need)(?: you)? to|let's|make sure (?:you|to)"
-    r"|you can|going forward|from now on|fyi|heads up|actually|correction)"
+    r"|you can|going forward|from (?:now|here) on|fyi|heads up|actually|correction)"
     r"[\s,.!:—–]++(?:- )?(?=\S)"
 )
 _CLOSER = pattern(
@@ -57,13 +58,14 @@ def without_courtesy(text: str) -> str:
         while closer := _CLOSER.search(text, max(0, len(text) - _CLOSER_REACH)):
             text = text[: closer.start()].rstrip()
         text = text.removesuffix("?") if asked else text
-    return re.sub(r"^[A-Za-z]+", lambda word: _verb(word[0], asked), text)
+    return re.sub(r"^(\*?)([A-Za-z]+)\1", lambda word: _verb(word[2], asked), text)
 
 
 def _verb(word: str, asked: bool) -> str:
-    if asked and word.lower() in _GERUNDS:
-        return _GERUNDS[word.lower()]
-    return next((verb for verb in _VERBS if is_slip(word.lower(), verb)), word)
+    typed = word.lower()
+    if asked and typed in _GERUNDS:
+        return _GERUNDS[typed]
+    return next((verb for verb in _VERBS if is_slip(typed, verb) or typed + "e" == verb), word)
 
 
 def is_slip(typed: str, meant: str) -> bool:
@@ -91,7 +93,7 @@ def unquote(text: str) -> str | None:
         return re.sub(r"\r?\n\Z", "", inner)
     closing = _QUOTES.get(text[:1])
     if closing and len(text) > 2 and text.find(closing, 1) == len(text) - 1:
-        return text[1:-1]
+        return text[1:-1].strip() if closing == "»" else text[1:-1]  # French pads its quotes
     return None
 
 

@@ -1,0 +1,97 @@
+import json
+from datetime import date
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orgmem.assistant import grammar
+from orgmem.assistant.grammar.names import Names
+from orgmem.assistant.grammar.rules import Known
+from orgmem.assistant.intents import Remember
+from orgmem.assistant.replies import Recalled
+from orgmem.domain.errors import InvalidInput
+from tests.workspace import OTHER_WALLET, WALLET, save
+
+NOTHING = Known(Names([]), date(2026, 6, 10))
+CASES = Path(__file__).parents[2] / "benchmarks" / "cases" / "conversations.jsonl"
+SQL = "SELECT a, b = 1 -- please\n  FROM t\nWHERE c <> 'x' AND d is null;"
+
+
+def offered(text):
+    intent = grammar.read(text, NOTHING)
+    return {save.key: save.value for save in intent.saves} if isinstance(intent, Remember) else {}
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        (
+            f"Could you please remeber that our Cold Wallet is `{WALLET}`? Thanks!",
+            {"cold_wallet": WALLET},
+        ),
+        (f"remember {WALLET} is our cold wallet.", {"cold_wallet": WALLET}),
+        (f"save our fee query\n```sql\n{SQL}\n```", {"fee_query": SQL}),
+        (f"remember this as fees: ```{SQL}```", {"fees": SQL}),
+        ("remember our footer is “Keine Beratung, thanks.”", {"footer": "Keine Beratung, thanks."}),
+        ("remember our entity is Example Inc.", {"entity": "Example Inc."}),
+        ("remember our code is 007 and our chain is Base", {"code": "007", "chain": "Base"}),
+        (
+            "remember:\n- bank: Meridian\n- quorum - 3 of 5",
+            {"bank": "Meridian", "quorum": "3 of 5"},
+        ),
+        ("remember our signers are:\n- a: 1\n- b: 2", {"signers": "- a: 1\n- b: 2"}),
+        ("remember our drill is Step 1: stop\nStep 2: go", {"drill": "Step 1: stop\nStep 2: go"}),
+        ("remember our filter is a = 1 and b = 2", {"filter": "a = 1 and b = 2"}),
+        ("remember gas >= 50 is too high", {"gas_50_too_high": "gas >= 50 is too high"}),
+        ("remember our mood is 😀", {"mood": "😀"}),
+        ("remember this link as wiki https://example.com/a", {"wiki": "https://example.com/a"}),
+        ("remember 会議は毎週月曜日", {"会議は毎週月曜日": "会議は毎週月曜日"}),
+        ('When I ask about "our pools", I mean v3 pools.', {"our_pools_definition": "v3 pools"}),
+    ],
+)
+def test_values_are_cut_from_the_words_as_typed(text, facts):
+    assert offered(text) == facts
+
+
+def test_small_talk_draws_no_offer():
+    cases = map(json.loads, CASES.read_bytes().splitlines())
+    small_talk = [case["say"] for case in cases if case["expect"]["intent"] == "chat"]
+    assert small_talk
+    assert not [text for text in small_talk if offered(text)]
+
+
+WORDS = (
+    'remember that our is and as to : = , . ``` ` " \n - for me what was update on 14 March it é'
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=3), max_size=10))
+def test_whatever_is_offered_stands_in_the_message(words):
+    text = "remember " + " ".join(words)
+    try:
+        facts = offered(text)
+    except InvalidInput:
+        return
+    assert all(value in text for value in facts.values())
+
+
+@pytest.mark.parametrize(
+    "phrase", ["staking wallet", "staking walet", "Staking-Wallet address", "wallet for staking"]
+)
+async def test_a_key_is_found_however_it_is_typed(chat, phrase):
+    await save(chat.session, "staking_wallet", WALLET)
+    assert (await chat.say(f"what’s our {phrase}?")).one(Recalled).entry.value == WALLET
+
+
+@pytest.mark.parametrize(
+    "phrase", ["staging wallet", "wallet", "Solana staking wallet", "audit contact", "signer 2"]
+)
+async def test_a_neighbour_is_never_given_in_place_of_what_is_not_stored(chat, phrase):
+    for key in ("staking_wallet", "audit_contract", "signer_1"):
+        await save(chat.session, key, OTHER_WALLET)
+    seen = await chat.say(f"what's our {phrase}?")
+    assert "not stored in org memory or personal memory" in seen.text
+    assert OTHER_WALLET not in repr(seen.reply)
