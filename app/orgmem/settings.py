@@ -54,6 +54,9 @@ class Settings(BaseSettings):
     public_url: str | None = Field(
         None, pattern=_HTTP_URL, description="Where agents reach `orgmem serve`."
     )
+    requests_per_minute: int = Field(
+        600, ge=1, description="How many requests one person's agents may send to each server."
+    )
 
     openai_api_key: SecretStr | None = Field(
         None, alias="OPENAI_API_KEY", description="The model provider's key."

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from orgmem.domain.cards import Approval, AwaitingApproval, Card, Receipt
+from orgmem.domain.cards import Approval, AwaitingApproval, Card, Receipt, Unchanged
 from orgmem.domain.entries import Basis, Kind, Source, SourceKind
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval, Unauthorized
 from orgmem.domain.people import Door, Standing
@@ -243,3 +243,13 @@ async def test_write_mode_ends_with_the_admins_role_in_a_refusal(org, admin, wor
     with pytest.raises(Forbidden, match="ended with its admin's role"):
         await offer(agent, "chain", "Base")
     assert await admin.proposals.pending() == []
+
+
+async def test_an_agent_that_asks_twice_gets_one_card(org, member):
+    agent = await agent_of(org, member)
+    first = await offer(agent, "chain", "Base", expect_revision=0)
+
+    assert await offer(agent, "chain", "Base", expect_revision=0) == first
+    await member.proposals.confirm(first)
+    again = await agent.write.propose([Save("chain", "Base", expect_revision=0)], ORG)
+    assert isinstance(again, Unchanged)

@@ -3,7 +3,7 @@
 from datetime import date
 from enum import StrEnum
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from orgmem.domain.base import Record
 from orgmem.domain.errors import InvalidInput, ValueTooLarge
@@ -34,7 +34,7 @@ class Source(Record):
     kind: SourceKind
     reference: str
     captured_at: AwareDatetime | None = None
-    sha256: str | None = None  # of the text that the person reviewed
+    sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")  # of the text that was reviewed
 
 
 class Relation(StrEnum):

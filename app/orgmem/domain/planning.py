@@ -65,6 +65,8 @@ class Planner:
 
     def _plan(self, request: Request) -> Change | None:
         latest = self.latest.get(request.key)
+        if _repeats_creation(request, latest):
+            return None
         _check_expected(request.expect_revision, latest)
         match request:
             case Save():
@@ -159,6 +161,19 @@ def not_stored(where: str, deleted: Entry | None = None) -> NotStored:
         f"{deleted.key} is not stored in {where}: {deleted.stamp.confirmed_by.label} deleted it "
         f"on {deleted.stamp.at:%Y-%m-%d}. It can be restored."
     )
+
+
+def _repeats_creation(request: Request, latest: Entry | None) -> bool:
+    """A request for a free key is no conflict if the key already holds just what it asks for."""
+    if (
+        not isinstance(request, Save)
+        or request.expect_revision != 0
+        or not latest
+        or latest.deleted
+    ):
+        return False
+    asked = _value_and_attributes(request, latest)
+    return all(getattr(latest, name) == value for name, value in asked.items())
 
 
 def _check_expected(expected: int | None, latest: Entry | None) -> None:

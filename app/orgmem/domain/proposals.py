@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from enum import StrEnum
+from hashlib import sha256
 
 from pydantic import AwareDatetime, Field
 
@@ -67,6 +68,15 @@ class Proposal(Record):
     @property
     def expires_at(self) -> datetime:
         return self.created_at + PROPOSAL_LIFETIME
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two tries at one thing, whose new ids and capture times differ."""
+        digest = sha256(f"{self.proposer.id} {self.scope} {self.origin}".encode())
+        for change in self.changes:
+            digest.update(f"{change.action} {change.before and change.before.ref}".encode())
+            digest.update(change.after.model_dump_json(exclude={"sources"}).encode())
+        return digest.hexdigest()[:32]
 
 
 class Ending(StrEnum):

@@ -107,6 +107,10 @@ class ScopeLabel:
     standing_approval: str | None = None  # says which one is on, to be shown with the name
 
 
+def project_name(scope: Scope, settings: ScopeSettings) -> str:
+    return settings.name or scope.id.removeprefix(_LOCAL)
+
+
 def label_of(scope: Scope, settings: ScopeSettings, standing_approval: str | None) -> ScopeLabel:
     match scope.kind:
         case ScopeKind.ORG:
@@ -114,10 +118,10 @@ def label_of(scope: Scope, settings: ScopeSettings, standing_approval: str | Non
         case ScopeKind.PERSONAL:
             name, readers = "personal memory", "only you"
         case ScopeKind.PROJECT if scope.is_channel:
-            name = f"#{settings.name or scope.id}"
+            name = f"#{project_name(scope, settings)}"
             restricted = settings.isolated or settings.closed_to is not None
             readers = f"only the people in {name}" if restricted else "everyone in the org"
         case ScopeKind.PROJECT:
-            name = f"project {scope.id.removeprefix(_LOCAL)}"
+            name = f"project {project_name(scope, settings)}"
             readers = "only operators and their local agents"
     return ScopeLabel(scope, name, readers, standing_approval)

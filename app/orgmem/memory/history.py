@@ -63,6 +63,12 @@ class History:
         end = min(latest.revision, before - 1) if before is not None else latest.revision
         return (await self._revisions(latest.ref, max(end - limit, 0), end))[::-1]
 
+    async def deleted(self, scope: Scope = ORG, *, limit: int = 200) -> list[Entry]:
+        """The entries that could be restored, most recently deleted first."""
+        _check_page(limit)
+        await self._enter(scope)
+        return await self._store.entries.deleted(scope, limit)
+
     async def at(self, name: str, moment: datetime, scope: Scope = ORG) -> Entry:
         """The revision that a key held just before that moment, whatever it is called now."""
         where, key = await self._enter(scope), to_key(name)

@@ -42,9 +42,10 @@ async def _outside_reason(
     directory = shared.directory
     if shared_outside or (await directory.channel(channel_id, fresh=fresh)).is_shared_outside:
         return "this channel is shared with another company"
-    # One list of guests serves every channel; asking about each member would not scale.
-    guests = await directory.guest_ids()
-    present = guests and guests & await directory.member_ids(channel_id, fresh=fresh)
+    # One list of guests serves every channel; asking about each member would not scale. Members
+    # come first, because a face that the directory has not seen makes it renew that list.
+    members = await directory.member_ids(channel_id, fresh=fresh)
+    present = members & await directory.guest_ids()
     if present and present - (await shared.store.heads.read()).org_settings.trusted_guests:
         return "a guest is in this channel"
     return None

@@ -105,9 +105,9 @@ class Reader:
             raise not_stored(where.name, entry)
         return entry
 
-    async def find(self, name: str) -> list[Found]:
+    async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:
         """A key's entry in each scope here. The one that prevails, or else the org's, is first."""
-        views, key = await self.views(), to_key(name)
+        views, key = views or await self.views(), to_key(name)
         found = [Found(v.where, v.snapshot.by_key[key]) for v in views if key in v.snapshot.by_key]
         if not found:
             damaged = next((view for view in views if key in view.snapshot.unreadable), None)

@@ -18,8 +18,8 @@ from orgmem.memory.access import Access
 from orgmem.memory.approvers import basis_for
 from orgmem.memory.cards import card_for, is_open_address
 from orgmem.memory.committing import commit, withdraw
+from orgmem.memory.drafting import Draft, draft, unchanged
 from orgmem.memory.undoing import changed_since, propose_undo
-from orgmem.memory.writing import draft, unchanged
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 
@@ -52,15 +52,27 @@ class Settler:
         return await self._settle(proposal_id, step)
 
     async def edit(
-        self, proposal_id: str, requests: Sequence[Request], scope: Scope | None = None
+        self,
+        proposal_id: str,
+        requests: Sequence[Request],
+        scope: Scope | None = None,
+        *,
+        to_choose_from: bool = False,
     ) -> Outcome:
         """Put another proposal in this one's place, which voids any approval: `AskedAgain`.
 
         `domain.planning.request_behind` gives the requests to start from.
         """
-        return await self._settle(
-            proposal_id, lambda head, old: self._edit(head, old, requests, scope or old.scope)
-        )
+
+        async def step(head: Head, old: Proposal) -> Outcome:
+            target = scope or old.scope
+            self._access.check_flow(head, old.scope, target)
+            origin = old.origin or (None if target == old.scope else old.scope)
+            screened = await gate.screen(requests, self._shared.settings.max_entries)
+            drafted = await draft(self._access, screened, target, origin, to_choose_from)
+            return await self._replace(head, old, drafted)
+
+        return await self._settle(proposal_id, step)
 
     async def confirm_as(
         self, proposal_id: str, *, scope: Scope | None = None, protect: bool = False
@@ -129,30 +141,26 @@ class Settler:
             if isinstance(outcome, Error) and not already_gone:
                 raise RevisionConflict(f"Memory changed after this card was made. {outcome}")
         changes = tuple(outcome for outcome in plan.outcomes if isinstance(outcome, Change))
-        fresh = {
-            "id": new_id(),
-            "changes": changes,
-            "created_at": self._shared.clock(),
-            "submitted": False,
-        }
-        return await self._replace(head, old, old.model_copy(update=fresh), requests)
-
-    async def _edit(
-        self, head: Head, old: Proposal, requests: Sequence[Request], scope: Scope
-    ) -> Outcome:
-        self._access.check_flow(head, old.scope, scope)
-        screened = await gate.screen(requests, self._shared.settings.max_entries)
-        origin = old.origin or (None if scope == old.scope else old.scope)
-        head, new = await draft(self._access, screened, scope, origin)
-        return await self._replace(head, old, new, screened)
+        if not changes:
+            return await self._replace(head, old, unchanged(access, head, scope, requests))
+        new = old.model_copy(
+            update={
+                "id": new_id(),
+                "changes": changes,
+                "created_at": self._shared.clock(),
+                "submitted": False,
+            }
+        )
+        return await self._replace(head, old, Draft(head, new))
 
     async def _replace(
-        self, head: Head, old: Proposal, new: Proposal, requests: Sequence[gate.Screened]
+        self, head: Head, old: Proposal, new: Draft | Unchanged
     ) -> AskedAgain | Unchanged:
-        await withdraw(self._access, head, old, new if new.changes else None)
-        if not new.changes:
-            return unchanged(self._access, head, new.scope, requests)
-        return AskedAgain(await card_for(self._access, head, new))
+        if isinstance(new, Unchanged):
+            await withdraw(self._access, head, old)
+            return new
+        await withdraw(self._access, new.head, old, new.proposal)
+        return AskedAgain(await card_for(self._access, *new))
 
 
 def _request(change: Change, protect: bool) -> Request:

@@ -10,8 +10,8 @@ from orgmem.domain.proposals import Change, Proposal, Settlement
 from orgmem.memory import gate, proposals
 from orgmem.memory.access import Access
 from orgmem.memory.committing import revisions_made
+from orgmem.memory.drafting import enter_to_write
 from orgmem.memory.resources import compute
-from orgmem.memory.writing import enter_to_write
 
 
 async def propose_undo(access: Access, receipt_id: str) -> str:

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from orgmem.domain.base import new_id
 from orgmem.domain.cards import Card, Receipt, Unchanged
-from orgmem.domain.entries import Basis, SourceKind
-from orgmem.domain.errors import Error, Forbidden, InvalidInput, LookupFailed, NeedsApproval
+from orgmem.domain.entries import Basis
+from orgmem.domain.errors import (
+    Forbidden,
+    InvalidInput,
+    LookupFailed,
+    NeedsApproval,
+    RateLimited,
+)
 from orgmem.domain.people import ActorKind
 from orgmem.domain.planning import Planned
-from orgmem.domain.proposals import Proposal
+from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.memory import gate
@@ -18,11 +22,14 @@ from orgmem.memory.access import Access
 from orgmem.memory.approvers import basis_for, standing_approval
 from orgmem.memory.cards import card_for
 from orgmem.memory.committing import commit
+from orgmem.memory.drafting import Draft, draft, enter_to_write
 from orgmem.memory.gate import Screened
 from orgmem.memory.places import Audience
 from orgmem.memory.reading import Reader
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
+
+MAX_WAITING = 200
 
 
 class Writer:
@@ -49,11 +56,24 @@ class Writer:
         return (await gate.plan(self._access, head, scope, await self._screen(requests))).outcomes
 
     async def propose(
-        self, requests: Sequence[Request], scope: Scope, *, by_assistant: bool = False
+        self,
+        requests: Sequence[Request],
+        scope: Scope,
+        *,
+        by_assistant: bool = False,
+        to_choose_from: bool = False,
     ) -> Card | Unchanged | Receipt:
-        """A card for a person to decide on; a receipt only under a standing approval."""
-        screened, origin = await self._screen(requests), self._access.place.project
-        return await self._shared.decide(lambda: self._offer(screened, scope, origin, by_assistant))
+        """A card for a person to decide on; a receipt only under a standing approval.
+
+        With `to_choose_from` it may hold more than fits, for the person to edit down.
+        """
+        access, screened = self._access, await self._screen(requests)
+
+        async def attempt() -> Card | Unchanged | Receipt:
+            drafted = await draft(access, screened, scope, access.place.project, to_choose_from)
+            return await self._offer(drafted, by_assistant=by_assistant and not to_choose_from)
+
+        return await self._shared.decide(attempt)
 
     async def promote(self, name: str, source: Scope) -> Card | Unchanged | Receipt:
         """Propose a copy of a project's or a personal entry for the org. The original stays."""
@@ -65,7 +85,11 @@ class Writer:
         sources = () if is_private else entry.sources
         copy = Save(entry.key, entry.value, entry.kind, sources, review_on=entry.review_on)
         screened = await self._screen([copy])
-        return await self._shared.decide(lambda: self._offer(screened, ORG, source, False))
+
+        async def attempt() -> Card | Unchanged | Receipt:
+            return await self._offer(await draft(self._access, screened, ORG, source))
+
+        return await self._shared.decide(attempt)
 
     async def apply(
         self, requests: Sequence[Request], scope: Scope, *, override_protection: bool = False
@@ -77,9 +101,10 @@ class Writer:
         screened = await self._screen(requests)
 
         async def attempt() -> Receipt | Unchanged:
-            head, proposal = await draft(access, screened, scope, access.place.project)
-            if not proposal.changes:
-                return unchanged(access, head, scope, screened)
+            drafted = await draft(access, screened, scope, access.place.project)
+            if isinstance(drafted, Unchanged):
+                return drafted
+            head, proposal = drafted
             basis = await basis_for(access, head, proposal, override_protection=override_protection)
             assert basis, "the operator never waits for an approver"
             return await commit(access, head, proposal, access.actor, basis, stored=False)
@@ -91,12 +116,11 @@ class Writer:
         return await gate.screen(requests, self._shared.settings.max_entries)
 
     async def _offer(
-        self, requests: Sequence[Screened], scope: Scope, origin: Scope | None, by_assistant: bool
+        self, drafted: Draft | Unchanged, *, by_assistant: bool = False
     ) -> Card | Unchanged | Receipt:
-        access = self._access
-        head, proposal = await draft(access, requests, scope, origin)
-        if not proposal.changes:
-            return unchanged(access, head, scope, requests)
+        if isinstance(drafted, Unchanged):
+            return drafted
+        access, (head, proposal) = self._access, drafted
         by_agent = access.actor.kind is ActorKind.AGENT
         if by_agent or by_assistant:
             agent = access.actor.model_copy(update={"kind": ActorKind.AGENT})
@@ -104,50 +128,25 @@ class Writer:
             if approval := await standing_approval(access, head, unasked):
                 basis = Basis.STANDING_APPROVAL
                 return await commit(access, head, unasked, approval.by, basis, stored=False)
-        transaction = self._shared.store.transaction(head)
         if by_agent:
-            transaction.announce(EventKind.OFFERED, proposal.id)
-        await transaction.save_proposal(proposal)
+            proposal = await self._send_to_person(head, proposal)
+        else:
+            await self._shared.store.transaction(head).save_proposal(proposal)
         return await card_for(access, head, proposal)
 
-
-async def enter_to_write(access: Access, scope: Scope, origin: Scope | None) -> Head:
-    head = await access.enter(scope, origin)
-    access.check_flow(head, origin, scope)
-    access.check_flow(head, access.place.project, scope)
-    await access.check_may_propose(access.actor, head, scope)
-    return head
-
-
-async def draft(
-    access: Access, requests: Sequence[Screened], scope: Scope, origin: Scope | None
-) -> tuple[Head, Proposal]:
-    """The proposal that these requests make now, not yet stored. It may hold no change."""
-    head = await enter_to_write(access, scope, origin)
-    if origin and origin != scope and head.states[origin].settings.closed_to is not None:
-        requests = [_without_slack_sources(request) for request in requests]
-    plan = await gate.plan(access, head, scope, requests)
-    changes = plan.changes()
-    await gate.check_limits(access, head, scope, changes, plan.live_count)
-    return head, Proposal(
-        id=new_id(),
-        scope=scope,
-        origin=origin,
-        proposer=access.actor,
-        changes=changes,
-        created_at=access.shared.clock(),
-    )
-
-
-def unchanged(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Unchanged:
-    keys = (request.key for request in requests if not isinstance(request, Error))
-    return Unchanged(access.label(head, scope), tuple(dict.fromkeys(keys)))
-
-
-def _without_slack_sources(request: Screened) -> Screened:
-    """A link into a private channel stays behind."""
-    if not isinstance(request, Save):
-        return request
-    return replace(
-        request, sources=tuple(s for s in request.sources if s.kind is not SourceKind.SLACK)
-    )
+    async def _send_to_person(self, head: Head, proposal: Proposal) -> Proposal:
+        """Agents retry and loop, so a repeat gets the card that is already waiting."""
+        store, note = self._shared.store, f"asked:{proposal.fingerprint}"
+        earlier_id = await store.scratch.get(note)
+        if earlier_id and isinstance(earlier := await store.proposals.find(earlier_id), Proposal):
+            return earlier
+        if (
+            self._access.token
+            and await store.proposals.count_pending(proposal.proposer.id) >= MAX_WAITING
+        ):
+            raise RateLimited(f"{MAX_WAITING} of your proposals are waiting. Settle some first.")
+        transaction = store.transaction(head)
+        transaction.announce(EventKind.OFFERED, proposal.id)
+        await transaction.save_proposal(proposal)
+        await store.scratch.put(note, proposal.id, int(PROPOSAL_LIFETIME.total_seconds()))
+        return proposal

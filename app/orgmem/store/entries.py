@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import islice
 
 from orgmem.domain.entries import Entry, RevisionRef
 from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeState, Snapshot
 from orgmem.store.connection import Connection, Script
-from orgmem.store.keyspace import Keyspace, field_of, revision_field
+from orgmem.store.keyspace import Keyspace, counter_of, field_of, revision_field
 from orgmem.store.records import Damaged, parse
 
 _LOOKUP = Script("lookup")
@@ -64,6 +65,13 @@ class Entries:
         fields = [revision_field(ref.entry_id, ref.revision) for ref in refs]
         texts = await self._texts(refs[0].scope, fields)
         return [None if text is None else parse(Entry, text) for text in texts]
+
+    async def deleted(self, scope: Scope, limit: int) -> list[Entry]:
+        """The revisions that deleted entries, latest first."""
+        pointers = await self._connection.call("HVALS", self._names.deleted(scope))
+        fields = [field_of(pointer) for pointer in nlargest(limit, pointers, key=counter_of)]
+        texts = await self._texts(scope, fields) if fields else []
+        return [parse(Entry, text) for text in texts if text]
 
     async def renamed_from(self, scope: Scope, key: str) -> list[RevisionRef]:
         """The revisions by which entries gave up this key for another."""

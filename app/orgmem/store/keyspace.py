@@ -56,3 +56,7 @@ def pointer(entry_id: str, revision: int, counter: int) -> str:
 
 def field_of(pointer: str) -> str:
     return pointer.partition("@")[0]
+
+
+def counter_of(pointer: str) -> int:
+    return int(pointer.partition("@")[2])

@@ -1,5 +1,6 @@
 """Reads proposals, and how they ended."""
 
+import time
 from collections.abc import Sequence
 
 from orgmem.domain.proposals import Proposal, Settlement
@@ -38,6 +39,12 @@ class Proposals:
         ]
         proposals = [parse(Proposal, text) for text in await self._texts(keys)]
         return sorted(proposals, key=lambda proposal: proposal.created_at)
+
+    async def count_pending(self, proposer_id: str) -> int:
+        members = await self._connection.call(
+            "ZRANGEBYSCORE", self._names.pending, time.time(), "+inf"
+        )
+        return sum(member.partition(" ")[2] == proposer_id for member in members)
 
     async def _texts(self, keys: Sequence[str]) -> list[str]:
         return [text for text in await self._connection.call("MGET", *keys) if text] if keys else []
