@@ -100,11 +100,13 @@ async def test_a_full_memory_is_paged_shown_whole_and_exported(slack, given):
     await given(**values)
 
     page = await slack.say(MEMBER, "What do you know about our organization?")
-    while "run_command" in page.action_ids:
+    while "run_command:Next page" in page.action_ids:
         page = await slack.click(MEMBER, page, "Next page")
     listed = "\n".join(message.text for message in slack.seen_by(MEMBER))
     whole = await slack.say(MEMBER, "entry_07")
-    await slack.mention(MEMBER, GENERAL, "export everything")
+    await slack.click(
+        MEMBER, await slack.mention(MEMBER, GENERAL, "list everything"), "Download all"
+    )
 
     assert "50 of 50" in listed
     assert all(key in listed for key in values)

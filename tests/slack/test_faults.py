@@ -52,6 +52,7 @@ async def test_what_is_not_a_persons_new_message_is_acknowledged_and_ignored(sla
         direct | {"text": ""},
         {name: value for name, value in direct.items() if name != "text"},
         mention | {"user": OTHER_BOT, "bot_id": "B0OTHER"},
+        mention | {"user": OTHER_BOT, "ts": slack.next_ts()},
         mention | {"edited": {"user": MEMBER}},
         mention | {"type": "message", "channel_type": "channel"},
         {"type": "app_uninstalled"},
@@ -96,6 +97,16 @@ async def test_refused_blocks_go_again_as_text_and_the_card_still_works(slack, s
 
     assert "main_chain\nBase" in slack.messages[0].text
     await slack.click(MEMBER, buttons, "confirm")
+    assert await stored() == {"main_chain": "Base"}
+
+
+async def test_with_every_block_refused_a_card_is_still_readable_and_a_yes_saves(slack, stored):
+    slack.refuses_blocks = True
+
+    last = await slack.say(MEMBER, FACT)
+    await slack.say(MEMBER, "yes", thread=last)
+
+    assert [m.text.startswith("Save this") for m in slack.messages[:2]] == [True, False]
     assert await stored() == {"main_chain": "Base"}
 
 

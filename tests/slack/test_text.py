@@ -61,8 +61,9 @@ def test_hostile_repeats_are_read_in_one_pass(unit):
 
 
 def test_only_the_mention_that_addresses_the_bot_is_dropped():
-    assert without_address("<@UB>: our bot is <@UB>", "UB") == "our bot is <@UB>"
-    assert without_address("list everything <@UB|orgmem>", "UB") == "list everything"
+    assert without_address("<@UB>: our bot is <@UB>", "UB", anywhere=True) == "our bot is <@UB>"
+    assert without_address("list it <@UB|orgmem>", "UB", anywhere=True) == "list it"
+    assert without_address("our bot is <@UB>", "UB", anywhere=False) == "our bot is <@UB>"
 
 
 @seeded

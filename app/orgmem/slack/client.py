@@ -67,6 +67,9 @@ class SlackClient(AsyncWebClient):
         self.is_token_refused = False  # by the latest call
 
     async def api_call(self, api_method: str, **arguments: Any) -> AsyncSlackResponse:
+        if "params" in arguments and not arguments["params"].get("token"):
+            # Slack takes every call as a posted form, and some stand-ins for it take nothing else.
+            arguments |= {"http_verb": "POST", "data": arguments.pop("params")}
         try:
             response = await super().api_call(api_method, **arguments)
         except SlackApiError as error:

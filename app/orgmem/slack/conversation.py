@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import InvalidInput, LookupFailed
+from orgmem.domain.people import Standing
 from orgmem.slack import text
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.replying import send_reply
@@ -21,10 +22,13 @@ async def answer(visit: Visit) -> None:
     # By message, not by event id: one message can come as several events, to several processes.
     if not await bot.org.scratch.claim(f"message:{event['channel']}:{event['ts']}", _CLAIM_SECONDS):
         return
-    session = await visit.session()
-    said = await _as_typed(
-        visit, text.without_address(event.get("text") or "", bot.workspace.bot_user_id)
+    if (await bot.directory.person(visit.user_id)).standing is Standing.BOT:
+        return  # even a refusal could set two bots talking
+    session, is_mention = await visit.session(), event["type"] == "app_mention"
+    sent = text.without_address(
+        event.get("text") or "", bot.workspace.bot_user_id, anywhere=is_mention
     )
+    said = await _as_typed(visit, sent)
     async with _busy(visit):
         source = _source(visit, event["ts"])
         reply = await bot.assistant.reply(

@@ -22,7 +22,7 @@ from orgmem.slack.cards import draw_card, draw_outcome, draw_receipt
 from orgmem.slack.changes import draw_change
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.failures import attempt
-from orgmem.slack.place import thread_of
+from orgmem.slack.place import is_dm, thread_of
 from orgmem.slack.posting import Poster
 from orgmem.slack.replies import stamped
 from orgmem.slack.text import shorten
@@ -48,20 +48,23 @@ async def deliver_notices(bot: Bot) -> None:
 
 async def _send(poster: Poster, notice: Notice) -> None:
     try:
-        await poster.post(*_destination(notice), _draw(notice))
+        await _post(poster, notice)
     except SlackFailed as failure:
         if failure.may_pass:
             raise
         record("slack_notice_dropped", reason=failure.reason)
 
 
-def _destination(notice: Notice) -> tuple[str, str | None]:
+async def _post(poster: Poster, notice: Notice) -> None:
+    blocks = _draw(notice)
     if not isinstance(notice, CorrectionNotice):
-        return notice.person_id, None
+        await poster.dm(notice.person_id, blocks)
+        return
     channel_id, thread_ts = thread_of(notice.thread_id)
-    # A private answer in a channel is gone by now, so its correction goes to the DM.
-    was_aside = notice.private_to and not (thread_ts and channel_id.startswith("D"))
-    return (str(notice.private_to), None) if was_aside else (channel_id, thread_ts)
+    if notice.private_to and not (thread_ts and is_dm(channel_id)):
+        await poster.dm(notice.private_to, blocks)  # the answer was ephemeral, and is gone by now
+    else:
+        await poster.post(channel_id, thread_ts, blocks)
 
 
 def _draw(notice: Notice) -> list[Block]:

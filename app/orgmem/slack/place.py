@@ -53,12 +53,16 @@ class Place(Record):
     @property
     def project_id(self) -> str | None:
         """The channel, unless this is a direct message or App Home."""
-        return None if (self.channel_id or "D").startswith("D") else self.channel_id
+        return self.channel_id if self.channel_id and not is_dm(self.channel_id) else None
 
     def carried_by(self, view: Block) -> Block:
         """Slack does not say where a modal was opened, so the modal remembers."""
         place = self.model_dump_json(exclude_defaults=True)
         return view | {"private_metadata": f"{place}{_SEPARATOR}{subject_of(view)}"}
+
+
+def is_dm(channel_id: str) -> bool:
+    return channel_id.startswith("D")
 
 
 def subject_of(view: Mapping[str, Any]) -> str:

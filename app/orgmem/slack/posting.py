@@ -18,6 +18,7 @@ _BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long"
 _LITERAL: dict[str, Any] = {"mrkdwn": False, "parse": "none"}
 _NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
 _SUMMARY_CHARS = 300
+_PROMPT = "What would you like to do?"
 
 Send = Callable[..., Awaitable[Any]]
 
@@ -27,6 +28,7 @@ class Poster:
 
     def __init__(self, client: SlackClient) -> None:
         self._client = client
+        self._dm_ids: dict[str, str] = {}
 
     async def post(self, channel_id: str, thread_ts: str | None, blocks: Sequence[Block]) -> str:
         """Returns the `ts` of the last message."""
@@ -43,8 +45,7 @@ class Poster:
         )
 
     async def dm(self, user_id: str, blocks: Sequence[Block]) -> None:
-        # A person's id stands for their conversation with the bot.
-        await self.post(user_id, None, blocks)
+        await self.post(await self._dm_id(user_id), None, blocks)
 
     async def update(self, channel_id: str, ts: str, blocks: Sequence[Block]) -> None:
         """`blocks` must fit one message."""
@@ -80,11 +81,17 @@ class Poster:
 
     async def upload(self, user_id: str, name: str, content: bytes) -> None:
         """Hands a file to one person, in their conversation with the bot."""
-        channel_id = (await self._client.conversations_open(users=user_id))["channel"]["id"]
+        channel_id = await self._dm_id(user_id)
         try:
             await self._client.files_upload_v2(channel=channel_id, filename=name, content=content)
         except (SlackRequestError, aiohttp.ClientError, TimeoutError):
             raise SlackFailed("file upload", UNREACHABLE) from None
+
+    async def _dm_id(self, user_id: str) -> str:
+        if user_id not in self._dm_ids:
+            answer = await self._client.conversations_open(users=user_id)
+            self._dm_ids[user_id] = answer["channel"]["id"]
+        return self._dm_ids[user_id]
 
 
 async def _send_all(send: Send, blocks: Sequence[Block]) -> Any:
@@ -105,13 +112,18 @@ async def _send_plainly(send: Send, blocks: Sequence[Block]) -> Any:
     for piece in split(readable(blocks), 3500):
         answer = await send(text=_as_text(piece))
     if buttons := [block for block in blocks if block["type"] == "actions"]:
-        answer = await send(text="What would you like to do?", blocks=buttons)
+        try:
+            answer = await send(text=_PROMPT, blocks=buttons)
+        except SlackFailed:
+            answer = await send(
+                text="Slack refused my buttons. You will find the same in App Home."
+            )
     return answer
 
 
 def _summary(blocks: Sequence[Block]) -> str:
     """What notifications and screen readers get."""
-    return _as_text(shorten(readable(blocks), _SUMMARY_CHARS)) or "What would you like to do?"
+    return _as_text(shorten(readable(blocks), _SUMMARY_CHARS)) or _PROMPT
 
 
 def _as_text(text: str) -> str:

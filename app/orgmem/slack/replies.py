@@ -155,12 +155,13 @@ def _listing(listing: Listing) -> list[Block]:
         for entry in listing.entries
     ]
     page = f"Page {listing.page} of {listing.pages}" if listing.pages > 1 else None
-    hint = "Say a key for its whole value, or “export everything” for a file" if rows else None
+    hint = "Say a key for its whole value" if rows else None
+    export = f"export {where.scope.kind}" if rows else None
     return [
         paragraph(bold(where.name[0].upper() + where.name[1:]), f"  {listing.usage}"),
         *_in_blocks(rows),
         context(page, f"Visible to {where.readers}", where.standing_approval, hint),
-        *_more("Next page", listing.more),
+        *_commands({"Next page": listing.more, "Download all": export}),
     ]
 
 
@@ -180,7 +181,7 @@ def _history(history: History) -> list[Block]:
 def _audit(audit: Audit) -> list[Block]:
     rows = [_audit_row(each) for each in audit.page.lines] or [line("No changes are recorded.")]
     title = paragraph(bold(f"Audit log of {audit.page.where.name}"))
-    return [title, *_in_blocks(rows), *_more("Older", audit.more)]
+    return [title, *_in_blocks(rows), *_commands({"Older": audit.more})]
 
 
 def _audit_row(audit_line: AuditLine) -> Block:
@@ -203,5 +204,10 @@ def _in_blocks(rows: list[Block]) -> list[Block]:
     return [rich(*rows[start : start + _ROWS_IN_A_BLOCK]) for start in starts]
 
 
-def _more(label: str, command: str | None) -> list[Block]:
-    return [actions(button(label, ReplyAction.COMMAND, command))] if command else []
+def _commands(by_label: dict[str, str | None]) -> list[Block]:
+    buttons = [
+        button(label, f"{ReplyAction.COMMAND}:{label}", command)
+        for label, command in by_label.items()
+        if command
+    ]
+    return [actions(*buttons)] if buttons else []

@@ -62,7 +62,8 @@ async def still_true(visit: Visit) -> None:
     outcome: Card | Outcome = await session.write.propose([request], Scope(scope))
     if isinstance(outcome, Card):
         outcome = await session.proposals.confirm(outcome.proposal.id)
-    await visit.reply(draw_outcome(outcome))
+    # In a message, the answer that the button stood under has to stay.
+    await (show(visit, outcome) if visit.view else visit.reply(draw_outcome(outcome)))
 
 
 async def show(visit: Visit, outcome: Card | Outcome) -> None:

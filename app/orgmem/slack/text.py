@@ -23,9 +23,10 @@ def unnamed_mentions(text: str) -> list[str]:
     return list(dict.fromkeys(_UNNAMED.findall(text)))
 
 
-def without_address(text: str, bot_id: str) -> str:
-    """Drops the mention that addresses the bot, wherever it stands. Later ones are content."""
-    return re.sub(rf"<@{bot_id}(?:\|[^<>]*)?>[,:]? ?", "", text, count=1).strip()
+def without_address(text: str, bot_id: str, *, anywhere: bool) -> str:
+    """Drops the one mention that addresses the bot: the first, or only one that opens the text."""
+    start = "" if anywhere else r"^\s*"
+    return re.sub(rf"{start}<@{bot_id}(?:\|[^<>]*)?>[,:]? ?", "", text, count=1).strip()
 
 
 def escape(text: str) -> str:

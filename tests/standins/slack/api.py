@@ -39,6 +39,7 @@ class WebApi(Workspace):
         self.scopes = set(scopes)
         self.calls = []  # (method, arguments)
         self.violations = []
+        self.refuses_blocks = False
         self.delays = {}  # seconds, by method
         self.triggers = {}  # id: (user, when issued)
         self.response_urls = {}  # id: {"user", "channel", "message", "uses"}
@@ -217,6 +218,7 @@ class WebApi(Workspace):
 
     def _write(self, message, text="", blocks=None, **_):
         _refuse_if(not (text or blocks), "no_text")
+        _refuse_if(blocks and self.refuses_blocks, "invalid_blocks")
         blockkit.check_blocks(blocks or [])
         if found := blockkit.pings(blocks or []) + blockkit.pings_in_text(text):
             self.violations.append(f"a message pings: {found}")
