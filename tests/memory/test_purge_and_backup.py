@@ -46,6 +46,7 @@ async def test_a_purge_leaves_no_trace_in_any_key_or_file(own_home, workspace):
 
         purged = await admin.purge("marker_key")
 
+        await admin.threads.record("slow", "asked before the purge", "marker second value", views)
         assert b"marker" not in all_file_bytes(own_home)
         assert "marker" not in all_keys_and_values(own_home)
         assert await admin.read.search("marker") == []

@@ -123,6 +123,16 @@ async def test_promote_copies_an_entry_and_leaves_its_private_source_behind(org)
     assert (await session.read.get("vendor", CLOSED_PROJECT)).sources == (MESSAGE,)
 
 
+async def test_who_has_left_a_private_channel_cannot_finish_a_promotion(org, workspace):
+    home = await org.member(COLLEAGUE)
+    await save(home, "vendor", "Northvault", CLOSED_PROJECT)
+    card = await home.write.promote("vendor", CLOSED_PROJECT)
+    workspace.members[PRIVATE].remove(COLLEAGUE)
+
+    with pytest.raises(Forbidden, match="no longer has access"):
+        await home.proposals.confirm(card.proposal.id)
+
+
 async def test_nothing_leaves_an_isolated_project_even_on_an_older_card(org):
     channel, home = await org.member_in(MEMBER, PUBLIC), await org.member(MEMBER)
     await save(channel, "vendor", "Northvault", OPEN_PROJECT)

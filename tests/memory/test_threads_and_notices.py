@@ -169,7 +169,7 @@ async def test_an_event_stays_until_its_notices_are_sent(org, told):
     async def refuse(_):
         raise LookupFailed("Slack is down.")
 
-    with pytest.raises(LookupFailed):
-        await told(refuse)
+    await told(refuse)
+
     store = org.shared.store
     assert await store.connection.call("XLEN", store.names.events) == 1

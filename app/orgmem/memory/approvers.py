@@ -7,7 +7,7 @@ from orgmem.domain.errors import Forbidden, NeedsApproval
 from orgmem.domain.people import ActorKind, Person
 from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import StandingApproval
-from orgmem.memory.access import Access, NotAMember, is_memory_admin
+from orgmem.memory.access import Access, is_memory_admin
 from orgmem.store.head import Head
 
 
@@ -85,15 +85,19 @@ async def standing_approval(
 async def _check_proposer(access: Access, head: Head, proposal: Proposal) -> None:
     """What its proposer could no longer propose, nobody confirms in their name."""
     proposer = proposal.proposer
-    try:
-        await access.member(proposer)
-        lapsed = not (
-            proposer.is_at_server or await access.sees(proposer, head.states[proposal.scope])
-        )
-    except NotAMember:
-        lapsed = True
-    if lapsed:
+    if not (proposer.is_at_server or await _still_has_access(access, head, proposal)):
         raise Forbidden(
             f"{proposer.name} no longer has access here, so this can only be cancelled."
         )
     await access.check_may_propose(proposer, head, proposal.scope)
+
+
+async def _still_has_access(access: Access, head: Head, proposal: Proposal) -> bool:
+    proposer, origin = proposal.proposer, proposal.origin
+    if not (await access.shared.directory.person(proposer.id)).is_full_member:
+        return False
+    if origin and origin != proposal.scope and head.states[origin].settings.closed_to is not None:
+        await access.refresh(origin)  # who has left a private channel takes nothing out of it
+        if not await access.sees(proposer, head.states[origin]):
+            return False
+    return await access.sees(proposer, head.states[proposal.scope])

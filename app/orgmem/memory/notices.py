@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import AwaitingApproval, Card, Outcome
 from orgmem.domain.entries import Basis, Entry
-from orgmem.domain.errors import Forbidden, ProposalGone
+from orgmem.domain.errors import Error, Forbidden, ProposalGone
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Proposal, Settlement
 from orgmem.domain.scopes import ScopeLabel
@@ -18,11 +18,12 @@ from orgmem.memory.org import Org
 from orgmem.memory.places import Place, place_of
 from orgmem.memory.proposals import standing_of
 from orgmem.store.events import Event, EventKind
+from orgmem.telemetry import record
 
 MAX_APPROVERS_ASKED = 10  # the rest find it in App Home
 MAX_CORRECTIONS = 20
 MAX_ADDRESS_NOTICES = 20
-_DELIVERED_SECONDS = 86_400
+_RETRY_SECONDS = 86_400
 _LOOK_BACK = 20  # revisions searched for the one that set a value
 
 
@@ -74,15 +75,23 @@ class Notices:
     async def deliver_next(self, send: Callable[[Notice], Awaitable[None]]) -> None:
         """Wait up to a second for events, and send their notices. Call it in a loop.
 
-        If `send` raises, the event comes back later, less the notices that were sent.
+        An event that fails comes back later, less the notices that were sent, for up to a day.
         """
         for event in await self._store.events.take():
-            async for name, notice in self._notices(event):
-                mark = f"notice:{event.id}:{name}"
-                if await self._store.scratch.get(mark) is None:
-                    await send(notice)
-                    await self._store.scratch.put(mark, "sent", _DELIVERED_SECONDS)
+            try:
+                await self._deliver(event, send)
+            except Error as error:  # one event must not hold up the rest
+                record("notice_failed", code=error.code)
+                if event.age_seconds < _RETRY_SECONDS:
+                    continue
             await self._store.events.finish(event)
+
+    async def _deliver(self, event: Event, send: Callable[[Notice], Awaitable[None]]) -> None:
+        async for name, notice in self._notices(event):
+            mark = f"notice:{event.id}:{name}"
+            if await self._store.scratch.get(mark) is None:
+                await send(notice)
+                await self._store.scratch.put(mark, "sent", _RETRY_SECONDS)
 
     async def _notices(self, event: Event) -> AsyncIterator[tuple[str, Notice]]:
         found = await self._store.proposals.find(event.proposal_id)

@@ -52,6 +52,8 @@ class Threads:
             proposal_id=proposal.id if proposal else receipt_id,
             offers=tuple(Offer.of(change.after) for change in proposal.changes) if proposal else (),
         )
+        if await self._was_purged_meanwhile(exchange, views):
+            return exchange
         recipient = Recipient(
             thread_id=thread_id,
             project=access.place.project,
@@ -86,6 +88,21 @@ class Threads:
             ):
                 return past.exchange
         raise NotStored("That answer is out of date, so it was not shared. Ask again.")
+
+    async def _was_purged_meanwhile(self, exchange: Exchange, views: Sequence[ScopeView]) -> bool:
+        """A turn can wait on the model for so long that a purge has come and gone."""
+        if not exchange.cited:
+            return False
+        head = await self._store.heads.read(exchange.scopes)
+        moved = [
+            v.where.scope for v in views if head.states[v.where.scope].counter != v.snapshot.counter
+        ]
+        for scope in moved:
+            if None in await self._store.entries.revisions(
+                [r for r in exchange.cited if r.scope == scope]
+            ):
+                return True
+        return False
 
     def _is_own(self, exchange: Exchange) -> bool:
         return self._access.place.is_private and exchange.asker.id == self._access.actor.id

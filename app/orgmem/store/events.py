@@ -1,5 +1,6 @@
 """The stream on which any process tells the bot that someone should hear about a proposal."""
 
+import time
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -29,6 +30,10 @@ class Event:
     id: str
     kind: EventKind
     proposal_id: str
+
+    @property
+    def age_seconds(self) -> float:
+        return time.time() - int(self.id.partition("-")[0]) / 1_000
 
 
 class Events:
