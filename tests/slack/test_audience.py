@@ -1,8 +1,11 @@
 """Who gets an answer, and who can read it."""
 
+import asyncio
+
 import pytest
 
 from orgmem.domain.scopes import Scope
+from tests.standins.openai_server import Turn
 from tests.standins.slack import (
     ADMIN,
     COLLEAGUE,
@@ -15,6 +18,7 @@ from tests.standins.slack import (
     SHARED,
     WITH_GUEST,
 )
+from tests.standins.slack.delivery import until
 
 QUESTION, FACT = "what's our main chain?", "remember that our main chain is Base"
 
@@ -96,6 +100,17 @@ async def test_a_guest_joining_takes_effect_at_once(slack):
     await slack.emit({"type": "member_joined_channel", "user": GUEST, "channel": GENERAL})
 
     assert (await slack.mention(MEMBER, GENERAL, "help")).only_for == MEMBER
+
+
+async def test_a_guest_who_joins_while_the_model_thinks_does_not_read_the_answer(model, slack):
+    model.script(Turn("It is sunny.", delay=0.2))
+    turn = asyncio.create_task(slack.mention(MEMBER, GENERAL, "any thoughts on the weather?"))
+    await until(lambda: model.requests)
+    invite_a_guest(slack)
+
+    await slack.emit({"type": "member_joined_channel", "user": GUEST, "channel": GENERAL})
+
+    assert (await turn).only_for == MEMBER
 
 
 async def test_a_deactivation_takes_effect_at_once(slack):

@@ -16,6 +16,7 @@ from orgmem.domain.cards import (
     Unchanged,
 )
 from orgmem.domain.entries import Action
+from orgmem.domain.people import Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 from orgmem.slack.blocks import (
@@ -40,11 +41,6 @@ _MAX_EDITED = 10
 _MAX_CAUTIONS = 4
 _SPARE = 200
 _REMINDER = 4_000  # characters of a change that has already been read and decided on
-_SAVE_FOR = {
-    ScopeKind.ORG: "Save for everyone",
-    ScopeKind.PROJECT: "Save for this channel",
-    ScopeKind.PERSONAL: "Save for me",
-}
 _APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
 
 
@@ -54,6 +50,7 @@ class CardAction(StrEnum):
     CONFIRM = "confirm"
     CANCEL = "cancel"
     EDIT = "edit_card"
+    CHOOSE = "choose_changes"
     EXPAND = "expand_card"
     TURN_PAGE = "turn_card_page"
     MOVE = "move_card"
@@ -62,8 +59,8 @@ class CardAction(StrEnum):
     UNDO = "undo"
 
 
-def draw_card(card: Card, preface: str | None = None) -> list[Block]:
-    """Fits one message, however much is proposed."""
+def draw_card(card: Card, preface: str | None = None, *, proviso: str = "") -> list[Block]:
+    """Fits one message, however much is proposed. `proviso` ends the main button's label."""
     cautions = [
         block for caution in card.cautions[:_MAX_CAUTIONS] for block in _caution(card, caution)
     ]
@@ -73,9 +70,9 @@ def draw_card(card: Card, preface: str | None = None) -> list[Block]:
     approver = _APPROVER.get(card.approval)
     needs = f"approval from {approver}" if approver else "your confirmation"
     small_print = context(*audience(card.where), f"Nothing changes without {needs}")
-    frame = [top, *cautions, small_print, actions(*_buttons(card, is_whole=False))]
+    frame = [top, *cautions, small_print, actions(*_buttons(card, proviso, is_whole=False))]
     changes, is_whole = previews(card.proposal.changes, MESSAGE.characters - size(frame) - _SPARE)
-    buttons = actions(*_buttons(card, is_whole=is_whole and not hidden))
+    buttons = actions(*_buttons(card, proviso, is_whole=is_whole and not hidden))
     return [top, *changes, *cautions, small_print, buttons]
 
 
@@ -149,22 +146,20 @@ def _question(card: Card) -> str:
     return f"{verb} {what} {preposition} {place}?"
 
 
-def _buttons(card: Card, *, is_whole: bool) -> Iterator[Block]:
+def _buttons(card: Card, proviso: str, *, is_whole: bool) -> Iterator[Block]:
     proposal = card.proposal
-    is_delete = _verb(proposal.changes) == "Delete"
-    yield button(
-        _main_label(card), CardAction.CONFIRM, proposal.id, "danger" if is_delete else "primary"
-    )
+    label, is_delete = _main_label(card) + proviso, _verb(proposal.changes) == "Delete"
+    yield button(label, CardAction.CONFIRM, proposal.id, "danger" if is_delete else "primary")
     if not proposal.submitted:
         if card.offers_protection:
             yield button("Save and protect", CardAction.PROTECT, proposal.id)
         for other in card.other_scopes:
-            kind = other.scope.kind
-            yield button(
-                _SAVE_FOR[kind], f"{CardAction.MOVE}:{kind}", f"{proposal.id} {other.scope}"
-            )
+            action_id = f"{CardAction.MOVE}:{other.scope}"
+            yield button(_save_for(other, proposal), action_id, f"{proposal.id} {other.scope}")
         if _can_edit(proposal):
             yield button("Edit", CardAction.EDIT, proposal.id)
+        if len(proposal.changes) > 1 and not proposal.is_undo:
+            yield button("Choose…", CardAction.CHOOSE, proposal.id)
     if not is_whole:
         yield button("Show in full", CardAction.EXPAND, proposal.id)
     yield button("Decline" if proposal.submitted else "Cancel", CardAction.CANCEL, proposal.id)
@@ -178,7 +173,14 @@ def _main_label(card: Card) -> str:
         return "Ask for approval"
     if verb not in ("Save", "Update"):
         return verb
-    return "Save" if kind is ScopeKind.ORG else _SAVE_FOR[kind]
+    return "Save" if kind is ScopeKind.ORG else _save_for(card.where, card.proposal)
+
+
+def _save_for(where: ScopeLabel, proposal: Proposal) -> str:
+    if where.scope.kind is not ScopeKind.PROJECT:
+        return "Save for everyone" if where.scope.kind is ScopeKind.ORG else "Save for me"
+    was_asked_there = proposal.proposer.door is Door.SLACK and proposal.origin == where.scope
+    return f"Save for {'this channel' if was_asked_there else where.name}"
 
 
 def _caution(card: Card, caution: Caution) -> Iterator[Block]:

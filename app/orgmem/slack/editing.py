@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, starmap
 
 from orgmem.domain.cards import AwaitingApproval, Card
 from orgmem.domain.entries import check_value
@@ -23,7 +24,8 @@ EDIT_FORM = "edit_card"
 async def open_editor(visit: Visit) -> None:
     async def build() -> Block:
         card = await _open_card(visit, visit.value)
-        blocks = [*_form(card), context(*audience(card.where))]
+        forms = starmap(change_form, enumerate(card.proposal.changes))
+        blocks = [*chain.from_iterable(forms), context(*audience(card.where))]
         return modal("Edit", blocks, submit="Review", callback_id=EDIT_FORM, subject=visit.value)
 
     await visit.open_modal(build())
@@ -31,7 +33,7 @@ async def open_editor(visit: Visit) -> None:
 
 async def submit_edit(visit: Visit) -> None:
     card = await _open_card(visit, visit.subject)
-    requests = [_as_edited(visit, *numbered) for numbered in enumerate(card.proposal.changes)]
+    requests = [as_edited(visit, *numbered) for numbered in enumerate(card.proposal.changes)]
     visit.error_field = None
     await show_edited(visit, await (await visit.session()).proposals.edit(visit.subject, requests))
 
@@ -59,15 +61,14 @@ async def _open_card(visit: Visit, proposal_id: str) -> Card:
     raise ProposalGone("That card has already been settled or edited.")
 
 
-def _form(card: Card) -> Iterator[Block]:
-    for index, change in enumerate(card.proposal.changes):
-        if is_editable(change):
-            yield field(f"key{index}", "Key", text_box(change.key, limit=2 * MAX_KEY_CHARS))
-            yield from value_editor(change.after.value, f"value{index}")
-            yield divider()
+def change_form(index: int, change: Change) -> Iterator[Block]:
+    if is_editable(change):
+        yield field(f"key{index}", "Key", text_box(change.key, limit=2 * MAX_KEY_CHARS))
+        yield from value_editor(change.after.value, f"value{index}")
+        yield divider()
 
 
-def _as_edited(visit: Visit, index: int, change: Change) -> Request:
+def as_edited(visit: Visit, index: int, change: Change) -> Request:
     request = request_behind(change)
     if not isinstance(request, Save):
         return request

@@ -60,7 +60,10 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
                 ],
             },
             "slash_commands": [
-                _command("/memory", "Look through memory", "list | get KEY | audit | help") | url,
+                _command(
+                    "/memory", "Look through memory", "list | get KEY | audit | connect | help"
+                )
+                | url,
                 _command("/remember", "Save a fact", "our standup is at 10:00 UTC") | url,
             ],
             "shortcuts": [

@@ -18,6 +18,7 @@ class Place(Record):
     clicked_ts: str | None = None  # the bot's message that was clicked
     is_ephemeral: bool = False  # what was clicked is seen by one person alone
     response_url: str | None = None
+    home: str | None = None  # the page of App Home behind this
 
     @classmethod
     def of(cls, body: Mapping[str, Any]) -> Self:
@@ -30,6 +31,8 @@ class Place(Record):
                 )
             case {"command": _}:
                 return cls(channel_id=body["channel_id"], response_url=body.get("response_url"))
+            case {"view": {"type": "home"} as view}:
+                return cls(home=view.get("private_metadata") or "")
             case {"view": {"private_metadata": str(metadata)}} if _SEPARATOR in metadata:
                 return cls.model_validate_json(metadata.partition(_SEPARATOR)[0])
             case {"channel": {"id": channel_id}} | {"container": {"channel_id": channel_id}}:

@@ -18,6 +18,7 @@ _BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long"
 _LITERAL: dict[str, Any] = {"mrkdwn": False, "parse": "none"}
 _NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
 _SUMMARY_CHARS = 300
+_NO_BUTTONS = "Slack refused my buttons. You will find the same in App Home."
 _PROMPT = "What would you like to do?"
 
 Send = Callable[..., Awaitable[Any]]
@@ -115,9 +116,7 @@ async def _send_plainly(send: Send, blocks: Sequence[Block]) -> Any:
         try:
             answer = await send(text=_PROMPT, blocks=buttons)
         except SlackFailed:
-            answer = await send(
-                text="Slack refused my buttons. You will find the same in App Home."
-            )
+            answer = await send(text=_NO_BUTTONS)
     return answer
 
 

@@ -53,7 +53,7 @@ def draw(part: Part) -> list[Block]:
         case Answer():
             return _answer(part)
         case Recalled(entry, where):
-            return [*_value(entry, where), *_review_prompt(part)]
+            return [*_value(entry, where), *review_prompt(part)]
         case ValueAt():
             return _value_at(part)
         case Listing():
@@ -87,7 +87,7 @@ def _answer(answer: Answer) -> list[Block]:
         shorten(f"From memory: {', '.join(used)}", 900) if used else None,
         shorten(f"Tools used: {', '.join(answer.tools)}", 300) if answer.tools else None,
     )
-    prompts = [block for each in answer.used for block in _review_prompt(each)]
+    prompts = [block for each in answer.used for block in review_prompt(each)]
     return [*markdown(answer.markdown), small_print, *prompts]
 
 
@@ -99,14 +99,14 @@ def _value(entry: Entry, where: ScopeLabel) -> list[Block]:
         context(
             where.name,
             f"Saved by {stamped(entry.stamp)}",
-            *_marks(entry),
+            *marks(entry),
             shorten(f"From {', '.join(sources)}", 300) if sources else None,
             where.standing_approval,
         ),
     ]
 
 
-def _marks(entry: Entry) -> Iterator[str]:
+def marks(entry: Entry) -> Iterator[str]:
     if entry.kind is not Kind.FACT:
         yield entry.kind
     if entry.pinned:
@@ -117,7 +117,7 @@ def _marks(entry: Entry) -> Iterator[str]:
         yield "overrides the org's value"
 
 
-def _review_prompt(recalled: Recalled) -> list[Block]:
+def review_prompt(recalled: Recalled) -> list[Block]:
     entry = recalled.entry
     if not recalled.review_due:
         return []
@@ -150,7 +150,7 @@ def _listing(listing: Listing) -> list[Block]:
         line(
             code(entry.key),
             f"  {preview(entry.value)}\n",
-            " · ".join((stamped(entry.stamp), *_marks(entry))),
+            " · ".join((stamped(entry.stamp), *marks(entry))),
         )
         for entry in listing.entries
     ]

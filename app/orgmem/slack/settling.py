@@ -7,7 +7,8 @@ from orgmem.domain.cards import AskedAgain, Card, Outcome, Receipt
 from orgmem.domain.planning import request_behind
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import Scope
-from orgmem.slack.cards import draw_outcome, draw_receipt
+from orgmem.slack.blocks import paragraph
+from orgmem.slack.cards import draw_outcome
 from orgmem.slack.visit import Visit
 
 _NEXT_REVIEW = timedelta(days=90)
@@ -47,9 +48,7 @@ async def update_instead(visit: Visit) -> None:
 
 async def undo(visit: Visit) -> None:
     outcome = await (await visit.session()).proposals.undo(visit.value)
-    await visit.replace(
-        draw_receipt(outcome, "Undone.") if isinstance(outcome, Receipt) else draw_outcome(outcome)
-    )
+    await show(visit, outcome, "Undone." if isinstance(outcome, Receipt) else None)
 
 
 async def still_true(visit: Visit) -> None:
@@ -66,8 +65,8 @@ async def still_true(visit: Visit) -> None:
     await (show(visit, outcome) if visit.view else visit.reply(draw_outcome(outcome)))
 
 
-async def show(visit: Visit, outcome: Card | Outcome) -> None:
-    await visit.replace(draw_outcome(outcome))
+async def show(visit: Visit, outcome: Card | Outcome, preface: str | None = None) -> None:
+    await visit.replace([*([paragraph(preface)] if preface else []), *draw_outcome(outcome)])
 
 
 async def show_edited(visit: Visit, outcome: Outcome) -> None:

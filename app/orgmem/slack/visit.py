@@ -152,8 +152,7 @@ class Visit:
             self.user_id,
             place.project_id,
             shared_outside=bool(self.body.get("is_ext_shared_channel")),
-            fresh=place.clicked_ts
-            is not None,  # the channel may have changed since that was posted
+            fresh=bool(place.clicked_ts),  # a click may come days after its message
         )
         began_in_public = self.event or (place.clicked_ts and not place.is_ephemeral)
         return session if began_in_public else session.aside()
@@ -163,4 +162,7 @@ class Visit:
         session = await self.session()
         if self.place.project_id is None:
             return bool(self.event or self.place.clicked_ts) and not self.place.is_ephemeral
-        return not session.place.is_private
+        if session.place.is_private:
+            return False
+        # Someone may have joined the channel while the model was thinking.
+        return not (self.event and (await self._enter()).place.is_private)
