@@ -76,7 +76,7 @@ class LocalMemory:
             entry = await session.read.get(key, named)
             return self._findings(reaches, [Found(await session.read.label(named), entry)])
         try:
-            return self._findings(reaches, await session.read.find(key))
+            return self._findings(reaches, await session.read.find(key, views_of(reaches)))
         except NotStored as absence:
             raise _first_failure(reaches) or absence from None
 
@@ -200,10 +200,10 @@ def _scope_of(session: Session, kind: ScopeKind | None) -> Scope:
 
 async def _home_of(session: Session, key: str) -> ScopeLabel:
     """The scope in which a key prevails, or else the first one that deleted it."""
+    reaches = await session.read.survey()
     try:
-        return (await session.read.find(key))[0].where
+        return (await session.read.find(key, views_of(reaches)))[0].where
     except NotStored as absence:
-        reaches = await session.read.survey()
         for view in views_of(reaches):
             with suppress(NotStored):
                 await session.history.of(key, view.where.scope, limit=1)

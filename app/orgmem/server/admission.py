@@ -1,0 +1,97 @@
+"""What every request passes before any of it is parsed: the token, the rates, the size, the log."""
+
+import time
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from orgmem.domain.errors import Forbidden, Unauthorized
+from orgmem.domain.people import Door
+from orgmem.server.backend import Backend
+from orgmem.server.failures import response_for
+from orgmem.server.limits import RateLimit, read_body
+from orgmem.server.local import LocalMemory
+from orgmem.server.wire import API
+from orgmem.telemetry import record
+
+MCP = "/mcp"
+FAILED_SIGN_INS_PER_MINUTE = 20
+_PROBES = ("/healthz", "/metrics")
+_CALLER_LEFT = 499
+
+
+class Admission:
+    """Gives a request under `/v1` or `/mcp` its agent's memory, as `request.state.memory`."""
+
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app, self._backend = app, backend
+        settings = backend.org.settings
+        self._own_origin = "/".join((settings.public_url or "").lower().split("/")[:3])
+        self._requests = RateLimit(settings.requests_per_minute, "requests")
+        self._failures = RateLimit(FAILED_SIGN_INS_PER_MINUTE, "requests with no valid token")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, started, status = Request(scope, receive), time.monotonic(), _CALLER_LEFT
+        door = _door_at(scope["path"])
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"cache-control", b"no-store")]
+            await send(message)
+
+        try:
+            if door:
+                request.state.memory = await self._admit(request, door)
+                receive = _replay(await read_body(request), receive)
+            await self._app(scope, receive, send_noting_status)
+        except ClientDisconnect:
+            pass
+        except Exception as error:  # noqa: BLE001
+            response = response_for(error, door or Door.HTTP)
+            if status == _CALLER_LEFT:
+                await response(scope, receive, send_noting_status)
+        _log(request, door, status, time.monotonic() - started)
+
+    async def _admit(self, request: Request, door: Door) -> LocalMemory:
+        if door is Door.MCP and request.headers.get("origin") not in (None, self._own_origin):
+            raise Forbidden("MCP is not served to web pages of other sites.")
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        try:
+            if scheme.lower() != "bearer" or not secret.strip():
+                raise Unauthorized("Send the header `Authorization: Bearer <token>`.")
+            memory = await self._backend.memory_for(secret.strip(), door)
+        except Unauthorized:
+            # Only failures are turned away, or one stale token would lock a whole office out.
+            self._failures.count(request.client.host if request.client else "")
+            raise
+        self._requests.count(memory.session.actor.id)
+        return memory
+
+
+def _door_at(path: str) -> Door | None:
+    if path.rstrip("/") == MCP:
+        return Door.MCP
+    return Door.HTTP if path.startswith(f"{API}/") else None
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replayed() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replayed
+
+
+def _log(request: Request, door: Door | None, status: int, seconds: float) -> None:
+    """Names the route and not the path, which can hold a key."""
+    unrouted = MCP if door is Door.MCP else API if door else "other"
+    route = getattr(request.scope.get("route"), "path", unrouted)
+    if route in _PROBES and status == 200:
+        return
+    memory: LocalMemory | None = getattr(request.state, "memory", None)
+    token = memory and memory.session.token
+    who = {"token_id": token.id} if token else {}
+    record("request", route=route, status=status, seconds=seconds, **who)

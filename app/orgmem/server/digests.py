@@ -1,0 +1,107 @@
+"""Results cut down to what a model needs. A value is whole or absent, never shortened."""
+
+from typing import Any
+
+from orgmem.domain.entries import Entry, Kind
+from orgmem.domain.scopes import ScopeLabel
+from orgmem.server.phrases import phrase
+from orgmem.server.wire import Briefing, Findings, Listing, Match, Page, ProposalStatus, ScopeResult
+
+Digest = dict[str, Any]
+
+_LISTED_CHARS = 200
+
+
+def findings(found: Findings) -> Digest:
+    scopes = [
+        _scope(scope) | ({"entries": list(map(_match, scope.matches))} if scope.where else {})
+        for scope in found.scopes
+    ]
+    return {"org": found.org, "note": phrase("information"), "scopes": scopes}
+
+
+def briefing(brief: Briefing) -> Digest:
+    return {"org": brief.org, "scopes": list(map(_scope, brief.scopes)), "context": brief.text}
+
+
+def listing(page: Listing) -> Digest:
+    entries = [
+        _present(key=entry.key, kind=_kind(entry), **_value_or_size(entry))
+        for entry in page.entries
+    ]
+    return {
+        "org": page.org,
+        "note": phrase("information"),
+        **_where(page.where),
+        "usage": page.usage,
+        "entries": entries,
+        **_present(cursor=page.next_cursor),
+    }
+
+
+def history(page: Page) -> Digest:
+    revisions = [{"action": entry.stamp.action, **_entry(entry)} for entry in page.entries]
+    earlier = _present(earlier_revisions=page.entries[-1].revision - 1)
+    return {"org": page.org, "history": {**_where(page.where), "revisions": revisions, **earlier}}
+
+
+def proposal(status: ProposalStatus) -> Digest:
+    return _present(
+        status=status.status,
+        message=status.message,
+        org=status.org,
+        **_where(status.where),
+        readers=status.where.readers,
+        id=status.id,
+        changes=[change.model_dump() for change in status.changes],
+        warnings=list(status.warnings),
+    )
+
+
+def _where(where: ScopeLabel) -> Digest:
+    return _present(
+        scope=where.scope.kind, name=where.name, standing_approval=where.standing_approval
+    )
+
+
+def _scope(scope: ScopeResult) -> Digest:
+    where = _where(scope.where) if scope.where else {"scope": scope.kind}
+    return where | _present(status=scope.status, reason=scope.reason, usage=scope.usage)
+
+
+def _match(match: Match) -> Digest:
+    entry, notes = match.entry, []
+    if match.review_due:
+        notes.append(phrase("review_due", date=entry.review_on))
+    if match.conflict:
+        notes.append(phrase(f"conflict_{match.conflict}"))
+    links: dict[str, list[str]] = {}
+    for link in match.related:
+        links.setdefault(link.relation, []).append(link.key)
+    sources = [source.reference for source in entry.sources]
+    return _entry(entry) | links | _present(sources=sources, note=" ".join(notes))
+
+
+def _entry(entry: Entry) -> Digest:
+    return _present(
+        key=entry.key,
+        value=entry.value,
+        kind=_kind(entry),
+        protected=entry.protected,
+        revision=entry.revision,
+        by=entry.stamp.who,
+        on=entry.stamp.at.date().isoformat(),
+    )
+
+
+def _kind(entry: Entry) -> Kind | None:
+    return None if entry.kind is Kind.FACT else entry.kind
+
+
+def _value_or_size(entry: Entry) -> Digest:
+    size = len(entry.value)
+    return {"value": entry.value} if size <= _LISTED_CHARS else {"characters": size}
+
+
+def _present(**fields: object) -> Digest:
+    return {name: value for name, value in fields.items() if value}

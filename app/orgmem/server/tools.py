@@ -1,0 +1,160 @@
+"""An agent's five tools, whatever the transport. None of them approves."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from orgmem.domain.base import utc_now
+from orgmem.domain.entries import Kind, Relation, Source, SourceKind
+from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
+from orgmem.domain.requests import Delete, LinkTo, Save
+from orgmem.domain.scopes import ScopeKind
+from orgmem.server import digests
+from orgmem.server.digests import Digest
+from orgmem.server.phrases import phrase
+from orgmem.server.problems import invalid_input
+from orgmem.server.wire import MATCHES, MAX_CHANGES, AgentMemory, Body, ChangeRequest
+
+_MAX_MATCHES = 20
+_REVISIONS = 10
+
+
+class Tool(Body):
+    """A tool's fields are its arguments."""
+
+    project: str | None = Field(None, max_length=200)
+
+    @abstractmethod
+    async def run(self, memory: AgentMemory) -> Digest: ...
+
+
+class Context(Tool):
+    question: str = ""
+
+    async def run(self, memory: AgentMemory) -> Digest:
+        return digests.briefing(await memory.context(self.question))
+
+
+class Recall(Tool):
+    query: str
+    limit: int = Field(MATCHES, ge=1)
+
+    async def run(self, memory: AgentMemory) -> Digest:
+        return digests.findings(await memory.recall(self.query, min(self.limit, _MAX_MATCHES)))
+
+
+class Get(Tool):
+    key: str
+    scope: ScopeKind | None = None
+    history: bool = False
+
+    async def run(self, memory: AgentMemory) -> Digest:
+        if not self.history:
+            return digests.findings(await memory.get(self.key, self.scope))
+        past = digests.history(await memory.history(self.key, self.scope, limit=_REVISIONS))
+        try:
+            return digests.findings(await memory.get(self.key, self.scope)) | past
+        except NotStored as deleted:
+            return {"message": str(deleted)} | past
+
+
+class List(Tool):
+    scope: ScopeKind | None = None
+    cursor: str | None = None
+
+    async def run(self, memory: AgentMemory) -> Digest:
+        return digests.listing(await memory.list(self.scope, cursor=self.cursor))
+
+
+class Change(Body):
+    key: str | None = None
+    value: str | None = None
+    delete: bool = False
+    kind: Kind | None = None
+    source: str | None = None
+    related: str | None = None
+    supersedes: str | None = None
+    expect_revision: int | None = None
+
+    def as_request(self) -> Save | Delete:
+        if self.key is None:
+            raise InvalidInput(phrase("key_needed"))
+        links = ((self.related, Relation.RELATED), (self.supersedes, Relation.SUPERSEDES))
+        return ChangeRequest(
+            self.key,
+            self.value,
+            self.kind,
+            sources=(_source(self.source),) if self.source else (),
+            link=tuple(LinkTo(key, relation) for key, relation in links if key),
+            expect_revision=self.expect_revision,
+            delete=self.delete,
+        ).as_request()
+
+
+class Propose(Tool, Change):
+    changes: tuple[Change, ...] = Field((), max_length=MAX_CHANGES - 1, fail_fast=True)
+    scope: ScopeKind | None = None
+
+    async def run(self, memory: AgentMemory) -> Digest:
+        has_own = any(getattr(self, name) for name in Change.model_fields)
+        changes = (self, *self.changes) if has_own or not self.changes else self.changes
+        requests = [change.as_request() for change in changes]
+        return digests.proposal(await memory.propose(requests, self.scope))
+
+
+TOOLS: dict[str, type[Tool]] = {
+    tool.__name__.lower(): tool for tool in (Context, Recall, Get, List, Propose)
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Toolset:
+    memory: AgentMemory
+    may_choose_project: bool  # never the operator's agent, nor one that a person has bound
+
+    def schema(self, name: str) -> dict[str, Any]:
+        return _schema(TOOLS[name], self.may_choose_project)
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> Digest:
+        if name not in TOOLS:
+            raise InvalidInput(phrase("no_such_tool", tools=", ".join(TOOLS)))
+        try:
+            # Models often send null for what they mean to leave out.
+            tool = TOOLS[name].model_validate({k: v for k, v in arguments.items() if v is not None})
+        except ValidationError as error:
+            raise invalid_input(error.errors()) from None
+        if not tool.project or tool.project == self.memory.project:
+            return await tool.run(self.memory)
+        if not self.may_choose_project:
+            raise Forbidden(phrase("project_is_fixed"))
+        return await tool.run(self.memory.in_project(tool.project))
+
+
+def _source(reference: str) -> Source:
+    if reference.lower().startswith(("http://", "https://")):
+        return Source(kind=SourceKind.URL, reference=reference, captured_at=utc_now())
+    return Source(kind=SourceKind.FILE, reference=reference)
+
+
+@cache
+def _schema(tool: type[Tool], with_project: bool) -> dict[str, Any]:
+    """Pydantic's schema without titles, references or nulls: every word costs every task."""
+    full = tool.model_json_schema()
+
+    def lean(node: dict[str, Any]) -> dict[str, Any]:
+        if "anyOf" in node:
+            return lean(node["anyOf"][0])
+        if "$ref" in node:
+            return lean(full["$defs"][node["$ref"].rpartition("/")[2]])
+        kept = {word: said for word, said in node.items() if word in ("type", "enum", "required")}
+        if "items" in node:
+            kept["items"] = lean(node["items"])
+        if "properties" in node:
+            named = node["properties"].items()
+            kept["properties"] = {k: lean(v) for k, v in named if with_project or k != "project"}
+        return kept
+
+    return lean(full)
