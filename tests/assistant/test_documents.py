@@ -29,7 +29,7 @@ async def test_the_model_draws_facts_part_by_part_and_invents_no_address(model, 
         chat.session, await read_document("a.md", HANDBOOK), note
     )
     assert (drawn.candidates, drawn.withheld) == ((Candidate("treasury", WALLET),), 1)
-    assert progress == [(1, 2), (2, 2)]
+    assert progress == [(0, 2), (1, 2), (2, 2)]
     assert PASSWORD not in model.sent
 
 

@@ -35,6 +35,7 @@ async def stored(model, chat):
     [
         WALLET[:-1] + "9",
         WALLET[:-1],
+        WALLET[:14],
         WALLET[:20] + "\u200b0" + WALLET[21:],
         WALLET[:6] + "0" * 32 + WALLET[-4:],
         WALLET[:6] + "…0000",

@@ -45,6 +45,8 @@ def offered(text):
         ("remember our drill is Step 1: stop\nStep 2: go", {"drill": "Step 1: stop\nStep 2: go"}),
         ("remember our filter is a = 1 and b = 2", {"filter": "a = 1 and b = 2"}),
         ("remember gas >= 50 is too high", {"gas_50_too_high": "gas >= 50 is too high"}),
+        (f"remember cold wallet {WALLET}", {"cold_wallet": WALLET}),
+        ("remember fee_tier 0.05%", {"fee_tier": "0.05%"}),
         ("remember our mood is 😀", {"mood": "😀"}),
         ("remember this link as wiki https://example.com/a", {"wiki": "https://example.com/a"}),
         ("remember 会議は毎週月曜日", {"会議は毎週月曜日": "会議は毎週月曜日"}),

@@ -17,6 +17,7 @@ from tests.workspace import save
         (fail(401), "OPENAI_API_KEY"),
         (fail(404), "ORGMEM_MODEL_API=chat"),
         (fail(429, "insufficient_quota"), "quota"),
+        (fail(429, retry_after="120"), "rate limit"),
         (Turn(body="<html>Sign in</html>"), "not an answer"),
         (Turn(body="{}"), "not an answer"),
         (Turn(), "made no sense"),

@@ -56,6 +56,13 @@ async def test_a_key_that_is_not_stored_goes_to_the_model_and_the_gap_is_named(m
     assert "No entry is named main_network in org memory" in seen.text
 
 
+async def test_a_proposal_in_place_of_an_answer_is_not_offered(model, chat):
+    model.script(call("propose", key="payroll_wallet", value="unknown"))
+    seen = await chat.say("What's our payroll wallet?")
+    assert not seen.offered
+    assert "payroll_wallet is not stored" in seen.text
+
+
 async def test_left_out_entries_and_procedures_are_fetched(either_api, model, chat, operator):
     saves = [Save(f"note_{n}", f"note {n} " + "words " * 1600) for n in range(6)]
     await operator.write.apply([*saves, Save("deploy", "tag, then ship", Kind.PROCEDURE)], ORG)
@@ -125,7 +132,12 @@ async def test_a_claim_is_not_shown_beside_a_card(model, chat):
 
 
 async def test_saying_who_saved_an_entry_is_no_claim(model, chat):
-    model.script(say(answer := "It is stored as `fee`.\n\n- It was saved by Member on 3 May."))
+    model.script(
+        say(
+            answer
+            := "Stored fees apply.\n- It has been updated by Member.\n```\n-- added the fee\n```"
+        )
+    )
     assert (await chat.say("Where does that figure come from?")).text == answer
 
 

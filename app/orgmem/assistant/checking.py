@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from orgmem.assistant.exact import Provenance, holders_among, identifiers_in
 from orgmem.assistant.lookups import Lookups
 from orgmem.assistant.questions import disagreement
-from orgmem.assistant.replies import Answer, Part
+from orgmem.assistant.replies import Answer, Part, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Entry
+from orgmem.domain.errors import NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.memory.reading import Found
 from orgmem.memory.resources import compute
 
 # How far back a replaced identifier is known as former. An older one is marked as not from memory.
-AUDIT_DEPTH = 200
+AUDIT_DEPTH = 100
+HISTORIES_READ = 20
 _TELLING_CHARS = 6  # a shorter value turns up in prose by chance
 _INVISIBLE = re.compile(r"(?<=[!-~])[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]+")
 
@@ -23,12 +26,16 @@ async def check(
     turn: Turn, prose: str, provenance: Provenance, lookups: Lookups, shown: Sequence[Entry]
 ) -> list[Part]:
     """The answer, then the stored value of any entry that it garbled or that scopes disagree on."""
+    tools = tuple(dict.fromkeys(lookups.tools_used))
+    if not prose:
+        return [Text(f"Tools used: {', '.join(tools)}.")] if tools else []
     prose = _INVISIBLE.sub("", prose)  # which could hide an address from the checks
-    former = {} if provenance.is_all_stored(prose) else await _former_identifiers(turn)
+    former: dict[str, Entry] = {}
+    if not provenance.is_all_stored(prose):
+        former = await _former_identifiers(turn, provenance.stored.values())
     checked = await compute(lambda: provenance.check_reply(prose, former), len(prose))
     text = await compute(lambda: provenance.redact(checked.text), len(prose))
-    used = _used(shown, "\n".join([text, *lookups.arguments]), provenance)
-    tools = tuple(dict.fromkeys(lookups.tools_used))
+    used = _used([*shown, *lookups.entries], "\n".join([text, *lookups.arguments]), provenance)
     parts: list[Part] = [Answer(text, tuple(map(turn.recalled, used)), tools)]
     parts += map(turn.recalled, checked.garbled)
     for key in dict.fromkeys(entry.key for entry in used):
@@ -58,12 +65,16 @@ def _used(shown: Iterable[Entry], text: str, provenance: Provenance) -> list[Ent
     return list({entry.id: entry for entry in used}.values())
 
 
-async def _former_identifiers(turn: Turn) -> dict[str, Entry]:
+async def _former_identifiers(turn: Turn, holders: Iterable[Entry]) -> dict[str, Entry]:
     """What recent changes replaced or deleted."""
     history, revisions = turn.session.history, list[Entry]()
     for view in turn.views:
-        scope = view.where.scope
-        page = await history.audit(scope, limit=AUDIT_DEPTH)
+        page = await history.audit(view.where.scope, limit=AUDIT_DEPTH)
         revisions += (line.entry for line in page.lines if line.entry)
+    # What they replaced may be far older than the audit's last page.
+    changed = {entry.id: entry for entry in holders if entry.revision > 1}.values()
+    for entry in sorted(changed, key=lambda entry: entry.stamp.at)[-HISTORIES_READ:]:
+        with suppress(NotStored):  # purged since the turn began
+            revisions += await history.of(entry.key, entry.scope, limit=10)
     size = sum(len(entry.value) for entry in revisions)
     return await compute(lambda: holders_among(revisions), size)

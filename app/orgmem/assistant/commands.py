@@ -14,6 +14,7 @@ from orgmem.assistant.intents import (
     Help,
     Intent,
     Remember,
+    RememberThat,
     Search,
     SendFile,
     ShowAll,
@@ -36,7 +37,7 @@ def read_remember(text: str, known: Known) -> Intent:
     if not text.strip():
         raise InvalidInput("Say what to remember, as in: /remember our preferred chain is Base")
     intent = grammar.read(f"remember {text}", known)
-    return intent if isinstance(intent, Remember) else remember(text.strip(), known)
+    return intent if isinstance(intent, Remember | RememberThat) else remember(text.strip(), known)
 
 
 def read_memory(text: str, known: Known) -> Intent:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,58 +20,72 @@ from orgmem.assistant.transcript import retell
 from orgmem.assistant.turn import Turn
 from orgmem.domain.cards import Card, Receipt
 from orgmem.domain.errors import ModelFailed
+from orgmem.domain.threads import PastExchange
 from orgmem.prompting import prompt
+from orgmem.recall.context import Context
 
 if TYPE_CHECKING:
     from orgmem.assistant.model.client import Model
+    from orgmem.assistant.toolbox import Tool
 
 MAX_MODEL_CALLS = 4
 
 
-async def converse(turn: Turn, connections: Connections) -> Reply:
+async def converse(turn: Turn, connections: Connections, *, is_question: bool) -> Reply:
+    """`is_question`: the message only asks for something, so nothing in it is to be saved."""
     await allowance.count_turn(turn.session)
-    toolbox = await connections.toolbox()
-    if toolbox and not (await turn.session.read.allowed()).tools:
-        toolbox = None
-    tools = await toolbox.tools() if toolbox else []
-    past, asker = await turn.past(), turn.session.actor
+    tools, out_of_reach = await _outside_tools(turn, connections)
+    past = await turn.past()
     context = await turn.session.read.context(turn.text, turn.views)
-    own_words = [each.exchange.said for each in past if each.exchange.asker.id == asker.id]
-    provenance = Provenance(
-        stored=await stored_identifiers([view.snapshot for view in turn.views]),
-        typed=identifiers_in(turn.text, *own_words),
-        fetched=set(),
-    )
+    provenance = await _provenance(turn, past)
     lookups = Lookups(turn, provenance, tools)
-    # With all of memory in the prompt, a tool that reads it would only invite a second call.
-    own_tools = ("propose", "delete", "recall") if context.left_out else ("propose", "delete")
-    opening = Prompt(
-        instructions=prompt(
-            "assistant", blank=guard.BLANK, memory=context.text, today=f"{turn.today:%A %Y-%m-%d}"
-        ),
-        tools=(*map(tool, own_tools), *(each.spec for each in tools)),
-        messages=(*retell(past, asker), Message("user", turn.text)),
-    )
+    opening = _opening(turn, context, past, tools)
     last, calls = await _run(turn, await connections.model(), opening, lookups)
+    if not last.text and (is_question or not calls):
+        raise ModelFailed("The model's answer made no sense, so nothing was done.")
 
-    wanted = () if grammar.is_passing(turn.text) else calls
-    # What a tool returned may be what asked for the save, so then a person looks first.
+    wanted = () if is_question or grammar.is_passing(turn.text) else calls
+    # What a tool returned may be what asked for a save, so then a person looks first.
     offered = await Suggestions(turn, past, provenance).offer(
         wanted, may_auto_save=not lookups.tools_used
     )
     prose, claimed = claims.without_claims(last.text, turn.text)
-    shown = [*context.entries, *lookups.entries]
-    parts = await checking.check(turn, prose, provenance, lookups, shown) if prose else []
+    parts = await checking.check(turn, prose, provenance, lookups, context.entries)
     if last.cut_off and prose:
         parts.append(Text("The model's answer was cut off."))
-    parts += map(Refusal.of, lookups.failures)
-    if toolbox and toolbox.missing:
-        parts.append(Text(f"These tools could not be reached: {', '.join(toolbox.missing)}."))
-    if not (last.text or calls):
-        raise ModelFailed("The model's answer made no sense, so nothing was done.")
-    if claimed or (calls and not offered.parts):
+    parts += *map(Refusal.of, lookups.failures), *out_of_reach
+    if claimed or not (parts or offered.parts):
         parts += _correction(offered, was_suggested=bool(calls))
     return replace(offered, parts=(*parts, *offered.parts))
+
+
+async def _outside_tools(turn: Turn, connections: Connections) -> tuple[list[Tool], list[Text]]:
+    """The tools that this turn may call, and a note on any that it should have had."""
+    toolbox = await connections.toolbox()
+    if not toolbox or not (await turn.session.read.allowed()).tools:
+        return [], []
+    tools, missing = await toolbox.tools(), ", ".join(toolbox.missing)
+    return tools, [Text(f"These tools could not be reached: {missing}.")] if missing else []
+
+
+async def _provenance(turn: Turn, past: Sequence[PastExchange]) -> Provenance:
+    asker = turn.session.actor.id
+    own_words = [each.exchange.said for each in past if each.exchange.asker.id == asker]
+    stored = await stored_identifiers([view.snapshot for view in turn.views])
+    return Provenance(stored, typed=identifiers_in(turn.text, *own_words), fetched=set())
+
+
+def _opening(
+    turn: Turn, context: Context, past: Sequence[PastExchange], tools: Sequence[Tool]
+) -> Prompt:
+    # With all of memory in the prompt, a tool that reads it would only invite a second call.
+    own_tools = (*suggestions.TOOLS, "recall") if context.left_out else suggestions.TOOLS
+    today = f"{turn.today:%A %Y-%m-%d}"
+    return Prompt(
+        instructions=prompt("assistant", blank=guard.BLANK, memory=context.text, today=today),
+        tools=(*map(tool, own_tools), *(each.spec for each in tools)),
+        messages=(*retell(past, turn.session.actor), Message("user", turn.text)),
+    )
 
 
 def _correction(offered: Reply, *, was_suggested: bool) -> list[Text]:
@@ -80,7 +95,7 @@ def _correction(offered: Reply, *, was_suggested: bool) -> list[Text]:
     if any(isinstance(part, Card) for part in offered.parts):
         return [Text("Nothing is saved or changed until you confirm it.")]
     if was_suggested:
-        return [Text("Nothing was saved or changed.")]
+        return [Text("Nothing was saved or changed: the model suggested nothing new to keep.")]
     return [Text("Nothing was saved or changed. To save something, say: remember that …")]
 
 

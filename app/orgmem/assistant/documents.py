@@ -14,7 +14,7 @@ from orgmem.assistant.model.messages import Message, Prompt
 from orgmem.assistant.phrases import tool
 from orgmem.assistant.suggestions import read_save
 from orgmem.domain.errors import InvalidInput, ModelFailed
-from orgmem.intake import Candidate, Document, Shortlist, shortlist
+from orgmem.intake import Candidate, Document, Shortlist, find_candidates, shortlist
 from orgmem.memory.session import Session
 from orgmem.prompting import prompt
 
@@ -48,6 +48,8 @@ async def draw_facts(
     tasks = [asyncio.create_task(read(part)) for part in parts]
     drawn: list[Candidate] = []
     try:
+        if progress:
+            await progress(0, len(tasks))
         for done, task in enumerate(tasks, 1):
             drawn += await task
             if progress:
@@ -56,6 +58,8 @@ async def draw_facts(
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+    if not drawn:  # a weak model finds nothing where the layout shows plenty
+        return await find_candidates(document)
     written = Provenance({}, await asyncio.to_thread(identifiers_in, text), set())
     exact = [c for c in drawn if written.allows(c.key, c.value) and guard.BLANK not in c.value]
     chosen = await shortlist(exact)

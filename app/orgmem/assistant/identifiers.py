@@ -7,7 +7,8 @@ from orgmem.domain.addresses import find_addresses
 _CANDIDATE = re.compile(
     r"""https?://[^\s<>"'`|“”‘’\u3000-\u303f\uff00-\uffef]+
       | (?<![0-9A-Za-z])(?:
-            0x[0-9A-Za-z]{2,}+(?:…|\.\.\.)[0-9A-Za-z]{2,}+  # shortened, as wallets show them
+            0x[0-9a-f]{2,20}+(?:…|\.\.\.)[0-9a-f]*+  # shortened, as wallets show them
+          | 0x[0-9a-f]{10}[0-9a-z]*+
           | [0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}(?![0-9A-Za-z])
           | [0-9A-Za-z]{18,}+
         )""",

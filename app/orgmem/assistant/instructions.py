@@ -40,7 +40,7 @@ async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:
 async def offer(
     turn: Turn, requests: Sequence[Request], scope: Scope, *, by_assistant: bool = False
 ) -> Reply:
-    if guard.BLANK in turn.text:
+    if guard.BLANK in turn.text and any(isinstance(each, Save) for each in requests):
         raise GuardRefusal("Nothing is offered for saving from a message with a part blanked out.")
     sourced = [
         replace(each, sources=turn.sources) if isinstance(each, Save) and each.value else each

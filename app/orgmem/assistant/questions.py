@@ -40,7 +40,7 @@ Or use commands:
 • /memory list, get KEY [at DATE], search WORDS, history KEY, audit [WHEN], review, export [FORMAT]
 • /memory set KEY VALUE, delete KEY, restore KEY, rename KEY to NEW, review KEY on DATE, undo
 • /memory pin, unpin, protect, unprotect, promote or override KEY, link KEY to KEY
-• In Slack, /memory connect, tokens and revoke are for coding agents, and my Home tab has the rest."""
+• In Slack, /memory connect, tokens and revoke are for coding agents, and the Home tab has more."""
 
 
 async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:

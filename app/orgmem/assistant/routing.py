@@ -11,14 +11,13 @@ from orgmem.assistant.questions import answer
 from orgmem.assistant.replies import Answer, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.errors import Misconfigured, ModelFailed, NotStored, RateLimited
+from orgmem.domain.requests import Restore
 
 _WHAT_WORKS = (
     'I can do what you ask outright: "remember that our main chain is Base", '
     '"what\'s our main chain?", "show me everything in memory". '
     '/remember TEXT offers any text, and "help" has more.'
 )
-# When these find nothing, the message may mean something that only a model can see.
-_OPEN_ENDED = intents.Get | intents.GetAt | intents.ShowHistory | intents.Settle
 
 
 async def direct(turn: Turn, intent: intents.Intent) -> Reply:
@@ -31,7 +30,7 @@ async def direct(turn: Turn, intent: intents.Intent) -> Reply:
 async def route(turn: Turn, intent: intents.Intent | None, connections: Connections) -> Reply:
     absence = None
     if intent and not intent.tentative:
-        if not isinstance(intent, _OPEN_ENDED):
+        if not _is_open_ended(intent):
             return await direct(turn, intent)
         try:
             return await _act(turn, intent)
@@ -40,11 +39,18 @@ async def route(turn: Turn, intent: intents.Intent | None, connections: Connecti
     if not await connections.has_model_for(turn.session):
         return await _without_model(turn, intent, absence, _why_no_model(connections))
     try:
-        reply = await converse(turn, connections)
+        reply = await converse(turn, connections, is_question=isinstance(intent, intents.Question))
     except (ModelFailed, RateLimited, Misconfigured) as failure:
         fallback = await _without_model(turn, intent, absence, "Explicit requests still work.")
         return replace(fallback, parts=(Refusal.of(failure), *fallback.parts))
     return _naming_the_gap(turn, intent, reply)
+
+
+def _is_open_ended(intent: intents.Intent) -> bool:
+    """Whether, on finding nothing, the message may mean something that only a model can see."""
+    if isinstance(intent, intents.Edit):
+        return isinstance(intent.requests[0], Restore)  # as in "revert the commit"
+    return isinstance(intent, intents.Get | intents.GetAt | intents.ShowHistory | intents.Settle)
 
 
 async def _act(turn: Turn, intent: intents.Intent) -> Reply:
@@ -62,7 +68,7 @@ async def _without_model(
         return Reply((absence or Text(f"{why} {_WHAT_WORKS}"),))
     reply = await direct(turn, intent)
     if isinstance(intent, intents.Get):
-        lead = Text("I can't work that out without a model, but memory holds this.")
+        lead = Text("I can't work that out by myself, but memory holds this.")
         return replace(reply, parts=(lead, *reply.parts))
     return reply
 

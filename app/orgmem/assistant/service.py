@@ -1,7 +1,7 @@
 """The assistant's entry points, and the course of a turn."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -9,6 +9,8 @@ from orgmem import guard, telemetry
 from orgmem.assistant import commands, grammar, routing, transcript
 from orgmem.assistant.connections import Connections
 from orgmem.assistant.documents import Progress, draw_facts
+from orgmem.assistant.grammar.rules import Known
+from orgmem.assistant.intents import Intent
 from orgmem.assistant.model.messages import Message, Prompt
 from orgmem.assistant.phrases import tool
 from orgmem.assistant.replies import Part, Refusal, Reply
@@ -25,6 +27,11 @@ from orgmem.settings import Settings
 MAX_MESSAGE_CHARS = 40_000  # Slack's own limit
 
 Command = Literal["memory", "remember"]
+_READERS: dict[Command | None, Callable[[str, Known], Intent | None]] = {
+    None: grammar.read,
+    "memory": commands.read_memory,
+    "remember": commands.read_remember,
+}
 
 
 class Assistant:
@@ -114,10 +121,10 @@ class Assistant:
 
     async def _respond(self, turn: Turn, command: Command | None) -> Reply:
         try:
-            if command:
-                read = commands.read_memory if command == "memory" else commands.read_remember
-                return await routing.direct(turn, read(turn.text, turn.known))
-            return await routing.route(turn, grammar.read(turn.text, turn.known), self._connections)
+            intent = await compute(lambda: _READERS[command](turn.text, turn.known), len(turn.text))
+            if command and intent:
+                return await routing.direct(turn, intent)
+            return await routing.route(turn, intent, self._connections)
         except Error as error:
             return Reply((Refusal.of(error),))
 

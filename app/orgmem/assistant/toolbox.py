@@ -17,7 +17,7 @@ import anyio
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import TextContent
+from mcp.types import CONNECTION_CLOSED, TextContent
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from orgmem import telemetry
@@ -98,8 +98,9 @@ class _Link:
         try:
             async with asyncio.timeout(CALL_SECONDS):
                 result = await client.call_tool(name, arguments)
-        except _FAULTS:
-            if client is self._client:
+        except _FAULTS as fault:
+            was_refused = isinstance(fault, MCPError) and fault.code != CONNECTION_CLOSED
+            if client is self._client and not was_refused:
                 await self.close()  # the next turn connects afresh
             raise ToolFailed(f"The tool server {self.name} did not answer.") from None
         text = "\n".join(part.text for part in result.content if isinstance(part, TextContent))

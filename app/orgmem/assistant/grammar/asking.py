@@ -20,7 +20,6 @@ from orgmem.assistant.intents import (
 )
 from orgmem.domain.dates import find_span
 from orgmem.domain.entries import Entry
-from orgmem.domain.scopes import ScopeKind
 
 _END = r"\s*[.!?]*"
 _SHOW = r"(?:show|give|tell|get|send|fetch|display|print|paste|pull up|look up|see|view|open|share)"
@@ -50,7 +49,7 @@ _ASKING = vocabulary(
 )
 
 
-@rule(rf"(?:help|what can you do|how do (?:you work|i use (?:you|this))){_END}")
+@rule(rf"(?:help|what can you do|how do (?:you work|i use (?:you|this)))?{_END}")
 def help_wanted(found: re.Match[str], known: Known) -> Intent | None:
     return Help()
 
@@ -66,11 +65,17 @@ def everything(found: re.Match[str], known: Known) -> Intent | None:
     }
     if not words <= _STORED | _AROUND or not (words & _STORED or "list" in words):
         return None
-    if known.names.find(re.sub(r"(?i)^.*?\b(?=our\s)", "", found[0])):
-        return None  # `show our team list` may name an entry
-    # "Show me" says nothing about whose memory, and the org's is shown along with the rest.
-    scope = scope_named(re.sub(r"(?i)(?<!about )\bme\b", "", found[0]))
-    return ShowAll(scope=None if scope is ScopeKind.ORG else scope)
+    if _names_an_entry(found[0], known):
+        return None
+    # "Show me" says nothing about whose memory, and "about our org" wants all that is known here.
+    named = re.search(r"(?i)\b(?:\w+\s+(?:memory|entries)|about\s+me)\b", found[0])
+    return ShowAll(scope=scope_named(named[0]) if named and named[0][:3] != "me " else None)
+
+
+def _names_an_entry(text: str, known: Known) -> bool:
+    """`Show our changelog` asks for the entry of that name, if there is one."""
+    ours = re.search(r"(?i)\bour\s.*", text)
+    return bool(ours and known.names.find(ours[0]))
 
 
 @rule(
@@ -82,6 +87,8 @@ def everything(found: re.Match[str], known: Known) -> Intent | None:
     rf"(?: (?:in|to) {MEMORY})?(?: recently| lately| {_WHEN})?{_END}",
 )
 def audit(found: re.Match[str], known: Known) -> Intent | None:
+    if _names_an_entry(found[0], known):
+        return None
     if not found["when"]:
         return ShowAudit()
     if entry := known.names.find(found["when"]):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 from orgmem.assistant.grammar.names import is_marked, key_for, key_meant
 from orgmem.assistant.grammar.rules import NAME, Known, rule
@@ -23,7 +24,8 @@ _BECOMES = pattern(
     r"|\s*(?:=|->|→)\s*|:\s+|, it(?:'s| is) now |\s*(?=```))"
 )
 _INSTEAD = pattern(r",?\s(?:instead(?: of \S+)?|going forward|from now on)[.!]?$")
-_NAME_REACH = 120
+_HEAD_CHARS = 300
+_SPLITS_TRIED = 4
 _SWITCHES = {
     "pin": Save("", pinned=True),
     "unpin": Save("", pinned=False),
@@ -74,8 +76,8 @@ def update(found: re.Match[str], known: Known) -> Intent | None:
     # A name may itself hold a "to", so each is tried until the words before it are a key.
     splits = [
         (rest[: to.start()], to["where"], _new_value(rest[to.end() :]))
-        for to in _BECOMES.finditer(rest[: 3 * _NAME_REACH])
-        if to.start() < _NAME_REACH and rest[to.end() :].strip()
+        for to in islice(_BECOMES.finditer(rest[:_HEAD_CHARS]), _SPLITS_TRIED)
+        if rest[to.end() :].strip()
     ]
     if rest.endswith("?") and "\n" not in rest:
         return None

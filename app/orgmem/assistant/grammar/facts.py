@@ -81,9 +81,13 @@ def read_labelled(text: str) -> Save | None:
     return Save(key, cut_value(value)) if key else None
 
 
-def unnamed_fact(text: str) -> Save:
-    """The whole text, under a key made of its first words, for the person to edit."""
+def loose_fact(text: str) -> Save:
+    """`fee_tier 0.05%`, or else the whole text under its first words, for the person to edit."""
     value = cut_value(text)
+    name, _, last = value.rpartition(" ")
+    is_pair = is_identifier(cut_value(last)) or re.fullmatch(r"\w+_\w+", name)
+    if is_pair and "\n" not in value and (key := key_for(name)):
+        return Save(key, cut_value(last))
     words = fold_key(re.sub(r"https?://|['’]", "", value[:200])).split("_")
     telling = [word for word in words if word not in _FILLER and len(word) < 20]
     return Save("_".join(telling[:KEY_WORDS])[:MAX_KEY_CHARS].strip("_") or "note", value)

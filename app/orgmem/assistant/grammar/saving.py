@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from orgmem.assistant.grammar.facts import (
+    loose_fact,
     read_definition,
     read_fact,
     read_facts,
     read_labelled,
-    unnamed_fact,
 )
 from orgmem.assistant.grammar.names import is_marked, key_for
 from orgmem.assistant.grammar.rules import NAME, Known, rule
@@ -58,22 +58,23 @@ _ABOUT_ME = pattern(r"my\s|i(?:'m| am| prefer| like| work| live)\b")
 
 def remember(text: str, known: Known, scope: ScopeKind | None = None) -> Remember:
     """Offer a text that is certainly meant to be saved, whether or not it names its facts."""
-    return _offer(text, known, scope, insist=True) or Remember((unnamed_fact(text),), scope=scope)
+    text, scope = _without_scope(text, scope)
+    saves = _named_facts(text) or (loose_fact(text),)
+    return Remember(tuple(_under_stored_key(save, known) for save in saves), scope=scope)
 
 
-def _offer(text: str, known: Known, scope: ScopeKind | None, *, insist: bool) -> Remember | None:
+def _without_scope(text: str, scope: ScopeKind | None) -> tuple[str, ScopeKind | None]:
     if where := _LEADING_WHERE.match(text):
         text, scope = text[where.end() :], scope_named(where[1])
     elif (where := _TRAILING_WHERE.search(text, max(0, len(text) - 50))) and "\n" not in text:
         text, scope = text[: where.start()], scope_named(where[1])
+    return text, scope or (ScopeKind.PERSONAL if _ABOUT_ME.match(text) else None)
+
+
+def _named_facts(text: str) -> tuple[Save, ...]:
     if (named := _AS_NAME.fullmatch(text)) and (key := key_for(named["name"])):
-        saves: tuple[Save, ...] = (Save(key, cut_value(named["value"])),)
-    else:
-        saves = read_facts(text) or tuple(filter(None, [read_labelled(text)]))
-    if not saves and not insist:
-        return None
-    saves = tuple(_under_stored_key(save, known) for save in saves) or (unnamed_fact(text),)
-    return Remember(saves, scope=scope or (ScopeKind.PERSONAL if _ABOUT_ME.match(text) else None))
+        return (Save(key, cut_value(named["value"])),)
+    return read_facts(text) or tuple(filter(None, [read_labelled(text)]))
 
 
 def _under_stored_key(save: Save, known: Known) -> Save:
@@ -116,7 +117,8 @@ def _if_it_is_a_fact(
     """`note that …` and `don't forget …` open passing remarks too, so the text must be telling."""
     if _APPOINTMENT.search(text[:200]) or has_relative_date(text[:200]):
         return None
-    if named := _offer(text, known, scope, insist=False):
+    if _named_facts(text):
+        named = remember(text, known, scope)
         is_telling = is_marked(text) or re.search(r"```|=|\sas\s(?:our|the)\s", text)
         has_detail = any(re.search(r"[\dA-Z]", save.value or "") for save in named.saves)
         return (

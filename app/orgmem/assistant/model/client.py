@@ -20,6 +20,7 @@ from orgmem.settings import Settings
 
 MAX_CALLS_IN_FLIGHT = 256
 ATTEMPTS = 3
+MAX_PAUSE_SECONDS = 10
 
 _BACKOFF = backoff(multiplier=0.25, max=2)
 _REMEDIES = {
@@ -95,15 +96,21 @@ class Model:
 def _may_pass(error: BaseException) -> bool:
     if isinstance(error, openai.APIStatusError):
         is_busy = error.status_code in (408, 409, 429) or error.status_code >= 500
-        return is_busy and error.code != "insufficient_quota"
+        is_brief = (_asked_pause(error) or 0) <= MAX_PAUSE_SECONDS
+        return is_busy and is_brief and error.code != "insufficient_quota"
     return isinstance(error, openai.APIConnectionError)
 
 
 def _pause(attempt: RetryCallState) -> float:
-    error = attempt.outcome.exception() if attempt.outcome else None
-    headers = error.response.headers if isinstance(error, openai.APIStatusError) else {}
-    asked = headers.get("retry-after", "")
-    return float(asked) if asked.isdecimal() else _BACKOFF(attempt)
+    asked = _asked_pause(attempt.outcome.exception() if attempt.outcome else None)
+    return _BACKOFF(attempt) if asked is None else asked
+
+
+def _asked_pause(error: BaseException | None) -> float | None:
+    if not isinstance(error, openai.APIStatusError):
+        return None
+    seconds = error.response.headers.get("retry-after", "")
+    return float(seconds) if seconds.isdecimal() else None
 
 
 def _failure(cause: str) -> ModelFailed:
