@@ -1,11 +1,15 @@
 from hashlib import sha256
 
+import docx
 import pytest
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.requests import Save
 from orgmem.intake import Candidate, find_candidates, is_table, read_document, shortlist, to_saves
-from tests.intake.samples import ADDRESS, docx_file, pdf, rewritten
+from tests.intake.samples import ADDRESS, docx_file, pdf, rewritten, saved
 
 PROSE = "Submit receipts within thirty days."
 FACTS = {"treasury_wallet": ADDRESS, "quorum": "3 of 5", "expenses": PROSE}
@@ -58,6 +62,7 @@ async def test_a_handbook_offers_the_same_facts_in_every_format(name):
         ("Fees: paid monthly\nin arrears\nChain: Base", {"fees": "paid monthly in arrears"}),
         (f"Wallet: {ADDRESS}\nask before use", {"wallet": ADDRESS}),
         ("Quorum: 3 of 5\n12", {"quorum": "3 of 5"}),
+        ("Signers:\n• one\n• two\nThat is all.", {"signers": "• one\n• two"}),
         ("Signers:\n\n- one\n- two\n\nThat is all.", {"signers": "- one\n- two"}),
         ("```\nport: 80\n# not a heading\n```", {}),
         ("# A\nOwner: ops\n# B\nOwner: finance", {"a_owner": "ops", "b_owner": "finance"}),
@@ -74,6 +79,11 @@ async def test_what_the_guard_refuses_is_counted_and_not_offered():
     text = "Chain: Base\nDatabase: postgres://app:" + "Zk8" * 5 + "@db.internal/prod"
     found = await find_candidates(await read_document("notes.txt", text.encode()))
     assert (found.candidates, found.withheld) == ((Candidate("chain", "Base"),), 1)
+
+
+async def test_a_section_is_withheld_with_the_secret_in_its_table():
+    text = f"# Office\nAsk at the desk.\n\n| Wifi password | {'Zk8' + 'q!x74Lm'} |\n| Floor | 3 |"
+    assert await offered(text) == {"floor": "3"}
 
 
 async def test_a_models_candidates_are_held_to_the_same_limits():
@@ -98,6 +108,20 @@ async def test_tracked_changes_read_as_accepted():
         docx_file("x"), "word/document.xml", lambda xml: xml.replace(b"<w:t>x</w:t>", tracked)
     )
     assert await offered(file) == {"quorum": "3 of 5"}
+
+
+@pytest.mark.parametrize(
+    ("shown", "value"),
+    [("here", "here (https://example.com/)"), ("example.com", "example.com")],
+)
+async def test_a_link_in_word_keeps_its_address(shown, value):
+    document = docx.Document()
+    rid = document.part.relate_to("https://example.com/", RELATIONSHIP_TYPE.HYPERLINK, True)
+    run = document.add_paragraph("Dashboard: ").add_run(shown).element
+    link = OxmlElement("w:hyperlink", {qn("r:id"): rid})
+    run.addprevious(link)
+    link.append(run)
+    assert await offered(saved(document.save)) == {"dashboard": value}
 
 
 async def test_pages_without_text_are_pointed_out():

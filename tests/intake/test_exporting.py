@@ -46,7 +46,7 @@ entries = st.lists(
     min_size=1,
     max_size=4,
 )
-quick = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+quick = settings(max_examples=100)
 
 
 @quick

@@ -3,12 +3,13 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 from orgmem import guard
 from orgmem.domain.entries import Source, check_value
-from orgmem.domain.errors import GuardRefusal, InvalidInput
+from orgmem.domain.errors import InvalidInput
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key, to_key
 from orgmem.domain.requests import Save
 from orgmem.intake.documents import Document
@@ -16,6 +17,7 @@ from orgmem.intake.files import UnreadableFile
 from orgmem.intake.outline import find_facts
 
 _MAX_FINDINGS = 5_000
+_SHORTEST_SECRET = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +65,20 @@ def _from_layout(text: str) -> Sequence[Candidate]:
 
 
 def _shortlist(candidates: Iterable[Candidate]) -> Shortlist:
-    storable: dict[Candidate, None] = {}  # an ordered set
-    withheld = 0
-    for candidate in dict.fromkeys(candidates):
-        try:
+    storable: list[Candidate] = []
+    secrets: set[str] = set()
+    distinct = dict.fromkeys(candidates)
+    for candidate in distinct:
+        with suppress(InvalidInput):
             key = to_key(candidate.key)
             check_value(candidate.value)
-            guard.check(candidate.key, candidate.value)
-        except (InvalidInput, GuardRefusal):
-            withheld += 1
-        else:
-            storable[Candidate(key, candidate.value)] = None
-    return Shortlist(_with_distinct_keys(storable), withheld)
+            if not guard.reasons(candidate.key, candidate.value):
+                storable.append(Candidate(key, candidate.value))
+            elif len(candidate.value) >= _SHORTEST_SECRET:
+                secrets.add(candidate.value)
+    # A password that only its label gave away is still one inside the section around it.
+    clean = [found for found in storable if not any(map(found.value.__contains__, secrets))]
+    return Shortlist(_with_distinct_keys(dict.fromkeys(clean)), len(distinct) - len(clean))
 
 
 def _with_distinct_keys(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:

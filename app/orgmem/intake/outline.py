@@ -153,9 +153,11 @@ def _label(text: str) -> tuple[str, str] | None:
     return None
 
 
-def _is_item(text: str, previous: str, _first: str) -> bool:
+def _is_item(text: str, previous: str, first: str) -> bool:
     """Whether a line is part of what `Signers:` introduces: a list, or the lines right below."""
-    return bool(not text or previous or _BULLET.match(text))
+    if not text or _BULLET.match(text):
+        return True
+    return _is_wrapped(text, previous, first) if _BULLET.match(previous) else bool(previous)
 
 
 def _is_wrapped(text: str, previous: str, first: str) -> bool:

@@ -10,7 +10,7 @@ from docx.opc.exceptions import OpcError
 from docx.oxml.exceptions import XmlchemyError
 from docx.oxml.ns import qn
 
-from orgmem.intake.files import damaged, parsing, unpack
+from orgmem.intake.files import check_text_length, damaged, parsing, unpack
 
 _PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT = map(
     qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:t")
@@ -28,9 +28,22 @@ def read_docx(data: bytes) -> str:
             body = document.element.body
             for element in body.xpath(_NOT_SHOWN):
                 element.getparent().remove(element)
+            _spell_out_links(body, document.part.rels)
             return "\n\n".join(filter(None, _blocks(body, marks)))
     except (OpcError, PythonDocxError, XmlchemyError):
         raise damaged("docx") from None
+
+
+def _spell_out_links(body: Any, relationships: Mapping[str, Any]) -> None:
+    """`Dashboard: here` is no fact without the address behind `here`."""
+    added = 0
+    for link in body.xpath(".//w:hyperlink[@r:id and w:r]"):
+        target = relationships.get(link.get(qn("r:id")))
+        address = target.target_ref if target else ""
+        if address and re.sub(r"\A\w+:(//)?|/\Z", "", address) not in _text(link):
+            added += len(address)
+            check_text_length(added)
+            link.findall(_RUN)[-1].add_t(f" ({address})")
 
 
 def _mark(style_name: str) -> str:
