@@ -151,6 +151,8 @@ async def test_commands_take_any_key(chat):
     assert (await chat.run("/memory history fee")).one(History)
     assert (await chat.run("/memory")).one(Listing).usage == "1 of 50"
     assert (await chat.run("/memory export csv")).one(Export).format == "csv"
+    assert (await chat.run("/memory rename fee cost")).offered == {"cost": "0.50%."}
+    assert (await chat.run("/memory update fee 3%")).offered == {"fee": "3%"}
     assert "tax is not stored" in (await chat.run("/memory delete tax")).text
     assert "tax is not stored" in (await chat.run("/memory get tax")).text
     assert (await chat.run("/memory frobnicate")).one(Refusal).code == "invalid_input"

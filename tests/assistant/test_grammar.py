@@ -46,6 +46,7 @@ def offered(text):
         ("remember our filter is a = 1 and b = 2", {"filter": "a = 1 and b = 2"}),
         ("remember gas >= 50 is too high", {"gas_50_too_high": "gas >= 50 is too high"}),
         (f"remember cold wallet {WALLET}", {"cold_wallet": WALLET}),
+        (f"save this cold wallet: {WALLET}, ok?", {"cold_wallet": WALLET}),
         ("remember fee_tier 0.05%", {"fee_tier": "0.05%"}),
         ("remember our mood is 😀", {"mood": "😀"}),
         ("remember this link as wiki https://example.com/a", {"wiki": "https://example.com/a"}),

@@ -33,11 +33,13 @@ async def test_the_example_server_gives_a_balance_for_the_stored_wallet(model, s
     await save(chat.session, "treasury_wallet", WALLET)
     model.script(
         call("balances_get_balance", address=WALLET)
+        + call("balances_get_balance", address="treasury_wallet")
         + call("balances_get_balance", address=OTHER_WALLET),
         say("About 100 ETH."),
     )
     answer = (await chat.say("Show me our treasury balance")).one(Answer)
-    balance, refused = results(model.requests[1])
+    balance, by_key, refused = results(model.requests[1])
+    assert by_key == balance
     assert "Made-up example balances" in balance
     assert refused.startswith("Not called")
     assert answer.tools == ("balances.get_balance",)

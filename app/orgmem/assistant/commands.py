@@ -9,6 +9,7 @@ from orgmem.assistant.grammar.saving import remember
 from orgmem.assistant.grammar.wording import pattern, scope_named, unquote
 from orgmem.assistant.intents import (
     FORMATS,
+    Edit,
     Get,
     GetAt,
     Help,
@@ -19,6 +20,7 @@ from orgmem.assistant.intents import (
     SendFile,
     ShowAll,
     ShowAudit,
+    ShowHistory,
     ShowReview,
 )
 from orgmem.domain.dates import Span, parse_span
@@ -73,9 +75,20 @@ def _set(rest: str, known: Known) -> Intent | None:
     return Remember((Save(found["key"], unquote(found["value"]) or found["value"]),))
 
 
+def _update(rest: str, known: Known) -> Intent | None:
+    return grammar.read(f"update {rest}", known) or _set(rest, known)
+
+
+def _rename(rest: str, known: Known) -> Intent | None:
+    keys = rest.split()
+    return Edit((Save(to_key(keys[0]), rename_to=keys[1]),)) if len(keys) == 2 else None
+
+
 def _audit(rest: str, known: Known) -> Intent | None:
-    if not (found := _AUDIT.fullmatch(rest)) or known.names.find(rest):
-        return None if not found else grammar.read(f"history of {rest}", known)
+    if entry := known.names.find(rest):
+        return ShowHistory(entry.key)
+    if not (found := _AUDIT.fullmatch(rest)):
+        return None
     days = [parse_span(each, known.today) for each in _RANGE.split(found["when"], 1) if each]
     return ShowAudit(
         Span(days[0].first, days[-1].last) if days else None,
@@ -107,6 +120,8 @@ _READERS: dict[str, Callable[[str, Known], Intent | None]] = {
     "list": _list,
     "get": _get,
     "set": _set,
+    "update": _update,
+    "rename": _rename,
     "audit": _audit,
     "export": _export,
     "search": _search,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from orgmem import guard
 from orgmem.assistant.exact import Provenance, identifiers_in
+from orgmem.assistant.identifiers import is_identifier
 from orgmem.assistant.model.messages import Call, Json
 from orgmem.assistant.phrases import phrase
 from orgmem.assistant.turn import Turn
@@ -61,6 +62,7 @@ class Lookups:
         return render_entries(entries, turn.views, turn.today)
 
     async def _use(self, tool: Tool, arguments: Json) -> str:
+        arguments = {name: self._resolved(value) for name, value in arguments.items()}
         texts = list(_texts_in(arguments))
         if not self._provenance.allows(*texts):
             return phrase("inexact")
@@ -76,6 +78,12 @@ class Lookups:
         shown = await asyncio.to_thread(_guarded, result)
         self._provenance.fetched |= identifiers_in(shown)
         return shown
+
+    def _resolved(self, argument: object) -> object:
+        """Small models pass `treasury_wallet` where its address belongs."""
+        entries = (view.snapshot.by_key.get(str(argument)) for view in self._turn.views)
+        values = {entry.value for entry in entries if entry and "_" in entry.key}
+        return values.pop() if len(values) == 1 and is_identifier(*values) else argument
 
 
 def _guarded(result: str) -> str:

@@ -98,15 +98,14 @@ def audit(found: re.Match[str], known: Known) -> Intent | None:
 
 
 @rule(
-    rf"who (?:last )?{_CHANGED} {NAME}(?: last| and when|, and when| "
-    rf"(?:in|from|to) {MEMORY})?{_END}",
+    rf"who (?:last )?{_CHANGED} {NAME}(?: last|,? and when| (?:in|from|to) {MEMORY})?{_END}",
     rf"when (?:was|were|did(?: we)?|has) {NAME} (?:last )?(?:{_CHANGED}|change)(?: last)?{_END}",
     rf"when did (?:we|someone|i) (?:last )?(?:change|update|save|set|add) {NAME}{_END}",
     rf"(?:has|did) {NAME} (?:ever )?(?:been )?changed?(?: recently)?{_END}",
     rf"(?:{_SHOW_ME} )?{NAME}(?:'s)? history{_END}",
     rf"(?:{_SHOW_ME} |what (?:was|were) )?(?:the )?(?:change |revision )?"
-    rf"(?:history|revisions|changes"
-    rf"|(?:previous|old|earlier) (?:values?|versions?)) (?:(?:of|for|to|on) )?{NAME}{_END}",
+    r"(?:history|revisions|changes(?= (?:of|for|to))|(?:previous|old|earlier) (?:value|version)s?)"
+    rf" (?:(?:of|for|to|on) )?{NAME}{_END}",
     rf"what (?:was|were|did) {NAME} (?:before[^\n]{{0,40}}|previously|used? to be){_END}",
 )
 def history(found: re.Match[str], known: Known) -> Intent | None:
@@ -151,10 +150,9 @@ def export(found: re.Match[str], known: Known) -> Intent | None:
     rf"(?:is|are|was){_END}",
     rf"(?:(?:remind me|tell me|do you know)[,:]? )?{_SHOW_ME} {NAME}"
     rf"(?: set to| with (?:me|us)| (?:in|from) {MEMORY})?{_END}",
-    rf"(?:do (?:you|we) (?:know|remember|have|recall)|remind me(?: of| about)?|recall|remember"
-    rf"|define"
-    rf"|i (?:need|forgot)|what was|what do you (?:know|have|remember) (?:about|on|for)) {NAME}"
-    rf"(?: saved| stored)?{_END}",
+    r"(?:do (?:you|we) (?:know|remember|have|recall)|remind me(?: of| about)?|recall|remember"
+    r"|define|i (?:need|forgot)|what was|what do you (?:know|have|remember) (?:about|on|for))"
+    rf" {NAME}(?: saved| stored)?{_END}",
     rf"what do(?:es)? (?:(?:i|we) mean by {NAME}|(?P<term>[^\n]{{1,100}}?) (?:mean|stand for))"
     + _END,
 )

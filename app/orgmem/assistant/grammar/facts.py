@@ -11,22 +11,25 @@ from orgmem.domain.requests import Save
 MAX_CLAUSES_CHARS = 1000  # anything longer is one pasted text, not several facts
 KEY_WORDS = 5
 
+_IS = r"is|are|should be|will be|equals|means|stands for|refers to|lives?(?= at (?:0x|http))"
+_AFTER_IS = r" now| called|(?: located| deployed| hosted)? at(?= (?:0x|http))"
+_SIGN = r"\s*(?:=>?|->|→)\s*|:\s+|:(?=0x)|(?: as)?:?\s*(?=```)"
 _STATEMENT = pattern(
     r"(?P<name>[^\n]{1,100}?)"
-    r"(?: (?P<verb>is|are|should be|will be|equals|means|stands for|refers to|lives?"
-    r"(?= at (?:0x|http)))"
-    r"(?: now| called|(?: located| deployed| hosted)? at(?= (?:0x|http)))?(?::\s*| )|\s*"
-    r"(?:=>?|->|→)\s*|:\s+|(?: as)?:?\s*(?=```)|:(?=0x))"
+    rf"(?: (?P<verb>{_IS})(?:{_AFTER_IS})?(?::\s*| )|{_SIGN})"
     r"(?P<value>\S.*)"
 )
+_WHEN_I_SAY = (
+    r"(?:when(?:ever)?|if) (?:i|we|someone|anyone|people) "
+    r"(?:says?|asks? (?:about|for)|mentions?|refers? to|talks? about|writes?)"
+)
+_I_MEAN = (
+    r"(?:i|we|they) (?:always )?mean|(?:it|that) means|(?:i'm|we're) (?:talking about|referring to)"
+)
 _DEFINITION = pattern(
-    r"(?:(?:when(?:ever)?|if) (?:i|we|someone|anyone|people) "
-    r"(?:says?|asks? (?:about|for)|mentions?|refers? to|talks? about|writes?)|by|"
-    r"(?P<define>define)) "
+    rf"(?:{_WHEN_I_SAY}|by|(?P<define>define)) "
     r"(?P<term>[^\n]{1,80}?),? "
-    r"(?(define)as|(?:(?:i|we|they) (?:always )?mean|(?:it|that) means"
-    r"|(?:i'm|we're) (?:talking about|referring to)))[:,]? "
-    r"(?P<value>.+)"
+    rf"(?(define)as|(?:{_I_MEAN}))[:,]? (?P<value>.+)"
 )
 _LABELLED = pattern(r"(?P<value>.+?) as (?P<name>[^\n]{1,80}?)\.?")
 _NOT_A_VALUE = pattern(r"(?:not|no longer|never|always|only|being|going|also|still)\b")

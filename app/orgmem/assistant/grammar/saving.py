@@ -30,30 +30,30 @@ _HOW = rf"(?:(?P<where> {_WHERE})| for (?:later|next time|(?:the )?future(?: ref
 # `remember` means only one thing. The rest need a named fact, or a colon, to be a request.
 _STRONG = r"remember|memori[sz]e"
 _WEAK = (
-    r"save|store|note|record|add|commit|put|write|jot|keep in mind|(?:make|take|keep) (?:a )?"
-    r"(?:note|record)(?: of)?"
-    r"|(?:don't|do not) forget"
+    r"save|store|note|record|add|commit|put|write|jot|keep in mind|(?:don't|do not) forget"
+    r"|(?:make|take|keep) (?:a )?(?:note|record)(?: of)?"
 )
 
 _LEADING_WHERE = pattern(rf"({_WHERE})[,:]? ")
 # `the limit is 5 ETH for the whole team` ends in part of the fact.
 _TRAILING_WHERE = pattern(rf",?\s(?!for (?:the|our|everyone))({_WHERE})[.!]?$")
 _AS_NAME = pattern(
-    rf"(?:{_THIS}(?: \w+)? )?(?:as|under) {NAME}(?::(?!//)\s*|\s*\n|\s*(?=```|https?://))"
-    rf"(?P<value>.+)"
+    rf"(?:{_THIS}(?: \w+)? )?(?:as|under) {NAME}"
+    r"(?::(?!//)\s*|\s*\n|\s*(?=```|https?://))(?P<value>.+)"
 )
+_THIS_BEFORE_A_NAME = pattern(r"^this (?=[^\n:]{1,40}:\s)")
 _REMINISCING = pattern(
-    r"(?:when|how|what|who|where|why|me|us|to(?! (?:always|never|use|include|exclude|show|report"
-    r"|format))"
-    r"|the (?:good |old )+(?:days|times)|(?:kids|guys|folks|friends)(?=,)"
+    r"(?:when|how|what|who|where|why|me|us|(?:kids|guys|folks|friends)(?=,)"
+    r"|to(?! (?:always|never|use|include|exclude|show|report|format))"
     r"|you(?! (?:should|must|always|never|can))"
+    r"|the (?:good |old )+(?:days|times)"
     r"|(?:the |that )?(?:last |one )?(?:time|day|night)s? (?:we|i|you|when|the|our|it))\b"
 )
 _JOKING = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk))[.!)]*$")
 _GRINNING = pattern(r"(?:[😀-😜🤣]|:joy:)$")
 _REMARK_CHARS = 300
 _APPOINTMENT = pattern(r"\b(?:is|are|starts?) (?:at|in|due) \d|\b(?:on|by) \w{3,6}day\b")
-_ABOUT_ME = pattern(r"my\s|i(?:'m| am| prefer| like| work| live)\b")
+_ABOUT_ME = pattern(r"my (?!team|company|org)|i(?:'m| am| prefer| like| work| live)\b")
 
 
 def remember(text: str, known: Known, scope: ScopeKind | None = None) -> Remember:
@@ -74,6 +74,7 @@ def _without_scope(text: str, scope: ScopeKind | None) -> tuple[str, ScopeKind |
 def _named_facts(text: str) -> tuple[Save, ...]:
     if (named := _AS_NAME.fullmatch(text)) and (key := key_for(named["name"])):
         return (Save(key, cut_value(named["value"])),)
+    text = _THIS_BEFORE_A_NAME.sub("", text)
     return read_facts(text) or tuple(filter(None, [read_labelled(text)]))
 
 
@@ -121,9 +122,8 @@ def _if_it_is_a_fact(
         named = remember(text, known, scope)
         is_telling = is_marked(text) or re.search(r"```|=|\sas\s(?:our|the)\s", text)
         has_detail = any(re.search(r"[\dA-Z]", save.value or "") for save in named.saves)
-        return (
-            named if is_telling or _holds_identifier(named) or (introduced and has_detail) else None
-        )
+        is_fact = is_telling or _holds_identifier(named) or (introduced and has_detail)
+        return named if is_fact else None
     if introduced and (re.match(r"(?i)(?:our|we|always|never)\s", text) or find_identifiers(text)):
         return replace(remember(text, known, scope), tentative=True)
     return None

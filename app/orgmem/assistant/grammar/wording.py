@@ -34,7 +34,8 @@ _OPENER = pattern(
 )
 _CLOSER = pattern(
     r"(?<!\bmany)(?<!\bis)(?<!\bto)(?:(?:[,;]| [-—–])? |,)"
-    r"(?:please|pl[sz]|thanks(?: a lot| so much)?|thank you|thx|cheers|🙏|:pray:)[.!?]*$"
+    r"(?:please|pl[sz]|thanks(?: a lot| so much)?|thank you|thx|cheers|🙏|:pray:"
+    r"|(?<=,\s)ok(?:ay)?(?=\?))[.!?]*$"
 )
 _CLOSER_REACH = 40
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "„": "“", "«": "»", "「": "」"}
