@@ -1,10 +1,12 @@
 """What a door asks for. Keys are as typed, and nothing here has been checked yet."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal
 
 from orgmem.domain.entries import Kind, Relation, Source
+
+NEXT_REVIEW = timedelta(days=90)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,3 +49,8 @@ class Restore:
 
 
 Request = Save | Delete | Restore
+
+
+def still_true(key: str, revision: int, today: date) -> Save:
+    """Vouches for the revision that a person has just looked at, until its next review."""
+    return Save(key, review_on=today + NEXT_REVIEW, expect_revision=revision)
