@@ -168,6 +168,15 @@ async def test_a_dropped_socket_is_reported_and_reopened(slack, bot):
     assert await bot.problem() is None
 
 
+async def test_a_socket_that_slack_retires_is_replaced(slack):
+    (old,) = await until(lambda: slack.sockets)
+
+    await old.send_json({"type": "disconnect", "reason": "refresh_requested"})
+
+    await until(lambda: slack.sockets and old not in slack.sockets)
+    assert "main_chain" in (await slack.say(MEMBER, FACT)).text
+
+
 async def test_a_revoked_token_shows_in_the_bots_health(slack, bot):
     for method in ("users.info", "chat.postMessage"):
         slack.fail(method, "token_revoked", times=5)
@@ -253,7 +262,6 @@ async def test_the_first_start_says_what_it_shares_and_another_workspace_is_refu
 
 async def test_no_message_text_reaches_a_log_even_on_errors(model, slack, caplog):
     caplog.set_level(logging.DEBUG)
-    caplog.set_level(logging.INFO, "openai")
     secret, text = fake_token(), "remember that our zebra is striped"
 
     await slack.say(MEMBER, f"my key is {secret}, is that safe?")

@@ -5,8 +5,8 @@ import asyncio
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
-from orgmem.domain.errors import Error
 from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
+from orgmem.slack.failures import attempt
 from orgmem.telemetry import record
 
 _CONNECT_SECONDS = 15
@@ -51,12 +51,10 @@ class SocketMode:
         pause = _WATCH_SECONDS
         while True:
             await asyncio.sleep(pause)
-            try:
-                if not await self.is_connected():
-                    await self._connect()
+            if await self.is_connected() or await attempt(self._connect()):
                 pause = _WATCH_SECONDS
-            except Error as error:
-                record("slack_socket_down", error=error.code)
+            else:
+                record("slack_socket_down")
                 pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _close(self) -> None:

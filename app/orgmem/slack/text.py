@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-_TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_TOKEN = re.compile(r"<((?:[@#!]|[A-Za-z][\w+.-]*:)[^<>|]+)(?:\|([^<>]*))?>")
 _UNNAMED = re.compile(r"<([@#][A-Z0-9]+)\|?>")
 _MENTION = re.compile(r"<(?=[!@#]\w)|@(?=(?:here|channel|everyone)\b)", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\](?=[(:]\s{0,9}<?(?:[A-Za-z]{2,20}:|//))")
