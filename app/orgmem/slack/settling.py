@@ -1,17 +1,14 @@
 """The buttons that decide something. Memory judges each click; this shows what came of it."""
 
 from dataclasses import replace
-from datetime import timedelta
 
+from orgmem.domain import requests
 from orgmem.domain.cards import AskedAgain, Card, Outcome, Receipt
 from orgmem.domain.planning import request_behind
-from orgmem.domain.requests import Save
 from orgmem.domain.scopes import Scope
 from orgmem.slack.blocks import paragraph
 from orgmem.slack.cards import draw_outcome
 from orgmem.slack.visit import Visit
-
-_NEXT_REVIEW = timedelta(days=90)
 
 
 async def confirm(visit: Visit) -> None:
@@ -39,11 +36,11 @@ async def update_instead(visit: Visit) -> None:
     card = await proposals.get(proposal_id)
     if not isinstance(card, Card):
         return await show(visit, card)
-    requests = [
+    edited = [
         replace(request, key=other_key) if request.key == key else request
         for request in map(request_behind, card.proposal.changes)
     ]
-    return await show_edited(visit, await proposals.edit(proposal_id, requests))
+    return await show_edited(visit, await proposals.edit(proposal_id, edited))
 
 
 async def undo(visit: Visit) -> None:
@@ -55,9 +52,7 @@ async def still_true(visit: Visit) -> None:
     """The click is the confirmation, of the revision that the person was shown."""
     scope, key, revision = visit.value.split()
     session = await visit.session()
-    request = Save(
-        key, review_on=session.clock().date() + _NEXT_REVIEW, expect_revision=int(revision)
-    )
+    request = requests.still_true(key, int(revision), session.clock().date())
     outcome: Card | Outcome = await session.write.propose([request], Scope(scope))
     if isinstance(outcome, Card):
         outcome = await session.proposals.confirm(outcome.proposal.id)
