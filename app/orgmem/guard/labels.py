@@ -6,19 +6,25 @@ beside them tell which is which.
 
 import re
 from enum import Enum, auto
+from itertools import pairwise
 
 from orgmem.guard.passage import WORD, Passage, vocabulary
+from orgmem.guard.shapes import is_hex
 
 
 class Label(Enum):
     NONE = auto()
     HOLDER = auto()  # something that has both an address and a key: a wallet, a signer
-    SUBJECT = auto()  # something that is known by an id: a pool, a dashboard
+    HASHED = auto()  # something that is known by a hash: a pool, a block
+    RESOURCE = auto()  # something that is known by a shorter id: a dashboard, a customer
     ACCESS = auto()  # a word that often means a credential, and often does not: token, login
     KEY = auto()
     PUBLIC = auto()
     SECRET = auto()
 
+
+CREDENTIAL = (Label.SECRET, Label.KEY, Label.ACCESS)
+HARMLESS = (Label.PUBLIC, Label.HASHED, Label.RESOURCE)
 
 _WORDS = {
     Label.SECRET: """
@@ -45,24 +51,30 @@ _WORDS = {
         public pubkey pub publishable public+key public+keys publishable+key host+key pool+key
         site+key sitekey cache+key partition+key primary+key foreign+key idempotency+key object+key
         project+key storage+key gpg+key pgp+key validator+key verification+key anon+key kms+key
+        withdrawal+credentials public+token starknet+account aptos+account sui+account
         ssh+rsa ssh+ed ecdsa nistp dkim verification
         transacción transação transaktion transazione transactie dirección endereço adresse
         транзакция транзакции хеш хэш адрес 交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
-    Label.SUBJECT: """
+    Label.HASHED: """
         pool pools market markets block genesis event events role proposal vote order orders feed
-        attestation schema domain transfer swap deposit withdrawal payment payout refund bridge
-        executed mined explorer etherscan+link sui aptos starknet package object contract program
-        image docker release build version artifact file folder drive doc document sheet
+        attestation ens schema domain transfer swap deposit withdrawal payment payout refund trade
+        buyback purchase burn executed mined minted sent paid settled confirmed exploit explorer
+        etherscan sui aptos starknet object operation batch bundle blob leaf commitment condition
+        image docker artifact binary ipfs arweave snapshot""",
+    Label.RESOURCE: """
+        contract program package release build version file folder drive doc document sheet
         spreadsheet page board dashboard report form calendar video playlist channel workspace
         database table project tenant customer invoice price product plan subscription trace
-        request job run ticket ipfs arweave snapshot model dataset zone""",
+        request job run ticket model dataset zone message org member group issue record asset
+        photo logo tag branch""",
     Label.HOLDER: """
         wallet wallets signer signers deployer relayer keeper faucet treasury multisig metamask
-        phantom import sign signs""",
+        phantom import paste bot operator owner admin account eoa script""",
 }
 _LABELS = {word: label for label, words in _WORDS.items() for word in vocabulary(words)}
-_WEIGHTS = {Label.NONE: 0, Label.SUBJECT: 1, Label.HOLDER: 1, Label.ACCESS: 2}  # the rest weigh 3
+_SLIGHT = {Label.NONE: 0, Label.HOLDER: 1, Label.HASHED: 1, Label.RESOURCE: 1, Label.ACCESS: 2}
 _QUALIFIERS = vocabulary("for of that which where de del du für von para")
+_DOER = re.compile(r"(?!number)[a-z]{4,}[eo]r")
 _DIGESTS = vocabulary("hash digest fingerprint checksum sha keccak id")
 
 # Scripts that put no space between words, and camelCase, are cut so that their labels stand alone.
@@ -74,44 +86,71 @@ _CLAUSE_END = re.compile(r"[.!?;,]\s|\n")
 _NAMED_AFTER = re.compile(
     r"""["'`]?\s*(?:\(|(?:is|was|as|are|es|est|ist|é)\s|[-–—#=/]+\s)(.{1,60})"""
 )
+# "Signs with …" and "use … to log in" make a key of whatever they name.
+_USES = r"(?:sign(?!ature|er)|authenticat|authoriz|log ?in|unlock|decrypt|access)"
+_USED_BEFORE = re.compile(rf"(?i)\b{_USES}.{{0,60}} (?:with|using)$")
+_USED_AFTER = re.compile(rf"""(?i)["'`]? (?:(?:to|for) {_USES}|controls|unlocks|signs)""")
 _REACH = 160
 
 
 def label_of(passage: Passage, start: int, end: int, since: int = 0) -> Label:
     """The label in the string's own clause. `since` is where the string before it ended."""
-    before = passage.text[max(since, start - _REACH) : start].rstrip(" \t\r\n\"'`([")
-    label = _judge(_CLAUSE_END.split(before)[-1])
-    if label in _WEIGHTS and (after := _NAMED_AFTER.match(passage.text, end)):
-        return max(label, _judge(_CLAUSE_END.split(after[1])[0]), key=_weight)
+    ignored = _irrelevant_to(passage.text[start:end])
+    before = passage.text[max(since, start - _REACH) : start].rstrip(" \t\n\"'`([")
+    clause = _CLAUSE_END.split(before)[-1]
+    label = _judge(clause, ignored)
+    if label is not Label.SECRET and _USED_BEFORE.search(clause):
+        return Label.KEY
+    if label not in _SLIGHT:
+        return label
+    if _USED_AFTER.match(passage.text, end):
+        return Label.KEY
+    if after := _NAMED_AFTER.match(passage.text, end):
+        return max(label, _judge(_CLAUSE_END.split(after[1])[0], ignored), key=_weight)
     return label
 
 
 def label_nearby(passage: Passage, start: int, end: int) -> Label:
     """The label further off: in a heading, an earlier clause, the words that follow, or the key."""
-    text = passage.text
-    around = text[max(0, start - _REACH) : start], text[end : end + 60], passage.key
-    return max(map(_judge, around), key=_weight)
+    ignored = _irrelevant_to(passage.text[start:end])
+    before, after = passage.text[max(0, start - _REACH) : start], passage.text[end : end + 60]
+    heading = _CLAUSE_END.split(before.rpartition(":")[0])[-1]
+    labels = [_judge(words, ignored) for words in (heading, passage.key, before, after)]
+    # Talk of keys and tokens in another clause says little, unless it heads this one.
+    return max(labels[:2] + [hint for hint in labels[2:] if hint not in CREDENTIAL], key=_weight)
 
 
-def _judge(clause: str) -> Label:
+def _irrelevant_to(string: str) -> list[Label]:
+    """Beside 0x…, "token" means a coin. And no dashboard or job has an id as long as a key."""
+    on_chain = string.startswith("0x")
+    key_sized = len(string) >= 64 and (on_chain or is_hex(string))
+    return [Label.ACCESS] * on_chain + [Label.RESOURCE] * key_sized
+
+
+def _judge(clause: str, ignored: list[Label]) -> Label:
     """The last of the weightiest labels wins, unless it only qualifies an earlier one.
 
     `key_rotation_tx` is a transaction, and "private key for the pool address" is a private key.
     """
     words = WORD.findall(_JOINED.sub(r" \g<0> ", _NOT_WORDS.sub(" ", clause)).lower())
     best, best_word, qualifying = Label.NONE, "", False
-    for previous, word in zip(["", *words], words, strict=False):
+    for previous, word in pairwise(["", *words]):
         if word in _QUALIFIERS:
-            qualifying = best not in _WEIGHTS
+            qualifying = best not in _SLIGHT
         label = _LABELS.get(f"{previous} {word}") or _LABELS.get(word)
-        if label is None or _weight(label) < _weight(best):
+        if label is None and previous == best_word and _DOER.fullmatch(word):
+            label = Label.HOLDER  # "payout sender" is no payout
+        if label is None or label in ignored:
             continue
-        if not qualifying or (label is Label.SECRET and best_word not in _DIGESTS):
-            # "secret key" and "API secret key" are no weaker for ending in "key".
-            best = best if (best, label) == (Label.SECRET, Label.KEY) else label
-            best_word = word
+        if best is Label.SECRET and label is Label.KEY:
+            continue
+        # In "key dashboards" and "token contract", the second word says what is meant.
+        is_head = previous == best_word and best in (Label.KEY, Label.ACCESS) and label in HARMLESS
+        overrules = not qualifying or (label is Label.SECRET and best_word not in _DIGESTS)
+        if is_head or (overrules and _weight(label) >= _weight(best)):
+            best, best_word = label, word
     return best
 
 
 def _weight(label: Label) -> int:
-    return _WEIGHTS.get(label, 3)
+    return _SLIGHT.get(label, 3)

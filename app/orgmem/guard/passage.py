@@ -9,9 +9,12 @@ WORD = re.compile(r"[^\W\d_]+")
 _LONG_STRING = re.compile(r"[A-Za-z0-9_+/-]{16,}+={0,2}")
 _PLAIN_NAME = re.compile(r"(?:[a-z]{1,14}+\d{0,4}+(?:[_/-]++|$))++")
 _SQL = re.compile(
-    r"\bselect\s[^.]{0,80}?(?:[,*(.]|\sas\s|\sfrom\s+[\w\"`]+[._]|\n)"
-    r"|\b(?:where|and|when|on)\s+[\w.\"]{1,80}\s*(?:=|in\s*\()"
-    r"|\bvalues\s*(?:--.{0,200}\s*)?\(|\{\{\s*(?:config|ref|source)\s*\(|\{%-?\s*(?:set|macro)\s"
+    r"""select\s(?<![a-z].{7})\s*+(?!(?:the|an?|your|one|all)\ )(?:[^\n]{0,300}?\s(?:from|as)\s|.{0,80}\n)
+      | (?:where|and|when|on)\s(?<![a-z]on\s)\s*+[\w."]{1,80}+\s*+(?:=|in\s*\()
+      | values\s*+(?:--.{0,200}+\s*+)?\( | update\ [\w."]{1,80}\s+set\s | insert\ into\s
+      | create\ (?:or\ replace\ )?(?:table|view|materialized)\s
+      | \{\{\s*+(?:config|ref|source)\s*\( | \{%-?\s*+(?:set|macro)\s""",
+    re.VERBOSE,
 )
 
 
@@ -29,6 +32,7 @@ class Passage:
         self.text = f"{key}: {text}" if key else text
         # Offsets must agree with `text`, and this is the one letter that grows in lower case.
         self.lower = self.text.replace("İ", "I").lower()
+        self.spaced = self.lower.replace("_", " ").replace("-", " ")
         self.words: list[str] = WORD.findall(self.lower)
         self.distinct_words = frozenset(self.words)
         self.long_strings = [

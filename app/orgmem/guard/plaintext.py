@@ -21,6 +21,7 @@ _STAND_INS = {
 _COMPATIBLE = "\u00a0\u2000-\u200a\u202f\u205f\u3000\uff01-\uff5e\U0001d400-\U0001d7ff"
 _ODD_CHARACTER = re.compile(f"[{_INVISIBLE}{_COMPATIBLE}{''.join(_STAND_INS)}]")
 _IS_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
+_CARRIAGE_RETURN = re.compile(r"\r\n?")
 _ESCAPE = re.compile(r"&(?:amp;){0,3}(?:amp|lt|gt|quot|apos|#39|#x27);")
 # Slack's link to what was typed as a bare address or domain repeats that text as its label.
 _AUTOLINK = re.compile(r"<(?:mailto:|tel:|https?://)?([^\s<>|]+)\|\1>|<tel:[^<>|]*\|([^<>]+)>")
@@ -49,6 +50,8 @@ class Plaintext:
         self._passes: list[list[_Edit]] = []
         if not (typed.isascii() and typed.isprintable()):
             self._rewrite(_ODD_CHARACTER, _plain_character)
+        if "\r" in self.text:
+            self._rewrite(_CARRIAGE_RETURN, lambda _: "\n")
         if "&" in self.text:
             self._rewrite(_ESCAPE, _unescaped)
         if "<" in self.text:

@@ -7,6 +7,7 @@ BASE58 = "[1-9A-HJ-NP-Za-km-z]"
 _EVM_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
 _HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_IN_GROUPS = re.compile(r"(?:[A-Z0-9]{4}-){3,}[A-Z0-9]{4}|(?:[A-Z0-9]{5}-){3,}[A-Z0-9]{5}")
 _PART = re.compile(r"[A-Za-z0-9]{14,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SYLLABLES = re.compile(r"(?i)(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4}")
@@ -15,7 +16,8 @@ _STAND_IN = re.compile(
       | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | \?$                        # a slot in a template
       | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                 # a variable's name
       | [A-Za-z_][\w.]*[(\[](?:["'$)\]]|[a-z_.]+[),\]]|[A-Z_]+[),\]]|$) # code that fetches it
-      | [A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+$ | [a-z]+:// | (?:arn|vault|env|file|ssm): | [~.]*/
+      | [A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+$ | [a-z]+:// | (?:arn|vault|env|file|ssm): 
+      | [~.]+/ | /(?:[a-z._-]{2,}|Users|Volumes)(?:/|$)                # where it is kept
     """,
     re.VERBOSE,
 )
@@ -48,9 +50,13 @@ def is_placeholder(string: str) -> bool:
 
 def is_random(string: str) -> bool:
     """Whether a machine made it up, as against a name like `UniswapV3Pool_evt_Swap`."""
+    if len(string) > 130 and string[:20] in string[1:100]:
+        return False  # filler
+    if _IN_GROUPS.fullmatch(string):
+        return any(map(str.isalpha, string)) and len(set(string)) > 8
     if is_hex(string) or is_uuid(string):
         return not string.isdigit() and len(set(string)) > 5
-    return any(map(_is_random_part, _PART.findall(string, 0, 200))) or _is_scrambled(string[:200])
+    return any(map(_is_random_part, _PART.findall(string, 0, 200))) or is_scrambled(string[:200])
 
 
 def _is_random_part(part: str) -> bool:
@@ -65,8 +71,8 @@ def _is_random_part(part: str) -> bool:
     return piece_length < 2.6 or readable < (0.8 if piece_length < 4 else 0.6) * len(part)
 
 
-def _is_scrambled(string: str) -> bool:
-    """Whether it is random although separators happen to cut it into short parts."""
+def is_scrambled(string: str) -> bool:
+    """Whether it jumps between cases and digits as no name does, however short its parts."""
     pieces = _PIECE.findall(string)
     joints = len(pieces) - len(re.findall(r"[A-Za-z0-9]+", string))
     readable = sum(len(piece) for piece in pieces if _is_readable(piece))

@@ -12,7 +12,7 @@ _FILE_HEADER = re.compile(
 )
 _DECLARATION = re.compile(
     r"""^[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
-        (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | \w+\(\)\ \{
+        (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | (?:CMD|ENTRYPOINT)\ \[ | \w+\(\)\ \{
           | (?:class|contract|interface|library|struct|impl|enum|module|trait|type)\ [A-Z]
           | (?:const|let|var|val)\ [\w{\[].{0,80}= | (?:void|int|bool|String)\ \w+\( )""",
     re.VERBOSE | re.MULTILINE,
@@ -43,6 +43,7 @@ _SETTING = re.compile(
         (?:[ \t]*+(?P<sign>[=:])[ \t]*+(?P<value>.*) | [ \t].*[;{]$)""",
     re.VERBOSE | re.MULTILINE,
 )
+_SECTION = re.compile(r"^\[[\w. -]+\]$", re.MULTILINE)
 _JSON_FIELD = re.compile(r'"([A-Za-z_][\w.@/-]{0,60})"\s?:\s?(?!\s?"0x)')
 _ABI = re.compile(r'"(?:inputs|outputs|stateMutability|internalType|anonymous)"\s?:')
 _FACT_VALUE = re.compile(r"""["']?(?:0x[0-9a-fA-F]{8}|[1-9A-Za-z]{32,44}\b|[$<]|\S+ \S+ \S)""")
@@ -97,7 +98,8 @@ def is_config_dump(passage: Passage) -> bool:
     if len(settings) < _lines(text) / 2:
         return False
     if sum(line["sign"] == "=" and bool(line["value"]) for line in settings) >= _SHORTEST_ENV_FILE:
-        return sum(_is_technical(line) for line in settings) >= len(settings) / 3
+        technical = sum(map(_is_technical, settings))
+        return technical >= len(settings) / 3 or _SECTION.search(text) is not None
     names = {line["name"] for line in settings}
     technical = sum(_is_technical(line) for line in settings)
     return (

@@ -34,9 +34,8 @@ _ID_LABEL = re.compile(
     )(?![a-z]) | 身份证 | 身分證 | マイナンバー | 주민등록번호""",
     re.VERBOSE,
 )
-_ID_NUMBER = re.compile(
-    r"(?<![0-9A-Za-z$€£#/.-])(?:[A-Z]{1,6} ?)?\d(?:[0-9A-Z]|[ .-](?=\d)){5,22}(?:[ -][A-Z]\b)?(?![0-9a-z])"
-)
+_ID_NUMBER = re.compile(r"\d(?:[0-9A-Z]|[ .-](?=\d)){4,22}+(?:[ -][A-Z]\b)?(?![0-9a-z])")
+_ID_PREFIX = re.compile(r"(?<![0-9A-Za-z$€£/.])(?:[A-Z]{1,6}|[A-Z]{2} )?\Z")
 _DATE = re.compile(r"\d{4}([.-])\d\d\1\d\d|\d\d([.-])\d\d\2\d{4}|\d{4}-\d{4}")
 _SELF_EVIDENT_ID = re.compile(
     r"""(?<![0-9A-Za-z.-])(?:
@@ -64,7 +63,7 @@ _PERSONAL = re.compile(
     rf"""\b(?:personal|private|(?:my|his|her|(?<=[a-z]'s\ )|their)\ ?own|persönliche\w?|privates)
             \ (?:(?!key|sale|round|pool|multisig)[\w-]{{1,20}}\ ){{0,2}}{_FUNDS}
       | \bmy\ (?:(?!team|company|org|sign|work)[\w-]{{1,20}}\ )?{_FUNDS}
-      | \b(?:his|her|life)\ savings | \(personal\b | \bpersonal\ (?:one|use) | \bis\ (?:mine|personal)\b
+      | \b(?:his|her|life)\ savings | \(personal\b | \bpersonal: | \bpersonal\ (?:one|use) | \bis\ (?:mine|personal)\b
       | \b(?:belongs\ to|owned\ by|owns|holds)\ [\w ]{{0,30}}personally
       | \b(?:wallet|billetera|cartera|carteira|portefeuille|portafoglio)\ (?:personn?[ae]l|pessoal|privada)
       | личный\ кошел""",
@@ -90,29 +89,39 @@ def find_national_ids(passage: Passage) -> Iterator[Finding]:
     if not _HAS_NUMBER.search(passage.text):
         return
     for number in _SELF_EVIDENT_ID.finditer(passage.text):
-        if label_of(passage, *number.span()) is not Label.SUBJECT:
+        if label_of(passage, *number.span()) not in (Label.RESOURCE, Label.HASHED):
             yield Finding(kinds.NATIONAL_ID, *number.span())
     for number in _ID_NUMBER.finditer(passage.text):
         start, end = number.span()
-        is_labelled = _ID_LABEL.search(passage.lower, max(0, start - _REACH), start) or (
-            passage.lower.startswith((" is ", " ("), end)
-            and _ID_LABEL.search(passage.lower, end, end + _REACH)
-        )
-        if is_labelled and _is_id_number(number[0]):
-            yield Finding(kinds.NATIONAL_ID, start, end)
+        prefix = _ID_PREFIX.search(passage.text, max(0, start - 6), start)
+        if prefix and _is_id_number(prefix[0] + number[0]) and _is_called_an_id(passage, number):
+            yield Finding(kinds.NATIONAL_ID, prefix.start(), end)
 
 
 def is_personal_wallet(passage: Passage) -> bool:
     if not passage.mentions(_PERSONAL_WORDS):
         return False
-    text = passage.lower.replace("_", " ")
+    text = passage.spaced
+    if not _holds_address(passage.text):
+        return False
     for claim in _PERSONAL.finditer(text):
         before = text[max(0, claim.start() - 30) : claim.start()]
         nearby = passage.text[max(0, claim.start() - 150) : claim.end() + 150]
         is_denied = _DENIED.search(before) or _ORGANIZATION.search(before)
-        if not is_denied and (find_addresses(nearby) or re.search(r"\w\.eth\b", nearby)):
+        if not is_denied and _holds_address(nearby):
             return True
     return False
+
+
+def _holds_address(text: str) -> bool:
+    return bool(find_addresses(text) or re.search(r"\.eth\b", text))
+
+
+def _is_called_an_id(passage: Passage, number: re.Match[str]) -> bool:
+    start, end = number.span()
+    named_after = passage.lower.startswith((" is ", " ("), end)
+    reach = max(0, start - _REACH), end + _REACH if named_after else start
+    return _ID_LABEL.search(passage.lower, *reach) is not None
 
 
 def _is_id_number(string: str) -> bool:

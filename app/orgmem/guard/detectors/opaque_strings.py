@@ -7,9 +7,9 @@ from enum import Enum, auto
 from orgmem.guard import kinds
 from orgmem.guard.detectors.urls import URL
 from orgmem.guard.kinds import Finding, Kind
-from orgmem.guard.labels import Label, label_nearby, label_of
+from orgmem.guard.labels import CREDENTIAL, HARMLESS, Label, label_nearby, label_of
 from orgmem.guard.passage import Passage
-from orgmem.guard.shapes import BASE58, is_evm_address, is_hex, is_placeholder, is_random, is_uuid
+from orgmem.guard.shapes import BASE58, is_evm_address, is_hex, is_placeholder, is_random
 
 
 class _Shape(Enum):
@@ -17,29 +17,38 @@ class _Shape(Enum):
     TOKEN = auto()
     KEY_OR_HASH = auto()  # an EVM key or a hash; a Solana keypair or a signature
     ADDRESS = auto()
+    PADDED = auto()  # a number or an address, filled up with zeros
     IDENTIFIER = auto()  # a UUID, a commit, cus_…: public unless it is called a credential
     RANDOM = auto()
 
 
 _BY_FORM = re.compile(
     rf"""(?P<PUBLIC>pk_(?:live|test)_\w+ | phc_\w+ | [xyztuvYZ]pub{BASE58}{{100,}} | Qm{BASE58}{{44}}
-            | baf[a-z2-7]{{50,}} | AAAA(?:B3Nza|C3Nza|E2VjZ).+ | sha(?:256|384|512)-.+
-            | (?:bc|tb|ltc|cosmos|osmo|addr|npub|age)1[a-z0-9]{{25,}} | (?:0x)?[0-9a-f]{{0,2}}0{{16}}[0-9a-fA-F]+ )
+            | baf[a-z0-9]{{50,}} | AAAA(?:B3Nza|C3Nza|E2VjZ).+ | sha(?:256|384|512)-.+
+            | (?:bc|tb|ltc|cosmos|osmo|addr|npub|age)1[a-z0-9]{{25,}} )
+      | (?P<PADDED>(?:0x)?[0-9a-f]{{0,2}}0{{16}}[0-9a-fA-F]+ )
       | (?P<KEY_OR_HASH>(?:0[xX])?[0-9a-fA-F]{{64}} | {BASE58}{{86,88}} )
-      | (?P<ADDRESS>{BASE58}{{42,48}} | [13TLDr]{BASE58}{{32,33}} | [EU]Q[\w-]{{46}} | G[A-Z2-7]{{55}} )
-      | (?P<TOKEN>A[KS]IA[A-Z2-7]{{16}}
+      | (?P<ADDRESS>{BASE58}{{42,48}} | (?:[13TLDr]|tz[123]|KT1){BASE58}{{32,33}}
+            | [48]{BASE58}{{94}} | [EU]Q[\w-]{{46}} | G[A-Z2-7]{{55}} )
+      | (?P<TOKEN>A[KS]IA[A-Z2-7]{{16}} | [0-9a-f]{{32}}-us\d+
             | (?:[a-z]+[_-]){{0,4}}(?:sk|rk|pat|whsec|secret|gh[pousr]|glpat|xox[a-z]|npm|hf)[_-].{{16,}} )
     """,
     re.VERBOSE,
 )
-_PREFIXED_ID = re.compile(r"[a-z]{1,12}[_-][A-Za-z0-9]{14,28}|1[\w-]{32}|1[\w-]{43}")
+_ALWAYS_OPAQUE = re.compile(r"(?:0[xX])?[0-9a-fA-F]{64}|A[KS]IA(?!.*EXAMPLE)[A-Z2-7]{16}")
+_ID = re.compile(
+    r"""[a-z]{1,12}[_-][A-Za-z0-9]{14,28}                     # cus_…, as many APIs make them
+      | 1[\w-]{32} | 1[\w-]{43}                               # Google Drive
+      | [a-z0-9]+(?:[_/-]+[a-z0-9]+)+ | [A-Z0-9]+(?:[_/-]+[A-Z0-9]+)+  # a UUID, a name, a path
+      | [a-z0-9]{24,27} | [A-Z0-9]{24,27}                     # ULID, cuid
+      | [a-z]{2,12}1[a-z0-9]{38,} | [A-Z2-7]{58} | [A-Z]{2}[0-9a-f]{32}  # other chains; Twilio
+    """,
+    re.VERBOSE,
+)
 _NAME_BEFORE = re.compile(r"(?:[a-z]{2,20}[_/-])+(?=(?:0x)?[0-9a-fA-F]{32,}$)")
 _WHOLE_URL = re.compile(rf"""(?:{URL.pattern}|://)[^\s"'`<>|]*""")
 _SHORTEST_UNLABELLED = 24
 _LIST_GAP = 60
-
-_PUBLIC = (Label.PUBLIC, Label.SUBJECT)
-_CREDENTIAL = (Label.SECRET, Label.KEY, Label.ACCESS)
 
 
 def find_keys_and_tokens(passage: Passage) -> Iterator[Finding]:
@@ -51,7 +60,7 @@ def find_keys_and_tokens(passage: Passage) -> Iterator[Finding]:
         own = label_of(passage, start, end, since=last_end)
         in_a_list = start - last_end < _LIST_GAP and abs(end - start - last_end + last_start) < 2
         if own is Label.NONE and not in_a_list:
-            own = _label_from_afar(passage, start, end)
+            own = label_nearby(passage, start, end)
         label = label if own is Label.NONE and in_a_list else own
         last_start, last_end = start, end
         if kind := _verdict(passage, shape, label, start, end):
@@ -69,7 +78,7 @@ def _candidates(passage: Passage) -> Iterator[tuple[int, int]]:
         start, end = string.span()
         if text[start] == " " or text[end - 1] == " ":
             continue
-        if name := _NAME_BEFORE.match(string[0]):
+        if (name := _NAME_BEFORE.match(string[0])) and _shape(string[0]) is not _Shape.TOKEN:
             start += name.end()
         found = text[start:end]
         if not is_evm_address(found) and _is_opaque(found):
@@ -77,39 +86,31 @@ def _candidates(passage: Passage) -> Iterator[tuple[int, int]]:
 
 
 def _is_opaque(string: str) -> bool:
-    is_base64 = string[0] == "/" and (string[-1] == "=" or "+" in string)  # and so not a path
-    return (is_random(string) or string.startswith(("AKIA", "ASIA"))) and (
-        is_base64 or not is_placeholder(string)
+    return bool(_ALWAYS_OPAQUE.fullmatch(string)) or (
+        is_random(string) and not is_placeholder(string)
     )
 
 
 def _shape(string: str) -> _Shape:
     if (form := _BY_FORM.fullmatch(string)) and form.lastgroup:
         return _Shape[form.lastgroup]
-    one_case = string.islower() or string.isupper()
-    if is_hex(string) or is_uuid(string) or one_case or _PREFIXED_ID.fullmatch(string):
+    if is_hex(string) or _ID.fullmatch(string) or len(string) < _SHORTEST_UNLABELLED:
         return _Shape.IDENTIFIER
-    return _Shape.RANDOM if len(string) >= _SHORTEST_UNLABELLED else _Shape.IDENTIFIER
-
-
-def _label_from_afar(passage: Passage, start: int, end: int) -> Label:
-    label = label_nearby(passage, start, end)
-    # Talk of keys or tokens in another clause says little about this string.
-    return Label.NONE if label in (Label.KEY, Label.ACCESS) else label
+    return _Shape.RANDOM
 
 
 def _verdict(passage: Passage, shape: _Shape, label: Label, start: int, end: int) -> Kind | None:
     if shape is _Shape.TOKEN:
         return kinds.TOKEN
-    if label in _PUBLIC or (label is not Label.SECRET and passage.is_sql):
+    if label in HARMLESS or (label is not Label.SECRET and passage.is_sql):
         return None
     if shape is _Shape.KEY_OR_HASH:
         return _key_or_hash(passage, label, start, end)
-    if shape is _Shape.ADDRESS:  # "token" and "key" are what Solana calls its addresses
+    if shape in (_Shape.ADDRESS, _Shape.PADDED):  # Solana calls these tokens and keys
         return kinds.TOKEN if label is Label.SECRET else None
-    if label in _CREDENTIAL:
+    if label in CREDENTIAL:
         return kinds.TOKEN
-    return kinds.ID_OR_TOKEN if shape is _Shape.RANDOM and label is Label.NONE else None
+    return kinds.ID_OR_TOKEN if shape is _Shape.RANDOM else None
 
 
 def _key_or_hash(passage: Passage, label: Label, start: int, end: int) -> Kind:

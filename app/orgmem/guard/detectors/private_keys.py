@@ -36,7 +36,7 @@ _SOLANA_KEYPAIR_BYTES = 64
 
 
 def find_key_blocks(passage: Passage) -> Iterator[Finding]:
-    if "private" in passage.distinct_words:
+    if "PRIVATE KEY" in passage.text or "Private-Lines" in passage.text:
         for block in _KEY_BLOCK.finditer(passage.text):
             yield Finding(kinds.PRIVATE_KEY, *block.span())
 

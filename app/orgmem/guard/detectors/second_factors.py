@@ -61,4 +61,6 @@ def find_recovery_codes(passage: Passage) -> Iterator[Finding]:
 def _is_code(string: str) -> bool:
     if _NAME_WITH_NUMBER.fullmatch(string) or is_placeholder(string):
         return False
-    return any(map(str.isdigit, string)) or (string.isupper() and "-" in string)
+    lengths = [len(group) for group in string.split("-")]
+    in_even_groups = len(set(lengths)) == 1 and len(lengths) > (1 if string.isupper() else 2)
+    return in_even_groups or any(map(str.isdigit, string))

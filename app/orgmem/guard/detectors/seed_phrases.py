@@ -17,9 +17,10 @@ from orgmem.guard.passage import WORD, Passage, vocabulary
 
 _SHORTEST = 12
 _MOST_TYPOS = 2
+_LEAST_LISTED = _SHORTEST - _MOST_TYPOS
 _LENGTHS = (12, 15, 18, 21, 24)
 _LISTED_RUN = re.compile(rb"\x00?(\x01++(?:\x00{1,2}\x01++)*+)\x00?")
-_NUMBERING = re.compile(r"(?:word|palabra|mot|wort)\W{0,2}\d|(?<=\d)(?:st|nd|rd|th)\b")
+_NUMBERING = re.compile(r"word\W{0,2}\d")
 _CODE_OR_HEADING = re.compile(r"[=({<]|[a-z][_.][a-z]|[a-z]:")
 _WALLET_TALK = vocabulary(
     "seed mnemonic recovery phrase wallet backup ledger trezor metamask phantom restore semilla"
@@ -34,6 +35,11 @@ _GRAMMAR = vocabulary(
     "have into just more must need never now off once only other over same such that then there "
     "they this under until upon very what when where will you"
 )
+# Repeated words are filler, apart from the valid phrases that tutorials use.
+_FROM_TUTORIALS = re.compile(
+    r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
+)
+_TUTORIAL_WORDS = vocabulary("abandon junk zoo")
 _loading = Lock()
 
 
@@ -46,18 +52,22 @@ class _Language:
 def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
     if len(passage.words) < _SHORTEST:
         return
+    if passage.mentions(_TUTORIAL_WORDS):
+        for phrase in _FROM_TUTORIALS.finditer(passage.lower):
+            yield Finding(kinds.SEED_PHRASE, *phrase.span())
     with _loading:
-        languages = _languages()
+        languages, any_language = _languages()
+    listed = passage.distinct_words & any_language
     for language in languages:
-        if len(passage.distinct_words & language.words) >= _SHORTEST - _MOST_TYPOS:
+        if len(listed & language.words) >= _LEAST_LISTED:
             for run in _runs(passage, language):
                 yield from _phrases_in(passage, run, language)
 
 
 def _runs(passage: Passage, language: _Language) -> Iterator[list[re.Match[str]]]:
     """Stretches of words that are nearly all listed."""
-    if b"\x01" * 4 not in bytes(map(language.words.__contains__, passage.words)):
-        return  # two typos still leave four in a row, which ordinary prose seldom has
+    if _most_in_a_window(bytes(map(language.words.__contains__, passage.words))) < _LEAST_LISTED:
+        return
     text = _NUMBERING.sub(lambda numbering: " " * len(numbering[0]), passage.lower)
     words = list(WORD.finditer(text))
     listed = bytes([word[0] in language.words for word in words])
@@ -65,8 +75,14 @@ def _runs(passage: Passage, language: _Language) -> Iterator[list[re.Match[str]]
         # A word at either edge may be a mistyped one, unless the phrase is whole without it.
         is_whole = len(run[1]) in _LENGTHS and all(run[1])
         first, last = run.span(1 if is_whole else 0)
-        if run[1].count(1) >= _SHORTEST - _MOST_TYPOS:
+        if run[1].count(1) >= _LEAST_LISTED:
             yield words[first:last]
+
+
+def _most_in_a_window(listed: bytes) -> int:
+    """Multiplying by 0x0101… adds up every window at once, which spares prose a slower search."""
+    sums = int.from_bytes(listed) * int.from_bytes(b"\x01" * _SHORTEST)
+    return max(sums.to_bytes(len(listed) + _SHORTEST))
 
 
 def _phrases_in(
@@ -90,7 +106,7 @@ def _is_phrase(passage: Passage, window: list[re.Match[str]], language: _Languag
     if _WALLET_TALK.isdisjoint(introduction):
         if len(typos) > 1 or sum(word in _GRAMMAR for word in words) > (2 if typos else 3):
             return False
-        if not _LIST_TALK.isdisjoint(introduction):
+        if passage.is_sql or not _LIST_TALK.isdisjoint(introduction):
             return language.bip39.check(" ".join(words))
     return all(_is_mistyped(word, language) for word in typos)
 
@@ -109,9 +125,10 @@ def _is_mistyped(word: str, language: _Language) -> bool:
 
 
 @cache
-def _languages() -> list[_Language]:
-    lists = [Mnemonic(name) for name in sorted(Mnemonic.list_languages())]
-    return [_Language(bip39, _as_typed(bip39.wordlist)) for bip39 in lists]
+def _languages() -> tuple[list[_Language], frozenset[str]]:
+    lists = map(Mnemonic, sorted(Mnemonic.list_languages()))
+    languages = [_Language(bip39, _as_typed(bip39.wordlist)) for bip39 in lists]
+    return languages, frozenset(word for language in languages for word in language.words)
 
 
 def _as_typed(words: list[str]) -> frozenset[str]:

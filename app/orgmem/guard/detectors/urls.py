@@ -19,7 +19,7 @@ _USER_AND_PASSWORD = re.compile(
     """,
     re.VERBOSE,
 )
-_PARAMETER = re.compile(r"""[?&#;](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
+_PARAMETER = re.compile(r"""[?&#;:](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
 _SECRET_PARAMETER = re.compile(
     r"(?:token|secret|pass(?:word)?|pwd|auth|signature|credential|jwt|session(?:_?id)?)$"
     r"|(?:^|api|access|auth|app|secret|private|license|subscription|^d)[_-]?key$|^(?:sig|code|appid)$"
@@ -28,7 +28,7 @@ _SECRET_PARAMETER = re.compile(
 _CAPABILITY = re.compile(
     r"hook|rpc|infura|alchemy(?:api)?\.|quiknode|chainstack|p2pify|blastapi|getblock|nodereal"
     r"|gateway\.tenderly|moralis-nodes|nownodes|pokt|grove\.city|blockpi|chainnodes|ankr\."
-    r"|hc-ping|/with/key|/bot\d|thegraph\.com/api|/(?:mainnet|sepolia)[./]|(?:mainnet|sepolia)\."
+    r"|hc-ping|/private-|/with/key|thegraph\.com/api|/(?:mainnet|sepolia)[./]|(?:mainnet|sepolia)\."
 )
 _CAPABILITY_NAME = re.compile(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is)?\W{1,4}\w{2,5}://$")
 _PUBLIC_PATH = re.compile(
@@ -37,7 +37,7 @@ _PUBLIC_PATH = re.compile(
 _READING_SITE = re.compile(
     r"notion\.|github\.com|docs\.|dashboard\.|medium\.com|atlassian\.net/wiki"
 )
-_SHORT_HOOK = re.compile(r"/hooks/catch/(\d+/\w+)")  # Zapier's are too short to look random
+_KNOWN_HOOK = re.compile(r"/(?:hooks/catch/|integrations/deploy/|bot(?=\d{6,12}:))(\w+[/:][\w-]+)")
 _SEGMENT = re.compile(r"[\w-]{16,}")
 
 
@@ -63,14 +63,14 @@ def _parameters(text: str) -> Iterator[tuple[int, int]]:
         if not _SECRET_PARAMETER.search(name) or is_placeholder(value) or is_evm_address(value):
             continue
         names_a_coin = name.endswith("token") and re.fullmatch(r"[^\W0OIl_]{43,44}", value)
-        if len(value) >= 12 and is_random(value) and not names_a_coin:
+        if len(value) >= 8 and is_random(value) and not names_a_coin:
             yield parameter.start("value"), parameter.start("value") + len(value)
 
 
 def _keyed_paths(passage: Passage) -> Iterator[tuple[int, int]]:
     if "/" not in passage.text:
         return
-    for hook in _SHORT_HOOK.finditer(passage.text):
+    for hook in _KNOWN_HOOK.finditer(passage.text):
         yield hook.span(1)
     if not passage.long_strings:
         return

@@ -6,9 +6,10 @@ from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from orgmem.domain.tokens import TOKEN_PREFIX
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
-from orgmem.guard.labels import Label, label_of
+from orgmem.guard.labels import HARMLESS, Label, label_of
 from orgmem.guard.passage import Passage
 from orgmem.guard.shapes import is_evm_address, is_hex, is_placeholder, is_random, is_uuid
 
@@ -21,12 +22,16 @@ _UNWANTED_RULE = re.compile(
 )
 # Many rules want white space on both sides of a token.
 _PUNCTUATION = re.compile(rb"[.:!?*_~](?![\w/+=-])|[,()\[\]<>|]")
+_OUR_OWN = re.compile(TOKEN_PREFIX + "[0-9a-f]{32,}")
+_SLUG = re.compile(r"[A-Za-z]++\d{0,4}(?:[_-][A-Za-z]*+\d{0,4})*")
 _building = Lock()
 
 
 def find_vendor_tokens(passage: Passage) -> Iterator[Finding]:
     if not passage.long_strings:  # spares most commands the third of a second that loading takes
         return
+    for token in _OUR_OWN.finditer(passage.text):
+        yield Finding(kinds.TOKEN, *token.span())
     with _building:
         scanner = _scanner()
     # One byte for each character, so that kingfisher's offsets are ours.
@@ -41,10 +46,8 @@ def find_vendor_tokens(passage: Passage) -> Iterator[Finding]:
 def _is_innocent(string: str, label: Label) -> bool:
     """Many rules take any string of the right length that follows a vendor's name."""
     if is_hex(string) or is_uuid(string):
-        return is_evm_address(string) or label in (Label.PUBLIC, Label.SUBJECT)
-    return not is_random(string) and (
-        is_placeholder(string) or not re.search(r"\w{16}", string) or string.islower()
-    )
+        return is_evm_address(string) or label in HARMLESS
+    return not is_random(string) and (is_placeholder(string) or bool(_SLUG.fullmatch(string)))
 
 
 @cache
