@@ -1,0 +1,3 @@
+from orgmem.cli import main
+
+main()

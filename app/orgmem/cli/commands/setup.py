@@ -1,0 +1,96 @@
+"""Getting Slack, Redis and the model to work."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Annotated
+
+from typer import Option
+
+from orgmem import guard
+from orgmem.assistant.service import Assistant
+from orgmem.cli import records
+from orgmem.cli.config import Profile, profiles_in
+from orgmem.cli.options import AsJson
+from orgmem.cli.terminal import UsageError, bold, dim, green, red, show
+from orgmem.domain.errors import Error
+from orgmem.memory.org import Org
+from orgmem.settings import Settings
+from orgmem.slack.doctor import CHECKS as SLACK_CHECKS
+from orgmem.slack.manifest import manifest as slack_manifest
+
+Check = Callable[[Settings], Awaitable[str]]
+
+
+def manifest(
+    url: Annotated[
+        str | None,
+        Option("--url", metavar="URL", help="Where Slack reaches the bot, if not by Socket Mode."),
+    ] = None,
+) -> None:
+    """Paste it into "Create New App", "From a manifest", on Slack's site for apps."""
+    if url is not None and not url.startswith("https://"):
+        raise UsageError("Slack needs a --url that starts with https://.")
+    records.show_json(slack_manifest(url))
+
+
+async def doctor(settings: Settings, as_json: AsJson = False) -> int:
+    """It checks Redis, the guard, the model, Slack and your profiles, and stores nothing."""
+    checks = _checks(settings)
+    width = max(map(len, checks))
+    results = []
+    for title, check in checks.items():
+        try:
+            ok, found = True, await check(settings)
+        except Error as error:
+            ok, found = False, str(error)
+        results.append({"check": title, "ok": ok, "message": found})
+        if not as_json:
+            mark = dim("○ ") if check is _no_slack else green("✓ ") if ok else red("✗ ")
+            show((mark, bold(title.ljust(width)), f"  {found}"))
+    if as_json:
+        records.show_json(results)
+    return 0 if all(result["ok"] for result in results) else 1
+
+
+def _checks(settings: Settings) -> dict[str, Check]:
+    uses_slack = (
+        settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret
+    )
+    profiles = profiles_in(settings.home).read()
+    return {
+        "Redis": _redis,
+        "Guard": _guard,
+        "Model": _model,
+        **(SLACK_CHECKS if uses_slack else {"Slack": _no_slack}),
+        **{f"Profile {name}": partial(_server, profile) for name, profile in profiles.items()},
+    }
+
+
+async def _redis(settings: Settings) -> str:
+    async with Org(settings) as org:
+        health = await org.health()
+    usage = f"{health.org_entries:,} of {health.max_entries:,}"
+    return f"{health.server}. The org {settings.org} holds {usage} entries."
+
+
+async def _guard(_: Settings) -> str:
+    await asyncio.to_thread(guard.check, "doctor", "An ordinary note about release 0123456789ab.")
+    return "It loads and runs."
+
+
+async def _model(settings: Settings) -> str:
+    assistant = Assistant(settings)
+    try:
+        return await assistant.check_model()
+    finally:
+        await assistant.close()
+
+
+async def _no_slack(_: Settings) -> str:
+    return "Not set up, so not checked. orgmem manifest is the first step."
+
+
+async def _server(profile: Profile, _: Settings) -> str:
+    async with profile.connect() as memory:
+        return f"{profile.url} knows you as {(await memory.whoami()).actor}."

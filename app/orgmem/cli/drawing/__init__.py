@@ -1,0 +1,1 @@
+"""Turns what memory returns into lines. Nothing here prints or decides."""

@@ -1,0 +1,97 @@
+"""Cards, and what they turn into once someone has decided."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import assert_never
+
+from orgmem.cli.drawing.changes import draw_change
+from orgmem.cli.drawing.layout import dotted, indented, when
+from orgmem.cli.terminal import Line, Span, bold, dim, green, key_style, marked, yellow
+from orgmem.domain.cards import (
+    Approval,
+    AskedAgain,
+    AwaitingApproval,
+    Cancelled,
+    Card,
+    Caution,
+    Outcome,
+    Receipt,
+    Unchanged,
+)
+from orgmem.domain.entries import Action
+from orgmem.domain.people import ActorKind
+from orgmem.domain.proposals import Change
+
+_FRAME = "36"
+_MOST_NAMED = 5
+_ASKED = {"Save": "to", "Update": "in", "Delete": "from", "Restore": "to"}
+
+
+def verb(changes: Sequence[Change]) -> str:
+    first, *others = {change.action for change in changes}
+    return "Save" if others or first is Action.CREATE else first.capitalize()
+
+
+def draw_card(card: Card) -> Iterator[Line]:
+    body = [line for change in card.proposal.changes for line in ("", *draw_change(change))]
+    if card.cautions:
+        body += "", *draw_cautions(card.cautions)
+    yield Span("╭ ", _FRAME), bold(_question(card))
+    yield from indented([*body, ""], Span("│ ", _FRAME))
+    yield Span("╰ ", _FRAME), dim(_small_print(card))
+
+
+def draw_cautions(cautions: Iterable[Caution]) -> Iterator[Line]:
+    for caution in cautions:
+        yield yellow(f"! {caution.key}: {caution.message}")
+        if caution.detail:
+            yield from indented(caution.detail.split("\n"))
+
+
+def draw_outcome(outcome: Card | Outcome) -> Iterator[Line]:
+    match outcome:
+        case Card():
+            yield from draw_card(outcome)
+        case AskedAgain(card):
+            yield yellow("This is no longer the change that you were shown. Please look again.")
+            yield from draw_card(card)
+        case Receipt():
+            yield from _draw_receipt(outcome)
+        case AwaitingApproval(card):
+            yield f"Waiting for approval. Nothing has changed in {card.where.name} yet."
+        case Unchanged(where, keys):
+            yield f"Nothing to change: {where.name} already has this as {named(keys)}."
+        case Cancelled(where):
+            yield from marked(dim("○"), f"Cancelled. Nothing changed in {where.name}.")
+        case _:
+            assert_never(outcome)
+
+
+def named(keys: Sequence[str]) -> str:
+    more = f" and {len(keys) - _MOST_NAMED:,} more" if len(keys) > _MOST_NAMED else ""
+    return ", ".join(keys[:_MOST_NAMED]) + more
+
+
+def _draw_receipt(receipt: Receipt) -> Iterator[Line]:
+    deed, stamp, where = verb(receipt.changes), receipt.stamp, receipt.where
+    keys = key_style(named([entry.key for entry in receipt.entries]))
+    yield green("✓ "), f"{deed}d ", keys, f" {_ASKED[deed]} {where.name}."
+    revision = f"revision {receipt.entries[0].revision}" if len(receipt.entries) == 1 else None
+    yield dim(f"  {dotted(f'By {stamp.who}', when(stamp.at), revision, where.standing_approval)}")
+
+
+def _question(card: Card) -> str:
+    proposal, deed = card.proposal, verb(card.proposal.changes)
+    what = "this" if len(proposal.changes) == 1 else f"these {len(proposal.changes):,} entries"
+    if proposal.is_undo:
+        return f"Undo the change to {what} in {card.where.name}?"
+    return f"{deed} {what} {_ASKED[deed]} {card.where.name}?"
+
+
+def _small_print(card: Card) -> str:
+    proposer = card.proposal.proposer
+    return dotted(
+        f"Visible to {card.where.readers}",
+        None if proposer.kind is ActorKind.OPERATOR else f"proposed by {proposer.label}",
+        "protected" if card.approval is Approval.SECOND_PERSON else None,
+        card.where.standing_approval,
+    )

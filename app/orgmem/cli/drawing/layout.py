@@ -1,0 +1,74 @@
+"""Tables, quoted values and previews, none of which cuts or folds an address."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from shutil import get_terminal_size
+
+from rich.cells import cell_len
+
+from orgmem.cli.terminal import Line, Span, dim, spans
+
+_GAP = "  "
+_LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
+_UNBROKEN_END = re.compile(r"[!-~]+\Z")
+_UNBROKEN_START = re.compile(r"[!-~]+")
+
+
+def when(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
+def dotted(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def quoted(text: str, margin: Span = dim("│ ")) -> Iterator[Line]:
+    """Behind a margin, so that no line of it can pass for one of ours."""
+    return ((margin, line) for line in text.split("\n"))
+
+
+def indented(lines: Iterable[Line], margin: Span = Span("  ")) -> Iterator[Line]:
+    for line in lines:
+        yield (margin, line) if isinstance(line, str | Span) else (margin, *line)
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(span.text) for span in spans(line))
+
+
+def screen_width() -> int:
+    return get_terminal_size(fallback=(120, 24)).columns
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str | Span]]) -> Iterator[Line]:
+    everything = [[dim(title.upper()) for title in header], *rows]
+    widths = [max(map(width_of, column)) for column in zip(*everything, strict=True)]
+    for *cells, last in everything:
+        padded = (
+            part
+            for cell, width in zip(cells, widths, strict=False)
+            for part in (cell, " " * (width - width_of(cell)) + _GAP)
+        )
+        yield (*padded, last)
+
+
+def preview(value: str, room: int) -> str:
+    """The start of a value on one line. An address or URL is in it whole, or not at all."""
+    line = " ".join(value.split())
+    if cell_len(line[: room + 1]) <= room and len(line) <= room:
+        return line
+    start = line[: room - 2]
+    while cell_len(start) > room - 2:
+        start = start[:-1]
+    if _UNBROKEN_START.match(line, len(start)):
+        start = _UNBROKEN_END.sub("", start)
+    if not start and (first := _UNBROKEN_START.match(line)):
+        if len(first[0]) > _LONGEST_IDENTIFIER:
+            return f"({counted(len(value), 'character')})"
+        start = first[0]
+    return line if start == line else f"{start.rstrip()} …"
