@@ -40,7 +40,7 @@ async def test_a_purge_leaves_no_trace_in_any_key_or_file(own_home, workspace):
         views = await admin.read.views()
         await admin.threads.record("one", "what is marker_key?", "marker second value", views)
         await admin.threads.record("two", "once it was marker first value", "", views)
-        await admin.threads.record("two", "hello", "hello", views)
+        await admin.threads.record("two", "which one?", "the marker, in other words", views)
         assert await admin.read.search("marker")
         assert b"marker" in all_file_bytes(own_home)
 
@@ -62,7 +62,6 @@ async def test_a_purge_leaves_no_trace_in_any_key_or_file(own_home, workspace):
             with pytest.raises(ProposalGone):
                 await attempt
         await admin.proposals.confirm(unrelated)
-        assert len(await admin.threads.history("two", views)) == 1
 
 
 async def test_a_member_purges_only_their_own_personal_entry_as_they_saw_it(org):

@@ -46,10 +46,11 @@ class _Traces:
         return any(self._in_change(change, related) for change in proposal.changes)
 
     def in_exchange(self, exchange: Exchange) -> bool:
+        """A model can paraphrase, so all that had the scope in view goes, quoted or not."""
         text = f"{exchange.said}\n{exchange.answered}"
         words = f"_{fold_key(text)}_"
         return (
-            any(ref.entry_id == self.revisions[0].id for ref in exchange.cited)
+            self.revisions[0].scope in exchange.scopes
             or any(offer.key in self.keys for offer in exchange.offers)
             or any(f"_{key}_" in words for key in self.keys)
             or any(value in text for value in self.values)
