@@ -55,10 +55,10 @@ def _dispatch(arguments: list[str]) -> int:
             terminal.show(*catalog.overview())
         case ["help", *topic]:
             return _dispatch([*topic, "--help"])
-        case [first, *rest] if command := catalog.find(arguments):
+        case _ if command := catalog.find(arguments):
             from orgmem.cli.parsing import invoke
 
-            return invoke(command, [first, *rest][len(command.words) :])
+            return invoke(command, arguments[len(command.words) :])
         case [family] | [family, "--help" | "-h"] if catalog.family(family):
             terminal.show(*catalog.family_overview(family))
         case _:
@@ -67,12 +67,13 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _command_first(arguments: Sequence[str]) -> list[str]:
-    """`--env-file` belongs to every command, and may also stand before it."""
+    """Options such as `--env-file` may also stand before the command."""
     match arguments:
-        case ["--env-file", path, *rest]:
-            return _command_first([f"--env-file={path}", *rest])
-        case [option, *rest] if option.startswith("--env-file="):
+        case ["--env-file" | "--profile" | "--project" as option, value, *rest]:
+            return _command_first([f"{option}={value}", *rest])
+        case [option, *rest] if option.startswith("--") and option not in ("--help", "--version"):
+            rest = _command_first(rest)
             command = catalog.find(rest)
-            return [*command.words, option, *rest[len(command.words) :]] if command else rest
+            return [*command.words, option, *rest[len(command.words) :]] if command else [option]
         case _:
             return list(arguments)

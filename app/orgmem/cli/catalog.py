@@ -43,7 +43,7 @@ SECTIONS = {
         Command("unprotect", "writing.unprotect", "Take an entry's protection off."),
         Command("link", "writing.link", "Relate two entries, or let one supersede another."),
         Command("unlink", "writing.unlink", "Remove a link."),
-        Command("still-true", "upkeep.still_true", "Confirm an entry that is due for review."),
+        Command("still-true", "upkeep.confirm_again", "Confirm an entry that is due for review."),
         Command("promote", "upkeep.promote", "Copy a project's or a personal entry to the org."),
         Command("purge", "upkeep.purge", "Destroy an entry and its history for good."),
         Command("import", "importing.import_file", "Import a table, or facts from a document."),
@@ -109,13 +109,13 @@ def overview() -> Iterator[Line]:
     yield "Usage: orgmem [--env-file PATH] COMMAND [ARGUMENTS]"
     for title, section in SECTIONS.items():
         yield from ("", bold(title))
-        yield from _listed(section)
+        yield from listed(section)
     yield from ("", dim("orgmem COMMAND --help says more. orgmem --version prints the version."))
 
 
 def family_overview(name: str) -> Iterator[Line]:
     yield from (f"Usage: orgmem {name} COMMAND [ARGUMENTS]", "")
-    yield from _listed(family(name))
+    yield from listed(family(name))
 
 
 def no_such_command(arguments: Sequence[str]) -> UsageError:
@@ -128,7 +128,7 @@ def no_such_command(arguments: Sequence[str]) -> UsageError:
     return UsageError(f"There is no such command. {hint}orgmem --help lists them.")
 
 
-def _listed(commands: Iterable[Command]) -> Iterator[Line]:
+def listed(commands: Iterable[Command]) -> Iterator[Line]:
     width = max(map(len, COMMANDS))
     for command in commands:
         yield "  ", key_style(command.name.ljust(width)), "  ", command.summary

@@ -3,11 +3,12 @@
 from orgmem import guard
 from orgmem.cli import records
 from orgmem.cli.deciding import decide
+from orgmem.cli.drawing.cards import draw_warning
 from orgmem.cli.drawing.layout import quoted
 from orgmem.cli.keyboard import check_can_confirm, require_yes
 from orgmem.cli.options import Consent
 from orgmem.cli.targets import Where
-from orgmem.cli.terminal import UsageError, dim, green, key_style, marked, show, tell, yellow
+from orgmem.cli.terminal import UsageError, dim, green, key_style, marked, show, tell
 from orgmem.domain.keys import to_key
 from orgmem.domain.requests import Delete, Request, Restore, Save
 from orgmem.server.wire import ProposalStatus, State
@@ -24,7 +25,7 @@ async def change(request: Request, where: Where, consent: Consent) -> int:
 
 def report_status(status: ProposalStatus, as_json: bool) -> int:
     """What a server made of a proposal."""
-    tell(*(yellow(f"! {warning}") for warning in status.warnings))
+    tell(*(line for warning in status.warnings for line in draw_warning(warning)))
     if as_json:
         records.show_json(status.model_dump(mode="json"))
     else:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from orgmem.cli.drawing.cards import verb
 from orgmem.cli.keyboard import NO, YES, Keyboard
 from orgmem.cli.terminal import Span, dim, key_style
 from orgmem.domain.cards import Approval, AskedAgain, Card, Outcome, Receipt
@@ -13,6 +12,7 @@ from orgmem.domain.entries import Action
 from orgmem.domain.planning import request_behind
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.wording import verb
 
 if TYPE_CHECKING:
     from orgmem.memory.session import Session

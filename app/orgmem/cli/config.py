@@ -59,11 +59,11 @@ class _Table(Generic[T]):
         draft = self.path.with_suffix(".draft")
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(self.path.with_suffix(".lock"), "wb", opener=_owner_only) as lock:
+            with open(self.path.with_suffix(".lock"), "wb", opener=owner_only) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 table = self.read()
                 yield table
-                with open(draft, "wb", opener=_owner_only) as file:
+                with open(draft, "wb", opener=owner_only) as file:
                     file.write(self._adapter().dump_json(table, indent=2))
                 draft.replace(self.path)
         except OSError as error:
@@ -83,5 +83,5 @@ def bindings_in(home: Path) -> _Table[Binding]:
     return _Table(home / "bindings.json", Binding)
 
 
-def _owner_only(path: str, flags: int) -> int:
+def owner_only(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)

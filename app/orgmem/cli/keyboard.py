@@ -1,7 +1,7 @@
 """What a person types, or what a pipe holds in their place."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -9,7 +9,7 @@ from orgmem.cli.terminal import is_attended, tell
 from orgmem.domain.errors import Forbidden, InvalidInput
 
 MAX_LINE_BYTES = 1 << 20
-YES = ("y", "yes", "yes please", "ok", "okay", "save", "confirm", "approve")
+YES = ("y", "yes", "yes please", "confirm", "approve")
 NO = ("n", "no", "no thanks", "cancel", "decline")
 
 
@@ -32,10 +32,10 @@ class Pipe:
         return line if line is None else line or default
 
 
-def terminal_keyboard() -> Keyboard:
+def terminal_keyboard(completions: Sequence[str] = ()) -> Keyboard:
     from orgmem.cli.prompt import Terminal  # slow to import, and `--yes` has no use for it
 
-    return Terminal()
+    return Terminal(completions)
 
 
 def check_can_confirm(yes: bool) -> None:

@@ -17,7 +17,8 @@ Override = Annotated[
     Option("--override-protection", help="Change a protected entry alone. This is audited."),
 ]
 Limit = Annotated[
-    int | None, Option("--limit", "-n", min=1, metavar="N", help="Show at most this many.")
+    int | None,
+    Option("--limit", "-n", min=1, metavar="N", help="Show at most this many, from 1 up."),
 ]
 ExpectRevision = Annotated[
     int | None,

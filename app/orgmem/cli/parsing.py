@@ -16,8 +16,9 @@ from typing import Annotated, Any, cast
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
-from orgmem.cli.catalog import Command, family
-from orgmem.cli.terminal import UsageError
+from orgmem.cli.catalog import Command
+from orgmem.cli.helping import draw_help, meaning, spelling
+from orgmem.cli.terminal import UsageError, show
 
 _ENV_FILE = inspect.Parameter(
     "env_file",
@@ -25,16 +26,19 @@ _ENV_FILE = inspect.Parameter(
     default=None,
     annotation=Annotated[Path | None, typer.Option(metavar="PATH", help="Read settings from it.")],
 )
+_HELP = ("--help", "-h")
 _FREE_TEXT = ("value", "words")  # arguments that may start with a dash
 
 
 def invoke(command: Command, arguments: Sequence[str]) -> int:
     built = build(command)
+    options, others = _sorted(built, arguments)
+    if any(option in _HELP for option in options):
+        show(*draw_help(command, built))
+        return 0
     try:
-        with built.make_context(f"orgmem {command.name}", _sorted(built, arguments)) as context:
+        with built.make_context(command.name, [*options, "--", *others]) as context:
             return built.invoke(context) or 0
-    except typer.Exit as exit_:
-        return exit_.exit_code
     except typer.TyperException as error:
         raise UsageError(f"{_problem(error)} See orgmem {command.name} --help.") from None
 
@@ -50,12 +54,9 @@ def build(command: Command) -> TyperCommand:
     parameters = [*_parameters(function), _ENV_FILE]
     cast(Any, callback).__signature__ = inspect.Signature(parameters)
     callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    relatives = ", ".join(relative.words[1] for relative in family(command.name))
+    app = typer.Typer(add_completion=False)
     app.command(
-        help=f"{command.summary}\n\n{inspect.getdoc(function) or ''}",
-        epilog=relatives and f"Followed by one of these, it does more: {relatives}.",
-        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+        help=f"{command.summary}\n\n{inspect.getdoc(function) or ''}", add_help_option=False
     )(callback)
     return cast(TyperCommand, typer.main.get_command(app))
 
@@ -88,9 +89,9 @@ def _is_shared(parameter: inspect.Parameter) -> bool:
     return isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
 
 
-def _sorted(command: TyperCommand, arguments: Sequence[str]) -> list[str]:
-    """Options first, then `--` and the rest, so that a value such as `-5` is not an option."""
-    takes_value = {"--help": False, "-h": False} | {
+def _sorted(command: TyperCommand, arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The options, and the rest. Typer itself would take a value such as `-5` for an option."""
+    takes_value = dict.fromkeys(_HELP, False) | {
         name: not parameter.is_flag
         for parameter in command.params
         if isinstance(parameter, TyperOption)
@@ -113,7 +114,7 @@ def _sorted(command: TyperCommand, arguments: Sequence[str]) -> list[str]:
             is_free = bool(slots) and slots[min(len(others), len(slots) - 1)] in _FREE_TEXT
             _check_not_an_option(argument, list(takes_value), is_free=is_free)
             others.append(argument)
-    return [*options, "--", *others]
+    return options, others
 
 
 def _check_not_an_option(argument: str, known: list[str], *, is_free: bool) -> None:
@@ -133,8 +134,7 @@ def _problem(error: typer.TyperException) -> str:
     parameter = getattr(error, "param", None)
     if parameter is None:
         return "There are too many arguments. Put quotes around text that has spaces."
-    name = parameter.opts[0] if isinstance(parameter, TyperOption) else parameter.name.upper()
+    name = parameter.opts[0] if isinstance(parameter, TyperOption) else spelling(parameter)
     if not error.message:
         return f"{name} is missing."
-    record = parameter.get_help_record(cast(Any, error).ctx)
-    return f"That is not a valid {name}: {' '.join(' '.join(record).split())}"
+    return f"That is not valid for {spelling(parameter)}. {meaning(parameter)}"

@@ -8,6 +8,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggest, Suggestion
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 
@@ -28,7 +29,7 @@ class Terminal(AutoSuggest):
         )
 
     async def read(self, label: str = "", default: str = "") -> str | None:
-        prompt = [("bold ansicyan", f"{label} › ".lstrip())]
+        prompt = FormattedText([("bold ansicyan", f"{label} › ".lstrip())])
         with suppress(EOFError):
             # The editor would pass a right-to-left override on to the terminal.
             shown = default if is_plain(default) else ""

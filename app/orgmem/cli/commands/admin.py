@@ -27,7 +27,9 @@ class Switch(StrEnum):
     OFF = "off"
 
 
-State = Annotated[Switch, Argument(metavar="on|off", case_sensitive=False, help="Which way.")]
+State = Annotated[
+    Switch, Argument(metavar="on|off", case_sensitive=False, help="Switch it on or off.")
+]
 Project = Annotated[str, Option("--project", metavar="NAME", help="Which project.")]
 Person = Annotated[str, Argument(metavar="MEMBER_ID", help="A Slack id, such as U012AB3CD.")]
 
@@ -63,10 +65,8 @@ async def policy(
     settings: Settings,
     project: ProjectName = None,
 ) -> None:
-    """\b
-    open    members confirm their own proposals; rules and procedures need an admin
-    review  an admin approves everything
-    admins  members only read
+    """Under open, members confirm their own proposals, but rules and procedures need an admin.
+    Under review, an admin approves everything. Under admins, members only read.
     """
     async with _changing(settings, project) as (admin, scope):
         await admin.set_policy(policy, scope)

@@ -18,8 +18,7 @@ def guard() -> None:
     A line that cannot be read is refused with its cause. The verdicts do not affect the exit
     status.
 
-    \b
-    echo '{"key": "db", "value": "the password is in 1Password"}' | orgmem guard
+    $ echo '{"key": "db", "value": "the password is in 1Password"}' | orgmem guard
     """
     if sys.stdin.isatty():
         tell(dim(f"{_SHAPE} Ctrl-D ends."))

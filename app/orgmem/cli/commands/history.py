@@ -53,8 +53,7 @@ async def audit(
 ) -> None:
     """Newest first: the latest 50 records, or with --json all of them. Days are in UTC.
 
-    \b
-    orgmem audit --key treasury_wallet --since "last month"
+    $ orgmem audit --key treasury_wallet --since "last month"
     """
     if on and (since or until):
         raise UsageError("Give --on, or else --since and --until.")

@@ -7,7 +7,7 @@ from typer import Argument
 from orgmem.cli import records
 from orgmem.cli.choices import Buttons
 from orgmem.cli.deciding import Skipped, ask
-from orgmem.cli.drawing.cards import draw_outcome, named, verb
+from orgmem.cli.drawing.cards import draw_outcome, named
 from orgmem.cli.drawing.layout import counted, table, when
 from orgmem.cli.keyboard import check_is_person, terminal_keyboard
 from orgmem.cli.options import AsJson, Override
@@ -15,6 +15,7 @@ from orgmem.cli.targets import operator
 from orgmem.cli.terminal import Span, complain, dim, is_attended, key_style, show, tell
 from orgmem.domain.cards import AwaitingApproval, Cancelled, Card, Outcome, Receipt, Unchanged
 from orgmem.domain.errors import Error
+from orgmem.domain.wording import verb
 from orgmem.memory.proposals import MAX_LISTED
 from orgmem.memory.session import Session
 from orgmem.settings import Settings

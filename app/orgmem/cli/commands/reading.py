@@ -29,8 +29,7 @@ async def get(
 ) -> int:
     """Into a pipe or a file it prints the value alone, byte for byte, with no line break added.
 
-    \b
-    orgmem get treasury_wallet --at "14 March"
+    $ orgmem get treasury_wallet --at "14 March"
     """
     if at is not None:
         return await _get_past(key, at, where, as_json)
@@ -66,7 +65,15 @@ async def search(
     words: Annotated[list[str], Argument(metavar="WORDS...", help="What to look for.")],
     target: Target,
     limit: Annotated[
-        int, Option("--limit", "-n", min=1, max=MAX_PAGE, metavar="N", help="How many to show.")
+        int,
+        Option(
+            "--limit",
+            "-n",
+            min=1,
+            max=MAX_PAGE,
+            metavar="N",
+            help=f"How many to show, up to {MAX_PAGE}.",
+        ),
     ] = 10,
     as_json: AsJson = False,
 ) -> int:

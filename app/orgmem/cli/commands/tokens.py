@@ -41,8 +41,7 @@ async def create(
 ) -> None:
     """It is printed once, alone on standard output.
 
-    \b
-    orgmem tokens create ci --can-propose | orgmem login http://127.0.0.1:8080
+    $ orgmem tokens create ci --can-propose | orgmem login http://127.0.0.1:8080
     """
     async with operator(settings) as session:
         issued = await session.tokens.issue(name, can_propose=can_propose, days=days)

@@ -1,9 +1,6 @@
 """Keeping memory in order: reviewing, promoting and purging."""
 
 from dataclasses import asdict
-from typing import Annotated
-
-from typer import Option
 
 from orgmem.cli import records
 from orgmem.cli.changing import change
@@ -12,10 +9,11 @@ from orgmem.cli.drawing.cards import named
 from orgmem.cli.drawing.entries import draw_entry, draw_review
 from orgmem.cli.drawing.layout import counted
 from orgmem.cli.keyboard import check_can_confirm, require_yes
-from orgmem.cli.options import AsJson, Consent, ExpectRevision, Key, review_date
+from orgmem.cli.options import AsJson, Consent, ExpectRevision, Key
 from orgmem.cli.targets import Where
 from orgmem.cli.terminal import UsageError, dim, green, show, tell
-from orgmem.domain.requests import Save
+from orgmem.domain.base import utc_now
+from orgmem.domain.requests import still_true
 from orgmem.domain.scopes import ORG
 
 
@@ -34,23 +32,17 @@ async def review(where: Where, as_json: AsJson = False) -> None:
         show(dim("orgmem still-true KEY confirms an entry, and orgmem delete KEY removes it."))
 
 
-async def still_true(
-    key: Key,
-    where: Where,
-    consent: Consent,
-    review_on: Annotated[
-        str, Option(metavar="DATE", help="When to check it again, or never.")
-    ] = "in 90 days",
-) -> int:
-    """The value stays, and the audit list says who vouched for it."""
-    return await change(Save(key, review_on=review_date(review_on)), where, consent)
+async def confirm_again(key: Key, where: Where, consent: Consent) -> int:
+    """The value stays, its review date moves on, and the audit list says who vouched for it."""
+    async with where.memory() as memory:
+        [(_, match)] = (await memory.get(key, where.scope_kind)).best_first
+    return await change(still_true(key, match.entry.revision, utc_now().date()), where, consent)
 
 
 async def promote(key: Key, where: Where, consent: Consent) -> int:
     """--project or --personal says where it is now. The original stays, and so do private sources.
 
-    \b
-    orgmem promote deploy_day --project platform
+    $ orgmem promote deploy_day --project platform
     """
     async with where.as_operator() as (session, scope):
         if scope == ORG:

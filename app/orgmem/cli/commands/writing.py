@@ -23,7 +23,10 @@ Other = Annotated[str, Argument(metavar="OTHER", help="Another entry of the same
 class Attributes:
     """What an entry has apart from its value. Whatever is left out stays as it is."""
 
-    kind: Annotated[Kind | None, Option(case_sensitive=False, help="What sort of entry.")] = None
+    kind: Annotated[
+        Kind | None,
+        Option(metavar="|".join(Kind), case_sensitive=False, help="What sort of entry it is."),
+    ] = None
     source: Annotated[
         list[str] | None, Option(metavar="URL", help="Where the value comes from. Repeatable.")
     ] = None
@@ -64,9 +67,8 @@ async def set_value(
 ) -> int:
     """The value is stored byte for byte. With a profile it is only proposed, even with --yes.
 
-    \b
-    orgmem set main_chain Base
-    orgmem set volume_query --file volume.sql --kind procedure --yes
+    $ orgmem set main_chain Base
+    $ orgmem set volume_query --file volume.sql --kind procedure --yes
     """
     if value is not None and file is not None:
         raise UsageError("Give a value or --file, not both.")
@@ -81,8 +83,7 @@ async def set_value(
 async def edit(key: Key, attributes: Attributes, where: Where, consent: Consent) -> int:
     """The value stays as it is; orgmem set changes that.
 
-    \b
-    orgmem edit payout_day --kind rule --review-on "in 3 months"
+    $ orgmem edit payout_day --kind rule --review-on "in 3 months"
     """
     if replace(attributes, expect_revision=None) == Attributes():
         raise UsageError("Say what to change, as in --kind rule. See orgmem edit --help.")

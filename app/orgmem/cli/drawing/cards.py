@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import assert_never
 
 from orgmem.cli.drawing.changes import draw_change
-from orgmem.cli.drawing.layout import dotted, indented, when
+from orgmem.cli.drawing.layout import dotted, indented, prose, when
 from orgmem.cli.terminal import Line, Span, bold, dim, green, key_style, marked, yellow
 from orgmem.domain.cards import (
     Approval,
@@ -17,18 +17,12 @@ from orgmem.domain.cards import (
     Receipt,
     Unchanged,
 )
-from orgmem.domain.entries import Action
 from orgmem.domain.people import ActorKind
-from orgmem.domain.proposals import Change
+from orgmem.domain.wording import verb
 
 _FRAME = "36"
 _MOST_NAMED = 5
 _ASKED = {"Save": "to", "Update": "in", "Delete": "from", "Restore": "to"}
-
-
-def verb(changes: Sequence[Change]) -> str:
-    first, *others = {change.action for change in changes}
-    return "Save" if others or first is Action.CREATE else first.capitalize()
 
 
 def draw_card(card: Card) -> Iterator[Line]:
@@ -42,9 +36,14 @@ def draw_card(card: Card) -> Iterator[Line]:
 
 def draw_cautions(cautions: Iterable[Caution]) -> Iterator[Line]:
     for caution in cautions:
-        yield yellow(f"! {caution.key}: {caution.message}")
+        yield from draw_warning(f"{caution.key}: {caution.message}")
         if caution.detail:
             yield from indented(caution.detail.split("\n"))
+
+
+def draw_warning(message: str) -> Iterator[Line]:
+    for number, line in enumerate(prose(message, margin=4)):
+        yield yellow(f"{' ' if number else '!'} {line}")
 
 
 def draw_outcome(outcome: Card | Outcome) -> Iterator[Line]:

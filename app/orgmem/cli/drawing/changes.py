@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from orgmem.cli.drawing.entries import describe_source, heading, traits
+from orgmem.cli.drawing.entries import describe_source, heading
 from orgmem.cli.drawing.layout import counted, dotted, indented, quoted, table, when
 from orgmem.cli.terminal import Line, Span, bold, dim, green, key_style, red
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.entries import Action, Content, Entry
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ScopeLabel
+from orgmem.domain.wording import alterations
 
 _MOST_COMPARED = 500  # lines; comparing takes time that grows with their square
 _REMOVED, _ADDED, _KEPT = red("- "), green("+ "), Span("  ")
@@ -24,28 +25,16 @@ def draw_change(change: Change) -> Iterator[Line]:
         yield from quoted(change.after.value, _REMOVED)
         return
     restores = f"back to revision {change.restores}" if change.restores else None
-    details = dotted(restores, *alterations(change.current, change.after, change.link_keys))
+    details = dotted(restores, *_differences(change.current, change.after, change.link_keys))
     yield key_style(change.key), dim(f"  {details}".rstrip())
     yield from _values(change.current, change.after)
 
 
-def alterations(
-    before: Content | None, after: Content, keys: Mapping[str, str] = {}
+def _differences(
+    before: Content | None, after: Content, link_keys: Mapping[str, str] = {}
 ) -> Iterator[str]:
-    """All that differs apart from the value."""
-    before = before or Content(key=after.key, value="")
-    if before.key != after.key:
-        yield f"renamed from {before.key}"
-    was, now = traits(before), traits(after)
-    yield from (trait for trait in now if trait not in was)
-    yield from (f"no longer {trait}" for trait in was if trait not in now)
-    if before.review_on != after.review_on:
-        yield f"review on {after.review_on}" if after.review_on else "no review date"
-    for link in dict.fromkeys((*after.links, *before.links)):
-        if (link in after.links) != (link in before.links):
-            verb = link.relation if link in after.links else "unlinked"
-            yield f"{verb}: {keys.get(link.entry_id, 'another entry')}"
-    yield from (describe_source(s) for s in after.sources if s not in before.sources)
+    yield from alterations(before, after, link_keys)
+    yield from (describe_source(s) for s in after.sources if not before or s not in before.sources)
 
 
 def draw_history(where: ScopeLabel, revisions: Sequence[Entry]) -> Iterator[Line]:
@@ -59,7 +48,7 @@ def draw_history(where: ScopeLabel, revisions: Sequence[Entry]) -> Iterator[Line
         if entry.deleted:
             yield from indented(quoted(entry.value, _REMOVED))
             continue
-        if details := dotted(*alterations(before, entry)):
+        if details := dotted(*_differences(before, entry)):
             yield dim(f"  {details}")
         if before is None or before.value != entry.value:
             yield from indented(_values(before, entry))

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from orgmem.cli.drawing.layout import dotted, preview, quoted, screen_width, table, when, width_of
 from orgmem.cli.terminal import Line, Span, bold, dim, green, key_style, yellow
 from orgmem.domain.base import utc_now
-from orgmem.domain.entries import Content, Entry, Kind, Source
+from orgmem.domain.entries import Entry, Source
 from orgmem.domain.scopes import ScopeLabel
+from orgmem.domain.wording import traits
 
 _ROOM_FOR_AN_ADDRESS = 44
 
@@ -14,16 +15,6 @@ _ROOM_FOR_AN_ADDRESS = 44
 def heading(where: ScopeLabel, *remarks: str | None) -> Line:
     standing = f"  ({where.standing_approval})" if where.standing_approval else ""
     return bold(where.name), dim(f"  {dotted(*remarks)}".rstrip()), yellow(standing)
-
-
-def traits(content: Content) -> list[str]:
-    named = {
-        str(content.kind): content.kind is not Kind.FACT,
-        "pinned": content.pinned,
-        "protected": content.protected,
-        "overrides the org": content.overrides_org,
-    }
-    return [name for name, holds in named.items() if holds]
 
 
 def describe_source(source: Source) -> str:

@@ -1,6 +1,8 @@
 """Tables, quoted values and previews, none of which cuts or folds an address."""
 
 import re
+import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from shutil import get_terminal_size
@@ -10,6 +12,8 @@ from rich.cells import cell_len
 from orgmem.cli.terminal import Line, Span, dim, spans
 
 _GAP = "  "
+_NARROWEST = 20
+_QUOTE, _INDENT = dim("│ "), Span("  ")
 _LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
 _UNBROKEN_END = re.compile(r"[!-~]+\Z")
 _UNBROKEN_START = re.compile(r"[!-~]+")
@@ -27,12 +31,25 @@ def dotted(*parts: str | None) -> str:
     return " · ".join(filter(None, parts))
 
 
-def quoted(text: str, margin: Span = dim("│ ")) -> Iterator[Line]:
+def quoted(text: str, margin: Span = _QUOTE) -> Iterator[Line]:
     """Behind a margin, so that no line of it can pass for one of ours."""
     return ((margin, line) for line in text.split("\n"))
 
 
-def indented(lines: Iterable[Line], margin: Span = Span("  ")) -> Iterator[Line]:
+def prose(text: str, margin: int = 0) -> Iterator[str]:
+    """Sentences, broken only at spaces and only for a screen. Code blocks stay as they are."""
+    width, in_code = screen_width() - margin, False
+    for line in text.split("\n"):
+        in_code ^= line.lstrip().startswith("```")
+        if in_code or len(line) <= width or not sys.stdout.isatty():
+            yield line
+        else:
+            yield from textwrap.wrap(
+                line, max(width, _NARROWEST), break_long_words=False, break_on_hyphens=False
+            )
+
+
+def indented(lines: Iterable[Line], margin: Span = _INDENT) -> Iterator[Line]:
     for line in lines:
         yield (margin, line) if isinstance(line, str | Span) else (margin, *line)
 

@@ -10,10 +10,9 @@ from orgmem.cli.drawing.entries import (
     draw_entry,
     draw_listing,
     draw_review,
-    heading,
     review_warning,
 )
-from orgmem.cli.drawing.layout import dotted, indented, when
+from orgmem.cli.drawing.layout import dotted, indented, prose, when
 from orgmem.cli.terminal import Line, Span, bold, dim, marked, red
 
 _BOLD = re.compile(r"(?<!\S)\*\*(\w[^*`]{0,200})(?<=\S)\*\*(?!\w)")
@@ -21,11 +20,12 @@ _MODEL_MARGIN = Span("┃ ", "35")
 
 
 def draw_part(part: replies.Part) -> Iterator[Line]:
+    assert not isinstance(part, replies.Export), "the chat hands a file over itself"
     match part:
         case replies.Text(text):
-            yield from text.split("\n")
+            yield from prose(text)
         case replies.Refusal():
-            yield from marked(red("✗"), part.message)
+            yield from marked(red("✗"), "\n".join(prose(part.message, margin=2)))
         case replies.Answer():
             yield from _draw_answer(part)
         case replies.Recalled(entry, where):
@@ -42,15 +42,13 @@ def draw_part(part: replies.Part) -> Iterator[Line]:
             yield from draw_audit(page.where, page.lines)
         case replies.Review(where, usage, findings, not_checked):
             yield from draw_review(where, usage, findings, not_checked)
-        case replies.Export(where):
-            yield heading(where, f"as {part.format}")
         case _:
             yield from draw_outcome(part)
 
 
 def _draw_answer(answer: replies.Answer) -> Iterator[Line]:
     """Behind its own margin, so that a model cannot draw a receipt or a card."""
-    yield from indented(map(_emphasised, answer.markdown.split("\n")), _MODEL_MARGIN)
+    yield from indented(map(_emphasised, prose(answer.markdown, margin=2)), _MODEL_MARGIN)
     for used in answer.used:
         stamp = used.entry.stamp
         yield dim(f"From {used.entry.key} in {dotted(used.where.name, stamp.who, when(stamp.at))}")

@@ -1,0 +1,51 @@
+"""Takes entries out."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from orgmem import intake
+from orgmem.cli.drawing.layout import counted
+from orgmem.cli.exports import write_file
+from orgmem.cli.targets import Where
+from orgmem.cli.terminal import complain, green, show_exactly, tell
+from orgmem.intake import ExportFormat
+
+_BY_SUFFIX = {each.suffix: each for each in ExportFormat}
+
+
+async def export(
+    where: Where,
+    file_format: Annotated[
+        ExportFormat | None,
+        Option(
+            "--format",
+            metavar="|".join(ExportFormat),
+            case_sensitive=False,
+            help="JSON, unless this or the file's name says otherwise.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="PATH", help="Write a file that only you can read."),
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace that file if it exists.")] = False,
+) -> int:
+    """JSON and CSV import back unchanged. For history as well, see orgmem backup.
+
+    $ orgmem export --output memory.csv
+    """
+    async with where.as_operator() as (session, scope):
+        [view] = await session.read.for_export([scope])
+    by_name = _BY_SUFFIX.get(output.suffix.lower()) if output else None
+    text = intake.export([view], file_format or by_name or ExportFormat.JSON)
+    if output:
+        write_file(output, text, overwrite=force)
+        entries = counted(len(view.entries), "entry", "entries")
+        tell((green("✓ "), f"Exported {entries} of {view.where.name} to {output}"))
+    else:
+        show_exactly(text)
+    if damaged := view.snapshot.unreadable:
+        complain(f"These entries are damaged, and were left out: {', '.join(damaged)}.")
+    return 1 if damaged else 0
