@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import InvalidInput, LookupFailed
 from orgmem.domain.people import Standing
-from orgmem.slack import text
+from orgmem.slack import connect, text
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.replying import send_reply
+from orgmem.slack.uploads.receiving import files_to_read, take_files
 from orgmem.slack.visit import Visit
 
 _CLAIM_SECONDS = 3_600  # Slack's last retry comes after about six minutes
@@ -30,6 +31,9 @@ async def answer(visit: Visit) -> None:
     )
     said = await _as_typed(visit, sent)
     async with _busy(visit):
+        if files := files_to_read(event, said):
+            await take_files(visit, files, said)
+            return
         source = _source(visit, event["ts"])
         reply = await bot.assistant.reply(
             session, visit.thread_id, said or "help", sources=[source]
@@ -40,6 +44,9 @@ async def answer(visit: Visit) -> None:
 async def run_command(visit: Visit) -> None:
     session, said = await visit.session(), await _as_typed(visit, visit.body.get("text") or "")
     name = visit.body["command"].removeprefix("/")
+    if name == "memory" and connect.is_about_tokens(said):
+        await connect.run_command(visit, said)
+        return
     await send_reply(visit, await visit.bot.assistant.command(session, visit.thread_id, name, said))
 
 

@@ -23,7 +23,7 @@ EDIT_FORM = "edit_card"
 
 async def open_editor(visit: Visit) -> None:
     async def build() -> Block:
-        card = await _open_card(visit, visit.value)
+        card = await open_card(visit, visit.value)
         forms = starmap(change_form, enumerate(card.proposal.changes))
         blocks = [*chain.from_iterable(forms), context(*audience(card.where))]
         return modal("Edit", blocks, submit="Review", callback_id=EDIT_FORM, subject=visit.value)
@@ -32,7 +32,7 @@ async def open_editor(visit: Visit) -> None:
 
 
 async def submit_edit(visit: Visit) -> None:
-    card = await _open_card(visit, visit.subject)
+    card = await open_card(visit, visit.subject)
     requests = [as_edited(visit, *numbered) for numbered in enumerate(card.proposal.changes)]
     visit.error_field = None
     await show_edited(visit, await (await visit.session()).proposals.edit(visit.subject, requests))
@@ -54,7 +54,7 @@ async def turn_page(visit: Visit) -> None:
     await visit.show_modal(await _page(visit, proposal_id, int(number)))
 
 
-async def _open_card(visit: Visit, proposal_id: str) -> Card:
+async def open_card(visit: Visit, proposal_id: str) -> Card:
     match await (await visit.session()).proposals.get(proposal_id):
         case (Card() as card) | AwaitingApproval(card=card):
             return card
@@ -82,7 +82,7 @@ def as_edited(visit: Visit, index: int, change: Change) -> Request:
 
 
 async def _page(visit: Visit, proposal_id: str, number: int) -> Block:
-    pages = paginate(draw_in_full(await _open_card(visit, proposal_id)), VIEW)
+    pages = paginate(draw_in_full(await open_card(visit, proposal_id)), VIEW)
     number = min(number, len(pages) - 1)
     turns = [
         button(label, f"{CardAction.TURN_PAGE}:{label}", f"{proposal_id} {target}")

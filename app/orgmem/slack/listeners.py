@@ -7,30 +7,47 @@ from typing import TYPE_CHECKING, Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from orgmem.slack import conversation, editing, replying, settling
+from orgmem.slack import connect, conversation, editing, replying, settling
 from orgmem.slack.cards import CardAction
 from orgmem.slack.editor import ADD_BOX
+from orgmem.slack.home import routes as home
+from orgmem.slack.home.browsing import open_home
+from orgmem.slack.home.publishing import refreshing
 from orgmem.slack.manifest import CHANNEL_EVENTS, PERSON_EVENTS, SAVE_SHORTCUT
 from orgmem.slack.replies import ReplyAction
+from orgmem.slack.uploads import choosing
 
 if TYPE_CHECKING:
     from orgmem.slack.bot import Bot
 
 _ANYTHING = re.compile("")
 _CLICKS = {
-    CardAction.CONFIRM: settling.confirm,
-    CardAction.CANCEL: settling.cancel,
-    CardAction.MOVE: settling.save_elsewhere,
-    CardAction.PROTECT: settling.save_and_protect,
-    CardAction.UPDATE_INSTEAD: settling.update_instead,
-    CardAction.UNDO: settling.undo,
+    CardAction.CONFIRM: refreshing(settling.confirm),
+    CardAction.CANCEL: refreshing(settling.cancel),
+    CardAction.MOVE: refreshing(settling.save_elsewhere),
+    CardAction.PROTECT: refreshing(settling.save_and_protect),
+    CardAction.UPDATE_INSTEAD: refreshing(settling.update_instead),
+    CardAction.UNDO: refreshing(settling.undo),
     CardAction.EDIT: editing.open_editor,
     CardAction.EXPAND: editing.show_in_full,
     CardAction.TURN_PAGE: editing.turn_page,
     ADD_BOX: editing.add_box,
-    ReplyAction.STILL_TRUE: settling.still_true,
+    ReplyAction.STILL_TRUE: refreshing(settling.still_true),
     ReplyAction.COMMAND: conversation.run_clicked_command,
     ReplyAction.SHARE: replying.share_answer,
+    connect.TokenAction.ISSUE: refreshing(connect.issue),
+    connect.TokenAction.REVOKE: refreshing(connect.revoke),
+    CardAction.CHOOSE: choosing.open_list,
+    choosing.ChoiceAction.TURN_PAGE: choosing.turn_page,
+    choosing.ChoiceAction.TICK_ALL: choosing.tick_all,
+    choosing.ChoiceAction.EDIT: choosing.open_one,
+    **home.CLICKS,
+}
+_FORMS = {
+    editing.EDIT_FORM: refreshing(editing.submit_edit),
+    choosing.ChoiceAction.EDIT: refreshing(choosing.submit_one),
+    choosing.ChoiceAction.SUBMIT: refreshing(choosing.submit_list),
+    **home.FORMS,
 }
 
 
@@ -44,7 +61,9 @@ def register(app: AsyncApp, bot: Bot) -> None:
     for action_id, handle in _CLICKS.items():
         # A suffix tells apart the buttons of one block that do the same thing.
         app.action(re.compile(rf"^{action_id}(:|$)"))(bot.listener(handle))
-    app.view(editing.EDIT_FORM)(bot.listener(editing.submit_edit))
+    for callback_id, handle in _FORMS.items():
+        app.view(callback_id)(bot.listener(handle))
+    app.event("app_home_opened")(bot.listener(open_home))
     _follow_the_workspace(app, bot)
     # Slack sends again, or shows an error for, whatever is not acknowledged.
     app.event(_ANYTHING)(_acknowledge)

@@ -1,0 +1,163 @@
+"""Ticking and editing a card's changes, however many there are, before they are confirmed."""
+
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+from orgmem.assistant.replies import preview
+from orgmem.domain.base import new_id
+from orgmem.domain.cards import AskedAgain, Card
+from orgmem.domain.entries import Action
+from orgmem.domain.errors import InvalidInput
+from orgmem.domain.planning import request_behind
+from orgmem.domain.proposals import Change
+from orgmem.slack.blocks import Block, actions, button, context, field, modal, option, plain
+from orgmem.slack.cards import audience, draw_outcome, is_editable
+from orgmem.slack.controls import Paged, menu
+from orgmem.slack.editing import as_edited, change_form, open_card
+from orgmem.slack.settling import show_edited
+from orgmem.slack.visit import Visit
+
+_PER_PAGE = 30
+_PER_GROUP = 10  # the most that Slack puts in one set of checkboxes
+_TITLE = "Choose what to keep"
+_EFFECTS = {Action.UPDATE: "Replaces its value: ", Action.DELETE: "Deletes it: "}
+
+
+class ChoiceAction(StrEnum):
+    TURN_PAGE = "choice_page"
+    TICK_ALL = "choice_all"
+    EDIT = "choice_edit"  # also names the form that it opens
+    SUBMIT = "choice_submit"
+
+
+@dataclass(frozen=True, slots=True)
+class _Choice:
+    """All that the modal carries from one click to the next. It holds no text."""
+
+    proposal_id: str
+    ticks: bytes  # one for each change
+    page: int = 0
+    editing: int = 0
+
+    @classmethod
+    def so_far(cls, visit: Visit) -> Self:
+        """What the modal was given, with the boxes on screen as they are now."""
+        proposal_id, packed, page, editing = visit.subject.split()
+        ticks = bytearray(zlib.decompress(b64decode(packed)))
+        for block in visit.view["blocks"]:
+            if (boxes := block.get("element", {})).get("type") == "checkboxes":
+                state = visit.view["state"]["values"][block["block_id"]][boxes["action_id"]]
+                ticked = {box["value"] for box in state.get("selected_options") or ()}
+                for box in boxes["options"]:
+                    ticks[int(box["value"])] = box["value"] in ticked
+        return cls(proposal_id, bytes(ticks), int(page), int(editing))
+
+    def __str__(self) -> str:
+        packed = b64encode(zlib.compress(self.ticks)).decode()  # a view carries 3,000 characters
+        return f"{self.proposal_id} {packed} {self.page} {self.editing}"
+
+    def kept(self, card: Card) -> list[Change]:
+        pairs = zip(card.proposal.changes, self.ticks, strict=True)
+        return [change for change, is_ticked in pairs if is_ticked]
+
+
+async def open_list(visit: Visit) -> None:
+    async def build() -> Block:
+        match await (await visit.session()).proposals.get(visit.value):
+            case (Card() as card) | AskedAgain(card):
+                return _list(card, _Choice(card.proposal.id, b"\1" * len(card.proposal.changes)))
+            case outcome:
+                return modal(_TITLE, draw_outcome(outcome))
+
+    await visit.open_modal(build())
+
+
+async def turn_page(visit: Visit) -> None:
+    await _show_list(visit, replace(_Choice.so_far(visit), page=int(visit.value)))
+
+
+async def tick_all(visit: Visit) -> None:
+    choice = _Choice.so_far(visit)
+    await _show_list(visit, replace(choice, ticks=bytes([int(visit.value)]) * len(choice.ticks)))
+
+
+async def open_one(visit: Visit) -> None:
+    choice = replace(_Choice.so_far(visit), editing=int(visit.value))
+    change = (await open_card(visit, choice.proposal_id)).proposal.changes[choice.editing]
+    back = button("Back to the list", ChoiceAction.TURN_PAGE, str(choice.page))
+    blocks = [*change_form(choice.editing, change), actions(back)]
+    await visit.show_modal(
+        modal("Edit", blocks, submit="Keep", callback_id=ChoiceAction.EDIT, subject=str(choice))
+    )
+
+
+async def submit_one(visit: Visit) -> None:
+    choice = _Choice.so_far(visit)
+    card = await open_card(visit, choice.proposal_id)
+    changes = card.proposal.changes
+    requests = list(map(request_behind, changes))
+    requests[choice.editing] = as_edited(visit, choice.editing, changes[choice.editing])
+    proposals = (await visit.session()).proposals
+    outcome = await proposals.edit(choice.proposal_id, requests, to_choose_from=True)
+    if not isinstance(outcome, AskedAgain):
+        return await show_edited(visit, outcome)
+    # By key, because a change that memory now agrees with has dropped out.
+    others = {change.key for change in changes} - {changes[choice.editing].key}
+    unticked = others - {change.key for change in choice.kept(card)}
+    edited = outcome.card.proposal
+    ticks = bytes(change.key not in unticked for change in edited.changes)
+    return await visit.show_modal(_list(outcome.card, _Choice(edited.id, ticks, choice.page)))
+
+
+async def submit_list(visit: Visit) -> None:
+    choice = _Choice.so_far(visit)
+    kept = choice.kept(await open_card(visit, choice.proposal_id))
+    if not kept:
+        raise InvalidInput("Tick at least one. To keep none, cancel the card.")
+    proposals, requests = (await visit.session()).proposals, list(map(request_behind, kept))
+    await show_edited(visit, await proposals.edit(choice.proposal_id, requests))
+
+
+async def _show_list(visit: Visit, choice: _Choice) -> None:
+    await visit.show_modal(_list(await open_card(visit, choice.proposal_id), choice))
+
+
+def _list(card: Card, choice: _Choice) -> Block:
+    changes = card.proposal.changes
+    paged = Paged(range(len(changes)), _PER_PAGE, choice.page)
+    tools = [
+        button(label, f"{ChoiceAction.TICK_ALL}:{tick}", tick)
+        for label, tick in (("Tick all", "1"), ("Untick all", "0"))
+    ]
+    if editable := [option(changes[n].key, str(n)) for n in paged.items if is_editable(changes[n])]:
+        tools.append(menu("Read or edit one", ChoiceAction.EDIT, editable))
+    blocks = [
+        context(f"For {card.where.name}", *audience(card.where), "You confirm in the next step"),
+        actions(*tools),
+        *_checkboxes(changes, paged.items, choice.ticks),
+        *paged.footer(ChoiceAction.TURN_PAGE, str),
+    ]
+    return modal(
+        _TITLE, blocks, submit="Review", callback_id=ChoiceAction.SUBMIT, subject=str(choice)
+    )
+
+
+def _checkboxes(changes: Sequence[Change], shown: Sequence[int], ticks: bytes) -> Iterator[Block]:
+    edition = new_id()  # under their old ids, the boxes would keep their old ticks
+    for start in range(0, len(shown), _PER_GROUP):
+        group = shown[start : start + _PER_GROUP]
+        boxes = {n: _box(n, changes[n]) for n in group}
+        element = {"type": "checkboxes", "options": list(boxes.values())}
+        if ticked := [box for n, box in boxes.items() if ticks[n]]:
+            element["initial_options"] = ticked
+        label = f"{group[0] + 1:,} to {group[-1] + 1:,} of {len(changes):,}"
+        yield field(f"ticks.{start}.{edition}", label, element, optional=True)
+
+
+def _box(number: int, change: Change) -> Block:
+    description = _EFFECTS.get(change.action, "") + preview(change.after.value)
+    return option(change.key, str(number)) | {"description": plain(description, 75)}

@@ -1,0 +1,58 @@
+"""Decides what each file of a message is, and where its entries would go."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from orgmem import intake
+from orgmem.domain.errors import Forbidden
+from orgmem.domain.scopes import Scope
+from orgmem.memory.session import Session
+from orgmem.slack.failures import attempt
+from orgmem.slack.uploads.documents import offer_facts
+from orgmem.slack.uploads.download import download
+from orgmem.slack.uploads.tables import offer_rows
+from orgmem.slack.visit import Visit
+
+File = Mapping[str, Any]
+
+_MEDIA = ("image/", "audio/", "video/")
+# Not "for me", which beside a file is mostly courtesy.
+_TO_PERSONAL = re.compile(r"\b(?:my|personal) memory\b", re.IGNORECASE)
+_TO_PROJECT = re.compile(r"\b(?:for|to|into) this (?:channel|project)\b", re.IGNORECASE)
+
+
+def files_to_read(event: Mapping[str, Any], said: str) -> list[File]:
+    """A screenshot beside a question only illustrates it. Sent alone, it gets a refusal."""
+    files = event.get("files") or []
+    return [file for file in files if not (said and file.get("mimetype", "").startswith(_MEDIA))]
+
+
+async def take_files(visit: Visit, files: Sequence[File], said: str) -> None:
+    """Each file stands alone: one that is refused does not stop the next."""
+    session = await visit.session()
+    scope = await _destination(session, said)
+    if not (await session.admin.powers(scope)).propose:  # said before a model reads in vain
+        raise Forbidden(f"Only admins can import into {(await session.read.label(scope)).name}.")
+    for number, file in enumerate(files, 1):
+        # Not by its name, which has not been through the guard.
+        which = f"File {number} of {len(files)}: " if len(files) > 1 else ""
+        await _take_or_tell(visit, file, scope, which)
+
+
+async def _destination(session: Session, said: str) -> Scope:
+    if _TO_PERSONAL.search(said):
+        return session.personal_scope
+    if session.place.project and _TO_PROJECT.search(said):
+        return session.place.project
+    return await session.write.default_scope()
+
+
+async def _take_or_tell(visit: Visit, file: File, scope: Scope, which: str) -> None:
+    async def take() -> None:
+        name, content = await download(visit.bot.client, file)
+        is_table = await asyncio.to_thread(intake.is_table, name, content)
+        await (offer_rows if is_table else offer_facts)(visit, name, content, scope)
+
+    await attempt(take(), lambda problem: visit.tell(which + problem))

@@ -1,0 +1,282 @@
+"""What App Home shows, to whom, and that Slack would accept it at any size."""
+
+import json
+from datetime import date
+
+import pytest
+
+from orgmem.domain.requests import Delete, Save
+from orgmem.domain.scopes import ORG, Policy, Scope
+from orgmem.slack.home.position import Tab
+from tests.slack.at_home import AtHome
+from tests.slack.helpers import agent_of, fake_token, full_size
+from tests.standins.slack import (
+    ADMIN,
+    BOT,
+    COLLEAGUE,
+    GENERAL,
+    GUEST,
+    MEMBER,
+    OUTSIDER,
+    OWNER,
+    PRIVATE,
+)
+
+TREASURY = Scope.project(PRIVATE)
+
+
+@pytest.fixture
+def member(slack):
+    return AtHome(slack, MEMBER)
+
+
+@pytest.fixture
+def admin(slack):
+    return AtHome(slack, ADMIN)
+
+
+@pytest.fixture
+def roomy(monkeypatch):
+    monkeypatch.setenv("ORGMEM_MAX_ENTRIES", "5000")
+
+
+async def test_an_empty_memory_welcomes_and_every_tab_is_valid(admin):
+    home = await admin.arrive()
+
+    assert "Welcome" in home.text
+    assert "0 of 50" in home.text
+    for scope in (ORG, TREASURY, Scope.personal(ADMIN)):
+        await admin.arrive(scope)
+        for tab in Tab:
+            if f"home_go:{tab}" in home.action_ids:
+                await admin.click(f"home_go:{tab}")
+                assert f"tab={tab}" in home.payload["private_metadata"]
+                assert "cannot be shown" not in home.text
+
+
+async def test_opening_the_conversation_publishes_nothing(slack):
+    assert await slack.open_home(MEMBER, tab="messages") is None
+
+
+@pytest.mark.parametrize("user", [GUEST, OUTSIDER])
+async def test_guests_and_outsiders_get_a_plain_page(slack, given, user):
+    await given(standup="10:00 UTC")
+
+    home = await slack.open_home(user)
+
+    assert "only for full members" in home.text
+    assert "standup" not in str(home.payload)
+    assert home.action_ids == []
+
+
+async def test_every_view_is_valid_at_fifty_full_entries(admin, bot, operator):
+    keys = [f"{n:02}" + "𠮷" * 62 for n in range(50)]
+    units = ["😀", "&", "日本語", "<!channel> 😀 & 日本語\n"]
+    for turn in (0, 1):
+        saves = [Save(key, full_size(units[(n + turn) % 4])) for n, key in enumerate(keys)]
+        await operator.write.apply(saves, ORG)
+    agent = await agent_of(bot, ADMIN)
+    for unit in units:
+        await agent.write.propose([Save(key, "+" + full_size(unit)[1:]) for key in keys[:12]], ORG)
+
+    listed = (await admin.arrive()).text
+    while "home_go:Next" in admin.home.action_ids:
+        listed += (await admin.click("Next")).text
+    assert "50 of 50" in listed
+    assert all(key in listed for key in keys)
+    for tab in Tab:
+        assert "cannot be shown" not in (await admin.click(f"home_go:{tab}")).text
+    for n, key in enumerate(keys[:4]):
+        assert full_size(units[(n + 1) % 4]) in (await admin.open(key)).text
+        for way in ("Edit", "Rename", "Link", "Delete", "Purge", "History"):
+            await admin.click(f"home_open:{key}")
+            assert key in (await admin.press(way)).text
+        assert full_size(units[n]) in (await admin.press("home_revision:1")).text
+
+
+async def test_five_thousand_entries_are_paged_and_searched(roomy, member, operator):
+    await operator.write.apply([Save(f"pool_{n:04}", f"fee tier {n}") for n in range(5000)], ORG)
+
+    home = await member.arrive()
+    assert "5,000 of 5,000" in home.text
+    assert "Page 1 of 500" in home.text
+    await member.click("home_search", "pool_4321")
+    await member.click("home_open:pool_4321")
+    await member.press("Link")
+    assert "related: pool_0007" in (await member.submit(key="Pool 0007")).text
+
+
+async def test_two_hundred_projects_cost_few_look_ups_and_each_can_be_reached(slack, member, given):
+    for n in range(200):
+        slack.add_channel(f"C9{n:03}", f"{n:03}" + "日" * 77, [MEMBER])
+        await given(Scope.project(f"C9{n:03}"), topic=f"number {n}")
+
+    await member.arrive()
+
+    assert slack.count("conversations.info") < 50  # what Slack allows in a minute
+    assert "number 199" in (await member.click("home_channel", "C9199")).text
+
+
+async def test_search_survives_a_change_and_can_be_cleared(member, given):
+    await given(standup="10:00 UTC", main_chain="Arbitrum")
+    await member.arrive()
+
+    home = await member.click("home_search", "arbitrun")
+    await member.click("home_open:main_chain")
+    await member.press("Pin")
+
+    assert "pinned" in home.text
+    assert "standup" not in home.text
+    assert "Nothing in org memory matches" in (await member.click("home_search", "a :: b&c")).text
+    assert "standup" in (await member.click("Clear search")).text
+
+
+async def test_a_secret_typed_into_search_is_not_repeated(slack, member, given):
+    await given(standup="10:00 UTC")
+    await member.arrive()
+
+    home = await member.click("home_search", fake_token())
+
+    assert "blanked out" in home.text
+    assert fake_token() not in str(slack.calls)
+
+
+async def test_the_scope_switch_keeps_memories_apart(member, given):
+    await given(standup="10:00 UTC")
+    await given(Scope.personal(MEMBER), editor="vim")
+    await given(TREASURY, signer="the ledger")
+
+    personal = (await member.arrive(Scope.personal(MEMBER))).text
+    project = (await member.click("home_scope", TREASURY)).text
+
+    assert ("editor" in personal, "standup" in personal, "signer" in personal) == (1, 0, 0)
+    assert ("editor" in project, "standup" in project, "signer" in project) == (0, 0, 1)
+    assert "only the people in #treasury" in project
+
+
+async def test_a_private_channel_is_closed_to_an_admin_outside_it(slack, given):
+    await given(TREASURY, signer="the ledger")
+
+    home = await AtHome(slack, OWNER).arrive(TREASURY)
+
+    assert "no such project" in home.text
+    assert "Org memory" in home.text
+    assert not any(word in str(home.payload) for word in ("signer", "ledger", "treasury"))
+
+
+async def test_a_private_channel_without_the_bot_says_what_to_do(slack, member):
+    slack.members[PRIVATE].remove(BOT)
+
+    assert "invited to it first" in (await member.arrive(TREASURY)).text
+
+
+async def test_an_old_page_is_useless_after_leaving_the_channel(slack, member, given):
+    await given(TREASURY, signer="the ledger")
+    await member.arrive(TREASURY)
+    slack.members[PRIVATE].remove(MEMBER)
+    await slack.emit({"type": "member_left_channel", "user": MEMBER, "channel": PRIVATE})
+
+    await member.click("home_open:signer")
+
+    assert "no such project" in member.modal.text
+    assert "ledger" not in (await member.click("home_go:audit")).text
+
+
+async def test_an_agents_card_waits_on_the_front_page_and_works(bot, member, stored):
+    await (await agent_of(bot, MEMBER)).write.propose([Save("standup", "10:00 UTC")], ORG)
+
+    home = await member.arrive()
+    assert "Proposed by Member's agent" in home.text
+    assert "Pending (1)" in home.text
+    await member.click("confirm")
+
+    assert await stored() == {"standup": "10:00 UTC"}
+    assert "Saved to org memory" in member.modal.text
+    assert "confirm" not in home.action_ids
+    assert "1 of 50" in home.text
+
+
+async def test_an_approver_settles_in_home_and_the_proposer_can_only_withdraw(
+    slack, member, admin, operator, stored
+):
+    await operator.admin.set_policy(Policy.REVIEW)
+    await member.arrive()
+    await member.click("Add an entry")
+    await member.submit(key="standup", value="10:00 UTC")
+    await member.press("confirm")
+
+    waiting = await member.arrive(tab=Tab.PENDING)
+    assert "Withdraw" in waiting.text
+    assert "confirm" not in waiting.action_ids
+    assert "standup" not in (await AtHome(slack, COLLEAGUE).arrive(tab=Tab.PENDING)).text
+    assert "Member asks for approval" in (await admin.arrive()).text
+    await admin.click("Approve")
+    assert await stored() == {"standup": "10:00 UTC"}
+
+
+async def test_the_audit_list_pages_and_filters_by_person(member, given):
+    await given(**{f"fact_{n:02}": f"number {n}" for n in range(25)})
+    await member.open("fact_00")
+    await member.press("Pin")
+
+    assert "fact_01" not in (await member.arrive(tab=Tab.AUDIT)).text
+    assert "fact_01" in (await member.click("Older")).text
+    filtered = (await member.click("home_audit_person", MEMBER)).text
+    assert "update fact_00 by Member" in filtered
+    assert "create" not in filtered
+
+
+async def test_the_review_leads_to_still_true(member, operator):
+    await operator.write.apply([Save("standup", "10:00 UTC", review_on=date(2020, 1, 1))], ORG)
+
+    home = await member.arrive(tab=Tab.REVIEW)
+    assert "standup was due for review" in home.text
+    assert "saved never means verified" in home.text
+    await member.click("home_open:standup")
+    await member.press("Still true")
+
+    assert "Nothing stands out" in home.text
+
+
+async def test_export_sends_the_scope_on_screen_by_dm(slack, member, given):
+    await given(standup="10:00 UTC")
+    await given(Scope.project(GENERAL), lunch="noon")
+    await member.arrive(Scope.project(GENERAL))
+
+    await member.click("home_export", "JSON")
+
+    (sent,) = [message.file for message in slack.seen_by(MEMBER) if message.file]
+    exported = str(json.loads(sent["content"]))
+    assert ("noon" in exported, "standup" in exported) == (True, False)
+
+
+async def test_a_page_that_has_emptied_falls_back_to_the_last(member, given, operator):
+    await given(**{f"fact_{n:02}": f"number {n}" for n in range(11)})
+    await member.arrive()
+    await operator.write.apply([Delete("fact_10")], ORG)
+
+    assert "fact_00" in (await member.click("Next")).text
+
+
+async def test_an_unreachable_memory_does_not_look_empty(
+    bare_slack, start_bot, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("ORGMEM_REDIS_URL", f"unix://{tmp_path}/gone.sock")
+    async with start_bot():
+        home = await bare_slack.open_home(MEMBER)
+
+    assert "cannot be shown right now" in home.text
+    assert "Welcome" not in home.text
+    assert "Try again" in home.text
+
+
+async def test_a_modal_opens_at_once_while_storage_is_slow(own_home, slack, member, bot, given):
+    await given(standup="10:00 UTC")
+    await member.arrive()
+    await bot.org.shared.store.connection.call("CLIENT", "PAUSE", 1300)
+
+    await member.click("home_open:standup")
+
+    (opened,) = [arguments["view"] for method, arguments in slack.calls if method == "views.open"]
+    assert "Loading" in str(opened)
+    assert "10:00 UTC" in member.modal.text
