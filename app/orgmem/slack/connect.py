@@ -74,7 +74,10 @@ async def issue(visit: Visit) -> None:
     async def build() -> Block:
         return modal("Connect an agent", await _issue(visit, wishes))
 
-    await (visit.open_modal(build()) if visit.view else visit.whisper(await _issue(visit, wishes)))
+    if visit.view:
+        await visit.open_modal(build())
+    else:  # beside the message that was clicked, whose token is still good
+        await visit.whisper(await _issue(visit, wishes))
 
 
 async def revoke(visit: Visit) -> None:

@@ -19,17 +19,16 @@ _BLOCK_OF_ROWS = Room(blocks=20, characters=4_000)
 async def offer_rows(visit: Visit, name: str, content: bytes, scope: Scope) -> None:
     session = await visit.session()
     preview = await intake.preview_import(session, name, content, scope)
-    where = await session.read.label(scope)
     if not preview.has_changes:
-        ending = "Nothing was imported: no row would change it."
-        return await _report(visit, preview, paragraph(f"This is for {where.name}. {ending}"))
+        where = await session.read.label(scope)
+        ending = paragraph(f"Nothing was imported: no row would change {where.name}.")
+        await _report(visit, preview, ending)
+        return
     outcome = await intake.propose_import(session, preview, skip_refused=True)
     # A message apart from the card, so that the refused rows can still be read after a click.
     await _report(visit, preview)
-    await answer(
-        visit, _card(outcome, preview) if isinstance(outcome, Card) else draw_outcome(outcome)
-    )
-    return None
+    blocks = _card(outcome, preview) if isinstance(outcome, Card) else draw_outcome(outcome)
+    await answer(visit, blocks)
 
 
 def _card(card: Card, preview: ImportPreview) -> list[Block]:
