@@ -96,10 +96,12 @@ def langgraph_store(folder: Path, *, indexed: bool = True) -> Iterator[Any]:
 
 
 @asynccontextmanager
-async def orgmem_memory(folder: Path, *, semantic: bool = False) -> AsyncIterator[orgmem.Memory]:
+async def orgmem_memory(
+    folder: Path, *, semantic: bool = False, max_entries: int = MAX_ENTRIES
+) -> AsyncIterator[orgmem.Memory]:
     """orgmem on an embedded server of its own, whatever this shell's settings are."""
     environment = {name: v for name, v in os.environ.items() if not name.startswith("ORGMEM_")}
-    environment |= {"ORGMEM_HOME": str(folder), "ORGMEM_MAX_ENTRIES": str(MAX_ENTRIES)}
+    environment |= {"ORGMEM_HOME": str(folder), "ORGMEM_MAX_ENTRIES": str(max_entries)}
     if semantic:
         environment["ORGMEM_EMBEDDING_MODEL"] = MODEL
     with patch.dict(os.environ, environment, clear=True):

@@ -1,0 +1,1 @@
+"""Times orgmem through each door and beside its peers. `__main__` states the method."""

@@ -1,0 +1,88 @@
+"""Races each feature through each door that has it, over orgs of every size."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import httpx2
+
+from benchmarks.speed.features import ANSWER, Cli, Http, Mcp, Python, Slack
+from benchmarks.speed.slack import TimedSlack
+from benchmarks.speed.stage import FULL, SMALL, Cell, Shape, Timings, open_stage, serve
+from benchmarks.speed.timing import progress, race
+from orgmem.memory.org import Org
+from orgmem.settings import Settings
+from orgmem.slack.client import open_client
+from orgmem.slack.directory import SlackDirectory
+from tests.server.agents import over_http
+from tests.standins.openai_server import OpenAIServer, say
+from tests.standins.slack import COLLEAGUE
+
+DOORS = {"Python": Python, "CLI": Cli, "Slack": Slack, "HTTP": Http, "MCP": Mcp}
+# Reads come first: changing what the bot has quoted makes it post corrections.
+FEATURES = (
+    *("get", "list", "search", "context", "audit_page", "export"),
+    *("save", "propose_and_confirm", "import_rows"),
+)
+_CALLS = {"Python": 200, "CLI": 5, "Slack": 25, "HTTP": 40, "MCP": 40}  # Slack: 30 turns a minute
+
+
+async def measure(shapes: Sequence[Shape], names: Sequence[str]) -> Timings:
+    timings: Timings = {}
+    async with AsyncExitStack() as stack:
+        doors = {shape: await stack.enter_async_context(_doors_of(shape)) for shape in shapes}
+        for feature in FEATURES:
+            progress(f"Timing {feature}")
+            for name in names:
+                if hasattr(DOORS[name], feature):
+                    trials = {
+                        Cell(feature, name, shape): getattr(doors[shape][name], feature)
+                        for shape in shapes
+                    }
+                    timings |= await race(trials, calls=_CALLS[name], seconds=1.2)
+    return timings
+
+
+async def measure_commands() -> Timings:
+    progress("Timing whole commands")
+    async with open_stage(SMALL) as small, open_stage(FULL) as full:
+        trials = {
+            Cell(feature, "CLI", stage.shape): getattr(Cli(stage), feature)
+            for feature in ("help", "get", "list", "save")
+            for stage in (small, full)
+        }
+        return await race(trials, calls=10, seconds=10)
+
+
+@asynccontextmanager
+async def _doors_of(shape: Shape) -> AsyncIterator[dict[str, object]]:
+    progress(f"Setting up {shape}")
+    async with (
+        open_stage(shape) as stage,
+        TimedSlack() as slack,
+        OpenAIServer(default=say(ANSWER)) as model,
+        serve(stage, slack.env(socket_mode=False) | model.env) as server,
+    ):
+        slack.events_url = f"{server.url}/slack/events"
+        token = await _token(Settings(home=stage.folder, **slack.env()))
+        headers = {"Authorization": f"Bearer {token}"}
+        async with (
+            httpx2.AsyncClient(
+                base_url=f"{server.url}/v1", headers=headers, trust_env=False, timeout=120
+            ) as http,
+            over_http(f"{server.url}/mcp", token) as mcp,
+        ):
+            yield {
+                "Python": Python(stage),
+                "CLI": Cli(stage),
+                "Slack": Slack(stage, slack, model),
+                "HTTP": Http(stage, slack, http),
+                "MCP": Mcp(stage, slack, mcp),
+            }
+
+
+async def _token(settings: Settings) -> str:
+    async with (
+        open_client(settings) as client,
+        Org(settings, SlackDirectory(client, await client.workspace())) as org,
+    ):
+        return (await (await org.member(COLLEAGUE)).tokens.issue(can_propose=True)).secret
