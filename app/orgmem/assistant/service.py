@@ -15,7 +15,7 @@ from orgmem.assistant.model.messages import Message, Prompt
 from orgmem.assistant.phrases import tool
 from orgmem.assistant.replies import Part, Refusal, Reply
 from orgmem.assistant.turn import Turn
-from orgmem.domain.entries import Source
+from orgmem.domain.entries import Source, utf8_size
 from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Misconfigured, Unreachable
 from orgmem.intake import Document, Shortlist, find_candidates
 from orgmem.memory.reading import Status
@@ -135,10 +135,7 @@ def _check_message(text: str) -> None:
             f"That message has {len(text):,} characters and the limit is {MAX_MESSAGE_CHARS:,}. "
             "A value holds up to 10,240 bytes; for more, send a file."
         )
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InvalidInput("That message is not valid Unicode text.") from None
+    utf8_size(text, "That message")
 
 
 def _unread_scopes(turn: Turn) -> list[Refusal]:

@@ -139,14 +139,17 @@ class Entry(Content):
         return RevisionRef(scope=self.scope, entry_id=self.id, revision=self.revision)
 
 
+def utf8_size(text: str, what: str) -> int:
+    try:
+        return len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidInput(f"{what} is not valid Unicode text.") from None
+
+
 def check_value(value: str) -> None:
     if not value or value.isspace():
         raise InvalidInput("The value is empty. To remove an entry, delete it.")
-    try:
-        size = len(value.encode())
-    except UnicodeEncodeError:
-        raise InvalidInput("The value is not valid Unicode text.") from None
-    if size > MAX_VALUE_BYTES:
+    if (size := utf8_size(value, "The value")) > MAX_VALUE_BYTES:
         raise ValueTooLarge(
             f"That value is {size:,} bytes and the limit is {MAX_VALUE_BYTES:,}. "
             "Shorten it, split it over several entries, or save a link to it."

@@ -75,7 +75,9 @@ class Proposal(Record):
         digest = sha256(f"{self.proposer.id} {self.scope} {self.origin}".encode())
         for change in self.changes:
             digest.update(f"{change.action} {change.before and change.before.ref}".encode())
-            digest.update(change.after.model_dump_json(exclude={"sources"}).encode())
+            digest.update(change.after.model_dump_json(exclude={"sources", "links"}).encode())
+            for link in change.after.links:
+                digest.update(f"{link.relation} {change.link_keys.get(link.entry_id)}".encode())
         return digest.hexdigest()[:32]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orgmem import guard
-from orgmem.domain.entries import Action, Content, Source, check_value
+from orgmem.domain.entries import Action, Content, Source, check_value, utf8_size
 from orgmem.domain.errors import BriefFull, Error, Forbidden, GuardRefusal, InvalidInput, MemoryFull
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
@@ -18,7 +18,8 @@ from orgmem.store.head import Head
 from orgmem.telemetry import record
 
 MAX_BRIEF_CHARS = 2_200
-MAX_NAME_CHARS = 2_000  # a key as typed, or a source
+MAX_NAME_CHARS = 2_000  # a key as typed
+MAX_SOURCE_BYTES = 2_000
 _ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still gets a preview
 _REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
 
@@ -115,8 +116,8 @@ def _guard_save(request: Save, clean_sources: set[Source]) -> None:
     if request.rename_to:
         _guard(request.rename_to, "")
     for source in set(request.sources) - clean_sources:
-        if len(source.reference) > MAX_NAME_CHARS:
-            raise InvalidInput(f"A source is at most {MAX_NAME_CHARS:,} characters.")
+        if utf8_size(source.reference, "A source") > MAX_SOURCE_BYTES:
+            raise InvalidInput(f"A source is at most {MAX_SOURCE_BYTES:,} bytes.")
         _guard("source", source.reference)
         clean_sources.add(source)
 
