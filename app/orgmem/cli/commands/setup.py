@@ -15,6 +15,7 @@ from orgmem.cli.options import AsJson
 from orgmem.cli.terminal import UsageError, bold, dim, green, red, show
 from orgmem.domain.errors import Error
 from orgmem.memory.org import Org
+from orgmem.recall.embedding import Embedder
 from orgmem.settings import Settings
 from orgmem.slack.doctor import CHECKS as SLACK_CHECKS
 from orgmem.slack.manifest import manifest as slack_manifest
@@ -35,7 +36,7 @@ def manifest(
 
 
 async def doctor(settings: Settings, as_json: AsJson = False) -> int:
-    """It checks Redis, the guard, the model, Slack and your profiles, and stores nothing."""
+    """It tries Redis, the guard, the model, search, Slack and your profiles."""
     checks = _checks(settings)
     width = max(map(len, checks))
     results = []
@@ -62,6 +63,7 @@ def _checks(settings: Settings) -> dict[str, Check]:
         "Redis": _redis,
         "Guard": _guard,
         "Model": _model,
+        "Search": _search,
         **(SLACK_CHECKS if uses_slack else {"Slack": _no_slack}),
         **{f"Profile {name}": partial(_server, profile) for name, profile in profiles.items()},
     }
@@ -85,6 +87,13 @@ async def _model(settings: Settings) -> str:
         return await assistant.check_model()
     finally:
         await assistant.close()
+
+
+async def _search(settings: Settings) -> str:
+    if not settings.embedding_model:
+        return "By words. ORGMEM_EMBEDDING_MODEL adds search by meaning."
+    await Embedder(settings.embedding_model).embed_query("check")
+    return f"By words and, with {settings.embedding_model}, by meaning."
 
 
 async def _no_slack(_: Settings) -> str:

@@ -1,0 +1,98 @@
+"""Writes docs/reference.md from the commands and the settings: `python -m tests.cli.reference`."""
+
+from collections import Counter
+from pathlib import Path
+
+from typer.core import TyperOption
+
+from orgmem.cli.catalog import COMMANDS, SECTIONS
+from orgmem.cli.helping import meaning, paragraphs, parameters_of, spelling, usage
+from orgmem.cli.parsing import build
+from orgmem.settings import Settings, variable_name
+
+PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
+
+_COMMON_FROM = 6  # commands that share an option, for it to be described once
+
+_OPENING = """\
+# Reference
+
+<!-- Generated: edit the commands or the settings, then run `python -m tests.cli.reference`. -->
+
+Every command and setting. `orgmem COMMAND --help` says the same.
+
+- A change shows its card and asks. With no terminal it changes nothing, unless `--yes` confirms it.
+- Results go to standard output; cards, warnings and errors to standard error.
+- A date is `2026-03-14`, `14 March`, `yesterday` or the like, in UTC.
+- A value may start with a dash. If it could pass for an option, put `--` before the key.
+- On a terminal, control and invisible characters are spelled out, as in `\\x1b`.
+- With a profile, what needs the operator (`chat`, `audit`, `restore`, `import` and the like) is
+  refused unless you add `--local`. A command that takes no `--profile` always means this machine.
+
+| Exit status | Meaning |
+| --- | --- |
+| 0 | Done, already so, or proposed to a server |
+| 1 | Refused, cancelled, not stored or unreachable; standard error says which |
+| 2 | The command line is wrong |
+| 130, 141 | Interrupted; the output's pipe was closed |
+"""
+
+_SETTINGS = """\
+## Settings
+
+The environment beats `--env-file`, which beats `.env` in the home folder. The current folder is
+never read. The home folder also holds `profiles.json` and `bindings.json`.
+"""
+
+
+def render():
+    built = {name: build(command) for name, command in COMMANDS.items()}
+    options = [
+        p for each in built.values() for p in parameters_of(each) if isinstance(p, TyperOption)
+    ]
+    common = [row for row, uses in Counter(map(_row, options)).items() if uses >= _COMMON_FROM]
+    blocks = [_OPENING, "## Common options", _table(("Option", "Meaning"), common)]
+    for title, commands in SECTIONS.items():
+        blocks.append(f"## {title}")
+        for command in commands:
+            blocks += _command(command, built[command.name], common)
+    settings = [
+        (f"`{variable_name(name)}`", _default(field), field.description)
+        for name, field in Settings.model_fields.items()
+    ]
+    blocks += _SETTINGS, _table(("Variable", "Default", "Meaning"), settings)
+    return "\n\n".join(block.strip() for block in blocks) + "\n"
+
+
+def _command(command, built, common):
+    prose, examples = paragraphs(built)
+    options = [p for p in parameters_of(built) if isinstance(p, TyperOption)]
+    yield f"### `{usage(command, built)}`"
+    yield " ".join(prose)
+    if examples:
+        yield "\n".join(["```sh", *examples, "```"])
+    if own := [_row(option) for option in options if _row(option) not in common]:
+        yield _table(("Option", "Meaning"), own)
+    shared = [p.opts[0] for p in options if _row(p) in common and p.name != "env_file"]
+    if shared:
+        yield f"Takes {', '.join(f'`{name}`' for name in shared)}."
+
+
+def _row(parameter):
+    return f"`{spelling(parameter)}`", meaning(parameter)
+
+
+def _default(field):
+    if field.default_factory:
+        return "your user data folder"
+    return "" if field.default is None else f"`{str(field.default).lower()}`"
+
+
+def _table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    escaped = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in escaped)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")

@@ -1,0 +1,105 @@
+import asyncio
+
+from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ORG
+from orgmem.memory.org import Org
+from orgmem.settings import Settings
+from tests.cli.terminals import Pty, cli, store, stored
+from tests.standins.slack import FakeSlack
+
+
+def proposed_by_an_agent(key, value):
+    async def propose():
+        async with Org(Settings()) as org:
+            return (await org.local_agent().write.propose([Save(key, value)], ORG)).proposal.id
+
+    return asyncio.run(propose())
+
+
+def test_a_piped_yes_approves_nothing():
+    proposal = proposed_by_an_agent("chain", "Base")
+    assert proposal in cli("proposals", stdin="yes\n").out
+    assert "at a terminal" in cli("proposals", "approve", proposal, stdin="yes\n", status=1).err
+    cli("proposals", "approve", proposal, "--yes", status=2)
+    cli("chat", stdin="yes\n")
+    assert stored() == {}
+    assert "Base" in cli("proposals", "show", proposal).out
+    cli("proposals", "decline", proposal)
+    assert cli("proposals", "--json").json == []
+
+
+def test_a_person_at_a_terminal_approves_skips_and_declines():
+    for key in ("first", "second", "third"):
+        proposed_by_an_agent(key, f"the {key} value")
+    with Pty("proposals") as terminal:
+        terminal.answer("the first value", "y\r")
+        terminal.answer("the second value", "s\r")
+        terminal.answer("the third value", "n\r")
+        assert terminal.finish() == 0
+    assert stored() == {"first": "the first value"}
+    assert "agent, confirmed by" in cli("get", "first", "--json").json["who"]
+    assert [each["changes"][0]["key"] for each in cli("proposals", "--json").json] == ["second"]
+
+
+def test_settings_change_and_are_audited():
+    cli("admin", "policy", "review")
+    cli("admin", "personal-memory", "off")
+    cli("admin", "memory-admin", "U012AB3CD", "on")
+    assert "U045EF6GH" in cli("admin", "trusted-guest", "U045EF6GH", "on").out
+    now = cli("admin", "--json").json
+    assert (now["policy"], now["personal_memory"], now["memory_admins"]) == (
+        "review",
+        False,
+        ["U012AB3CD"],
+    )
+    assert cli("audit", "--json").json[-1]["setting"] == "policy: review"
+    assert "switched personal memory off" in cli("list", "--personal", status=1).err
+
+
+def test_a_standing_approval_takes_a_person_to_start_and_shows_where_it_applies():
+    store("--project", "ops", day="Friday")
+    for command in (["write-mode", "30"], ["auto-save", "on", "--project", "ops"]):
+        assert "at a terminal" in cli("admin", *command, stdin="yes\n", status=1).err
+    with Pty("admin", "auto-save", "on", "--project", "ops") as terminal:
+        terminal.answer("no card?", "yes\r")
+        assert terminal.finish() == 0
+    assert "auto-save is on" in cli("list", "--project", "ops").out
+    assert "auto-save is on" in cli("projects").out
+    cli("admin", "auto-save", "off", "--project", "ops")
+    assert "auto-save" not in cli("list", "--project", "ops").out
+
+
+def test_a_token_is_shown_once_then_listed_and_revoked():
+    secret = cli("tokens", "create", "ci").out.strip()
+    [token] = cli("tokens", "--json").json
+    assert (token["label"], token["can_propose"]) == ("ci", False)
+    assert secret not in cli("tokens").all + cli("audit").all
+    cli("tokens", "revoke", token["id"])
+    assert cli("tokens", "--json").json == []
+
+
+def test_stop_ends_the_embedded_server_and_loses_nothing(own_home):
+    store(chain="Base")
+    assert "Stopped" in cli("stop").out
+    assert "not running" in cli("stop").out
+    assert stored() == {"chain": "Base"}
+
+
+def test_the_manifest_is_for_socket_mode_unless_given_an_address():
+    assert cli("manifest").json["settings"]["socket_mode_enabled"]
+    assert "https://example.com/slack/events" in cli("manifest", "--url", "https://example.com").out
+
+
+def test_doctor_goes_on_past_a_fault_and_says_how_to_mend_it(monkeypatch):
+    assert "Not set up" in cli("doctor").out
+    monkeypatch.setenv("ORGMEM_REDIS_URL", "not a url")
+    checks = {each["check"]: each for each in cli("doctor", "--json", status=1).json}
+    assert "redis://" in checks["Redis"]["message"]
+    assert (checks["Redis"]["ok"], checks["Guard"]["ok"]) == (False, True)
+
+
+async def test_doctor_checks_slack_once_it_is_set_up(monkeypatch):
+    async with FakeSlack() as slack:
+        for name, value in slack.env().items():
+            monkeypatch.setenv(name, value)
+        assert "✓ Slack scopes" in (await asyncio.to_thread(cli, "doctor")).out

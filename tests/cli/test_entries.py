@@ -1,0 +1,185 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.cli.terminals import cli, store, stored
+from tests.workspace import WALLET
+
+
+@pytest.mark.parametrize("value", ["a\r\nb\n", " 日本語\t🙂 \n\n", "\ufeffmarked", "x" * 10_240])
+def test_a_value_comes_back_byte_for_byte_from_a_pipe_or_a_file(value, tmp_path):
+    file = tmp_path / "value"
+    file.write_bytes(value.encode())
+    cli("set", "piped", "--yes", stdin=value)
+    cli("set", "dashed", "-", "--yes", stdin=value)
+    cli("set", "filed", "--file", file, "--yes")
+    assert [cli("get", key).out for key in ("piped", "dashed", "filed")] == [value] * 3
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"", "empty"), (b"\xff", "UTF-8"), (b"x" * 10_241, "10,241"), (b"x" * (2 << 20), "megabyte")],
+    ids=lambda each: str(each)[:12],
+)
+def test_input_that_is_no_value_is_refused_with_its_cause(data, cause):
+    assert cause in cli("set", "key", "--yes", stdin=data, status=1).err
+
+
+@pytest.mark.parametrize(
+    "command", [["set", "chain", "Ethereum"], ["delete", "chain"], ["purge", "chain"]]
+)
+def test_with_no_terminal_and_no_yes_nothing_changes_and_nothing_waits(command):
+    store(chain="Base")
+    assert "--yes" in cli(*command, stdin="yes\n", status=1).err
+    assert stored() == {"chain": "Base"}
+    assert cli("proposals", "--json").json == []
+
+
+def test_warnings_print_even_with_yes_and_leave_the_json_clean():
+    ran = cli("set", "wallet", WALLET.replace("F", "f", 1), "--yes", "--json")
+    assert "checksum" in ran.err
+    assert ran.json["status"] == "applied"
+
+
+def test_saving_the_same_value_changes_nothing():
+    store(chain="Base")
+    assert "Nothing to change" in cli("set", "Chain", "Base", "--yes").out
+    assert cli("get", "chain", "--json").json["revision"] == 1
+
+
+def test_an_expected_revision_is_held_to():
+    store(chain="Base")
+    assert "revision 1" in cli("set", "chain", "X", "--expect-revision", 0, "-y", status=1).err
+    cli("set", "chain", "Ethereum", "--expect-revision", 1, "-y")
+
+
+def test_a_missing_key_is_an_error_that_says_where_it_looked():
+    ran = cli("get", "chain", "--json", status=1)
+    assert (ran.out, "org memory" in ran.err) == ("", True)
+
+
+def test_unreachable_memory_does_not_look_empty(monkeypatch, tmp_path):
+    monkeypatch.setenv("ORGMEM_REDIS_URL", f"unix://{tmp_path}/none.sock")
+    ran = cli("list", "--json", status=1)
+    assert (ran.out, "unreachable" in ran.err.lower()) == ("", True)
+
+
+def test_history_shows_differences_and_restore_brings_a_revision_back():
+    store(query="select a\nfrom t")
+    store(query="select b\nfrom t")
+    cli("delete", "query", "--yes")
+    assert "  - select a\n  + select b\n    from t" in cli("history", "query").out
+    cli("restore", "query", "--revision", 1, "--yes")
+    assert stored() == {"query": "select a\nfrom t"}
+    actions = [revision["action"] for revision in cli("history", "query", "--json").json]
+    assert actions == ["restore", "delete", "update", "create"]
+
+
+def test_the_value_on_a_date_comes_with_who_proposed_and_confirmed_it():
+    store(chain="Base")
+    ran = cli("get", "chain", "--at", "today")
+    assert (ran.out, "confirmed by" in ran.err) == ("Base", True)
+    assert "at that time" in cli("get", "chain", "--at", "2020-01-01", status=1).err
+
+
+def test_the_audit_list_filters_by_key_person_and_date():
+    store(chain="Base", day="Friday")
+    me = cli("get", "day", "--json").json["confirmed_by"]["name"]
+
+    def keys(*filters):
+        return [line["key"] for line in cli("audit", "--json", *filters).json]
+
+    assert keys() == keys("--person", me) == keys("--since", "yesterday") == ["day", "chain"]
+    assert keys("--key", "chain") == ["chain"]
+    assert (
+        keys("--person", "nobody") == keys("--until", "2020-01-01") == keys("--on", "2020-01") == []
+    )
+
+
+def test_json_is_never_cut_short_and_a_cut_table_says_so(monkeypatch):
+    monkeypatch.setenv("ORGMEM_MAX_ENTRIES", "500")
+    rows = [{"key": f"item_{n}", "value": str(n)} for n in range(230)]
+    cli("import", "-", "--yes", stdin=json.dumps(rows))
+    assert len(cli("list", "--json").json) == len(cli("audit", "--json").json) == 230
+    assert "older records" in cli("audit").err
+    assert "older records" in cli("audit", "--json", "--limit", 3).err
+
+
+def test_attributes_links_and_renames_change_an_entry_and_not_its_value():
+    store(old_day="Thursday", day="Friday")
+    cli("edit", "day", "--kind", "Rule", "--source", "https://example.com/handbook", "-y")
+    cli("pin", "day", "-y")
+    cli("link", "day", "old_day", "--supersedes", "-y")
+    cli("rename", "day", "Payout Day", "-y")
+    entry = cli("get", "payout_day", "--json").json
+    assert (entry["value"], entry["kind"], entry["pinned"]) == ("Friday", "rule", True)
+    assert entry["sources"][0]["reference"] == "https://example.com/handbook"
+    assert entry["related"] == [{"relation": "supersedes", "key": "old_day"}]
+    assert "superseded by payout_day" in cli("review").out
+    assert "Linked from payout_day" in cli("delete", "old_day", "-y").err
+    cli("unlink", "payout_day", "old_day", "-y")
+    cli("unpin", "payout_day", "-y")
+    entry = cli("get", "payout_day", "--json").json
+    assert (entry["links"], entry["pinned"]) == ([], False)
+
+
+def test_an_entry_due_for_review_says_so_until_someone_vouches_for_it():
+    store("--review-on", "2020-01-01", chain="Base")
+    assert "due for review" in cli("get", "chain").err
+    assert cli("review", "--json").json["findings"][0]["kind"] == "stale"
+    cli("still-true", "chain", "--yes")
+    assert cli("get", "chain").err == ""
+    assert cli("get", "chain", "--json").json["review_on"] > f"{datetime.now(UTC):%Y-%m-%d}"
+
+
+def test_a_protected_entry_needs_the_explicit_flag_which_is_audited():
+    store(wallet=WALLET)
+    cli("protect", "wallet", "--yes")
+    for command in (
+        ["set", "wallet", "x"],
+        ["delete", "wallet"],
+        ["unprotect", "wallet"],
+        ["purge", "wallet"],
+    ):
+        assert "--override-protection" in cli(*command, "--yes", status=1).err
+    assert cli("proposals", "--json").json == []
+    cli("delete", "wallet", "--yes", "--override-protection")
+    assert cli("audit", "--json").json[0]["basis"] == "operator override"
+
+
+def test_a_purge_leaves_an_audit_record_with_no_content(own_home):
+    store(codename="Heron")
+    assert "Copies may remain" in cli("purge", "codename", "--yes").out
+    audit = cli("audit", "--json")
+    assert [line["action"] for line in audit.json] == ["purge", "create"]
+    assert "codename" not in audit.out
+
+
+def test_scopes_are_kept_apart_and_a_disagreement_shows_both_values():
+    store(day="Friday")
+    store("--project", "ops", day="Monday")
+    store("--personal", editor="vim")
+    assert stored() == {"day": "Friday"}
+    assert stored("--project", "ops") == {"day": "Monday"}
+    assert stored("--personal") == {"editor": "vim"}
+    ran = cli("get", "day", "--project", "ops")
+    assert (ran.out, "Friday" in ran.err) == ("Monday", True)
+    cli("protect", "day", "--yes")
+    assert cli("get", "day", "--project", "ops").out == "Friday"
+    assert "no such project" in cli("list", "--project", "opps", status=1).err
+
+
+def test_promoting_copies_to_the_org_unless_the_project_is_isolated():
+    store("--project", "ops", day="Monday", vendor="Acme")
+    cli("promote", "day", "--project", "ops", "--yes")
+    cli("admin", "isolate", "on", "--project", "ops")
+    assert "isolated" in cli("promote", "vendor", "--project", "ops", "--yes", status=1).err
+    assert stored() == {"day": "Monday"}
+
+
+def test_search_forgives_a_typo_and_context_holds_the_values():
+    store(treasury_wallet=WALLET, chain="Base")
+    assert cli("search", "tresury", "wallet", "--json").json[0]["value"] == WALLET
+    assert "Nothing matches in org memory" in cli("search", "zzzz").out
+    assert WALLET in cli("context", "where", "are", "the", "funds?").out

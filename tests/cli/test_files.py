@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from tests.cli.terminals import cli, fake_password, store, stored
+
+HANDBOOK = "Main chain: Base\n\nPayout day: Friday\n\nAudit firm: To be chosen\n"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(name, text):
+        path = tmp_path / name
+        path.write_text(text)
+        return path
+
+    return write
+
+
+def test_a_preview_gives_each_rows_outcome_and_stores_nothing(file):
+    store(chain="Base", day="Friday")
+    table = file("facts.csv", "key,value\nchain,Base\nday,Monday\nagent,007\n")
+    rows = cli("import", table, "--dry-run", "--json").json["rows"]
+    assert [row["outcome"] for row in rows] == ["unchanged", "update", "new"]
+    unattended = cli("import", table, status=1)
+    assert "1 new, 1 update, 1 unchanged" in unattended.out
+    assert "--yes" in unattended.err
+    assert stored() == {"chain": "Base", "day": "Friday"}
+    cli("import", table, "--yes")
+    assert stored() == {"agent": "007", "chain": "Base", "day": "Monday"}
+    assert "Nothing to change" in cli("import", table, "--yes").out
+
+
+def test_a_refused_row_blocks_the_import_until_it_is_left_out_on_request(file):
+    url, secret = fake_password()
+    table = file("facts.csv", f"key,value\nchain,Base\ndb,{url}\n")
+    ran = cli("import", table, "--yes", status=1)
+    assert "row 3" in ran.err
+    assert secret not in ran.all
+    assert stored() == {}
+    cli("import", table, "--yes", "--skip-refused")
+    assert stored() == {"chain": "Base"}
+    cli("import", table, "--yes", status=1)
+
+
+def test_a_document_replaces_a_stored_value_only_if_that_key_is_named(file):
+    store(payout_day="Monday")
+    handbook = file("handbook.md", HANDBOOK)
+    assert "replaces a value" in cli("import", handbook, "--dry-run").out
+    cli("import", handbook, "--yes")
+    assert stored() == {"audit_firm": "To be chosen", "main_chain": "Base", "payout_day": "Monday"}
+    cli("import", handbook, "--yes", "--only", "Payout day")
+    entry = cli("get", "payout_day", "--json").json
+    assert (entry["value"], entry["sources"][0]["reference"]) == ("Friday", "handbook.md")
+
+
+@pytest.mark.parametrize("suffix", [".json", ".csv"])
+def test_an_export_imports_back_unchanged(suffix, tmp_path, monkeypatch):
+    values = {"formula": "=SUM(A1)", "lines": "a\r\nb\n", "name": "日本"}
+    store(**values)
+    path = tmp_path / f"memory{suffix}"
+    cli("export", "--output", path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert path.read_bytes().decode() == cli("export", "--format", suffix[1:]).out
+    assert "--force" in cli("export", "--output", path, status=1).err
+    cli("import", path, "--yes", "--project", "copy")
+    assert stored("--project", "copy") == values
+
+
+def test_a_backup_carries_history_into_an_empty_org(tmp_path, monkeypatch):
+    store(chain="Base")
+    store(chain="Ethereum")
+    audit = cli("audit", "--json").json
+    cli("backup", "save", tmp_path / "org.backup")
+    assert "empty" in cli("backup", "load", tmp_path / "org.backup", status=1).err
+    monkeypatch.setenv("ORGMEM_ORG", tmp_path.name)
+    cli("backup", "load", tmp_path / "org.backup")
+    assert cli("audit", "--json").json == audit
+
+
+def test_the_guard_answers_every_line_once_and_needs_no_redis(monkeypatch, tmp_path):
+    monkeypatch.setenv("ORGMEM_HOME", str(tmp_path / "home"))
+    url, secret = fake_password()
+    entries = [
+        {"key": "chain", "value": "Base"},
+        {"key": "db", "value": url},
+        {"value": 5},
+        [],
+        {"value": "\ud800"},
+    ]
+    lines = [json.dumps(entry).encode() for entry in entries]
+    lines += b"", url.encode(), b"\xff", b"[" * 100_000, b"x" * (2 << 20), lines[0]
+    ran = cli("guard", stdin=b"\n".join(lines))
+    answers = list(map(json.loads, ran.out.splitlines()))
+    assert [answer["allowed"] for answer in answers] == [True, *[False] * 9, True]
+    assert all(bool(answer["reasons"]) != answer["allowed"] for answer in answers)
+    assert secret not in ran.all
+    assert not (tmp_path / "home" / "data").exists()
