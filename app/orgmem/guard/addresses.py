@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import zip_longest
-from os.path import commonprefix
+from itertools import takewhile, zip_longest
+from operator import eq
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import Caution, CautionKind
@@ -57,11 +57,14 @@ def _imitated(address: str, known: list[str]) -> str | None:
     if body in bodies:  # the entry lists both, so they are known to be two addresses
         return None
     for other_body, other in bodies.items():
-        same_start = commonprefix([body, other_body])
-        same_end = commonprefix([body[::-1], other_body[::-1]])
-        if len(same_start) + len(same_end) >= _LEAST_AT_BOTH_ENDS:
+        alike = _same_start(body, other_body) + _same_start(body[::-1], other_body[::-1])
+        if alike >= _LEAST_AT_BOTH_ENDS:
             return other
     return None
+
+
+def _same_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _lookalike_caution(key: str, address: str, stored_key: str, original: str) -> Caution:

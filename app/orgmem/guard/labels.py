@@ -54,7 +54,8 @@ _WORDS = {
         withdrawal+credentials public+token starknet+account aptos+account sui+account
         ssh+rsa ssh+ed ecdsa nistp dkim verification
         transacción transação transaktion transazione transactie dirección endereço adresse
-        транзакция транзакции хеш хэш адрес 交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
+        транзакция транзакции хеш хэш адрес
+        交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
     Label.HASHED: """
         pool pools market markets block genesis event events role proposal vote order orders feed
         attestation ens schema domain transfer swap deposit withdrawal payment payout refund trade

@@ -9,13 +9,15 @@ WORD = re.compile(r"[^\W\d_]+")
 _LONG_STRING = re.compile(r"[A-Za-z0-9_+/-]{16,}+={0,2}")
 _PLAIN_NAME = re.compile(r"(?:[a-z]{1,14}+\d{0,4}+(?:[_/-]++|$))++")
 _SQL = re.compile(
-    r"""select\s(?<![a-z].{7})\s*+(?!(?:the|an?|your|one|all)\ )(?:[^\n]{0,300}?\s(?:from|as)\s|.{0,80}\n)
-      | (?:where|and|when|on)\s(?<![a-z]on\s)\s*+[\w."]{1,80}+\s*+(?:=|in\s*\()
+    r"""select\s(?<![a-z].{7})\s*+(?!(?:the|an?|your|one|all)\ )
+        (?:[^\n]{0,300}?\s(?:from|as)\s|.{0,80}\n)
+      | whe(?:re|n)\s++[\w."]{1,80}+\s*+(?:=|in\s*\()
       | values\s*+(?:--.{0,200}+\s*+)?\( | update\ [\w."]{1,80}\s+set\s | insert\ into\s
       | create\ (?:or\ replace\ )?(?:table|view|materialized)\s
       | \{\{\s*+(?:config|ref|source)\s*\( | \{%-?\s*+(?:set|macro)\s""",
     re.VERBOSE,
 )
+_BEFORE_A_LITERAL = re.compile(r"""(?:[=(\[,\n>]|\b(?:select|when|then|else|and))[\s'"]*\Z""")
 
 
 def vocabulary(words: str) -> frozenset[str]:
@@ -43,6 +45,13 @@ class Passage:
 
     def mentions(self, words: frozenset[str]) -> bool:
         return not self.distinct_words.isdisjoint(words)
+
+    def words_near(self, start: int, end: int) -> list[str]:
+        return WORD.findall(self.lower, max(0, start - 60), end + 30)
+
+    def is_sql_literal(self, start: int) -> bool:
+        before = self.lower[max(0, start - 80) : start]
+        return self.is_sql and _BEFORE_A_LITERAL.search(before) is not None
 
     @cached_property
     def is_sql(self) -> bool:

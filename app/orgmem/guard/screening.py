@@ -48,7 +48,7 @@ def redact(text: str) -> Redacted:
 
 def warm_up() -> None:
     """Load the rules and word lists now, so that the first message does not wait for them."""
-    reasons("warm up", "q7Zp2Lk9Xw4Rt6Vb8Nm3 " + "word " * 12)
+    reasons("warm up", "A twelve-word value with one LongEnoughToBeToken in it needs them all.")
 
 
 def _kinds_in(key: str, value: str) -> list[Kind]:

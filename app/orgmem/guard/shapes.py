@@ -16,7 +16,7 @@ _STAND_IN = re.compile(
       | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | \?$                        # a slot in a template
       | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                 # a variable's name
       | [A-Za-z_][\w.]*[(\[](?:["'$)\]]|[a-z_.]+[),\]]|[A-Z_]+[),\]]|$) # code that fetches it
-      | [A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+$ | [a-z]+:// | (?:arn|vault|env|file|ssm): 
+      | [A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+$ | [a-z]+:// | (?:arn|vault|env|file|ssm):
       | [~.]+/ | /(?:[a-z._-]{2,}|Users|Volumes)(?:/|$)                # where it is kept
     """,
     re.VERBOSE,
@@ -66,7 +66,7 @@ def _is_random_part(part: str) -> bool:
     # A name is made of words: they are longer than chance makes them, and can be said aloud.
     readable = sum(len(piece) for piece in pieces if _is_readable(piece))
     if part.islower() or part.isupper():
-        return len(part) >= 24 or readable < 0.6 * len(part) or len(pieces) > 4
+        return len(pieces) > (1 if len(part) >= 24 else 4) or readable < 0.6 * len(part)
     piece_length = len(part) / len(pieces)
     return piece_length < 2.6 or readable < (0.8 if piece_length < 4 else 0.6) * len(part)
 

@@ -1,4 +1,4 @@
-"""Strings shaped like secrets and their look-alikes. None was ever issued: send no funds to them."""
+"""Strings shaped like secrets and their look-alikes. None was issued: send no funds to them."""
 
 import base64
 import random

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 
 from orgmem.guard import kinds
 from orgmem.guard.detectors import (
+    card_numbers,
     dumps,
-    identity,
+    national_ids,
     opaque_strings,
     password_places,
     passwords,
+    personal_wallets,
     private_keys,
     second_factors,
     seed_phrases,
@@ -35,14 +37,14 @@ SECRET_DETECTORS: tuple[Callable[[Passage], Iterator[Finding]], ...] = (
     password_places.find_command_passwords,
     password_places.find_pins,
     password_places.find_bare_passwords,
-    identity.find_card_numbers,
-    identity.find_national_ids,
+    card_numbers.find_card_numbers,
+    national_ids.find_national_ids,
     opaque_strings.find_keys_and_tokens,
 )
 
 # These judge a whole entry. What they find may be talked about, but not stored.
 CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
-    kinds.PERSONAL_WALLET: identity.is_personal_wallet,
+    kinds.PERSONAL_WALLET: personal_wallets.is_personal_wallet,
     kinds.SOURCE_FILE: dumps.is_source_file,
     kinds.LOG: dumps.is_log,
     kinds.CONFIG_DUMP: dumps.is_config_dump,

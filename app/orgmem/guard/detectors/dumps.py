@@ -6,22 +6,26 @@ from orgmem.guard.passage import Passage
 
 _FILE_HEADER = re.compile(
     r"""^[ \t]*+(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
-        | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+:: | using\ [\w.]+;
-        | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\( | FROM\ [\w./-]+:\S+ )""",
+        | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+::
+        | using\ [\w.]+; | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\(
+        | FROM\ [\w./-]+:\S+ )""",
     re.VERBOSE | re.MULTILINE,
 )
 _DECLARATION = re.compile(
     r"""^[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
-        (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | (?:CMD|ENTRYPOINT)\ \[ | \w+\(\)\ \{
+        (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | \w+\(\)\ \{
           | (?:class|contract|interface|library|struct|impl|enum|module|trait|type)\ [A-Z]
-          | (?:const|let|var|val)\ [\w{\[].{0,80}= | (?:void|int|bool|String)\ \w+\( )""",
+          | (?:const|let|var|val)\ [\w{\[].{0,80}= | (?:void|int|bool|String)\ \w+\(
+          | (?:CMD|ENTRYPOINT)\ \[ )""",
     re.VERBOSE | re.MULTILINE,
 )
+# Solidity's signatures with no body are a human-readable ABI.
+_SIGNATURE = re.compile(r"^[ \t]*+function \w+\([^{\n]*[);]$", re.MULTILINE)
 _CODE_LINE = re.compile(
-    r"""^[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from|def
-                     |class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
-          | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=] | [\w.:!]+\(.*\)$
-          | @\w | </?\w+[ >] | .*[;{}(\[]$ | [)\]}] )""",
+    r"""^[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
+                     |def|class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
+          | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=]
+          | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .*[;{}(\[]$ | [)\]}] )""",
     re.VERBOSE | re.MULTILINE,
 )
 _LOG_LINE = re.compile(
@@ -32,10 +36,12 @@ _LOG_LINE = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _LOG_TALK = re.compile(
-    r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b|\[\d+\]|\w=\w|\d ?ms\b"
+    r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b"
+    r"|\[\d+\]|\w=\w|\d ?ms\b"
 )
 _STACK_FRAME = re.compile(
-    r"""^[ \t]*+(?:File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$ | /\S+\.go:\d)""",
+    r"""^[ \t]*+(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
+                  | /\S+\.go:\d )""",
     re.VERBOSE | re.MULTILINE,
 )
 _SETTING = re.compile(
@@ -48,9 +54,11 @@ _JSON_FIELD = re.compile(r'"([A-Za-z_][\w.@/-]{0,60})"\s?:\s?(?!\s?"0x)')
 _ABI = re.compile(r'"(?:inputs|outputs|stateMutability|internalType|anonymous)"\s?:')
 _FACT_VALUE = re.compile(r"""["']?(?:0x[0-9a-fA-F]{8}|[1-9A-Za-z]{32,44}\b|[$<]|\S+ \S+ \S)""")
 
-_SNIPPET_LINES = 20
+# In lines. Anything shorter is a snippet, saved on purpose.
 _SHORTEST_FILE = 8
+_SHORTEST_CODE_WITH_NO_HEADER = 14
 _SHORTEST_LOG = 5
+_SHORTEST_LOG_WITH_NO_LEVELS = 20
 _SHORTEST_TRACE = 3
 _SHORTEST_ENV_FILE = 8
 _SHORTEST_CONFIG = 12
@@ -60,13 +68,14 @@ def is_source_file(passage: Passage) -> bool:
     text = passage.value
     if text.count("\n") + 1 < _SHORTEST_FILE:
         return _is_minified(text)
-    headers, declarations = _count(_FILE_HEADER, text), _count(_DECLARATION, text)
-    if headers + declarations < (2 if passage.is_sql else 1):
+    headers, signatures = _count(_FILE_HEADER, text), _count(_SIGNATURE, text)
+    declarations = _count(_DECLARATION, text) - signatures
+    if headers + declarations < (2 if passage.is_sql or signatures else 1):
         return False
     code = _count(_CODE_LINE, text)
-    opens_like_a_file = headers and (declarations or "#!/" in text or code >= 12)
-    enough = _SHORTEST_FILE - 2 if opens_like_a_file else _SNIPPET_LINES - 4 * min(declarations, 2)
-    return code >= enough and code >= _lines(text) / 3
+    opens_like_a_file = headers and (declarations or "#!/" in text)
+    enough = _SHORTEST_FILE * 3 / 4 if opens_like_a_file else _SHORTEST_CODE_WITH_NO_HEADER
+    return code >= max(enough, _lines(text) / 3)
 
 
 def is_log(passage: Passage) -> bool:
@@ -81,7 +90,8 @@ def is_log(passage: Passage) -> bool:
     lines = [line.lower() for line in text.splitlines() if _LOG_LINE.match(line)]
     if passage.is_sql and len(lines) < 0.9 * _lines(text):
         return False
-    return len(lines) >= _SNIPPET_LINES or sum(map(bool, map(_LOG_TALK.search, lines))) >= 3
+    log_talk = sum(1 for line in lines if _LOG_TALK.search(line))
+    return log_talk >= 3 or len(lines) >= _SHORTEST_LOG_WITH_NO_LEVELS
 
 
 def is_config_dump(passage: Passage) -> bool:
@@ -97,14 +107,11 @@ def is_config_dump(passage: Passage) -> bool:
     ]
     if len(settings) < _lines(text) / 2:
         return False
+    technical = sum(map(_is_technical, settings))
     if sum(line["sign"] == "=" and bool(line["value"]) for line in settings) >= _SHORTEST_ENV_FILE:
-        technical = sum(map(_is_technical, settings))
         return technical >= len(settings) / 3 or _SECTION.search(text) is not None
     names = {line["name"] for line in settings}
-    technical = sum(_is_technical(line) for line in settings)
-    return (
-        len(settings) >= _SHORTEST_CONFIG and min(len(names), technical) >= _SHORTEST_CONFIG * 2 / 3
-    )
+    return len(settings) >= _SHORTEST_CONFIG and min(len(names), technical) >= _SHORTEST_ENV_FILE
 
 
 def _is_technical(setting: re.Match[str]) -> bool:

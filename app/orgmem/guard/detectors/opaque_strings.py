@@ -22,16 +22,18 @@ class _Shape(Enum):
     RANDOM = auto()
 
 
+# Each group is named after a shape.
 _BY_FORM = re.compile(
-    rf"""(?P<PUBLIC>pk_(?:live|test)_\w+ | phc_\w+ | [xyztuvYZ]pub{BASE58}{{100,}} | Qm{BASE58}{{44}}
-            | baf[a-z0-9]{{50,}} | AAAA(?:B3Nza|C3Nza|E2VjZ).+ | sha(?:256|384|512)-.+
-            | (?:bc|tb|ltc|cosmos|osmo|addr|npub|age)1[a-z0-9]{{25,}} )
+    rf"""(?P<PUBLIC>pk_(?:live|test)_\w+ | phc_\w+ | [xyztuvYZ]pub{BASE58}{{100,}}
+            | Qm{BASE58}{{44}} | baf[a-z0-9]{{50,}} | AAAA(?:B3Nza|C3Nza|E2VjZ).+
+            | sha(?:256|384|512)-.+ | (?:bc|tb|ltc|cosmos|osmo|addr|npub|age)1[a-z0-9]{{25,}} )
       | (?P<PADDED>(?:0x)?[0-9a-f]{{0,2}}0{{16}}[0-9a-fA-F]+ )
       | (?P<KEY_OR_HASH>(?:0[xX])?[0-9a-fA-F]{{64}} | {BASE58}{{86,88}} )
       | (?P<ADDRESS>{BASE58}{{42,48}} | (?:[13TLDr]|tz[123]|KT1){BASE58}{{32,33}}
             | [48]{BASE58}{{94}} | [EU]Q[\w-]{{46}} | G[A-Z2-7]{{55}} )
       | (?P<TOKEN>A[KS]IA[A-Z2-7]{{16}} | [0-9a-f]{{32}}-us\d+
-            | (?:[a-z]+[_-]){{0,4}}(?:sk|rk|pat|whsec|secret|gh[pousr]|glpat|xox[a-z]|npm|hf)[_-].{{16,}} )
+            | (?:[a-z]+[_-]){{0,4}}(?:sk|rk|pat|whsec|secret|gh[pousr]|glpat|xox[a-z]|npm|hf)
+              [_-].{{16,}} )
     """,
     re.VERBOSE,
 )
@@ -46,7 +48,11 @@ _ID = re.compile(
     re.VERBOSE,
 )
 _NAME_BEFORE = re.compile(r"(?:[a-z]{2,20}[_/-])+(?=(?:0x)?[0-9a-fA-F]{32,}$)")
-_WHOLE_URL = re.compile(rf"""(?:{URL.pattern}|://)[^\s"'`<>|]*""")
+_PUBLIC_STRETCH = re.compile(
+    rf"""(?:{URL.pattern}|://)[^\s"'`<>|]*"""
+    r"|BEGIN [A-Z ]{0,20}(?:PUBLIC KEY|CERTIFICATE)[A-Z ]{0,9}-++[A-Za-z0-9+/=\s]*+(?=-+END)"
+    r"|(?<![\w:])0:[0-9A-Fa-f]{64}"  # a TON address
+)
 _SHORTEST_UNLABELLED = 24
 _LIST_GAP = 60
 
@@ -68,12 +74,12 @@ def find_keys_and_tokens(passage: Passage) -> Iterator[Finding]:
 
 
 def _candidates(passage: Passage) -> Iterator[tuple[int, int]]:
-    """Random strings, apart from those in a URL's path or query: ids, for all we can tell."""
+    """Random strings, apart from those in a public key block, or in a URL: `urls` judges those."""
     if not passage.long_strings:
         return
     text = passage.text
-    if "/" in text:
-        text = _WHOLE_URL.sub(lambda url: " " * len(url[0]), text)
+    if "/" in text or "BEGIN" in text or "0:" in text:
+        text = _PUBLIC_STRETCH.sub(lambda stretch: " " * len(stretch[0]), text)
     for string in passage.long_strings:
         start, end = string.span()
         if text[start] == " " or text[end - 1] == " ":
@@ -102,7 +108,7 @@ def _shape(string: str) -> _Shape:
 def _verdict(passage: Passage, shape: _Shape, label: Label, start: int, end: int) -> Kind | None:
     if shape is _Shape.TOKEN:
         return kinds.TOKEN
-    if label in HARMLESS or (label is not Label.SECRET and passage.is_sql):
+    if label in HARMLESS or (label is not Label.SECRET and passage.is_sql_literal(start)):
         return None
     if shape is _Shape.KEY_OR_HASH:
         return _key_or_hash(passage, label, start, end)

@@ -13,26 +13,33 @@ _COMMAND = re.compile(
     r"""(?:\bcurl\b.{0,200}?\ (?:-u\ ?|--user[ =])["']?[^\s:]{1,64}:
         | \b(?:mysql\w*|mariadb)\b.{0,200}?\ -p
         | \b(?:sshpass|docker\ login|mongosh|mongo|az\ login)\b.{0,200}?\ -p\ ?
-        | \bredis-cli\b.{0,200}?\ -a\  | \bsqlcmd\b.{0,200}?\ -P\ ? | \b(?:un)?zip\b.{0,200}?\ -P\ )
-        ["']?([^\s"'`-][^\s"'`]*)""",
+        | \bredis-cli\b.{0,200}?\ -a\  | \bsqlcmd\b.{0,200}?\ -P\ ? | \b(?:un)?zip\b.{0,200}?\ -P[ ]
+        | (?i:\b(?:create\ user|alter\ user|grant)\b.{0,200}?\ identified\ (?:with\ \w+\ )?by\ ))
+        ["']?([^\s"'`-][^\s"'`;]*)""",
     re.VERBOSE,
 )
 _COMMANDS = vocabulary(
-    "curl mysql mysqldump mariadb sshpass docker mongosh mongo az redis sqlcmd zip unzip"
+    "curl mysql mysqldump mariadb sshpass docker mongosh mongo az redis sqlcmd zip unzip identified"
 )
 _PIN_WORDS = vocabulary("pin code combination combo cvv cvc puk")
 _PIN = re.compile(
-    r"""(?<![a-z])(?:pin(?:[ _]code|[ _]number)?|cv[vc]2?|puk
-        |(?:door|alarm|safe|gate|lock|lockbox|keypad|access|unlock|entry)[ _](?:code|combination|combo))
+    r"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
+          | (?:door|alarm|safe|gate|lock|lockbox|keypad|access|unlock|entry)
+            [ _](?:code|combination|combo) )
         (?:\ (?:for|of|to|on)\ [a-z' ]{1,40}?(?=\ is|:))?
-        (?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{0,4}(?P<pin>\d{3,8}|\d\d(?:-\d\d){2,3})(?![\w-]|[.,]\d)""",
+        (?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{0,4}
+        (?P<pin>\d{3,8}|\d\d(?:-\d\d){2,3})(?![\w-]|[.,]\d)""",
     re.VERBOSE,
 )
 _TELLING_SYMBOL = re.compile(r"[!#$%*^]")
 _LONE_WORD = re.compile(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
-# Both cases and a symbol, but not Sheet1!A1, repo#12, "$10M", "50%" or an exclamation.
 _GENERATED = re.compile(
-    r"(?=.*[a-z])(?=.*[A-Z])(?![#$])\w[\w@&+-]*(?:[*^$]|%(?!$|[0-9A-F]{2}|-)|!(?!\$?[A-Z]{1,2}\$?\d+$|!*$)|#(?!L?\d+$))"
+    r"""(?=.*[a-z])(?=.*[A-Z])\w[\w@&+-]*      # both cases, and then a symbol
+        (?: [*^$]
+          | %(?!$|[0-9A-F]{2}|-)               # but no percentage or escape,
+          | !(?!\$?[A-Z]{1,2}\$?\d+$|!*$)      # Sheet1!A1 or exclamation,
+          | \#(?!L?\d+(?:$|-)) )               # or repo#12""",
+    re.VERBOSE,
 )
 
 

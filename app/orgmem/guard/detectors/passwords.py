@@ -18,7 +18,8 @@ _TOKEN = re.compile(
     rf"""(?P<link>[:=]>?|->|>|[→—–]|[-/|](?=\s)|[是为為は는은])
       | (?P<stop>[.;!?](?=\s|$)|\n|</)
       | (?P<quote>["'`])(?![\s:=,>])(?P<quoted>[^"'`\n]{{1,128}}+)(?P=quote)
-      | (?P<word>[^\s"'`,;:=<>()\[\]{{}}{_CJK}]++(?:[(\[]\S*)? | [<\[{{]\S+ )""",
+      | (?P<word>(?:arn:|[a-z]{{2,12}}://)\S+ | [<\[{{]\S+
+               | [^\s"'`,;:=<>()\[\]{{}}{_CJK}]++(?:[(\[]\S*)? )""",
     re.VERBOSE,
 )
 _CLOSING_QUOTE = re.compile(r"""["'`](?:\s{0,4}[:=,>]| value)""")
@@ -39,15 +40,16 @@ def find_labelled_passwords(passage: Passage) -> Iterator[Finding]:
         says = _says(passage.text, label) if label.start() >= done else None
         if says and (span := _after(passage, label, says) or _before(passage, label, says)):
             done = span[1]
-            yield Finding(kinds.PASSWORD, *span)
+            is_token = label[0].endswith(("key", "token", "bearer", "secret"))
+            yield Finding(kinds.TOKEN if is_token else kinds.PASSWORD, *span)
 
 
 def _says(text: str, label: re.Match[str]) -> Says | None:
     """Nothing for "bypass" and "1Password", though PGPASSWORD and dbPass count."""
     start, end = label.span()
     before, after = text[start - 1 : start], text[end : end + 1]
-    if after == "@" or text.endswith("://", 0, start):  # a slot in a URL
-        return None
+    if after == "@" or before + after in ("::", "[]", "{}") or text.endswith("://", 0, start):
+        return None  # a slot in a URL, a template or an ARN
     if LABELS[label[0]] is Says.PASSWORD:
         return None if before == "1" else Says.PASSWORD
     starts_a_word = not before.isalpha() or (before.islower() and text[start].isupper())

@@ -20,8 +20,8 @@ _MOST_TYPOS = 2
 _LEAST_LISTED = _SHORTEST - _MOST_TYPOS
 _LENGTHS = (12, 15, 18, 21, 24)
 _LISTED_RUN = re.compile(rb"\x00?(\x01++(?:\x00{1,2}\x01++)*+)\x00?")
-_NUMBERING = re.compile(r"word\W{0,2}\d")
-_CODE_OR_HEADING = re.compile(r"[=({<]|[a-z][_.][a-z]|[a-z]:")
+_NUMBERING = re.compile(r"word(?=\W{0,2}\d)")
+_CODE_OR_HEADING = re.compile(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
 _WALLET_TALK = vocabulary(
     "seed mnemonic recovery phrase wallet backup ledger trezor metamask phantom restore semilla"
 )
@@ -68,7 +68,9 @@ def _runs(passage: Passage, language: _Language) -> Iterator[list[re.Match[str]]
     """Stretches of words that are nearly all listed."""
     if _most_in_a_window(bytes(map(language.words.__contains__, passage.words))) < _LEAST_LISTED:
         return
-    text = _NUMBERING.sub(lambda numbering: " " * len(numbering[0]), passage.lower)
+    text = passage.lower
+    if len(_NUMBERING.findall(text)) >= _LEAST_LISTED:  # "Word 1: …"; but "word" is listed too
+        text = _NUMBERING.sub("    ", text)
     words = list(WORD.finditer(text))
     listed = bytes([word[0] in language.words for word in words])
     for run in _LISTED_RUN.finditer(listed):
@@ -98,8 +100,8 @@ def _phrases_in(
 
 def _is_phrase(passage: Passage, window: list[re.Match[str]], language: _Language) -> bool:
     words = [word[0] for word in window]
-    start, end = window[0].start(), window[-1].end()
-    if len(set(words)) < _SHORTEST - 2 or not _is_evenly_spaced(passage.lower[start:end]):
+    text, start, end = window[0].string, window[0].start(), window[-1].end()
+    if len(set(words)) < _SHORTEST - 2 or not _is_evenly_spaced(text[start:end]):
         return False
     introduction = WORD.findall(passage.lower, max(0, start - 80), start)
     typos = [word for word in words if word not in language.words]

@@ -30,7 +30,9 @@ _CAPABILITY = re.compile(
     r"|gateway\.tenderly|moralis-nodes|nownodes|pokt|grove\.city|blockpi|chainnodes|ankr\."
     r"|hc-ping|/private-|/with/key|thegraph\.com/api|/(?:mainnet|sepolia)[./]|(?:mainnet|sepolia)\."
 )
-_CAPABILITY_NAME = re.compile(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is)?\W{1,4}\w{2,5}://$")
+_CAPABILITY_NAME = re.compile(
+    r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is| to)?\W{1,4}\w{2,5}://$"
+)
 _PUBLIC_PATH = re.compile(
     r"/(?:tx|address|blocks?|commit|blob|tree|docs?|document|d|id|ipfs|pools?|apps|wiki|file)/$"
 )

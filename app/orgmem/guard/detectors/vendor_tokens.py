@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 # Rules for what is public, and for what our own detectors tell from a placeholder better.
 _UNWANTED_RULE = re.compile(
-    r"-id\b|-pub(?:lic)?-|posthog-project|credential-uri|curl-auth|mongodb-connection"
+    r"-id\b|-pub(?:lic)?-|posthog-project|airtable-api-key"
+    r"|credential-uri|curl-auth|mongodb-connection"
 )
 # Many rules want white space on both sides of a token.
 _PUNCTUATION = re.compile(rb"[.:!?*_~](?![\w/+=-])|[,()\[\]<>|]")
