@@ -4,26 +4,24 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.security import HTTPBearer
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from orgmem.domain.scopes import ScopeKind
+from orgmem.server.bodies import Body, ContextBody, ProposalBody, RecallBody
 from orgmem.server.failures import STATUSES
 from orgmem.server.wire import (
     API,
     MAX_PAGE,
     PAGE,
     AgentMemory,
-    Body,
     Briefing,
-    ContextBody,
     FailureBody,
     Findings,
     Identity,
     Listing,
     Page,
-    ProposalBody,
+    Past,
     ProposalStatus,
-    RecallBody,
 )
 
 
@@ -33,6 +31,10 @@ class InProject(Body):
 
 class InScope(InProject):
     scope: ScopeKind | None = None
+
+
+class AtTime(InScope):
+    at: AwareDatetime = Field(description="Such as `2026-03-14T12:00:00Z`.")
 
 
 class Paged(InScope):
@@ -78,6 +80,12 @@ async def history(request: Request, key: str, query: Annotated[Paged, Query()]) 
     """The revisions of a live or deleted entry, newest first."""
     memory = _memory(request, query)
     return await memory.history(key, query.scope, limit=query.limit, cursor=query.cursor)
+
+
+@router.get("/entries/{key}/past")
+async def past(request: Request, key: str, query: Annotated[AtTime, Query()]) -> Past:
+    """What a key held at a moment, with who proposed and who confirmed it."""
+    return await _memory(request, query).at(key, query.at, query.scope)
 
 
 # Questions travel in bodies, because proxies log addresses.

@@ -14,11 +14,11 @@ from orgmem.domain.errors import InvalidInput
 from orgmem.server import api
 from orgmem.server.admission import MCP, Admission
 from orgmem.server.backend import OK, Backend, Health
+from orgmem.server.bodies import invalid_input
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
 from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint
 from orgmem.server.metrics import Metrics
-from orgmem.server.problems import invalid_input
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from ipaddress import ip_address
 from typing import TypeVar
 from urllib.parse import quote
@@ -14,27 +15,37 @@ import httpx2
 from pydantic import ValidationError
 
 from orgmem.domain import errors
-from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Unauthorized, Unreachable
+from orgmem.domain.errors import (
+    Error,
+    GuardRefusal,
+    InvalidInput,
+    Misconfigured,
+    Unauthorized,
+    Unreachable,
+)
 from orgmem.domain.keys import to_key
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ScopeKind
-from orgmem.server.problems import invalid_input
+from orgmem.server.bodies import (
+    Body,
+    ChangeRequest,
+    ContextBody,
+    ProposalBody,
+    RecallBody,
+    invalid_input,
+)
 from orgmem.server.wire import (
     API,
     MATCHES,
     PAGE,
-    Body,
     Briefing,
-    ChangeRequest,
-    ContextBody,
     FailureBody,
     Findings,
     Identity,
     Listing,
     Page,
-    ProposalBody,
+    Past,
     ProposalStatus,
-    RecallBody,
     Result,
 )
 
@@ -53,6 +64,8 @@ def server_url(typed: str) -> str:
     typed = typed.strip()
     try:
         url = httpx2.URL(typed if "://" in typed else f"https://{typed}")
+        if "://" not in typed and _is_loopback(url.host):
+            url = url.copy_with(scheme="http")
     except (httpx2.InvalidURL, UnicodeError):
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65_536:
@@ -71,12 +84,18 @@ async def connect(url: str, token: str, project: str | None = None) -> AsyncIter
     url, token = server_url(url), token.strip()
     if not re.fullmatch(r"[!-~]+", token):
         raise Unauthorized("That is not a token. Get one with /memory connect.")
-    async with httpx2.AsyncClient(
-        headers={"Authorization": f"Bearer {token}"},
-        timeout=_TIMEOUT,
-        follow_redirects=False,
-        trust_env=url.startswith("https:"),  # a proxy would read a token sent by plain http
-    ) as http:
+    try:
+        http = httpx2.AsyncClient(
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=_TIMEOUT,
+            follow_redirects=False,
+            trust_env=url.startswith("https:"),  # a proxy would read a token sent by plain http
+        )
+    except (OSError, ValueError, ImportError, httpx2.InvalidURL):
+        raise Misconfigured(
+            "SSL_CERT_FILE or a proxy variable, such as HTTPS_PROXY, cannot be used. Check them."
+        ) from None
+    async with http:
         yield RemoteMemory(http, url, project)
 
 
@@ -116,6 +135,10 @@ class RemoteMemory:
     ) -> Page:
         path = f"/entries/{to_key(key)}/history"
         return await self._call(Page, path, scope=scope, limit=limit, cursor=cursor)
+
+    async def at(self, key: str, moment: datetime, scope: ScopeKind | None = None) -> Past:
+        path = f"/entries/{to_key(key)}/past"
+        return await self._call(Past, path, scope=scope, at=moment.isoformat())
 
     async def propose(
         self, requests: Sequence[Save | Delete], scope: ScopeKind | None = None
@@ -169,8 +192,6 @@ def _json(body: type[Body], **fields: object) -> str:
         return body.model_validate(fields).model_dump_json(exclude_defaults=True)
     except ValidationError as error:
         raise invalid_input(error.errors()) from None
-    except ValueError:  # a lone surrogate, as undecodable bytes on a command line become
-        raise InvalidInput("That is not valid Unicode text.") from None
 
 
 def _is_loopback(host: str) -> bool:

@@ -42,7 +42,9 @@ STATUSES: dict[type[Error], int] = {
     errors.GuardRefusal: 422,
     errors.RateLimited: 429,
     Crashed: 500,
-    Error: 503,  # Redis, Slack or the server's settings: not the caller's doing
+    errors.Unreachable: 503,
+    errors.LookupFailed: 503,
+    errors.Misconfigured: 503,
 }
 
 

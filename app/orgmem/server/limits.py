@@ -1,6 +1,7 @@
 """How much a caller may send, and how often."""
 
 import asyncio
+import re
 import time
 from collections import Counter
 
@@ -9,8 +10,10 @@ from starlette.requests import Request
 from orgmem.domain.errors import InvalidInput, RateLimited
 
 MAX_BODY_BYTES = 2 << 20  # a full scope of the largest values, with room for JSON's escapes
+MAX_BODY_ITEMS = 20_000  # each one that is wrong costs a validation error, of a kilobyte or so
 WINDOW_SECONDS = 60
 _BODY_SECONDS = 30
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class BodyTooLarge(InvalidInput):
@@ -46,6 +49,8 @@ async def read_body(request: Request) -> bytes:
                 _check_size(len(body))
     except TimeoutError:
         raise InvalidInput(f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
+    if len(body) > MAX_BODY_ITEMS and _JSON_STRING.sub(b"", body).count(b",") > MAX_BODY_ITEMS:
+        raise BodyTooLarge(f"A request's body holds at most {MAX_BODY_ITEMS:,} items. Send less.")
     return bytes(body)
 
 

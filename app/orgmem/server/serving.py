@@ -106,7 +106,7 @@ def _greeting(settings: Settings, backend: Backend, url: str) -> Iterator[str]:
     if backend.bot is None:
         yield (
             "Slack is not set up, so this serves only the API and MCP. At this server, "
-            "`orgmem token create` makes a token and `orgmem proposals` approves proposals."
+            "`orgmem tokens create` makes a token and `orgmem proposals` approves proposals."
         )
     else:
         way = "Socket Mode" if settings.slack_app_token else "POST /slack/events"

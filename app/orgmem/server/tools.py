@@ -13,10 +13,10 @@ from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
 from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ScopeKind
 from orgmem.server import digests
+from orgmem.server.bodies import MAX_CHANGES, Body, ChangeRequest, invalid_input
 from orgmem.server.digests import Digest
 from orgmem.server.phrases import phrase
-from orgmem.server.problems import invalid_input
-from orgmem.server.wire import MATCHES, MAX_CHANGES, AgentMemory, Body, ChangeRequest
+from orgmem.server.wire import MATCHES, AgentMemory
 
 _MAX_MATCHES = 20
 _REVISIONS = 10

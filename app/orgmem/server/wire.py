@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Literal, Protocol, Self
+from typing import Literal, Protocol
 
-from pydantic import AwareDatetime, ConfigDict, Field
+from pydantic import AwareDatetime, Field
 
 from orgmem.domain.base import Record
-from orgmem.domain.entries import MAX_LINKS, MAX_SOURCES, Action, Entry, Source
-from orgmem.domain.errors import InvalidInput
-from orgmem.domain.requests import Delete, LinkTo, Save
+from orgmem.domain.entries import Action, Entry
+from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 
 API = "/v1"
 PAGE = 50
 MATCHES = 5
 MAX_PAGE = 200
-MAX_CHANGES = 100
 
 
 class Result(Record):
@@ -79,6 +77,11 @@ class Page(Result):
     next_cursor: str | None = Field(description="Send it as `cursor` for the next page.")
 
 
+class Past(Result):
+    where: ScopeLabel
+    entry: Entry
+
+
 class Listing(Page):
     usage: str
 
@@ -112,51 +115,6 @@ class Failure(Record):
 
 class FailureBody(Record):
     error: Failure
-
-
-@dataclass(frozen=True, slots=True)
-class ChangeRequest(Save):
-    """A save, in which whatever is left out stays as it is, or a delete."""
-
-    __pydantic_config__ = ConfigDict(extra="forbid")
-
-    delete: bool = False
-    # Bounded here too, so that a huge list is refused before its items are looked at.
-    sources: Annotated[tuple[Source, ...], Field(max_length=MAX_SOURCES, fail_fast=True)] = ()
-    link: Annotated[tuple[LinkTo, ...], Field(max_length=MAX_LINKS, fail_fast=True)] = ()
-    unlink: Annotated[tuple[str, ...], Field(max_length=MAX_LINKS, fail_fast=True)] = ()
-
-    @classmethod
-    def of(cls, request: Save | Delete) -> Self:
-        given = {field.name: getattr(request, field.name) for field in fields(request)}
-        return cls(**given, delete=isinstance(request, Delete))
-
-    def as_request(self) -> Save | Delete:
-        if not self.delete:
-            return Save(**{field.name: getattr(self, field.name) for field in fields(Save)})
-        delete = Delete(self.key, self.expect_revision)
-        if self != self.of(delete):
-            raise InvalidInput("A delete takes only a key and an expected revision.")
-        return delete
-
-
-class Body(Record):
-    # A misspelt `expect_revision` or `scope` must not pass for one that was left out.
-    model_config = ConfigDict(extra="forbid")
-
-
-class RecallBody(Body):
-    query: str
-    limit: int = Field(MATCHES, ge=1, le=MAX_PAGE)
-
-
-class ContextBody(Body):
-    question: str = Field("", description="It matters only when not all of memory fits.")
-
-
-class ProposalBody(Body):
-    changes: tuple[ChangeRequest, ...] = Field(min_length=1, max_length=MAX_CHANGES, fail_fast=True)
-    scope: ScopeKind | None = Field(None, description="The named project, or else the org.")
 
 
 class AgentMemory(Protocol):
@@ -195,6 +153,10 @@ class AgentMemory(Protocol):
         cursor: str | None = None,
     ) -> Page:
         """Newest first. With no scope, from the one where the key prevails or was deleted."""
+        ...
+
+    async def at(self, key: str, moment: datetime, scope: ScopeKind | None = None) -> Past:
+        """What the key held just before that moment. With no scope, the value that prevailed."""
         ...
 
     async def propose(
