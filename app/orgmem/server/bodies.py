@@ -71,6 +71,10 @@ class ContextBody(Body):
 
 
 class ProposalBody(Body):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"changes": [{"key": "main_chain", "value": "Base"}]}]}
+    )
+
     changes: tuple[ChangeRequest, ...] = Field(min_length=1, max_length=MAX_CHANGES, fail_fast=True)
     scope: ScopeKind | None = Field(None, description="The named project, or else the org.")
 

@@ -94,6 +94,7 @@ class LocalMemory:
             org=self.org,
             where=view.where,
             usage=view.usage,
+            unreadable=view.snapshot.unreadable,
             entries=entries,
             next_cursor=cursors.after_key(entries[-1].key) if is_more else None,
         )

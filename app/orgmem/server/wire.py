@@ -84,6 +84,7 @@ class Past(Result):
 
 class Listing(Page):
     usage: str
+    unreadable: tuple[str, ...] = Field(description="Keys left out because they are damaged.")
 
 
 class State(StrEnum):
