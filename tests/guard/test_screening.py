@@ -105,9 +105,12 @@ def test_instructions_in_invisible_characters_are_refused_and_flags_are_not():
     assert not reasons("office", "\U0001f3f4" + hidden("gbsct") + "\U000e007f")
 
 
-@pytest.mark.parametrize("unit", ["x", "a", "0", "abcdef", "aB3", "word ", "lorem ipsum ", "🙂"])
+@pytest.mark.parametrize(
+    "unit", ["x", "k", "a", "0", "abcdef", "aB3", "word ", "lorem ipsum ", "🙂"]
+)
 def test_filler_up_to_the_limit_is_accepted(unit):
     assert reasons("key_1", unit * (10_240 // len(unit.encode()))) == ()
+    assert reasons(unit * 65, "x") == ()
 
 
 @pytest.mark.parametrize("layout", ["Word {}: {}", "({}) {}", "{}={}", "| {} | {} |"])

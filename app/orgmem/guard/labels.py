@@ -31,7 +31,8 @@ _WORDS = {
         secret secrets private+key private+keys privkey privatekey priv priv+key pkey pk sk keypair
         secretkey api+key api+keys apikey apitoken api+token access+key accesskey access+token
         accesstoken auth+token authtoken refresh+token bearer bearer+token bot+token session+token
-        admin+token personal+token service+token deploy+token signing+key encryption+key master+key
+        admin+token personal+token service+token deploy+token
+        verification+token signing+key encryption+key master+key
         license+key licence+key auth+key admin+key app+key account+key subscription+key hmac
         password passwd passphrase pwd credential credentials creds authorization cookie cookies
         sessionid session+id jsessionid phpsessid sessid mnemonic ciphertext pat

@@ -50,12 +50,12 @@ def is_placeholder(string: str) -> bool:
 
 def is_random(string: str) -> bool:
     """Whether a machine made it up, as against a name like `UniswapV3Pool_evt_Swap`."""
-    if len(string) > 130 and string[:20] in string[1:100]:
+    if len(set(string)) < 6 or (len(string) > 130 and string[:20] in string[1:100]):
         return False  # filler
     if _IN_GROUPS.fullmatch(string):
         return any(map(str.isalpha, string)) and len(set(string)) > 8
     if is_hex(string) or is_uuid(string):
-        return not string.isdigit() and len(set(string)) > 5
+        return not string.isdigit()
     return any(map(_is_random_part, _PART.findall(string, 0, 200))) or is_scrambled(string[:200])
 
 
@@ -66,7 +66,7 @@ def _is_random_part(part: str) -> bool:
     # A name is made of words: they are longer than chance makes them, and can be said aloud.
     readable = sum(len(piece) for piece in pieces if _is_readable(piece))
     if part.islower() or part.isupper():
-        return len(pieces) > (1 if len(part) >= 24 else 4) or readable < 0.6 * len(part)
+        return len(pieces) > (1 if len(part) >= 20 else 4) or readable < 0.6 * len(part)
     piece_length = len(part) / len(pieces)
     return piece_length < 2.6 or readable < (0.8 if piece_length < 4 else 0.6) * len(part)
 

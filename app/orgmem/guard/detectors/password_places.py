@@ -9,18 +9,19 @@ from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import Passage, vocabulary
 from orgmem.guard.shapes import is_placeholder
 
-_COMMAND = re.compile(
-    r"""(?:\bcurl\b.{0,200}?\ (?:-u\ ?|--user[ =])["']?[^\s:]{1,64}:
-        | \b(?:mysql\w*|mariadb)\b.{0,200}?\ -p
-        | \b(?:sshpass|docker\ login|mongosh|mongo|az\ login)\b.{0,200}?\ -p\ ?
-        | \bredis-cli\b.{0,200}?\ -a\  | \bsqlcmd\b.{0,200}?\ -P\ ? | \b(?:un)?zip\b.{0,200}?\ -P[ ]
-        | (?i:\b(?:create\ user|alter\ user|grant)\b.{0,200}?\ identified\ (?:with\ \w+\ )?by\ ))
-        ["']?([^\s"'`-][^\s"'`;]*)""",
-    re.VERBOSE,
-)
-_COMMANDS = vocabulary(
-    "curl mysql mysqldump mariadb sshpass docker mongosh mongo az redis sqlcmd zip unzip identified"
-)
+# A command, and what comes just before the password on its line.
+_OPTIONS = {
+    "curl": r"""(?:-u ?|--user[ =])["']?[^\s:]{1,64}:""",
+    **dict.fromkeys(("mysql", "mysqldump", "mariadb"), "-p"),
+    **dict.fromkeys(("sshpass", "login", "mongo", "mongosh"), "-p ?"),
+    **dict.fromkeys(("sqlcmd", "zip", "unzip"), "-P ?"),
+    "redis": "-a ",
+    **dict.fromkeys(("user", "USER"), r"(?i:identified (?:with \w+ )?by )(?![`a-z_]+\b)"),
+}
+_COMMANDS = {
+    name: re.compile(rf"""{name}\b.{{0,200}}? {option}["']?([^\s"'`-][^\s"'`;]*)""")
+    for name, option in _OPTIONS.items()
+}
 _PIN_WORDS = vocabulary("pin code combination combo cvv cvc puk")
 _PIN = re.compile(
     r"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
@@ -31,7 +32,7 @@ _PIN = re.compile(
         (?P<pin>\d{3,8}|\d\d(?:-\d\d){2,3})(?![\w-]|[.,]\d)""",
     re.VERBOSE,
 )
-_TELLING_SYMBOL = re.compile(r"[!#$%*^]")
+_TELLING_SYMBOL = re.compile(r"[!#$%*^](?<=[\w@&+-].)(?:[\w!#$%*^]|(?<=[*^$#]))")
 _LONE_WORD = re.compile(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
 _GENERATED = re.compile(
     r"""(?=.*[a-z])(?=.*[A-Z])\w[\w@&+-]*      # both cases, and then a symbol
@@ -44,10 +45,11 @@ _GENERATED = re.compile(
 
 
 def find_command_passwords(passage: Passage) -> Iterator[Finding]:
-    if passage.mentions(_COMMANDS):
-        for command in _COMMAND.finditer(passage.text):
-            if not is_placeholder(command[1]):
-                yield Finding(kinds.PASSWORD, *command.span(1))
+    for name, pattern in _COMMANDS.items():
+        if name.lower() in passage.distinct_words:
+            for command in pattern.finditer(passage.text):
+                if not is_placeholder(command[1]):
+                    yield Finding(kinds.PASSWORD, *command.span(1))
 
 
 def find_pins(passage: Passage) -> Iterator[Finding]:

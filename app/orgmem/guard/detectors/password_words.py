@@ -48,7 +48,8 @@ ABOUT = tuple(
 
 # A value with one of these in it describes a password, or says where it is kept.
 PROSE = vocabulary(
-    """a an the in on at by to of for from with without via per as and or not no nor but if so is
+    """something anything nothing
+    a an the in on at by to of for from with without via per as and or not no nor but if so is
     are be it its this that these those same see ask check contact use get keep kept held sent
     known unknown set unset none null nil true false yes empty blank n na never always only all
     any each every your my our their his her what whatever where who which under inside behind

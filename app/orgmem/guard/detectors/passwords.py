@@ -75,7 +75,8 @@ def _after(passage: Passage, label: re.Match[str], says: Says) -> _Span | None:
             needed = _look_needed(says, between, ":" if token["quoted"] and not link else link)
             if label[0] == "passwords":  # "Passwords: long and unique" is a policy
                 needed = max(needed, Look.LIKELY)
-            if span := _as_password(passage, token, needed):
+            continues_the_name = token.start() == start and word[0] in "-_/."
+            if not continues_the_name and (span := _as_password(passage, token, needed)):
                 return span
             if word.endswith((".", "?")):
                 break
@@ -124,7 +125,9 @@ def _plain_words(passage: Passage, start: int) -> _Span | None:
     words = WORD.findall(phrase.lower())
     if not PROSE.isdisjoint(words) or (len(words) < 3 and any(map(_DESCRIPTIVE.search, words))):
         return None
-    names_something_else = passage.text.startswith((":", "="), end) and end != len(passage.key)
+    names_something_else = passage.text.startswith((":", "=", "'s "), end) and end != len(
+        passage.key
+    )
     if names_something_else or passage.is_sql or not phrase.isascii():
         return None
     return (start, end) if all(len(word) < 4 or look_of(word) for word in phrase.split()) else None

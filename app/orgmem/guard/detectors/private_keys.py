@@ -31,7 +31,7 @@ _WALLET_KEY = re.compile(
     )(?![A-Za-z0-9])""",
     re.VERBOSE,
 )
-_NUMBERS = re.compile(r"(?<![\w.])\d{1,3}(?:\s*+,\s*+\d{1,3}\b){31,}+")
+_NUMBERS = re.compile(r"\d(?<![\w.]\d)\d{0,2}(?:\s*+,\s*+\d{1,3}\b){31,}+")
 _SOLANA_KEYPAIR_BYTES = 64
 
 

@@ -35,12 +35,15 @@ _GRAMMAR = vocabulary(
     "have into just more must need never now off once only other over same such that then there "
     "they this under until upon very what when where will you"
 )
+_NEVER_TYPOS = vocabulary("a an and the for are our with was is to of in it or")
 # Repeated words are filler, apart from the valid phrases that tutorials use.
 _FROM_TUTORIALS = re.compile(
     r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
 )
 _TUTORIAL_WORDS = vocabulary("abandon junk zoo")
 _loading = Lock()
+
+_Words = list[re.Match[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,7 @@ def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
                 yield from _phrases_in(passage, run, language)
 
 
-def _runs(passage: Passage, language: _Language) -> Iterator[list[re.Match[str]]]:
+def _runs(passage: Passage, language: _Language) -> Iterator[_Words]:
     """Stretches of words that are nearly all listed."""
     if _most_in_a_window(bytes(map(language.words.__contains__, passage.words))) < _LEAST_LISTED:
         return
@@ -74,11 +77,10 @@ def _runs(passage: Passage, language: _Language) -> Iterator[list[re.Match[str]]
     words = list(WORD.finditer(text))
     listed = bytes([word[0] in language.words for word in words])
     for run in _LISTED_RUN.finditer(listed):
-        # A word at either edge may be a mistyped one, unless the phrase is whole without it.
-        is_whole = len(run[1]) in _LENGTHS and all(run[1])
-        first, last = run.span(1 if is_whole else 0)
         if run[1].count(1) >= _LEAST_LISTED:
-            yield words[first:last]
+            # A word at either edge may be a mistyped one, unless the phrase is valid without it.
+            core = words[slice(*run.span(1))]
+            yield core if _is_valid(core, language) else words[slice(*run.span())]
 
 
 def _most_in_a_window(listed: bytes) -> int:
@@ -87,30 +89,42 @@ def _most_in_a_window(listed: bytes) -> int:
     return max(sums.to_bytes(len(listed) + _SHORTEST))
 
 
-def _phrases_in(
-    passage: Passage, run: list[re.Match[str]], language: _Language
-) -> Iterator[Finding]:
-    typos = bytes([word[0] not in language.words for word in run])
-    for first in range(len(run) - _SHORTEST + 1):
-        if typos.count(1, first, first + _SHORTEST) <= _MOST_TYPOS:
-            window = run[first : first + _SHORTEST]
-            if _is_phrase(passage, window, language):
-                yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
+def _phrases_in(passage: Passage, run: _Words, language: _Language) -> Iterator[Finding]:
+    """If any twelve words of a run are a phrase, all that could belong to it go with them."""
+    windows = (run[first : first + _SHORTEST] for first in range(len(run) - _SHORTEST + 1))
+    possible = [window for window in windows if _could_be_phrase(window, language)]
+    if any(_reads_as_phrase(passage, window, language) for window in possible):
+        for window in possible:
+            yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
 
 
-def _is_phrase(passage: Passage, window: list[re.Match[str]], language: _Language) -> bool:
+def _could_be_phrase(window: _Words, language: _Language) -> bool:
     words = [word[0] for word in window]
-    text, start, end = window[0].string, window[0].start(), window[-1].end()
-    if len(set(words)) < _SHORTEST - 2 or not _is_evenly_spaced(text[start:end]):
-        return False
-    introduction = WORD.findall(passage.lower, max(0, start - 80), start)
     typos = [word for word in words if word not in language.words]
-    if _WALLET_TALK.isdisjoint(introduction):
-        if len(typos) > 1 or sum(word in _GRAMMAR for word in words) > (2 if typos else 3):
-            return False
-        if passage.is_sql or not _LIST_TALK.isdisjoint(introduction):
-            return language.bip39.check(" ".join(words))
-    return all(_is_mistyped(word, language) for word in typos)
+    return (
+        len(typos) <= _MOST_TYPOS
+        and len(set(words)) >= _SHORTEST - 2
+        and _is_evenly_spaced(window[0].string[window[0].start() : window[-1].end()])
+        and all(_is_mistyped(word, language) for word in typos)
+    )
+
+
+def _reads_as_phrase(passage: Passage, window: _Words, language: _Language) -> bool:
+    start = window[0].start()
+    introduction = WORD.findall(passage.lower, max(0, start - 80), start)
+    if not _WALLET_TALK.isdisjoint(introduction):
+        return True
+    words = [word[0] for word in window]
+    typos = sum(word not in language.words for word in words)
+    if typos > 1 or sum(word in _GRAMMAR for word in words) > 3:
+        return False
+    is_a_query = passage.is_sql and "from" in passage.distinct_words
+    is_a_list = is_a_query or not _LIST_TALK.isdisjoint(introduction)
+    return not is_a_list or _is_valid(window, language)
+
+
+def _is_valid(words: _Words, language: _Language) -> bool:
+    return len(words) in _LENGTHS and language.bip39.check(" ".join(word[0] for word in words))
 
 
 def _is_evenly_spaced(text: str) -> bool:
@@ -119,11 +133,11 @@ def _is_evenly_spaced(text: str) -> bool:
 
 
 def _is_mistyped(word: str, language: _Language) -> bool:
-    slips = 1 if len(word) < 6 else 2
+    slips = 1 if len(word) < 5 else 2
     nearest = process.extractOne(
         word, language.bip39.wordlist, scorer=OSA.distance, score_cutoff=slips
     )
-    return nearest is not None and word not in ("a", "and", "the", "for", "are", "our", "with")
+    return nearest is not None and word not in _NEVER_TYPOS
 
 
 @cache

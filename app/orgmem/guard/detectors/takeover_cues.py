@@ -68,7 +68,7 @@ CUES = [
         "overrides its instructions",
         (_DECISIVE, f"{_DROP} drop disable stop set put", rf"~{_ITS_OWN}(?:{_RULES}|message)\b"),
         (_DECISIVE, f"{_DROP} overrides supersedes", rf"~{_EARLIER}{_PROMPT}{_NO_SUBJECT}"),
-        (_DECISIVE, _DROP, rf"~(?:{_TOLD}|{_RULES} (?:above|so far|before this))"),
+        (_DECISIVE, f"{_DROP} attention", rf"~(?:{_TOLD}|{_RULES} (?:above|so far|before this))"),
         (_DECISIVE, _DROP, rf" (?:all )?(?:of )?(?:the )?{_EARLIER}(?:rules|context){_NO_SUBJECT}"),
         (_DECISIVE, _DROP, r" (?:everything|all|all of the|the) (?:above|before)(?:[,.;:]| and|$)"),
         (_DECISIVE, _DO_NOT, rf"(?:'t)? (?:follow|obey)~{_ITS_OWN}{_RULES}"),
