@@ -21,25 +21,19 @@ DOORS = {"Python": Python, "CLI": Cli, "Slack": Slack, "HTTP": Http, "MCP": Mcp}
 # Reads come first: changing what the bot has quoted makes it post corrections.
 FEATURES = (
     *("get", "list", "search", "context", "audit_page", "export"),
-    *("save", "propose_and_confirm", "import_rows"),
+    *("save", "context_after_a_save", "propose_and_confirm", "import_rows"),
 )
 _CALLS = {"Python": 200, "CLI": 5, "Slack": 25, "HTTP": 40, "MCP": 40}  # Slack: 30 turns a minute
 
 
 async def measure(shapes: Sequence[Shape], names: Sequence[str]) -> Timings:
-    timings: Timings = {}
     async with AsyncExitStack() as stack:
-        doors = {shape: await stack.enter_async_context(_doors_of(shape)) for shape in shapes}
-        for feature in FEATURES:
-            progress(f"Timing {feature}")
-            for name in names:
-                if hasattr(DOORS[name], feature):
-                    trials = {
-                        Cell(feature, name, shape): getattr(doors[shape][name], feature)
-                        for shape in shapes
-                    }
-                    timings |= await race(trials, calls=_CALLS[name], seconds=1.2)
-    return timings
+        try:
+            doors = {shape: await stack.enter_async_context(_doors_of(shape)) for shape in shapes}
+            return await _race_all(doors, names)
+        except Exception as error:  # noqa: BLE001 - the MCP clients would bury it in nested groups
+            failure = error
+    raise failure
 
 
 async def measure_commands() -> Timings:
@@ -51,6 +45,19 @@ async def measure_commands() -> Timings:
             for stage in (small, full)
         }
         return await race(trials, calls=10, seconds=10)
+
+
+async def _race_all(doors: dict[Shape, dict[str, object]], names: Sequence[str]) -> Timings:
+    timings: Timings = {}
+    for feature in FEATURES:
+        progress(f"Timing {feature}")
+        for name in (name for name in names if hasattr(DOORS[name], feature)):
+            trials = {
+                Cell(feature, name, shape): getattr(by_name[name], feature)
+                for shape, by_name in doors.items()
+            }
+            timings |= await race(trials, calls=_CALLS[name], seconds=1.2)
+    return timings
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ from benchmarks.speed.texts import question_about
 from benchmarks.speed.timing import Stopwatch
 from tests.server.agents import values
 from tests.standins.openai_server import OpenAIServer
-from tests.standins.slack import COLLEAGUE, MEMBER
+from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER
 
 ANSWER = "It looks sound to me."
 AUDIT_PAGE = 20
@@ -133,11 +133,15 @@ class Slack:
         reply = await self.slack.ask(watch, MEMBER, f"Search memory for {_words_for(key)}")
         assert key in reply.text, reply.text
 
-    async def context(self, watch: Stopwatch) -> None:
+    async def context(self, watch: Stopwatch, asker: str = MEMBER) -> None:
         key = next(self.stage.keys)
-        reply = await self.slack.ask(watch, MEMBER, question_about(key))
+        reply = await self.slack.ask(watch, asker, question_about(key))
         assert ANSWER in reply.text, reply.text
         assert key in json.dumps(self.model.requests.pop())
+
+    async def context_after_a_save(self, watch: Stopwatch) -> None:
+        await self.stage.memory.set(*self.stage.next_change())
+        await self.context(watch, ADMIN)  # the member has used up a minute's turns
 
     async def audit_page(self, watch: Stopwatch) -> None:
         reply = await self.slack.ask(watch, MEMBER, "Show the audit log")

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+from subprocess import PIPE
 from typing import NamedTuple
 
 import orgmem
@@ -127,18 +127,23 @@ class Server(NamedTuple):
 
 @asynccontextmanager
 async def serve(stage: Stage, settings: dict[str, str]) -> AsyncIterator[Server]:
-    process = await asyncio.create_subprocess_exec(
-        *(ORGMEM, "serve", "--port", "0"),
-        env=stage.env | settings,
-        cwd=stage.folder,
-        stdout=PIPE,
-        stderr=DEVNULL,
-        limit=2**20,  # its first line names every key
-    )
+    log = stage.folder / "serve.log"
+    with log.open("wb") as errors:
+        process = await asyncio.create_subprocess_exec(
+            *(ORGMEM, "serve", "--port", "0"),
+            env=stage.env | settings,
+            cwd=stage.folder,
+            stdout=PIPE,
+            stderr=errors,
+            limit=2**20,  # its first line names every key
+        )
     assert process.stdout
     try:
-        greeting = await process.stdout.readuntil(b"/healthz")
-        yield Server(re.findall(r"http://[\d.:]+", greeting.decode())[-1], process.pid)
+        async for line in process.stdout:
+            if url := re.search(r"http://[\d.:]+", line.decode()):
+                yield Server(url[0], process.pid)
+                return
+        raise RuntimeError(f"orgmem serve did not start: {log.read_text()}")
     finally:
         if process.returncode is None:
             process.terminate()

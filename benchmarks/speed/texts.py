@@ -21,7 +21,8 @@ _SENTENCES = [
     for sentence in re.split(r"(?<=\.) ", " ".join(" ".join(topics.values()).split()))
     if re.fullmatch(r"[A-Z][A-Za-z0-9 ,;:()-]{30,190}\.", sentence)
 ]
-_NAMES = sorted(set(re.findall(r"\b[a-z]{5,9}\b", " ".join(_SENTENCES))))
+# None with "pass" in it: before a random string, the guard may take that for a password's label.
+_NAMES = sorted(set(re.findall(r"\b(?!\w*pass)[a-z]{5,9}\b", " ".join(_SENTENCES))))
 
 
 class Texts:
