@@ -11,10 +11,9 @@ from tests.workspace import WALLET
 def test_a_value_comes_back_byte_for_byte_from_a_pipe_or_a_file(value, tmp_path):
     file = tmp_path / "value"
     file.write_bytes(value.encode())
-    cli("set", "piped", "--yes", stdin=value)
     cli("set", "dashed", "-", "--yes", stdin=value)
     cli("set", "filed", "--file", file, "--yes")
-    assert [cli("get", key).out for key in ("piped", "dashed", "filed")] == [value] * 3
+    assert [cli("get", key).out for key in ("dashed", "filed")] == [value] * 2
 
 
 @pytest.mark.parametrize(
@@ -23,7 +22,7 @@ def test_a_value_comes_back_byte_for_byte_from_a_pipe_or_a_file(value, tmp_path)
     ids=lambda each: str(each)[:12],
 )
 def test_input_that_is_no_value_is_refused_with_its_cause(data, cause):
-    assert cause in cli("set", "key", "--yes", stdin=data, status=1).err
+    assert cause in cli("set", "key", "-", "--yes", stdin=data, status=1).err
 
 
 @pytest.mark.parametrize(
@@ -115,7 +114,7 @@ def test_attributes_links_and_renames_change_an_entry_and_not_its_value():
     entry = cli("get", "payout_day", "--json").json
     assert (entry["value"], entry["kind"], entry["pinned"]) == ("Friday", "rule", True)
     assert entry["sources"][0]["reference"] == "https://example.com/handbook"
-    assert entry["related"] == [{"relation": "supersedes", "key": "old_day"}]
+    assert "superseded by: payout_day" in cli("get", "old_day", screen=True).out
     assert "superseded by payout_day" in cli("review").out
     assert "Linked from payout_day" in cli("delete", "old_day", "-y").err
     cli("unlink", "payout_day", "old_day", "-y")

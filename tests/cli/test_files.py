@@ -1,7 +1,10 @@
+import asyncio
 import json
 
 import pytest
 
+from orgmem.domain.scopes import ORG
+from orgmem.store.keyspace import Keyspace
 from tests.cli.terminals import cli, fake_password, store, stored
 
 HANDBOOK = "Main chain: Base\n\nPayout day: Friday\n\nAudit firm: To be chosen\n"
@@ -96,3 +99,13 @@ def test_the_guard_answers_every_line_once_and_needs_no_redis(monkeypatch, tmp_p
     assert all(bool(answer["reasons"]) != answer["allowed"] for answer in answers)
     assert secret not in ran.all
     assert not (tmp_path / "home" / "data").exists()
+
+
+async def test_a_damaged_entry_is_named_and_fails_a_list_or_an_export(org):
+    await asyncio.to_thread(store, chain="Base", day="Friday")
+    client = await org.shared.store.connection.server.open()
+    await client.hset(Keyspace(org.settings.org).live(ORG), "chain", "{")
+    await client.aclose()
+    for command in (["list", "--json"], ["export"]):
+        ran = await asyncio.to_thread(cli, *command, status=1)
+        assert ([entry["key"] for entry in ran.json], "chain" in ran.err) == (["day"], True)

@@ -85,6 +85,7 @@ def test_reads_go_to_the_server_and_yes_only_proposes(login, server):
     store(chain="local value")
     login()
     assert cli("get", "chain").out == cli("search", "chain", "--json").json[0]["value"] == "Base"
+    assert cli("get", "chain", "--at", "today").out == "Base"
     assert "Base" in cli("context").out
     assert "Base" in cli("history", "chain").out
     assert cli("set", "day", "Friday", "--yes", "--json").json["status"] == "pending"

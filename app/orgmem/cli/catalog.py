@@ -93,8 +93,10 @@ COMMANDS = {command.name: command for section in SECTIONS.values() for command i
 
 
 def find(arguments: Sequence[str]) -> Command | None:
-    named = (COMMANDS.get(" ".join(arguments[:length])) for length in (2, 1))
-    return next((c for c in named if c and c.words == list(arguments[: len(c.words)])), None)
+    first, second, *_ = *arguments, "", ""
+    if family(first) and second and not second.startswith("-"):
+        return next((command for command in family(first) if command.words[1] == second), None)
+    return None if " " in first else COMMANDS.get(first)
 
 
 def family(name: str) -> list[Command]:

@@ -1,7 +1,7 @@
 """A person's profiles and bindings, in their home folder and never in a repository."""
 
-import fcntl
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
 from pathlib import Path
@@ -60,7 +60,10 @@ class _Table(Generic[T]):
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open(self.path.with_suffix(".lock"), "wb", opener=owner_only) as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+                if sys.platform != "win32":  # where a profile is all that orgmem needs
+                    import fcntl
+
+                    fcntl.flock(lock, fcntl.LOCK_EX)
                 table = self.read()
                 yield table
                 with open(draft, "wb", opener=owner_only) as file:

@@ -80,7 +80,7 @@ def read_bytes(path: str, limit: int) -> bytes:
             tell("Reading standard input. End it with Ctrl-D.")
         return sys.stdin.buffer.read(limit + 1)
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with Path(path).open("rb") as file:
             return file.read(limit + 1)
     except OSError as error:  # the name stays out: it may be a secret in the wrong place
         raise InvalidInput(f"Cannot read that file: {error.strerror}.") from None

@@ -1,9 +1,10 @@
 """What `--json` prints."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
-from orgmem.cli.terminal import show
+from orgmem.cli.terminal import complain, show
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.cards import Card, Receipt, Unchanged
 from orgmem.domain.entries import Entry, Stamp
@@ -14,6 +15,13 @@ Json = dict[str, Any]
 def show_json(data: object) -> None:
     """In ASCII, so that a terminal finds nothing in it to obey."""
     show(*json.dumps(data, indent=2).split("\n"))
+
+
+def report_left_out(damaged: Sequence[str]) -> int:
+    """The exit status, since a program must not take a short list for the whole."""
+    if damaged:
+        complain(f"These entries are damaged, and were left out: {', '.join(damaged)}.")
+    return 1 if damaged else 0
 
 
 def of_entry(entry: Entry) -> Json:

@@ -7,11 +7,11 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TextIO
 
-from orgmem.domain.errors import InvalidInput
+from orgmem.domain.errors import Error, InvalidInput
 
 
 class UsageError(InvalidInput):
@@ -24,7 +24,6 @@ class Span(NamedTuple):
 
 
 Line = str | Span | Sequence[str | Span]
-Writer = Callable[..., None]  # `show` or `tell`
 
 bold = partial(Span, style="1")
 dim = partial(Span, style="2")
@@ -76,6 +75,9 @@ def spans(line: Line) -> Iterator[Span]:
     """With each character that a terminal would obey or hide spelled out, as in `\\x1b`."""
     for part in [line] if isinstance(line, str | Span) else line:
         text, style = Span(part) if isinstance(part, str) else part
+        if text.isprintable():
+            yield Span(text, style)
+            continue
         done = 0
         for position in _unsafe_positions(text):
             yield Span(text[done:position], style)
@@ -108,6 +110,11 @@ def _write(stream: TextIO, lines: Iterable[Line]) -> None:
 def _send(stream: TextIO, text: str) -> None:
     """As UTF-8 whatever the locale, with line ends untouched."""
     pending = memoryview(text.encode())
-    while pending:  # an unbuffered stream may take only a part
-        pending = pending[stream.buffer.write(pending) :]
-    stream.buffer.flush()
+    try:
+        while pending:  # an unbuffered stream may take only a part
+            pending = pending[stream.buffer.write(pending) :]
+        stream.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Error(f"The output is incomplete: {error.strerror}.") from None

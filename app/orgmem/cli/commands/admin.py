@@ -111,7 +111,7 @@ async def open_project(project: Project, settings: Settings) -> None:
 
 async def auto_save(state: State, project: Project, settings: Settings) -> None:
     """Only sourced facts: never rules, addresses or others' entries. On needs a terminal."""
-    async with _changing(settings, project) as (admin, scope):
+    async with _changing(settings, project, create=state is Switch.ON) as (admin, scope):
         if state is Switch.ON:
             await _approve_in_advance("Let agents save facts to this project with no card?")
         await admin.set_auto_save(scope, state is Switch.ON)
@@ -137,10 +137,10 @@ async def _approve_in_advance(question: str) -> None:
 
 @asynccontextmanager
 async def _changing(
-    settings: Settings, project: str | None = None
+    settings: Settings, project: str | None = None, *, create: bool = False
 ) -> AsyncIterator[tuple[Admin, Scope]]:
     """Afterwards, shows how the settings now stand."""
-    async with operator(settings, project) as session:
+    async with operator(settings, project, create=create) as session:
         yield session.admin, session.place.project or ORG
         await _show(session)
 

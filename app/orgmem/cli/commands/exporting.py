@@ -8,8 +8,10 @@ from typer import Option
 from orgmem import intake
 from orgmem.cli.drawing.layout import counted
 from orgmem.cli.exports import write_file
+from orgmem.cli.options import AsJson
+from orgmem.cli.records import report_left_out
 from orgmem.cli.targets import Where
-from orgmem.cli.terminal import complain, green, show_exactly, tell
+from orgmem.cli.terminal import green, show_exactly, tell
 from orgmem.intake import ExportFormat
 
 _BY_SUFFIX = {each.suffix: each for each in ExportFormat}
@@ -31,6 +33,7 @@ async def export(
         Option("--output", "-o", metavar="PATH", help="Write a file that only you can read."),
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace that file if it exists.")] = False,
+    as_json: AsJson = False,
 ) -> int:
     """JSON and CSV import back unchanged. For history as well, see orgmem backup.
 
@@ -38,14 +41,12 @@ async def export(
     """
     async with where.as_operator() as (session, scope):
         [view] = await session.read.for_export([scope])
-    by_name = _BY_SUFFIX.get(output.suffix.lower()) if output else None
+    by_name = _BY_SUFFIX.get(output.suffix.lower()) if output and not as_json else None
     text = intake.export([view], file_format or by_name or ExportFormat.JSON)
-    if output:
+    if output and output != Path("-"):
         write_file(output, text, overwrite=force)
         entries = counted(len(view.entries), "entry", "entries")
         tell((green("✓ "), f"Exported {entries} of {view.where.name} to {output}"))
     else:
         show_exactly(text)
-    if damaged := view.snapshot.unreadable:
-        complain(f"These entries are damaged, and were left out: {', '.join(damaged)}.")
-    return 1 if damaged else 0
+    return report_left_out(view.snapshot.unreadable)

@@ -11,6 +11,7 @@ from orgmem import intake
 from orgmem.cli import records
 from orgmem.cli.deciding import decide
 from orgmem.cli.documents import Picker, candidates_in
+from orgmem.cli.drawing.cards import draw_warning
 from orgmem.cli.drawing.layout import preview, screen_width, table
 from orgmem.cli.keyboard import check_can_confirm, read_bytes, require_yes, terminal_keyboard
 from orgmem.cli.options import Consent
@@ -143,10 +144,12 @@ def _draw_preview(rows: ImportPreview) -> Iterator[Line]:
         screen_width() - max((len(r.where) + len(r.key or "") for r in rows.rows), default=0) - 15
     )
     yield from table(("where", "outcome", "key", "value"), [_row(row, room) for row in rows.rows])
+    for row in rows.refused:
+        yield from draw_warning(f"{row.where.capitalize()}: {row.cause}")
     yield ""
 
 
 def _row(row: RowOutcome, room: int) -> tuple[str | Span, ...]:
     value = preview(row.change.after.value, max(room, 20)) if row.change else ""
     outcome = _COLOUR.get(row.outcome, yellow)(row.outcome)
-    return dim(row.where), outcome, key_style(row.key or ""), row.cause or value
+    return dim(row.where), outcome, key_style(row.key or ""), value

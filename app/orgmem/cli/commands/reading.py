@@ -14,7 +14,7 @@ from orgmem.cli.targets import Target, Where
 from orgmem.cli.terminal import Line, complain, dim, show, show_exactly, tell, yellow
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
-from orgmem.server.wire import MAX_PAGE, AgentMemory, Listing, Match, ScopeResult
+from orgmem.server.wire import MAX_PAGE, AgentMemory, Listing, Match, Related, ScopeResult
 
 Held = tuple[ScopeLabel, Match]
 
@@ -33,32 +33,32 @@ async def get(
     """
     if at is not None:
         return await _get_past(key, at, where, as_json)
+    if not (where.server or where.project_name or sys.stdout.isatty()):
+        # A script's usual case needs the one entry, however many others there are.
+        async with where.as_operator() as (session, scope):
+            entry, label = await session.read.get(key, scope), await session.read.label(scope)
+        _show_entry(entry, label, as_json)
+        return 0
     async with where.memory() as memory:
         # A project reads org memory too, and the two may disagree.
-        only = None if where.named_scope is ScopeKind.PROJECT else where.named_scope
-        findings = await memory.get(key, only)
+        kind = where.scope_kind
+        findings = await memory.get(key, None if kind is ScopeKind.PROJECT else kind)
     (label, match), *others = _asked_for_first(findings.best_first, where.named_scope)
-    if as_json:
-        related = [each.model_dump() for each in match.related]
-        records.show_json(records.of_entry(match.entry) | {"related": related})
-    else:
-        _show_entry(match.entry, label, [f"{r.relation}: {r.key}" for r in match.related])
+    _show_entry(match.entry, label, as_json, match.related)
     tell(*_disagreements((label, match), others))
-    return _report_unread(findings.scopes, where)
+    return _report_unread(findings.scopes, where) if kind is ScopeKind.PROJECT else 0
 
 
-async def list_entries(where: Where, as_json: AsJson = False) -> None:
+async def list_entries(where: Where, as_json: AsJson = False) -> int:
     """In a bound repository it lists the org and the project, apart."""
     kinds = [where.named_scope] if where.named_scope else [ScopeKind.ORG, where.scope_kind]
     async with where.memory() as memory:
         listings = [await _whole_listing(memory, kind) for kind in dict.fromkeys(kinds)]
     if as_json:
         records.show_json([records.of_entry(e) for each in listings for e in each.entries])
-        return
-    for number, listing in enumerate(listings):
-        show(*[""][:number], *draw_listing(listing.where, listing.usage, listing.entries))
-    if not any(listing.entries for listing in listings):
-        show(dim("Nothing is stored yet. Try orgmem chat, or orgmem set KEY VALUE."))
+    else:
+        show(*_draw_listings(listings))
+    return records.report_left_out([key for listing in listings for key in listing.unreadable])
 
 
 async def search(
@@ -111,21 +111,24 @@ async def context(
 
 async def _get_past(key: str, day: str, where: Where, as_json: bool) -> int:
     moment = past_days(day).end
-    async with where.as_operator() as (session, scope):
-        entry, label = await session.history.at(key, moment, scope), await session.read.label(scope)
-    if as_json:
-        records.show_json(records.of_entry(entry))
-    else:
-        stamp = entry.stamp
-        people = f"proposed by {stamp.proposed_by.label}, confirmed by {stamp.confirmed_by.label}"
-        tell(dim(f"At the end of {moment:%Y-%m-%d}: revision {entry.revision}, {people}."))
-        _show_entry(entry, label)
+    only = None if where.project_name else ScopeKind.ORG
+    async with where.memory() as memory:
+        past = await memory.at(key, moment, where.named_scope or only)
+    entry, stamp = past.entry, past.entry.stamp
+    people = f"proposed by {stamp.proposed_by.label}, confirmed by {stamp.confirmed_by.label}"
+    tell(dim(f"At the end of {moment:%Y-%m-%d}: revision {entry.revision}, {people}."))
+    _show_entry(entry, past.where, as_json)
     return 0
 
 
-def _show_entry(entry: Entry, where: ScopeLabel, links: Sequence[str] = ()) -> None:
-    if sys.stdout.isatty():
-        show(*draw_entry(entry, where), *(dim(link.replace("_by:", " by:")) for link in links))
+def _show_entry(
+    entry: Entry, where: ScopeLabel, as_json: bool, related: Sequence[Related] = ()
+) -> None:
+    if as_json:
+        records.show_json(records.of_entry(entry))
+    elif sys.stdout.isatty():
+        links = (dim(f"{each.relation.replace('_', ' ')}: {each.key}") for each in related)
+        show(*draw_entry(entry, where), *links)
     else:
         show_exactly(entry.value)
         tell(*review_warning(entry))
@@ -146,6 +149,15 @@ def _disagreements(shown: Held, others: Sequence[Held]) -> Iterator[Line]:
             outcome = f"The one in {where.name} counts" if wins else "Neither overrides the other"
             yield yellow(f"! {other.entry.key} has another value in {label.name}. {outcome}.")
             yield from quoted(other.entry.value)
+
+
+def _draw_listings(listings: Sequence[Listing]) -> Iterator[Line]:
+    for listing in listings:
+        if listing is not listings[0]:
+            yield ""
+        yield from draw_listing(listing.where, listing.usage, listing.entries)
+    if not any(listing.entries or listing.unreadable for listing in listings):
+        yield dim("Nothing is stored yet. Try orgmem chat, or orgmem set KEY VALUE.")
 
 
 async def _whole_listing(memory: AgentMemory, kind: ScopeKind) -> Listing:

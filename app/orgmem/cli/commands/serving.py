@@ -1,5 +1,6 @@
 """The commands that keep running."""
 
+import signal
 from typing import Annotated
 
 from typer import Option
@@ -28,6 +29,8 @@ async def mcp(target: Target) -> None:
     """
     from orgmem.server.mcp_server import serve_stdio
 
+    # The SDK reads in a thread that nothing can interrupt, and there is nothing to tidy up.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     project = target.project_name
     if server := target.server:
         async with server.connect(project) as remote:

@@ -72,4 +72,4 @@ async def purge(
         return
     revisions = counted(receipt.revisions, "revision")
     show((green("✓ "), f"Purged the entry and its {revisions} from {receipt.where.name}."))
-    show(dim(f"  Copies may remain in: {'; '.join(receipt.may_remain)}."))
+    show(dim("  Copies may remain in:"), *(dim(f"  • {place}") for place in receipt.may_remain))

@@ -1,6 +1,5 @@
 """Changes to one entry. Each shows a card and asks, unless `--yes` is given."""
 
-import sys
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -61,7 +60,7 @@ async def set_value(
     where: Where,
     consent: Consent,
     value: Annotated[
-        str | None, Argument(metavar="[VALUE]", help="Left out, or -, it is standard input.")
+        str | None, Argument(metavar="[VALUE]", help="The text, or - for standard input.")
     ] = None,
     file: Annotated[str | None, Option(metavar="PATH", help="Take the value from a file.")] = None,
 ) -> int:
@@ -70,13 +69,11 @@ async def set_value(
     $ orgmem set main_chain Base
     $ orgmem set volume_query --file volume.sql --kind procedure --yes
     """
-    if value is not None and file is not None:
-        raise UsageError("Give a value or --file, not both.")
-    if value is None and file is None and sys.stdin.isatty():
-        raise UsageError("Give a value, --file, or - for standard input. See orgmem set --help.")
+    if (value is None) == (file is None):
+        raise UsageError("Give a value, - for standard input, or --file: just one of them.")
     check_can_confirm(consent.yes)
     if value is None or value == "-":
-        value = _read_value(file or "-")
+        value = _read_value("-" if file is None else file)
     return await change(replace(attributes.of(key), value=value), where, consent)
 
 

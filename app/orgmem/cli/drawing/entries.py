@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from orgmem.cli.drawing.layout import dotted, preview, quoted, screen_width, table, when, width_of
+from orgmem.cli.drawing.layout import (
+    dotted,
+    preview,
+    prose,
+    quoted,
+    screen_width,
+    table,
+    when,
+    width_of,
+)
 from orgmem.cli.terminal import Line, Span, bold, dim, green, key_style, yellow
 from orgmem.domain.base import utc_now
 from orgmem.domain.entries import Entry, Source
@@ -71,7 +80,7 @@ def draw_review(
     if not findings:
         yield green("✓ "), "Found nothing stale, duplicate, conflicting or orphaned."
     yield from ("", dim("Not checked:"))
-    yield from (dim(f"  {each}") for each in not_checked)
+    yield from (dim(f"  {line}") for each in not_checked for line in prose(each, margin=2))
 
 
 def _last_change(entry: Entry) -> str:

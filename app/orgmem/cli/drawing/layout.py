@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from shutil import get_terminal_size
+from string import ascii_letters, digits, punctuation
 
 from rich.cells import cell_len
 
@@ -15,8 +16,8 @@ _GAP = "  "
 _NARROWEST = 20
 _QUOTE, _INDENT = dim("│ "), Span("  ")
 _LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
-_UNBROKEN_END = re.compile(r"[!-~]+\Z")
-_UNBROKEN_START = re.compile(r"[!-~]+")
+_IDENTIFIER_CHARACTERS = ascii_letters + digits + punctuation
+_UNBROKEN = re.compile(f"[{re.escape(_IDENTIFIER_CHARACTERS)}]+")
 
 
 def when(moment: datetime) -> str:
@@ -54,8 +55,11 @@ def indented(lines: Iterable[Line], margin: Span = _INDENT) -> Iterator[Line]:
         yield (margin, line) if isinstance(line, str | Span) else (margin, *line)
 
 
-def width_of(line: Line) -> int:
-    return sum(cell_len(span.text) for span in spans(line))
+def width_of(cell: str | Span) -> int:
+    text = cell if isinstance(cell, str) else cell.text
+    if text.isascii() and text.isprintable():
+        return len(text)
+    return sum(cell_len(span.text) for span in spans(text))
 
 
 def screen_width() -> int:
@@ -77,14 +81,14 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str | Span]]) -> Iterat
 def preview(value: str, room: int) -> str:
     """The start of a value on one line. An address or URL is in it whole, or not at all."""
     line = " ".join(value.split())
-    if cell_len(line[: room + 1]) <= room and len(line) <= room:
+    if len(line) <= room and width_of(line) <= room:
         return line
     start = line[: room - 2]
-    while cell_len(start) > room - 2:
+    while width_of(start) > room - 2:
         start = start[:-1]
-    if _UNBROKEN_START.match(line, len(start)):
-        start = _UNBROKEN_END.sub("", start)
-    if not start and (first := _UNBROKEN_START.match(line)):
+    if _UNBROKEN.match(line, len(start)):
+        start = start.rstrip(_IDENTIFIER_CHARACTERS)
+    if not start and (first := _UNBROKEN.match(line)):
         if len(first[0]) > _LONGEST_IDENTIFIER:
             return f"({counted(len(value), 'character')})"
         start = first[0]
