@@ -84,12 +84,14 @@ async def connect(url: str, token: str, project: str | None = None) -> AsyncIter
     url, token = server_url(url), token.strip()
     if not re.fullmatch(r"[!-~]+", token):
         raise Unauthorized("That is not a token. Get one with /memory connect.")
+    has_tls = url.startswith("https:")
     try:
         http = httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {token}"},
             timeout=_TIMEOUT,
             follow_redirects=False,
-            trust_env=url.startswith("https:"),  # a proxy would read a token sent by plain http
+            verify=has_tls,  # loading the trusted certificates is slow, and plain http uses none
+            trust_env=has_tls,  # a proxy would read a token sent by plain http
         )
     except (OSError, ValueError, ImportError, httpx2.InvalidURL):
         raise Misconfigured(
