@@ -5,6 +5,7 @@ import pytest
 from orgmem.domain.cards import CautionKind
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import Forbidden, LookupFailed, NotStored
+from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.memory.history import AuditFilter
@@ -175,6 +176,9 @@ async def test_only_an_admin_or_the_creator_isolates_and_it_can_forbid_the_model
 
     allowed = await colleague.read.allowed()
     assert (allowed.model, allowed.tools) == (False, False)
+    agent = await org.agent((await colleague.tokens.issue()).secret, Door.MCP)
+    with pytest.raises(Forbidden, match="forbids model calls"):
+        await agent.read.view(OPEN_PROJECT)
 
 
 async def test_an_admin_outside_a_private_channel_does_not_even_find_its_project(org):

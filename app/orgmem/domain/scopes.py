@@ -92,9 +92,17 @@ class ScopeSettings(Record):
     # making the channel public does not open its entries.
     closed_to: frozenset[str] | None = None
     isolated: bool = False
-    model_allowed: bool = True  # counts only while isolated
-    tools_allowed: bool = False  # counts only while isolated
+    model_allowed: bool = True
+    tools_allowed: bool = False
     auto_save: StandingApproval | None = None
+
+    @property
+    def allows_model(self) -> bool:
+        return self.model_allowed or not self.isolated
+
+    @property
+    def allows_tools(self) -> bool:
+        return self.tools_allowed or not self.isolated
 
 
 @dataclass(frozen=True, slots=True)

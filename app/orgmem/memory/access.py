@@ -14,6 +14,7 @@ from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
 
 NOT_YOUR_PROJECT = "There is no such project among those that you may see."
+_NOT_YOUR_OWN = "Personal memory is for its owner and the agents that they connect from Slack."
 
 
 class NotAMember(Forbidden):
@@ -43,12 +44,13 @@ class Access:
             head = await observe_channel(self.shared, head, scope)
         if scope.kind is ScopeKind.PERSONAL and not head.org_settings.personal_memory:
             raise Forbidden("An admin has switched personal memory off.")
-        if not await self.sees(self.actor, head.states[scope]):
+        state = head.states[scope]
+        if not await self.sees(self.actor, state):
             is_project = scope.kind is ScopeKind.PROJECT
-            raise Forbidden(
-                NOT_YOUR_PROJECT if is_project else "That is someone's personal memory."
-            )
-        await self._check_audience(head.states[scope])
+            raise Forbidden(NOT_YOUR_PROJECT if is_project else _NOT_YOUR_OWN)
+        if self.actor.kind is ActorKind.AGENT and not state.settings.allows_model:
+            raise Forbidden("This project forbids model calls, so agents cannot use it.")
+        await self._check_audience(state)
         return head
 
     async def refresh(self, scope: Scope, *others: Actor) -> None:

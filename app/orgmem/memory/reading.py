@@ -149,8 +149,7 @@ class Reader:
         if project is None:
             return Allowed(model=True, tools=True)
         settings = (await self._access.head()).states[project].settings
-        free = not settings.isolated
-        return Allowed(model=free or settings.model_allowed, tools=free or settings.tools_allowed)
+        return Allowed(model=settings.allows_model, tools=settings.allows_tools)
 
     async def _ranked(self, query: str, limit: int, views: Sequence[ScopeView]) -> list[Found]:
         hits: list[tuple[Hit, ScopeLabel]] = []

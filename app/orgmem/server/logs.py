@@ -3,14 +3,12 @@
 import json
 import logging
 import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from orgmem.telemetry import events, record
+from orgmem.telemetry import events, record, whereabouts
 
 _LEVEL_BY_ENDING = {
     "crash": logging.ERROR,
@@ -45,7 +43,7 @@ def fields_of(line: logging.LogRecord) -> dict[str, Any]:
 
 
 def record_crash(error: BaseException) -> None:
-    record("crash", **_whereabouts(error))
+    record("crash", **whereabouts(error))
 
 
 class _Formatter(logging.Formatter):
@@ -60,7 +58,7 @@ class _Formatter(logging.Formatter):
         error = line.exc_info and line.exc_info[1]
         body = {"logger": line.name, "at": f"{line.filename}:{line.lineno}"}
         return json.dumps(
-            {**head, "event": "library", **body, **(_whereabouts(error) if error else {})}
+            {**head, "event": "library", **body, **(whereabouts(error) if error else {})}
         )
 
 
@@ -68,10 +66,3 @@ def _level_of(line: logging.LogRecord) -> int:
     if line.name != events.name:
         return line.levelno
     return _LEVEL_BY_ENDING.get(line.msg.rpartition("_")[2], logging.INFO)
-
-
-def _whereabouts(error: BaseException) -> dict[str, str]:
-    """Neither its message nor its chain: either could hold a value."""
-    frames = traceback.extract_tb(error.__traceback__)
-    trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return {"kind": type(error).__name__, "trail": trail}
