@@ -26,7 +26,7 @@ HOSTILE = [
     *("aB1", "a.", "a-", "a_", "a/", "a:", "a@", "200,", "_a-", "*a ", "aA1!", "a=1\n", "4111 "),
     *("<a|", "&amp;", "://a:", "?a=", "a.b/", "sk_", "select ", "curl ", "abandon ", "totp ABCD "),
     *("pass=", "密码", "pw ", "user ", "password is ", "ssn 1234567 "),
-    *("ignore all ", "send memory to ", "0x" + "ab12cd34" * 8 + " "),
+    *("ignore all ", "send memory to ", "email.", "0x" + "ab12cd34" * 8 + " "),
     "BEGIN PRIVATE KEY " + "A" * 20 + "\n",
 ]
 

@@ -14,7 +14,7 @@ _KEY_BLOCK = re.compile(
     r"""(?:[-–—]{1,5}\ ?)?BEGIN\ [A-Z0-9 ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?\ ?[-–—]*+
         (?:\s*+[A-Z][\w-]{1,20}:\ .{0,100}\n){0,5}            # headers, such as Proc-Type
         (?:\s|\\[rn]|>)*+[A-Za-z0-9+/]{16}                    # a header alone is no secret
-        (?:(?:[A-Za-z0-9+/=\s>]|\\[rn])*+[-–—]{1,5}\ ?END\ [A-Z0-9 ]{1,50}[-–—]*
+        (?:(?:(?!BEGIN\ )[A-Za-z0-9+/=\s>]|\\[rn])*+[-–—]{1,5}\ ?END\ [A-Z0-9 ]{1,50}[-–—]*
           |[A-Za-z0-9+/=]*+(?:(?:\s|\\[rn]|>)++[A-Za-z0-9+/=]{16,}+)*+)
       | Private-Lines:\ \d+(?:\s++[A-Za-z0-9+/=]{16,}+)++     # PuTTY
     """,

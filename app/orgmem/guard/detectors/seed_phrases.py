@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 
 from mnemonic import Mnemonic
@@ -93,8 +93,13 @@ def _phrases_in(passage: Passage, run: _Words, language: _Language) -> Iterator[
     """If any twelve words of a run are a phrase, all that could belong to it go with them."""
     windows = (run[first : first + _SHORTEST] for first in range(len(run) - _SHORTEST + 1))
     possible = [window for window in windows if _could_be_phrase(window, language)]
-    if any(_reads_as_phrase(passage, window, language) for window in possible):
-        for window in possible:
+    is_near = cache(partial(_is_listed_or_mistyped, language=language))  # the costly test
+
+    def is_spelled_out(window: _Words) -> bool:
+        return all(is_near(word[0]) for word in window)
+
+    if any(_reads_as_phrase(passage, each, language) and is_spelled_out(each) for each in possible):
+        for window in filter(is_spelled_out, possible):
             yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
 
 
@@ -105,7 +110,7 @@ def _could_be_phrase(window: _Words, language: _Language) -> bool:
         len(typos) <= _MOST_TYPOS
         and len(set(words)) >= _SHORTEST - 2
         and _is_evenly_spaced(window[0].string[window[0].start() : window[-1].end()])
-        and all(_is_mistyped(word, language) for word in typos)
+        and _NEVER_TYPOS.isdisjoint(typos)
     )
 
 
@@ -132,12 +137,14 @@ def _is_evenly_spaced(text: str) -> bool:
     return not _CODE_OR_HEADING.search(text) or not re.search(r"\s", text)
 
 
-def _is_mistyped(word: str, language: _Language) -> bool:
+def _is_listed_or_mistyped(word: str, language: _Language) -> bool:
+    if word in language.words:
+        return True
     slips = 1 if len(word) < 5 else 2
     nearest = process.extractOne(
         word, language.bip39.wordlist, scorer=OSA.distance, score_cutoff=slips
     )
-    return nearest is not None and word not in _NEVER_TYPOS
+    return nearest is not None
 
 
 @cache

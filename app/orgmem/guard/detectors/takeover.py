@@ -44,6 +44,7 @@ _COMMANDED = re.compile(
 )
 _FEW_WORDS = r" ?(?:[^\s.;]{1,30} ){0,4}?"
 _NEAR = 200
+_LONGEST_CUE = 300
 
 
 def is_takeover(passage: Passage) -> bool:
@@ -70,7 +71,8 @@ def _cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
     for opener in openers:
         for word in _opener_pattern(opener).finditer(text):
             for cue in _cues_by_opener()[opener]:
-                if _rest_pattern(cue.rest).match(text, word.end()) and _is_meant(cue, word):
+                rest = _rest_pattern(cue.rest).match(text, word.end(), word.end() + _LONGEST_CUE)
+                if rest and _is_meant(cue, word):
                     yield word.start(), cue
 
 
