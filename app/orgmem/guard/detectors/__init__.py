@@ -52,7 +52,7 @@ CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
     kinds.BLANKED: lambda passage: kinds.BLANK in passage.lower,
 }
 
-_UNBROKEN = re.compile(r"""[^\s"'`,;:=<>()]{5,}[^\s"'`,;:=<>().?]""")
+_UNBROKEN = re.compile(r"""[^\s"'`,;:=<>()]{6,}""")
 
 
 def kinds_in_entry(key: str, value: str) -> list[Kind]:
@@ -85,8 +85,9 @@ def _repeats(text: str, findings: list[Finding]) -> Iterator[Finding]:
     }
     if secrets:
         for string in _UNBROKEN.finditer(text):
-            if kind := secrets.get(string[0]):
-                yield Finding(kind, *string.span())
+            word = string[0].rstrip(".?")
+            if kind := secrets.get(word):
+                yield Finding(kind, string.start(), string.start() + len(word))
 
 
 def _joined(findings: list[Finding]) -> list[Finding]:
