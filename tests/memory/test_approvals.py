@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 
 from orgmem.domain.cards import Approval, AwaitingApproval, Card, Receipt, Unchanged
-from orgmem.domain.entries import Basis, Kind, Source, SourceKind
+from orgmem.domain.entries import Basis, Kind, Relation, Source, SourceKind
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval, Unauthorized
 from orgmem.domain.people import Door, Standing
-from orgmem.domain.requests import Delete, Restore, Save
+from orgmem.domain.requests import Delete, LinkTo, Restore, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
 from tests.workspace import (
     ADMIN,
@@ -97,6 +97,7 @@ async def test_a_memory_admin_administers_but_cannot_name_others(member, admin):
         Save("safe", rename_to="other"),
         Delete("safe"),
         Restore("safe", 1),
+        Save("new_safe", OTHER_WALLET, link=(LinkTo("safe", Relation.SUPERSEDES),)),
     ],
 )
 async def test_a_protected_entry_needs_a_second_person_even_for_an_admin(org, admin, request_):
@@ -211,6 +212,8 @@ async def test_auto_save_covers_only_an_agents_own_sourced_plain_facts(org, memb
         Save("unsourced", "text"),
         Save("rule", "text", Kind.RULE, SOURCED),
         Save("safe", WALLET, sources=SOURCED),
+        Save("mistyped", WALLET[:-1], sources=SOURCED),
+        Save("newer", "text", sources=SOURCED, link=(LinkTo("theirs", Relation.SUPERSEDES),)),
         Save("theirs", "text", sources=SOURCED),
         Delete("database"),
     ):
@@ -253,3 +256,29 @@ async def test_an_agent_that_asks_twice_gets_one_card(org, member):
     await member.proposals.confirm(first)
     again = await agent.write.propose([Save("chain", "Base", expect_revision=0)], ORG)
     assert isinstance(again, Unchanged)
+
+
+async def test_a_card_that_its_proposer_never_confirmed_is_no_first_yes(member, admin):
+    await save(admin, "safe", WALLET, protected=True)
+    proposal_id = await offer(member, "safe", OTHER_WALLET)
+
+    with pytest.raises(NeedsApproval, match="Member has not said yes"):
+        await admin.proposals.confirm(proposal_id)
+
+
+async def test_overriding_an_orgs_rule_needs_an_admin(member, admin):
+    await save(admin, "signers", "Two signers", kind=Kind.RULE)
+
+    waiting = await submit(member, Save("signers", "One signer", overrides_org=True), PROJECT)
+
+    assert waiting.card.approval is Approval.ADMIN
+
+
+async def test_auto_save_ends_with_the_role_of_who_gave_it(org, member, admin, workspace):
+    agent = await agent_of(org, member)
+    await admin.admin.set_auto_save(PROJECT, True)
+    workspace.set_standing(ADMIN, Standing.DEACTIVATED)
+
+    assert isinstance(
+        await agent.write.propose([Save("db", "Postgres", sources=SOURCED)], PROJECT), Card
+    )

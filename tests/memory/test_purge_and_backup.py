@@ -78,6 +78,18 @@ async def test_a_member_purges_only_their_own_personal_entry_as_they_saw_it(org)
         await member.history.of("currency", member.personal_scope)
 
 
+async def test_a_personal_purge_leaves_other_peoples_words_alone(org):
+    member, admin, text = await org.member(MEMBER), await org.member(ADMIN), "Ethereum mainnet"
+    await save(member, "chain", text, member.personal_scope)
+    proposal_id, views = await offer(admin, "chain", text), await admin.read.views()
+    await admin.threads.record("thread", "which chain?", text, views)
+
+    await member.purge("chain", member.personal_scope)
+
+    assert len(await admin.threads.history("thread", views)) == 1
+    assert (await admin.proposals.confirm(proposal_id)).entries[0].value == text
+
+
 async def build_history(org):
     """Something of every kind that lasts."""
     await org.tie_to_workspace("T1")

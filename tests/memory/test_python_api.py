@@ -129,6 +129,7 @@ async def test_the_value_at_an_earlier_time(memory):
     await memory.set("chain", "Base")
 
     assert (await memory.get("chain", at=then)).value == "Arbitrum"
+    assert (await memory.get("chain", at=datetime.now(UTC).date())).value == "Base"
 
 
 async def test_a_project_keeps_its_entries_apart_from_the_org(memory):

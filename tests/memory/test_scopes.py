@@ -227,6 +227,16 @@ async def test_time_travel_follows_renames_deletes_and_a_reused_key(org, clock):
     assert await value_at("old_safe", 0) == WALLET
 
 
+async def test_time_travel_follows_an_entry_that_got_its_key_back(org, clock):
+    session = await org.member(MEMBER)
+    await save(session, "chain", "Base")
+    await save(session, "chain", "Optimism", rename_to="network")
+    then = clock()
+    await save(session, "network", rename_to="chain")
+
+    assert (await session.history.at("chain", then)).value == "Optimism"
+
+
 async def test_the_audit_list_pages_and_filters_by_key_person_and_date(org, clock):
     member, colleague = await org.member(MEMBER), await org.member(COLLEAGUE)
     for day in range(6):

@@ -3,11 +3,12 @@ import pytest
 from orgmem.domain.cards import Cancelled
 from orgmem.domain.entries import Kind
 from orgmem.domain.errors import LookupFailed, Misconfigured, NotStored
+from orgmem.domain.notices import AddressNotice, CorrectionNotice, PurgeNotice
 from orgmem.domain.people import Door
 from orgmem.domain.proposals import Ending
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, Scope
-from orgmem.memory.notices import AddressNotice, CorrectionNotice, Notices
+from orgmem.memory.notices import Notices
 from tests.workspace import (
     ADMIN,
     COLLEAGUE,
@@ -126,17 +127,32 @@ async def test_an_agents_card_reaches_its_person(org, told):
 
 async def test_whoever_confirmed_an_address_hears_when_another_changes_it(org, operator, told):
     await save(await org.member(MEMBER), "safe", WALLET)
-    await save(await org.member(COLLEAGUE), "safe", pinned=True)
+    await save(await org.member(COLLEAGUE), "safe", f"{WALLET} (mainnet)", pinned=True)
 
     await operator.write.apply([Save("safe", OTHER_WALLET)], ORG)
 
     [notice] = await told()
     assert isinstance(notice, AddressNotice)
-    assert (notice.person_id, notice.before.value, notice.after.value) == (
+    assert (notice.person_id, notice.before.value[:42], notice.after.value) == (
         MEMBER,
         WALLET,
         OTHER_WALLET,
     )
+
+
+async def test_an_address_cannot_be_swapped_unheard_by_a_rename_or_a_purge(org, told):
+    admin = await org.member(ADMIN)
+    await save(await org.member(MEMBER), "safe", WALLET)
+
+    await save(admin, "safe", rename_to="old_safe")
+    heard = await told()
+    await admin.purge("old_safe")
+    heard += await told()
+
+    assert [(type(n), n.person_id) for n in heard] == [
+        (AddressNotice, MEMBER),
+        (PurgeNotice, MEMBER),
+    ]
 
 
 async def test_nobody_hears_of_a_project_that_they_have_left(org, workspace, told):

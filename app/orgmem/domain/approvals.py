@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from orgmem.domain.addresses import find_addresses
+from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.cards import Approval
 from orgmem.domain.entries import Action, Basis, Content, Entry, Kind
 from orgmem.domain.people import Actor, ActorKind
@@ -16,13 +16,18 @@ MAX_WRITE_MODE = timedelta(hours=1)
 _ADMIN_KINDS = (Kind.RULE, Kind.PROCEDURE)
 
 
-def approval_needed(state: ScopeState, changes: Sequence[Change], *, by_admin: bool) -> Approval:
+def approval_needed(
+    state: ScopeState, changes: Sequence[Change], outranked: Sequence[Entry], *, by_admin: bool
+) -> Approval:
+    """`outranked` are the entries that the changes supersede or override, as good as change."""
     if state.scope.kind is ScopeKind.PERSONAL:
         return Approval.NONE
-    if any(change.before and change.before.protected for change in changes):
+    affected = [*outranked, *(change.before for change in changes if change.before)]
+    if any(entry.protected for entry in affected):
         return Approval.SECOND_PERSON
-    binding = any(content.kind in _ADMIN_KINDS for change in changes for content in _sides(change))
-    needs_admin = binding or state.settings.policy is Policy.REVIEW
+    contents = [*outranked, *(content for change in changes for content in _sides(change))]
+    is_binding = any(content.kind in _ADMIN_KINDS for content in contents)
+    needs_admin = is_binding or state.settings.policy is Policy.REVIEW
     return Approval.ADMIN if needs_admin and not by_admin else Approval.NONE
 
 
@@ -51,8 +56,10 @@ def may_auto_save(change: Change, agent: Actor) -> bool:
 
 
 def _is_plain_fact(content: Content) -> bool:
-    elevated = content.pinned or content.protected or content.overrides_org
-    return content.kind is Kind.FACT and not elevated and not find_addresses(content.value)
+    elevated = (
+        content.pinned or content.protected or content.overrides_org or content.superseded_ids
+    )
+    return content.kind is Kind.FACT and not elevated and not may_hold_address(content.value)
 
 
 def _is_own(entry: Entry, agent: Actor) -> bool:

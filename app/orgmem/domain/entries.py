@@ -62,6 +62,10 @@ class Content(Record):
     overrides_org: bool = False  # a project's value that wins over the org's
     review_on: date | None = None
 
+    @property
+    def superseded_ids(self) -> list[str]:
+        return [link.entry_id for link in self.links if link.relation is Relation.SUPERSEDES]
+
     def is_due_for_review(self, today: date) -> bool:
         return self.review_on is not None and self.review_on < today
 

@@ -76,6 +76,7 @@ class Proposal(Record):
         for change in self.changes:
             digest.update(f"{change.action} {change.before and change.before.ref}".encode())
             digest.update(change.after.model_dump_json(exclude={"sources", "links"}).encode())
+            digest.update(repr([source.reference for source in change.after.sources]).encode())
             for link in change.after.links:
                 digest.update(f"{link.relation} {change.link_keys.get(link.entry_id)}".encode())
         return digest.hexdigest()[:32]

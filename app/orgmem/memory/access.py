@@ -1,9 +1,10 @@
 """Who may see a scope, and who may write to it. Every read and write starts here."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from orgmem.domain.approvals import describe_standing_approval
-from orgmem.domain.errors import Forbidden
+from orgmem.domain.errors import Forbidden, LookupFailed
 from orgmem.domain.people import Actor, ActorKind, Person, Standing
 from orgmem.domain.scopes import Policy, Scope, ScopeKind, ScopeLabel, label_of
 from orgmem.domain.snapshots import ScopeState
@@ -74,6 +75,12 @@ class Access:
         """An agent has its person's role."""
         person = await self.member(actor)
         return person is None or is_memory_admin(person, head)
+
+    async def is_known_admin(self, actor: Actor, head: Head) -> bool:
+        """As `is_admin`, for someone else, who may have left or be beyond looking up."""
+        with suppress(NotAMember, LookupFailed):
+            return await self.is_admin(actor, head)
+        return False
 
     async def sees(self, actor: Actor, state: ScopeState) -> bool:
         """Whether one who belongs to the org may see a scope."""

@@ -2,11 +2,11 @@
 
 from orgmem.domain.approvals import approval_needed, may_auto_save, write_mode_at
 from orgmem.domain.cards import Approval
-from orgmem.domain.entries import Basis
+from orgmem.domain.entries import Action, Basis, Entry
 from orgmem.domain.errors import Forbidden, NeedsApproval
 from orgmem.domain.people import ActorKind, Person
 from orgmem.domain.proposals import Proposal
-from orgmem.domain.scopes import StandingApproval
+from orgmem.domain.scopes import ORG, StandingApproval
 from orgmem.memory.access import Access, is_memory_admin
 from orgmem.store.head import Head
 
@@ -34,22 +34,44 @@ async def may_settle(access: Access, head: Head, proposal: Proposal) -> bool:
     )
 
 
+async def approval_for(
+    access: Access, head: Head, proposal: Proposal, *, by_admin: bool
+) -> Approval:
+    """Whose yes it needs, by what it would change, supersede or override as things stand."""
+    entries, state = access.shared.store.entries, head.states[proposal.scope]
+    written = [change.after for change in proposal.changes if change.action is not Action.DELETE]
+    outranked: list[Entry] = []
+    if superseded := [id_ for content in written for id_ in content.superseded_ids]:
+        by_id = (await entries.snapshot(state)).by_id
+        outranked += filter(None, map(by_id.get, superseded))
+    if overridden := [content.key for content in written if content.overrides_org]:
+        theirs = (await entries.lookup(ORG, overridden)).latest.values()
+        outranked += (e for e in theirs if not (e.deleted or e.protected))  # none wins over those
+    return approval_needed(state, proposal.changes, outranked, by_admin=by_admin)
+
+
 async def basis_for(
     access: Access, head: Head, proposal: Proposal, *, override_protection: bool
 ) -> Basis | None:
     """On what basis this actor's yes commits the proposal; `None` if it needs someone else's."""
-    actor, proposer, state = access.actor, proposal.proposer, head.states[proposal.scope]
+    actor, proposer = access.actor, proposal.proposer
     if actor.kind is ActorKind.OPERATOR:
-        if approval_needed(state, proposal.changes, by_admin=True) is Approval.NONE:
+        if await approval_for(access, head, proposal, by_admin=True) is Approval.NONE:
             return Basis.APPROVED if proposal.submitted else Basis.CONFIRMED
         return operator_override(override_protection)
     await _check_proposer(access, head, proposal)
-    by_admin = await access.is_admin(proposer, head)
-    if approval_needed(state, proposal.changes, by_admin=by_admin) is Approval.NONE:
+    needed = await approval_for(
+        access, head, proposal, by_admin=await access.is_admin(proposer, head)
+    )
+    if needed is Approval.NONE:
         return Basis.CONFIRMED
-    if actor.id != proposer.id:
-        return Basis.APPROVED
-    return None if await approvers_of(access, head, proposal) else Basis.SELF_APPROVED
+    if actor.id == proposer.id:
+        return None if await approvers_of(access, head, proposal) else Basis.SELF_APPROVED
+    if needed is Approval.SECOND_PERSON and not proposal.submitted:
+        raise NeedsApproval(
+            f"This takes two people, and {proposer.name} has not said yes to it yet."
+        )
+    return Basis.APPROVED
 
 
 def operator_override(asked_for: bool) -> Basis:
@@ -72,13 +94,17 @@ async def standing_approval(
         if not await access.is_admin(agent, head):
             raise Forbidden("Org write mode ended with its admin's role, so nothing was saved.")
         approval = mode
-    elif state.settings.auto_save and all(may_auto_save(c, agent) for c in proposal.changes):
-        await access.refresh(proposal.scope)
+    elif (auto := state.settings.auto_save) and all(
+        may_auto_save(c, agent) for c in proposal.changes
+    ):
+        await access.refresh(proposal.scope, auto.by)
         await access.admit(head, proposal.scope)
-        approval = state.settings.auto_save
+        if not await access.is_known_admin(auto.by, head):
+            return None
+        approval = auto
     else:
         return None
-    needed = approval_needed(state, proposal.changes, by_admin=await access.is_admin(agent, head))
+    needed = await approval_for(access, head, proposal, by_admin=await access.is_admin(agent, head))
     return approval if needed is Approval.NONE else None
 
 

@@ -59,6 +59,10 @@ async def _load(org: Org, backup: Backup) -> None:
 def _write_new_file(path: Path, backup: Backup) -> None:
     """Never over another file, which may be the only good backup."""
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.writelines(backup.lines())
-        file.flush()
-        os.fsync(file.fileno())
+        try:
+            file.writelines(backup.lines())
+            file.flush()
+            os.fsync(file.fileno())
+        except BaseException:
+            path.unlink()  # half a backup must not pass for one
+            raise

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from orgmem import guard
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.approvals import approval_needed
 from orgmem.domain.cards import Card, Caution, CautionKind
 from orgmem.domain.dates import has_relative_date
 from orgmem.domain.entries import Action
@@ -14,6 +13,7 @@ from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.access import Access
+from orgmem.memory.approvers import approval_for
 from orgmem.memory.resources import compute
 from orgmem.store.head import Head
 
@@ -27,12 +27,11 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
         len(c.after.value) for c in changes
     )
     cautions = await compute(lambda: [c for ch in changes for c in _cautions(ch, here, org)], size)
+    by_admin = await access.is_known_admin(proposal.proposer, head)
     return Card(
         proposal=proposal,
         where=access.label(head, scope),
-        approval=approval_needed(
-            head.states[scope], changes, by_admin=await _proposed_by_admin(access, head, proposal)
-        ),
+        approval=await approval_for(access, head, proposal, by_admin=by_admin),
         cautions=tuple(cautions),
         other_scopes=await _other_scopes(access, proposal),
         offers_protection=scope.kind is not ScopeKind.PERSONAL
@@ -43,12 +42,6 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
 def is_open_address(change: Change) -> bool:
     after = change.after
     return change.sets_value and not after.protected and bool(find_addresses(after.value))
-
-
-async def _proposed_by_admin(access: Access, head: Head, proposal: Proposal) -> bool:
-    with suppress(Forbidden, LookupFailed):  # the card only describes; confirming decides
-        return await access.is_admin(proposal.proposer, head)
-    return False
 
 
 def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution]:

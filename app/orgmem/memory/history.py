@@ -74,8 +74,9 @@ class History:
         where, key = await self._enter(scope), to_key(name)
         holder = (await self._store.entries.lookup(scope, [key])).latest.get(key)
         refs = await self._store.entries.renamed_from(scope, key)
+        trails = {ref.entry_id: ref for ref in ([*refs, holder.ref] if holder else refs)}
         then: list[Entry] = []
-        for ref in [*refs, holder.ref] if holder else refs:
+        for ref in trails.values():
             count = await self._trail_of(ref).count_before(moment)
             then += await self._revisions(ref, max(count - 1, 0), count)
         live = [entry for entry in then if not entry.deleted]

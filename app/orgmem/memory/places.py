@@ -7,6 +7,8 @@ from orgmem.domain.errors import LookupFailed
 from orgmem.domain.scopes import Scope
 from orgmem.memory.resources import Resources
 
+_SHARED = "this channel is shared with another company"
+
 
 class Audience(StrEnum):
     PRIVATE = "private"  # a DM, App Home, a terminal or an agent
@@ -30,18 +32,18 @@ async def place_of(
 ) -> Place:
     """A channel is answered aside unless all who read it are known to belong to the org."""
     try:
-        reason = await _outside_reason(shared, channel_id, shared_outside, fresh)
+        reason = (
+            _SHARED if shared_outside else await outside_reason(shared, channel_id, fresh=fresh)
+        )
     except LookupFailed:
         reason = "I could not check who is in this channel"
     return Place(Audience.ASIDE if reason else Audience.CHANNEL, Scope.project(channel_id), reason)
 
 
-async def _outside_reason(
-    shared: Resources, channel_id: str, shared_outside: bool, fresh: bool
-) -> str | None:
+async def outside_reason(shared: Resources, channel_id: str, *, fresh: bool) -> str | None:
     directory = shared.directory
-    if shared_outside or (await directory.channel(channel_id, fresh=fresh)).is_shared_outside:
-        return "this channel is shared with another company"
+    if (await directory.channel(channel_id, fresh=fresh)).is_shared_outside:
+        return _SHARED
     # One list of guests serves every channel; asking about each member would not scale. Members
     # come first, because a face that the directory has not seen makes it renew that list.
     members = await directory.member_ids(channel_id, fresh=fresh)

@@ -60,7 +60,8 @@ async def pending(access: Access) -> list[Card]:
     for proposal in reversed(
         await access.shared.store.proposals.pending(None if everyone else actor.id)
     ):
-        with suppress(Forbidden, LookupFailed):
+        # A channel that the bot has left must not take everyone's list down with it.
+        with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
             head = await enter_for(access, proposal)
             access.check_flow(head, proposal.origin, proposal.scope)
             cards.append(await card_for(access, head, proposal))

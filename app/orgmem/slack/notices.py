@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING
 
 from orgmem.domain.cards import Receipt
 from orgmem.domain.entries import Basis
-from orgmem.domain.proposals import Change
-from orgmem.memory.notices import (
+from orgmem.domain.notices import (
     AddressNotice,
     CardNotice,
     CorrectionNotice,
     Notice,
-    Notices,
     OutcomeNotice,
+    PurgeNotice,
 )
+from orgmem.domain.proposals import Change
+from orgmem.memory.notices import Notices
 from orgmem.slack.blocks import Block, bold, context, paragraph
 from orgmem.slack.cards import draw_card, draw_outcome, draw_receipt
 from orgmem.slack.changes import draw_change
@@ -83,6 +84,11 @@ def _draw(notice: Notice) -> list[Block]:
                 paragraph(bold(f"⚠️ An address that you confirmed was {deed} {where.name}")),
                 draw_change(Change.between(before, after), 5_000),
                 context(f"By {stamped(after.stamp)}", "If you did not expect this, tell an admin"),
+            ]
+        case PurgeNotice(where=where):
+            return [
+                paragraph(bold(f"⚠️ An address that you confirmed was purged from {where.name}")),
+                context("The audit list says by whom", "If you did not expect this, tell an admin"),
             ]
         case CorrectionNotice(changed=changed, deleted=deleted):
             news = "; ".join(

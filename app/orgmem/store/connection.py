@@ -99,8 +99,8 @@ class Connection:
             ) from None
         except _LOST:
             raise Unreachable(
-                "Memory is unreachable: Redis does not answer. What is stored is unaffected, "
-                "and it is safe to try again."
+                "Memory is unreachable: Redis does not answer. A change under way may or may not "
+                "have been made; it is safe to try again."
             ) from None
         except exceptions.RedisError as error:
             raise Unreachable(

@@ -1,4 +1,4 @@
-"""The stream on which any process tells the bot that someone should hear about a proposal."""
+"""The stream on which any process tells the bot that someone should hear of something."""
 
 import time
 from dataclasses import dataclass
@@ -23,13 +23,14 @@ class EventKind(StrEnum):
     OFFERED = "offered"  # by an agent, whose person has not seen it
     SUBMITTED = "submitted"
     SETTLED = "settled"
+    ADDRESS_PURGED = "address_purged"
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     id: str
     kind: EventKind
-    proposal_id: str
+    subject: str  # a proposal's id or, after a purge, a person's id and a scope
 
     @property
     def age_seconds(self) -> float:
@@ -68,4 +69,4 @@ class Events:
                 _GROUP, self._consumer, {self._stream: ">"}, count=_BATCH, block=_WAIT_MS
             )
             messages = streams[0][1] if streams else []
-        return [Event(id_, EventKind(body["kind"]), body["proposal"]) for id_, body in messages]
+        return [Event(id_, EventKind(body["kind"]), body["subject"]) for id_, body in messages]

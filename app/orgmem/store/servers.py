@@ -53,6 +53,10 @@ class RemoteServer:
         async with Redis(connection_pool=pool) as probe:
             try:
                 info = await probe.info()
+            except TypeError:  # how redis-py takes an option that it does not know
+                raise Misconfigured(
+                    "ORGMEM_REDIS_URL has an unknown option after its `?`."
+                ) from None
             finally:
                 await pool.disconnect()
         self._check(info)

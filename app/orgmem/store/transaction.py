@@ -115,10 +115,10 @@ class Transaction:
     def drop_exchange(self, thread_id: str, stored_text: str) -> None:
         self._add("LREM", self._names.thread(thread_id), 0, stored_text)
 
-    def announce(self, kind: EventKind, proposal_id: str) -> None:
+    def announce(self, kind: EventKind, subject: str) -> None:
         """Tell the bot, if there is one. An event holds only ids, so purges can pass it by."""
         if self._head.workspace_id:
-            fields = ("kind", kind, "proposal", proposal_id)
+            fields = ("kind", kind, "subject", subject)
             self._add("XADD", self._names.events, "MAXLEN", "~", MAX_EVENTS, "*", *fields)
 
     async def settle(self, settlement: Settlement) -> None:

@@ -1,0 +1,42 @@
+"""Who has a stake in an address, and whether they may still hear of it."""
+
+from contextlib import suppress
+
+from orgmem.domain.addresses import find_addresses
+from orgmem.domain.entries import Entry
+from orgmem.domain.errors import Forbidden
+from orgmem.domain.scopes import Scope, ScopeLabel
+from orgmem.memory.access import Access
+from orgmem.memory.places import Place
+from orgmem.memory.resources import Resources
+from orgmem.store.store import Store
+
+_PAGE = 50
+
+
+async def watchers_of(store: Store, entry: Entry) -> set[str]:
+    """The people in Slack who proposed or confirmed the addresses that a revision holds."""
+    if entry.deleted or not find_addresses(entry.value):
+        return set()
+    stamp = (await _first_to_hold(store, entry)).stamp
+    return {actor.id for actor in (stamp.proposed_by, stamp.confirmed_by) if not actor.is_at_server}
+
+
+async def label_for(shared: Resources, person_id: str, scope: Scope) -> ScopeLabel | None:
+    """The scope's label, if this person may still see it."""
+    access = Access(shared, (await shared.directory.person(person_id)).as_actor(), Place())
+    with suppress(Forbidden):
+        return access.label(await access.enter(scope), scope)
+    return None
+
+
+async def _first_to_hold(store: Store, entry: Entry) -> Entry:
+    """Back past any pinning, renaming or rewording that left the addresses as they were."""
+    addresses = find_addresses(entry.value)
+    while entry.revision > 1:
+        numbers = range(entry.revision - 1, max(entry.revision - _PAGE, 0), -1)
+        for earlier in await store.entries.revisions([entry.ref.at(n) for n in numbers]):
+            if earlier is None or earlier.deleted or find_addresses(earlier.value) != addresses:
+                return entry
+            entry = earlier
+    return entry
