@@ -226,3 +226,16 @@ async def test_a_click_after_the_channel_opened_up_puts_nothing_new_in_it(slack,
     assert "Optimism" in newer.text
     assert slack.posted_in(GENERAL) == [card]
     assert card.blocks is before
+
+
+@pytest.mark.parametrize("refused", [[], ["chat.postEphemeral", "response_url"]])
+async def test_a_receipt_reaches_its_person_after_the_channel_opened_up(slack, refused):
+    card = await slack.mention(MEMBER, GENERAL, FACT)
+    share(slack)
+    for method in refused:
+        slack.fail(method, "internal_error")
+
+    receipt = await slack.click(MEMBER, card, "confirm")
+
+    assert "Saved" in receipt.text
+    assert not slack.can_see(COLLEAGUE, receipt)

@@ -173,6 +173,26 @@ async def test_a_refused_edit_keeps_the_form_open_and_echoes_no_secret(slack, of
     assert secret not in str([form.errors, slack.calls])
 
 
+async def test_a_form_whose_verdict_comes_late_keeps_what_was_typed(
+    slack, offer, stored, monkeypatch
+):
+    card = await offer(Save("standup", "10:00"))
+    form = await slack.click(MEMBER, card, "Edit")
+    monkeypatch.setattr("orgmem.slack.visit.VERDICT_SECONDS", 0.01)
+    slack.delays["users.info"] = 0.1
+
+    await slack.submit(MEMBER, key0="?!", value0="a long text, typed with care")
+    assert "still working" in str(form.errors)
+    await slack.idle()
+    assert form.text.startswith("⚠️")
+    await slack.submit(MEMBER, key0="notes")
+    await slack.idle()
+
+    assert "Done" in form.text
+    await slack.click(MEMBER, card, "confirm")
+    assert await stored() == {"notes": "a long text, typed with care"}
+
+
 async def test_a_modal_opens_within_its_trigger_however_slow_its_content(slack, offer, bot):
     card = await offer(Save("standup", "10:00"))
     bot.directory.person_changed(slack.users[MEMBER])
@@ -233,6 +253,9 @@ async def test_a_protected_address_takes_a_second_person_and_its_confirmer_is_to
     assert await stored() == {"wallet": OTHER_WALLET}
     assert "approved by Admin" in (await slack.wait_for(COLLEAGUE, "was accepted")).text
     assert OTHER_WALLET in (await slack.wait_for(MEMBER, "address that you confirmed")).text
+    other_request = await slack.wait_for(OWNER, "asks for approval")
+    assert "approved by Admin" in (await slack.click(OWNER, other_request, "Decline")).text
+    assert "approved by Admin" in (await slack.click(COLLEAGUE, card, "Withdraw")).text
 
 
 async def test_under_review_a_demoted_admin_cannot_approve_and_a_decline_is_reported(

@@ -85,14 +85,15 @@ async def test_people_and_channels_are_stored_by_name(slack, stored):
 
 
 @pytest.mark.parametrize("in_thread", [True, False])
-async def test_a_typed_yes_saves_and_takes_the_buttons_off(slack, stored, in_thread):
+async def test_a_typed_yes_saves_and_its_card_says_so(slack, stored, in_thread):
     card = await slack.say(MEMBER, "remember that our main chain is Base")
 
-    receipt = await slack.say(MEMBER, "yes", thread=card if in_thread else None)
+    await slack.say(MEMBER, "yes", thread=card if in_thread else None)
 
     assert await stored() == {"main_chain": "Base"}
     assert card.action_ids == []
-    assert any("Saved" in message.text for message in slack.seen_by(MEMBER)), receipt.text
+    assert "Saved to org memory" in card.text
+    assert slack.messages[-1].action_ids == ["undo"]
 
 
 async def test_a_full_memory_is_paged_shown_whole_and_exported(slack, given):
@@ -114,6 +115,28 @@ async def test_a_full_memory_is_paged_shown_whole_and_exported(slack, given):
     (upload,) = (message for message in slack.messages if message.file)
     assert upload.channel == dm_of(MEMBER)
     assert json.dumps(values["entry_49"], ensure_ascii=False) in upload.file["content"].decode()
+
+
+async def test_a_file_that_is_asked_for_in_a_dm_arrives_in_that_thread(slack, given):
+    await given(main_chain="Base")
+
+    answer = await slack.say(MEMBER, "export memory as CSV")
+
+    (upload,) = (message for message in slack.messages if message.file)
+    assert (upload.channel, upload.thread_ts) == (answer.channel, answer.thread_ts)
+
+
+async def test_an_emoji_is_stored_as_its_characters(slack, stored):
+    spans = [
+        {"type": "text", "text": "remember greeting is hello "},
+        {"type": "emoji", "name": "tada", "unicode": "1f389"},
+    ]
+    event = slack.message_event(MEMBER, dm_of(MEMBER), "remember greeting is hello :tada:")
+    blocks = [{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": spans}]}]
+
+    await slack.click(MEMBER, await slack.emit(event | {"blocks": blocks}), "confirm")
+
+    assert await stored() == {"greeting": "hello 🎉"}
 
 
 async def test_commands_are_private_and_work_where_the_bot_is_not_a_member(slack, stored):

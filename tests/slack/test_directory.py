@@ -1,5 +1,7 @@
 import asyncio
+import time
 from contextlib import AsyncExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,6 +22,7 @@ from tests.standins.slack import (
     PRIVATE,
     SHARED,
 )
+from tests.standins.slack.delivery import until
 
 
 @pytest.fixture
@@ -38,6 +41,15 @@ async def open_directory(slack):
 @pytest.fixture
 def directory(open_directory):
     return open_directory()
+
+
+@pytest.fixture
+def pass_time(monkeypatch):
+    """Ages the look-ups, and leaves the event loop's clock alone."""
+    jumps = []
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(jumps))
+    monkeypatch.setattr("orgmem.slack.lookups.time", clock)
+    return jumps.append
 
 
 async def test_each_kind_of_person_has_their_standing(slack, directory):
@@ -89,6 +101,47 @@ async def test_an_answer_expires(slack, open_directory):
     slack.users[MEMBER]["deleted"] = True
 
     assert (await directory.person(MEMBER)).standing is Standing.DEACTIVATED
+
+
+async def test_an_answer_in_use_is_renewed_while_nobody_waits(slack, directory, pass_time):
+    await directory.guest_ids()
+    slack.users[MEMBER]["is_restricted"] = True
+    pass_time(50)
+
+    assert MEMBER not in await directory.guest_ids()
+    await until(lambda: slack.count("users.list") == 2)
+    pass_time(20)
+
+    assert MEMBER in await directory.guest_ids()
+    assert slack.count("users.list") == 2
+
+
+async def test_an_answer_is_not_used_after_its_renewal_failed(slack, directory, pass_time):
+    await directory.person(ADMIN)
+    slack.fail("users.info", "internal_error", times=2)
+    pass_time(50)
+
+    with pytest.raises(LookupFailed):  # noqa: PT012
+        async with asyncio.timeout(5):
+            while await directory.person(ADMIN):  # noqa: ASYNC110
+                await asyncio.sleep(0.003)
+
+
+async def test_someone_in_a_channel_whom_the_list_lacks_must_prove_to_be_ours(slack, directory):
+    slack.add_user("U0APP", "App", team_id="E0GRID", is_bot=True)
+    slack.members[GENERAL] |= {OUTSIDER, "U0APP", "U0UNKNOWN"}
+
+    present = await directory.member_ids(GENERAL) & await directory.guest_ids()
+
+    assert present == {OUTSIDER, "U0UNKNOWN"}
+
+
+async def test_with_no_workspace_named_only_the_listed_are_ours(slack, directory):
+    slack.omitted = {"team_id"}
+
+    standings = [(await directory.person(user)).standing for user in (ADMIN, GUEST, OUTSIDER)]
+
+    assert standings == [Standing.ADMIN, Standing.GUEST, Standing.OUTSIDER]
 
 
 async def test_an_old_answer_is_not_used_after_a_failed_refresh(slack, directory):

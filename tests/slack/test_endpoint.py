@@ -37,7 +37,7 @@ async def test_messages_commands_clicks_and_forms_all_work(slack, stored):
     card = await slack.say(MEMBER, "remember that our main chain is Base")
     await slack.click(MEMBER, card, "Edit")
     assert (await slack.submit(MEMBER, key0="?!")).errors
-    await slack.submit(MEMBER, value0="Base & 日本")
+    await slack.submit(MEMBER, key0="main chain", value0="Base & 日本")
     await slack.click(MEMBER, card, "confirm")
 
     assert "Base & 日本" in (await slack.command(MEMBER, "/memory get main_chain")).text

@@ -29,6 +29,34 @@ async def test_a_redelivered_event_is_answered_once(slack):
     assert len(slack.messages) == 1
 
 
+async def test_a_copy_of_a_message_takes_over_from_a_process_that_died(slack, bot):
+    event = slack.message_event(MEMBER, dm_of(MEMBER), FACT)
+    assert await bot.org.scratch.claim(f"message:{event['channel']}:{event['ts']}", 1)
+
+    assert "main_chain" in (await slack.emit(event)).text
+
+
+async def test_a_turn_that_outlasts_its_lease_is_still_answered_once(model, slack, monkeypatch):
+    monkeypatch.setattr("orgmem.slack.claims.LEASE_SECONDS", 1)
+    model.script(Turn("It is sunny.", delay=1.3))
+    payload = slack.event_payload(slack.message_event(MEMBER, dm_of(MEMBER), CHAT))
+
+    await asyncio.gather(slack.act(payload), slack.act(payload))
+
+    assert len(slack.messages) == len(model.requests) == 1
+
+
+async def test_a_slack_that_is_briefly_down_at_the_start_is_waited_for(bare_slack, start_bot):
+    bare_slack.fail("auth.test", "service_unavailable", times=2)
+    bare_slack.fail("apps.connections.open", "internal_error")
+    said = []
+
+    async with start_bot(announce=said.append):
+        assert "main_chain" in (await bare_slack.say(MEMBER, FACT)).text
+
+    assert sum("Slack does not answer" in line for line in said) == 1
+
+
 @pytest.mark.parametrize("order", [1, -1])
 async def test_a_mention_that_also_comes_as_a_message_is_answered_once(slack, order):
     mention = slack.message_event(MEMBER, GENERAL, FACT)
@@ -218,8 +246,9 @@ async def test_stopping_finishes_a_turn_in_flight_or_says_that_it_could_not(
 
 
 async def test_with_redis_down_people_are_told_so_and_no_restart_is_needed(
-    own_home, model, monkeypatch, bare_slack, start_bot
+    own_home, model, monkeypatch, bare_slack, start_bot, caplog
 ):
+    caplog.set_level(logging.INFO)
     embedded = Settings()
     monkeypatch.setenv("ORGMEM_REDIS_URL", f"unix://{own_home}/data/valkey.sock")
     slack, said = bare_slack, []
@@ -230,6 +259,8 @@ async def test_with_redis_down_people_are_told_so_and_no_restart_is_needed(
 
     async with start_bot(announce=said.append):
         assert "unreachable" in said[0]
+        await until(lambda: "slack_background_failed" in caplog.messages)
+        assert "slack_refusal" not in caplog.messages
         assert "unreachable" in (await slack.say(MEMBER, FACT)).text
         await start_redis()
         card = await slack.say(MEMBER, FACT)

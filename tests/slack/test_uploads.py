@@ -12,7 +12,16 @@ from tests.slack.at_home import AtHome
 from tests.slack.helpers import fake_token
 from tests.standins import blockkit
 from tests.standins.openai_server import call, say
-from tests.standins.slack import GENERAL, GUEST, MEMBER, PRIVATE, SHARED, WITH_GUEST, FakeSlack
+from tests.standins.slack import (
+    ADMIN,
+    GENERAL,
+    GUEST,
+    MEMBER,
+    PRIVATE,
+    SHARED,
+    WITH_GUEST,
+    FakeSlack,
+)
 from tests.standins.slack.delivery import until
 
 TABLE = "key,value\nstandup,10:00 UTC\nagent,007\n"
@@ -279,3 +288,14 @@ async def test_a_channel_that_is_shared_while_the_model_reads_gets_no_card(model
 
     assert (await reading).only_for == MEMBER
     assert not any("Base" in message.text for message in slack.posted_in(GENERAL))
+
+
+async def test_a_flood_of_files_is_cut_short_and_leaves_others_alone(slack, monkeypatch):
+    monkeypatch.setattr("orgmem.slack.uploads.receiving.FILES_PER_MINUTE", 1)
+    files = [slack.file("facts.csv", b"key,value\nchain,Base\n") for _ in range(4)]
+
+    refusal = await slack.say(MEMBER, "", files=files)
+
+    assert "Send it again in a minute" in refusal.text
+    assert sum("in a minute" in message.text for message in slack.messages) == 1
+    assert "confirm" in (await slack.say(ADMIN, "", files=files[:1])).action_ids

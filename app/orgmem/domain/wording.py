@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from orgmem.domain.cards import Card
 from orgmem.domain.entries import Action, Content, Kind
 from orgmem.domain.proposals import Change
 
@@ -10,6 +11,19 @@ def verb(changes: Sequence[Change]) -> str:
     """Save, Update, Delete or Restore. A mixed batch is saved."""
     first, *others = {change.action for change in changes}
     return "Save" if others or first is Action.CREATE else first.capitalize()
+
+
+def preposition(changes: Sequence[Change]) -> str:
+    """What goes between their `verb` and the name of their scope."""
+    return {"Update": "in", "Delete": "from"}.get(verb(changes), "to")
+
+
+def question(card: Card) -> str:
+    changes, place = card.proposal.changes, card.where.name
+    what = "this" if len(changes) == 1 else f"these {len(changes):,} entries"
+    if card.proposal.is_undo:
+        return f"Undo the change to {what} in {place}?"
+    return f"{verb(changes)} {what} {preposition(changes)} {place}?"
 
 
 def traits(content: Content) -> list[str]:

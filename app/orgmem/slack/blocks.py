@@ -1,7 +1,7 @@
 """Block Kit builders. They take plain text, keep it inert, and keep within Slack's limits."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -108,6 +108,12 @@ def modal(
         "private_metadata": subject,
     }
     return view | {"submit": plain(submit, 24), "callback_id": callback_id} if submit else view
+
+
+def with_blocks(shown: Mapping[str, Any], blocks: Sequence[Block]) -> Block:
+    """A modal that Slack echoed, redrawn. Inputs whose ids stay keep what was typed into them."""
+    kept = ("type", "title", "submit", "close", "callback_id", "private_metadata")
+    return {name: shown[name] for name in kept if shown.get(name)} | {"blocks": list(blocks)}
 
 
 def when(moment: datetime) -> str:

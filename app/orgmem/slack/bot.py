@@ -7,13 +7,27 @@ from typing import Any, Self
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_delay,
+    wait_exponential,
+)
 
 from orgmem.assistant.service import Assistant
 from orgmem.domain.errors import Unreachable
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
 from orgmem.slack import listeners
-from orgmem.slack.client import SILENT, SlackClient, Workspace, open_client, require_delivery
+from orgmem.slack.client import (
+    SILENT,
+    SlackClient,
+    SlackFailed,
+    Workspace,
+    open_client,
+    require_delivery,
+)
 from orgmem.slack.directory import SlackDirectory
 from orgmem.slack.endpoint import Endpoint
 from orgmem.slack.failures import attempt
@@ -21,12 +35,10 @@ from orgmem.slack.notices import deliver_notices
 from orgmem.slack.posting import Poster
 from orgmem.slack.socket_mode import SocketMode
 from orgmem.slack.tasks import Tasks
-from orgmem.slack.visit import Visit
+from orgmem.slack.visit import Handler, Visit
 
 DRAIN_SECONDS = 20
-_VERDICT_SECONDS = 2  # of the three that Slack waits for an acknowledgement
-
-Handler = Callable[[Visit], Awaitable[None]]
+PATIENCE_SECONDS = 30  # with a Slack that cannot be reached at the start
 
 
 class Bot:
@@ -64,7 +76,7 @@ class Bot:
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(open_client(settings))
             require_delivery(settings)
-            bot = cls(settings, client, await client.workspace(), announce)
+            bot = cls(settings, client, await _sign_in(client, announce), announce)
             await stack.enter_async_context(bot.org)
             stack.push_async_callback(bot.assistant.close)
             await bot._prepare()
@@ -80,12 +92,7 @@ class Bot:
         async def listen(ack: AsyncAck, body: dict[str, Any]) -> None:
             visit = Visit(self, body)
             work = self.tasks.start(attempt(handle(visit), visit.tell))
-            if visit.is_submission:  # an error can reach a field only in the acknowledgement
-                either: list[asyncio.Future[Any]] = [work, visit.verdict]
-                await asyncio.wait(either, timeout=_VERDICT_SECONDS, return_when="FIRST_COMPLETED")
-            if not visit.verdict.done():
-                visit.verdict.set_result({})
-            await ack(**visit.verdict.result())
+            await ack(**await visit.acknowledgement(work))
 
         return listen
 
@@ -139,3 +146,18 @@ class Bot:
             request_verification_enabled=False,  # `Endpoint` does it, before any parsing
             attaching_conversation_kwargs_enabled=False,
         )
+
+
+async def _sign_in(client: SlackClient, announce: Callable[[str], None]) -> Workspace:
+    def explain_the_wait(state: RetryCallState) -> None:
+        if state.attempt_number == 1:
+            announce(f"Slack does not answer. Trying again for up to {PATIENCE_SECONDS} seconds.")
+
+    patiently = AsyncRetrying(
+        retry=retry_if_exception(lambda error: isinstance(error, SlackFailed) and error.may_pass),
+        stop=stop_after_delay(PATIENCE_SECONDS),
+        wait=wait_exponential(0.1, max=2),
+        before_sleep=explain_the_wait,
+        reraise=True,
+    )
+    return await patiently(client.workspace)

@@ -1,9 +1,10 @@
 """Cards, and what they turn into once someone has decided."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import assert_never
 
+from orgmem.domain import wording
 from orgmem.domain.cards import (
     Approval,
     AskedAgain,
@@ -86,7 +87,7 @@ def draw_in_full(card: Card) -> list[Block]:
 
 
 def draw_receipt(receipt: Receipt, preface: str | None = None) -> list[Block]:
-    done = {"Delete": "Deleted from", "Restore": "Restored to"}.get(_verb(receipt.changes))
+    done = {"Delete": "Deleted from", "Restore": "Restored to"}.get(wording.verb(receipt.changes))
     headline = bold(f"✅ {done or 'Saved to'} {receipt.where.name}")
     top = paragraph(f"{preface}\n" if preface else "", headline)
     changes, _ = previews(receipt.changes, _REMINDER)
@@ -114,6 +115,15 @@ def draw_outcome(outcome: Card | Outcome) -> list[Block]:
             assert_never(outcome)
 
 
+def draw_spent(outcome: Outcome) -> list[Block]:
+    """What stays of a card whose outcome, with any buttons, is in a later message."""
+    if isinstance(outcome, AskedAgain):
+        return [paragraph("A newer card has taken this one's place.")]
+    if isinstance(outcome, AwaitingApproval):
+        return [paragraph("This card was sent for approval.")]
+    return [block for block in draw_outcome(outcome) if block["type"] != "actions"]
+
+
 def audience(where: ScopeLabel) -> tuple[str, str | None]:
     return f"Visible to {where.readers}", where.standing_approval
 
@@ -129,26 +139,16 @@ def _can_edit(proposal: Proposal) -> bool:
     return fits and not proposal.is_undo and any(map(is_editable, changes))
 
 
-def _verb(changes: Sequence[Change]) -> str:
-    first, *others = {change.action for change in changes}
-    return "Save" if others or first is Action.CREATE else first.capitalize()
-
-
 def _question(card: Card) -> str:
-    proposal, place = card.proposal, card.where.name
+    proposal = card.proposal
     if proposal.submitted:
-        return f"{proposal.proposer.label} asks for approval of this change to {place}"
-    count, verb = len(proposal.changes), _verb(proposal.changes)
-    what = "this" if count == 1 else f"these {count:,} entries"
-    if proposal.is_undo:
-        return f"Undo the change to {what} in {place}?"
-    preposition = {"Delete": "from", "Update": "in"}.get(verb, "to")
-    return f"{verb} {what} {preposition} {place}?"
+        return f"{proposal.proposer.label} asks for approval of this change to {card.where.name}"
+    return wording.question(card)
 
 
 def _buttons(card: Card, proviso: str, *, is_whole: bool) -> Iterator[Block]:
     proposal = card.proposal
-    label, is_delete = _main_label(card) + proviso, _verb(proposal.changes) == "Delete"
+    label, is_delete = _main_label(card) + proviso, wording.verb(proposal.changes) == "Delete"
     yield button(label, CardAction.CONFIRM, proposal.id, "danger" if is_delete else "primary")
     if not proposal.submitted:
         if card.offers_protection:
@@ -166,7 +166,7 @@ def _buttons(card: Card, proviso: str, *, is_whole: bool) -> Iterator[Block]:
 
 
 def _main_label(card: Card) -> str:
-    verb, kind = _verb(card.proposal.changes), card.where.scope.kind
+    verb, kind = wording.verb(card.proposal.changes), card.where.scope.kind
     if card.proposal.submitted:
         return "Approve"
     if card.approval is not Approval.NONE:

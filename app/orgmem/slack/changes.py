@@ -1,9 +1,10 @@
 """How one change to one entry is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from orgmem.domain.entries import MAX_VALUE_BYTES, Action, Content
+from orgmem.domain.entries import MAX_VALUE_BYTES, Action
 from orgmem.domain.proposals import Change
+from orgmem.domain.wording import alterations
 from orgmem.slack.blocks import Block, code, line, paragraph, rich, size, verbatim
 from orgmem.slack.text import length, shorten
 
@@ -15,7 +16,8 @@ def draw_change(change: Change, limit: int = 2 * MAX_VALUE_BYTES) -> Block:
     """`limit` is for the old and the new value together. The new one has first call on it."""
     old = change.current.value if change.current else None
     new = shorten(change.after.value, limit)
-    details = shorten(" · ".join(_details(change)), 400)
+    altered = alterations(change.current, change.after, change.link_keys)
+    details = "delete" if change.action is Action.DELETE else shorten(" · ".join(altered), 400)
     title = line(code(change.key), f"  {details}" if details else "")
     if old is None or old == change.after.value:
         return rich(title, verbatim(new))
@@ -36,28 +38,3 @@ def previews(changes: Sequence[Change], room: int) -> tuple[list[Block], bool]:
     if hidden := len(changes) - len(shown):
         return [*blocks, paragraph(f"…and {hidden:,} more.")], False
     return blocks, blocks == whole
-
-
-def _details(change: Change) -> Iterator[str]:
-    if change.action is Action.DELETE:
-        yield "delete"
-        return
-    after = change.after
-    before = change.current or Content(key=after.key, value="")
-    if before.key != after.key:
-        yield f"renamed from {before.key}"
-    if before.kind != after.kind:
-        yield f"a {after.kind}"
-    for was, now, on, off in (
-        (before.pinned, after.pinned, "pinned", "unpinned"),
-        (before.protected, after.protected, "protected", "no longer protected"),
-        (before.overrides_org, after.overrides_org, "overrides the org's value", "no override"),
-    ):
-        if was != now:
-            yield on if now else off
-    if before.review_on != after.review_on:
-        yield f"review on {after.review_on}" if after.review_on else "no review date"
-    for link in dict.fromkeys((*after.links, *before.links)):
-        if (link in after.links) != (link in before.links):
-            verb = link.relation if link in after.links else "unlinked"
-            yield f"{verb}: {change.link_keys.get(link.entry_id, 'another entry')}"

@@ -24,7 +24,14 @@ _TIMEOUT = aiohttp.ClientTimeout(total=20)
 # logger, which no logging configuration can find and turn back on, and we log what failed.
 SILENT = logging.Logger("slack_sdk", level=logging.CRITICAL + 1)
 _BAD_TOKEN = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
-_PASSING = {UNREACHABLE, "fatal_error", "internal_error", "ratelimited", "service_unavailable"}
+_PASSING = {
+    UNREACHABLE,
+    "fatal_error",
+    "internal_error",
+    "ratelimited",
+    "request_timeout",
+    "service_unavailable",
+}
 
 
 class SlackFailed(Error):

@@ -25,9 +25,11 @@ def picker(kind: str, placeholder: str, action_id: str) -> Block:
     return {"type": f"{kind}_select", "action_id": action_id, "placeholder": plain(placeholder)}
 
 
-def entered(view: Mapping[str, Any], name: str) -> str:
+def entered(view: Mapping[str, Any], name: str, initial: str = "") -> str:
     """What was typed, chosen or picked in the `field` of this name."""
-    state = view["state"]["values"][name][name]
+    state = view["state"]["values"].get(name, {}).get(name)
+    if state is None:  # not reported, which is not the same as emptied
+        return initial
     return (state.get("selected_option") or state).get("value") or state.get("selected_date") or ""
 
 

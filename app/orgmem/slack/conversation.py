@@ -5,31 +5,30 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from orgmem.domain.entries import Source, SourceKind
-from orgmem.domain.errors import InvalidInput, LookupFailed
+from orgmem.domain.errors import InvalidInput
 from orgmem.domain.people import Standing
-from orgmem.slack import connect, text
+from orgmem.slack import claims, connect
 from orgmem.slack.client import SlackFailed
+from orgmem.slack.incoming import as_typed, text_of
 from orgmem.slack.replying import send_reply
+from orgmem.slack.text import without_address
 from orgmem.slack.uploads.receiving import files_to_read, take_files
 from orgmem.slack.visit import Visit
 
-_CLAIM_SECONDS = 3_600  # Slack's last retry comes after about six minutes
-_MAX_NAMES = 20
 _STATUS_SECONDS = 3
 
 
 async def answer(visit: Visit) -> None:
+    await claims.once(visit, _answer)
+
+
+async def _answer(visit: Visit) -> None:
     event, bot = visit.event, visit.bot
-    # By message, not by event id: one message can come as several events, to several processes.
-    if not await bot.org.scratch.claim(f"message:{event['channel']}:{event['ts']}", _CLAIM_SECONDS):
-        return
     if (await bot.directory.person(visit.user_id)).standing is Standing.BOT:
         return  # even a refusal could set two bots talking
     session, is_mention = await visit.session(), event["type"] == "app_mention"
-    sent = text.without_address(
-        event.get("text") or "", bot.workspace.bot_user_id, anywhere=is_mention
-    )
-    said = await _as_typed(visit, sent)
+    sent = without_address(text_of(event), bot.workspace.bot_user_id, anywhere=is_mention)
+    said = await as_typed(sent, bot.directory)
     async with _busy(visit):
         if files := files_to_read(event, said):
             await take_files(visit, files, said)
@@ -42,7 +41,7 @@ async def answer(visit: Visit) -> None:
 
 
 async def run_command(visit: Visit) -> None:
-    session, said = await visit.session(), await _as_typed(visit, visit.body.get("text") or "")
+    session, said = await visit.session(), await as_typed(text_of(visit.body), visit.bot.directory)
     name = visit.body["command"].removeprefix("/")
     if name == "memory" and connect.is_about_tokens(said):
         await connect.run_command(visit, said)
@@ -58,7 +57,7 @@ async def run_clicked_command(visit: Visit) -> None:
 
 async def save_message(visit: Visit) -> None:
     session, message = await visit.session(), visit.body["message"]
-    said = await _as_typed(visit, message.get("text") or "")
+    said = await as_typed(text_of(message), visit.bot.directory)
     if not said.strip():
         raise InvalidInput("That message has no text to save. Send me a file to import it.")
     sources = [_source(visit, message["ts"])]
@@ -66,18 +65,6 @@ async def save_message(visit: Visit) -> None:
     await send_reply(
         visit, await assistant.command(session, visit.thread_id, "remember", said, sources=sources)
     )
-
-
-async def _as_typed(visit: Visit, sent: str) -> str:
-    directory, names = visit.bot.directory, {}
-
-    async def look_up(mention: str) -> None:
-        find = directory.person if mention[0] == "@" else directory.channel
-        with suppress(LookupFailed):  # its id will do
-            names[mention] = (await find(mention[1:])).name
-
-    await asyncio.gather(*map(look_up, text.unnamed_mentions(sent)[:_MAX_NAMES]))
-    return text.decode(sent, names)
 
 
 def _source(visit: Visit, ts: str) -> Source:

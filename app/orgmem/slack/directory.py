@@ -1,55 +1,22 @@
 """Who is who in the workspace, asked of Slack as seldom as is safe."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from orgmem.domain.errors import LookupFailed
 from orgmem.domain.people import Channel, Person, Standing
 from orgmem.slack.client import SlackClient, SlackFailed, Workspace
+from orgmem.slack.lookups import Lookups
 
 TRUSTED_SECONDS = 60
 # A channel shared within a company's Grid counts too: we cannot list other workspaces' guests.
 _SHARED_FLAGS = ("is_ext_shared", "is_pending_ext_shared", "is_org_shared", "is_shared")
-
-T = TypeVar("T")
-
-
-class _Cache(Generic[T]):
-    """Keeps look-ups rather than answers, so that everyone who asks meanwhile shares one."""
-
-    def __init__(self, fetch: Callable[[str], Coroutine[Any, Any, T]], seconds: float) -> None:
-        self._fetch, self._seconds = fetch, seconds
-        self._lookups: dict[str, tuple[float, asyncio.Task[T]]] = {}
-
-    async def get(self, key: str = "", *, fresh: bool = False) -> T:
-        expiry, lookup = self._lookups.get(key, (0.0, None))
-        if lookup is None or fresh or time.monotonic() >= expiry or _has_failed(lookup):
-            lookup = asyncio.create_task(self._fetch(key))
-            self._lookups[key] = (time.monotonic() + self._seconds, lookup)
-        try:
-            return await asyncio.shield(lookup)
-        except SlackFailed as failure:
-            raise LookupFailed(
-                f"Slack could not tell me who is who ({failure.reason}), so I have done nothing. "
-                "Try again shortly."
-            ) from None
-
-    def peek(self, key: str = "") -> T | None:
-        _, lookup = self._lookups.get(key, (0.0, None))
-        return lookup.result() if lookup and lookup.done() and not _has_failed(lookup) else None
-
-    def forget(self, key: str = "") -> None:
-        self._lookups.pop(key, None)
-
-
-def _has_failed(lookup: asyncio.Task[Any]) -> bool:
-    return lookup.done() and (lookup.cancelled() or lookup.exception() is not None)
+_NOT_OURS = (Standing.GUEST, Standing.OUTSIDER)
+_MAX_ASKED_ABOUT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +32,10 @@ class SlackDirectory:
         self, client: SlackClient, workspace: Workspace, trusted_seconds: float = TRUSTED_SECONDS
     ) -> None:
         self._client, self._workspace = client, workspace
-        self._people = _Cache(self._fetch_person, trusted_seconds)
-        self._roster = _Cache(self._fetch_roster, trusted_seconds)
-        self._channels = _Cache(self._fetch_channel, trusted_seconds)
-        self._members = _Cache(self._fetch_members, trusted_seconds)
+        self._people = Lookups(self._fetch_person, trusted_seconds)
+        self._roster = Lookups(self._fetch_roster, trusted_seconds)
+        self._channels = Lookups(self._fetch_channel, trusted_seconds)
+        self._members = Lookups(self._fetch_members, trusted_seconds)
         self._known_ids: set[str] = set()
 
     async def person(self, person_id: str, *, fresh: bool = False) -> Person:
@@ -101,22 +68,32 @@ class SlackDirectory:
             self._roster.forget()
 
     async def _fetch_person(self, person_id: str) -> Person:
-        try:
-            person = self._to_person((await self._client.users_info(user=person_id))["user"])
-        except SlackFailed as failure:
-            if failure.reason != "user_not_found":
-                raise
-            return Person(person_id, person_id, Standing.OUTSIDER)
+        user = await self._user(person_id)
+        # If Slack names no workspace, only being on this one's list shows that someone is ours.
+        is_listed = "team_id" not in user and person_id in (await self._roster.get()).people
+        person = self._to_person(user, is_listed=is_listed)
         if (roster := self._roster.peek()) and person.id in roster.people:
             self._check_roster(person)
         return person
 
     async def _fetch_roster(self, _: str) -> _Roster:
         users = await _all_members(self._client.users_list)
-        people = {user["id"]: self._to_person(user) for user in users}
+        people = {user["id"]: self._to_person(user, is_listed=True) for user in users}
         self._known_ids |= people.keys()
-        not_ours = (Standing.GUEST, Standing.OUTSIDER)
-        return _Roster(people, frozenset(p.id for p in people.values() if p.standing in not_ours))
+        # Whoever is in a channel and not on the list is an outsider, unless Slack says otherwise.
+        unlisted = self._known_ids - people.keys() - {self._workspace.bot_user_id}
+        asked_about = await asyncio.gather(*map(self._user, sorted(unlisted)[:_MAX_ASKED_ABOUT]))
+        unlisted -= {p.id for p in map(self._to_person, asked_about) if p.standing not in _NOT_OURS}
+        guests = {person.id for person in people.values() if person.standing in _NOT_OURS}
+        return _Roster(people, frozenset(guests | unlisted))
+
+    async def _user(self, person_id: str) -> Mapping[str, Any]:
+        try:
+            return dict((await self._client.users_info(user=person_id))["user"])
+        except SlackFailed as failure:
+            if failure.reason != "user_not_found":
+                raise
+            return {"id": person_id, "team_id": None}
 
     async def _fetch_channel(self, channel_id: str) -> Channel:
         channel = (await self._client.conversations_info(channel=channel_id))["channel"]
@@ -136,15 +113,16 @@ class SlackDirectory:
             self._roster.forget()
         return members
 
-    def _to_person(self, user: Mapping[str, Any]) -> Person:
+    def _to_person(self, user: Mapping[str, Any], *, is_listed: bool = False) -> Person:
         profile = user.get("profile", {})
         name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
-        return Person(user["id"], name or user.get("name") or user["id"], self._standing(user))
+        is_here = user["team_id"] == self._workspace.id if "team_id" in user else is_listed
+        standing = self._standing(user, is_here=is_here)
+        return Person(user["id"], name or user.get("name") or user["id"], standing)
 
-    def _standing(self, user: Mapping[str, Any]) -> Standing:
-        grid = user.get("enterprise_user") or {}
-        is_here = user.get("team_id") == self._workspace.id
-        is_in_company = bool(grid) and grid.get("enterprise_id") == self._workspace.enterprise_id
+    def _standing(self, user: Mapping[str, Any], *, is_here: bool) -> Standing:
+        grid, company = user.get("enterprise_user") or {}, self._workspace.enterprise_id
+        is_in_company = company is not None and grid.get("enterprise_id") == company
         if user.get("deleted"):
             return Standing.DEACTIVATED
         if user.get("is_bot") or user["id"] == "USLACKBOT":

@@ -11,9 +11,10 @@ from orgmem.domain.keys import MAX_KEY_CHARS
 from orgmem.domain.planning import request_behind
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request, Save
-from orgmem.slack.blocks import Block, actions, button, context, divider, field, modal, text_box
+from orgmem.slack.blocks import Block, context, divider, field, modal, text_box, with_blocks
 from orgmem.slack.cards import CardAction, audience, draw_in_full, is_editable
-from orgmem.slack.editor import edited_value, typed, value_editor, with_another_box
+from orgmem.slack.controls import Paged, entered
+from orgmem.slack.editor import edited_value, value_editor, with_another_box
 from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.settling import show_edited
 from orgmem.slack.visit import Visit
@@ -39,10 +40,8 @@ async def submit_edit(visit: Visit) -> None:
 
 
 async def add_box(visit: Visit) -> None:
-    # Slack keeps what has been typed into the inputs whose ids stay the same.
-    kept = ("type", "title", "submit", "close", "callback_id", "private_metadata")
-    view = {name: visit.view[name] for name in kept if visit.view.get(name)}
-    await visit.show_modal(view | {"blocks": with_another_box(visit.view["blocks"], visit.value)})
+    blocks = with_another_box(visit.view["blocks"], visit.value)
+    await visit.show_modal(with_blocks(visit.view, blocks))
 
 
 async def show_in_full(visit: Visit) -> None:
@@ -72,7 +71,7 @@ def as_edited(visit: Visit, index: int, change: Change) -> Request:
     request = request_behind(change)
     if not isinstance(request, Save):
         return request
-    key = typed(visit.view, f"key{index}")
+    key = entered(visit.view, f"key{index}", change.key)
     value = edited_value(visit.view, change.after.value, f"value{index}")
     visit.error_field = f"value{index}"
     check_value(value)
@@ -82,12 +81,6 @@ def as_edited(visit: Visit, index: int, change: Change) -> Request:
 
 
 async def _page(visit: Visit, proposal_id: str, number: int) -> Block:
-    pages = paginate(draw_in_full(await open_card(visit, proposal_id)), VIEW)
-    number = min(number, len(pages) - 1)
-    turns = [
-        button(label, f"{CardAction.TURN_PAGE}:{label}", f"{proposal_id} {target}")
-        for label, target in (("Previous", number - 1), ("Next", number + 1))
-        if 0 <= target < len(pages)
-    ]
-    footer = [context(f"Page {number + 1} of {len(pages)}"), actions(*turns)] if turns else []
-    return modal("The exact change", [*pages[number], *footer])
+    paged = Paged(paginate(draw_in_full(await open_card(visit, proposal_id)), VIEW), 1, number)
+    footer = paged.footer(CardAction.TURN_PAGE, lambda target: f"{proposal_id} {target}")
+    return modal("The exact change", [*paged.items[0], *footer])

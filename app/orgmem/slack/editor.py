@@ -5,9 +5,11 @@ them, and a box that was left alone yields the original text rather than what Sl
 """
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 from orgmem.slack.blocks import Block, actions, button, field, text_box
+from orgmem.slack.controls import entered
 from orgmem.slack.text import split
 
 ADD_BOX = "editor_add_box"
@@ -24,24 +26,19 @@ def value_editor(value: str = "", name: str = "value") -> list[Block]:
 def edited_value(view: Mapping[str, Any], original: str = "", name: str = "value") -> str:
     """What the editor holds on submission. `original` is the value that it was drawn with."""
     parts, value = _parts(original), ""
-    for index in range(_MAX_BOXES):
-        text = typed(view, _box_id(name, index))
-        part = parts[index] if index < len(parts) else None
+    boxes = list(zip_longest(range(_MAX_BOXES), parts))
+    texts = [entered(view, _box_id(name, index), part or "") for index, part in boxes]
+    for (index, part), text in zip(boxes, texts, strict=True):
         if part is None:
             value += f"\n{text}" if value and text and not value.endswith("\n") else text
         elif _comparable(text) == _comparable(part):
             value += part
         elif text:
             # Whitespace that the box never showed stays, unless the whole value is retyped.
-            has_more = index > 0 or any(typed(view, _box_id(name, i)) for i in range(1, len(parts)))
+            has_more = index > 0 or any(texts[1 : len(parts)])
             before, _, after = part.partition(part.strip())
             value += before + text.strip() + after if has_more else text
     return value
-
-
-def typed(view: Mapping[str, Any], name: str) -> str:
-    """The text in the `field` of this name."""
-    return view["state"]["values"].get(name, {}).get(name, {}).get("value") or ""
 
 
 def with_another_box(blocks: list[Block], request: str) -> list[Block]:

@@ -1,12 +1,10 @@
 """The last resort: whatever goes wrong, the person hears of it and the log holds no text."""
 
 import asyncio
-import traceback
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 from orgmem.domain.errors import Error
-from orgmem.telemetry import record
+from orgmem.telemetry import record, whereabouts
 
 _UNEXPECTED = "Something went wrong on my side. If you were changing an entry, check it first."
 _STOPPING = "I am restarting and could not finish that. Please try again in a moment."
@@ -24,13 +22,11 @@ async def attempt(work: Awaitable[object], tell: Tell | None = None) -> bool:
             await attempt(asyncio.wait_for(tell(_STOPPING), _GOODBYE_SECONDS))
         raise
     except Error as error:
-        record("slack_refusal", code=error.code, reason=getattr(error, "reason", ""))
+        event = "slack_refusal" if tell else "slack_background_failed"  # nobody was refused
+        record(event, code=error.code, reason=getattr(error, "reason", ""))
         problem = str(error)
     except Exception as error:  # noqa: BLE001
-        # Neither its message nor its chain: either could quote what someone wrote.
-        frames = traceback.extract_tb(error.__traceback__)
-        trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-        record("slack_crash", kind=type(error).__name__, trail=trail)
+        record("slack_crash", **whereabouts(error))
         problem = _UNEXPECTED
     else:
         return True

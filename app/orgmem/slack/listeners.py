@@ -14,6 +14,7 @@ from orgmem.slack.home import routes as home
 from orgmem.slack.home.browsing import open_home
 from orgmem.slack.home.publishing import refreshing
 from orgmem.slack.manifest import CHANNEL_EVENTS, PERSON_EVENTS, SAVE_SHORTCUT
+from orgmem.slack.place import is_dm
 from orgmem.slack.replies import ReplyAction
 from orgmem.slack.uploads import choosing
 
@@ -94,7 +95,7 @@ async def _is_from_a_person(event: dict[str, Any]) -> bool:
 
 
 async def _is_direct(event: dict[str, Any]) -> bool:
-    return event.get("channel_type") == "im"
+    return is_dm(event["channel"])
 
 
 async def _acknowledge(ack: AsyncAck) -> None:

@@ -1,12 +1,13 @@
 """Where in Slack something happened, read from any kind of payload."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from orgmem.domain.base import Record
 from orgmem.slack.blocks import Block
 
 _SEPARATOR = " :: "
+_PRIVATE = "private."
 
 
 class Place(Record):
@@ -44,12 +45,13 @@ class Place(Record):
         container, message = body.get("container") or {}, body.get("message") or {}
         thread_ts = container.get("thread_ts") or message.get("thread_ts")
         is_click = body["type"] == "block_actions"
+        block_id = body["actions"][0].get("block_id", "") if is_click else ""
         return cls(
             channel_id=channel_id,
             thread_ts=thread_ts,
             has_replies=thread_ts is not None,
             clicked_ts=(container.get("message_ts") or message.get("ts")) if is_click else None,
-            is_ephemeral=container.get("is_ephemeral", False),
+            is_ephemeral=container.get("is_ephemeral", block_id.startswith(_PRIVATE)),
             response_url=body.get("response_url"),
         )
 
@@ -62,6 +64,14 @@ class Place(Record):
         """Slack does not say where a modal was opened, so the modal remembers."""
         place = self.model_dump_json(exclude_defaults=True)
         return view | {"private_metadata": f"{place}{_SEPARATOR}{subject_of(view)}"}
+
+
+def marked_private(blocks: Sequence[Block]) -> list[Block]:
+    """A click names its block, so it shows that its message was private even if Slack does not."""
+    return [
+        block | {"block_id": f"{_PRIVATE}{number}"} if block["type"] == "actions" else block
+        for number, block in enumerate(blocks)
+    ]
 
 
 def is_dm(channel_id: str) -> bool:

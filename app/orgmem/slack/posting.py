@@ -11,6 +11,7 @@ from slack_sdk.webhook.async_client import AsyncWebhookClient
 from orgmem.slack.blocks import Block, readable
 from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
 from orgmem.slack.layout import paginate
+from orgmem.slack.place import Place, marked_private
 from orgmem.slack.text import defuse, escape, shorten, split
 from orgmem.telemetry import record
 
@@ -41,12 +42,15 @@ class Poster:
         self, channel_id: str, thread_ts: str | None, user_id: str, blocks: Sequence[Block]
     ) -> None:
         send = partial(self._client.chat_postEphemeral, **_LITERAL, **_NO_PREVIEWS)
-        await _send_all(
-            partial(send, channel=channel_id, thread_ts=thread_ts, user=user_id), blocks
-        )
+        send = partial(send, channel=channel_id, thread_ts=thread_ts, user=user_id)
+        await _send_all(send, blocks, is_private=True)
 
     async def dm(self, user_id: str, blocks: Sequence[Block]) -> None:
-        await self.post(await self._dm_id(user_id), None, blocks)
+        try:
+            channel_id = await self._dm_id(user_id)
+        except SlackFailed:
+            channel_id = user_id  # a message, unlike a file, can be addressed to a person
+        await self.post(channel_id, None, blocks)
 
     async def update(self, channel_id: str, ts: str, blocks: Sequence[Block]) -> None:
         """`blocks` must fit one message."""
@@ -78,13 +82,16 @@ class Poster:
                 raise SlackFailed("response_url", refusal)
             replace = False  # any further message follows the first
 
-        await _send_all(send, blocks)
+        await _send_all(send, blocks, is_private=True)
 
-    async def upload(self, user_id: str, name: str, content: bytes) -> None:
+    async def upload(self, user_id: str, name: str, content: bytes, asked_in: Place) -> None:
         """Hands a file to one person, in their conversation with the bot."""
         channel_id = await self._dm_id(user_id)
+        thread_ts = asked_in.thread_ts if asked_in.channel_id == channel_id else None
         try:
-            await self._client.files_upload_v2(channel=channel_id, filename=name, content=content)
+            await self._client.files_upload_v2(
+                channel=channel_id, thread_ts=thread_ts, filename=name, content=content
+            )
         except (SlackRequestError, aiohttp.ClientError, TimeoutError):
             raise SlackFailed("file upload", UNREACHABLE) from None
 
@@ -95,9 +102,10 @@ class Poster:
         return self._dm_ids[user_id]
 
 
-async def _send_all(send: Send, blocks: Sequence[Block]) -> Any:
+async def _send_all(send: Send, blocks: Sequence[Block], *, is_private: bool = False) -> Any:
     answer = None
-    for page in paginate(blocks):
+    for fitted in paginate(blocks):
+        page = marked_private(fitted) if is_private else fitted
         try:
             answer = await send(text=_summary(page), blocks=page)
         except SlackFailed as failure:

@@ -1,6 +1,5 @@
 """The parts of the assistant's reply, as blocks."""
 
-from collections.abc import Iterator
 from enum import StrEnum
 
 from orgmem.assistant.replies import (
@@ -18,8 +17,9 @@ from orgmem.assistant.replies import (
     preview,
 )
 from orgmem.domain.audit import AuditLine
-from orgmem.domain.entries import Entry, Kind, SourceKind, Stamp
+from orgmem.domain.entries import Entry, SourceKind, Stamp
 from orgmem.domain.scopes import ScopeLabel
+from orgmem.domain.wording import traits
 from orgmem.slack.blocks import (
     Block,
     actions,
@@ -99,22 +99,11 @@ def _value(entry: Entry, where: ScopeLabel) -> list[Block]:
         context(
             where.name,
             f"Saved by {stamped(entry.stamp)}",
-            *marks(entry),
+            *traits(entry),
             shorten(f"From {', '.join(sources)}", 300) if sources else None,
             where.standing_approval,
         ),
     ]
-
-
-def marks(entry: Entry) -> Iterator[str]:
-    if entry.kind is not Kind.FACT:
-        yield entry.kind
-    if entry.pinned:
-        yield "pinned"
-    if entry.protected:
-        yield "protected"
-    if entry.overrides_org:
-        yield "overrides the org's value"
 
 
 def review_prompt(recalled: Recalled) -> list[Block]:
@@ -150,7 +139,7 @@ def _listing(listing: Listing) -> list[Block]:
         line(
             code(entry.key),
             f"  {preview(entry.value)}\n",
-            " · ".join((stamped(entry.stamp), *marks(entry))),
+            " · ".join((stamped(entry.stamp), *traits(entry))),
         )
         for entry in listing.entries
     ]

@@ -9,6 +9,7 @@ from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.proposals import PROPOSAL_LIFETIME
 from orgmem.domain.scopes import Scope
 from orgmem.slack.blocks import Block, actions, button, context, paragraph
+from orgmem.slack.cards import draw_spent
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.failures import attempt
 from orgmem.slack.place import thread_of
@@ -54,9 +55,8 @@ async def send_export(visit: Visit, scope: Scope, kind: intake.ExportFormat) -> 
     """Always to the person's DM: a file in a channel outlives its audience."""
     views = await (await visit.session()).read.for_export([scope])
     content = await asyncio.to_thread(intake.export, views, kind)
-    await visit.bot.poster.upload(
-        visit.user_id, f"{scope.kind}-memory{kind.suffix}", content.encode()
-    )
+    name = f"{scope.kind}-memory{kind.suffix}"
+    await visit.bot.poster.upload(visit.user_id, name, content.encode(), visit.place)
 
 
 def _by_message(parts: Sequence[Part]) -> list[list[Part]]:
@@ -78,9 +78,10 @@ def _why_private(visit: Visit, reply: Reply, reason: str) -> list[Block]:
 
 
 async def _keep_track_of_cards(visit: Visit, part: Part, ts: str, settled_id: str | None) -> None:
-    """So that a typed yes or no can take the buttons off its card."""
+    """So that a typed yes or no leaves its card saying how it ended, as a click would."""
     scratch, channel_id = visit.bot.org.scratch, str(visit.place.channel_id)
     if isinstance(part, Card):
         await scratch.put(f"card:{channel_id}:{part.proposal.id}", ts, _KEPT_SECONDS)
-    if settled_id and (card_ts := await scratch.get(f"card:{channel_id}:{settled_id}")):
-        await visit.bot.poster.update(channel_id, card_ts, [paragraph("This card was answered.")])
+    card_ts = settled_id and await scratch.get(f"card:{channel_id}:{settled_id}")
+    if card_ts and isinstance(part, Outcome):
+        await visit.bot.poster.update(channel_id, card_ts, draw_spent(part))

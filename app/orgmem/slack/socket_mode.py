@@ -1,6 +1,7 @@
 """A Socket Mode connection that always comes back."""
 
 import asyncio
+from contextlib import suppress
 
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
@@ -24,7 +25,8 @@ class SocketMode:
         self._handler: AsyncSocketModeHandler | None = None
 
     async def __aenter__(self) -> None:
-        await self._connect()
+        with suppress(SlackFailed):  # an outage, unlike a refused token, is the watcher's to mend
+            await self._connect()
         self._watcher = asyncio.create_task(self._keep_connected())
 
     async def __aexit__(self, *_: object) -> None:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from orgmem.domain.errors import Error
-from orgmem.slack.blocks import Block, modal, paragraph
+from orgmem.domain.errors import Error, LookupFailed, Unreachable
+from orgmem.slack.blocks import Block, modal, paragraph, with_blocks
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.place import Place, subject_of, thread_id
 from orgmem.slack.replies import paragraphs
@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
     from orgmem.slack.bot import Bot
 
+Handler = Callable[["Visit"], Awaitable[None]]
+
+VERDICT_SECONDS = 2  # of the three that Slack waits for an acknowledgement
 _TITLE = "Memory"
+_SLOW = "I am still working on this. Keep the form open, and the outcome will show here."
+_PROBLEM_BLOCK = "problem"
 _PLACEHOLDER_AFTER_SECONDS = 1  # a trigger lasts three
 
 
@@ -31,9 +36,10 @@ class Visit:
         self.view: Mapping[str, Any] = body.get("view") or {}
         self.user_id: str = self.event.get("user") or body.get("user_id") or body["user"]["id"]
         self.place = Place.of(body)
-        self.is_submission = body.get("type") == "view_submission"
+        self._is_submission = body.get("type") == "view_submission"
         # What Slack is told about a submission: close the modal, change it, or mark a field.
-        self.verdict: asyncio.Future[Block] = asyncio.get_running_loop().create_future()
+        self._verdict: asyncio.Future[Block] = asyncio.get_running_loop().create_future()
+        self._is_held_open = False  # the form stays, because its verdict came too late
         self.error_field: str | None = None  # by default the modal's first
         self._session: Session | None = None
 
@@ -50,6 +56,17 @@ class Visit:
     @property
     def thread_id(self) -> str:
         return thread_id(self.place.channel_id, self.place.thread_ts, self.user_id)
+
+    async def acknowledgement(self, work: asyncio.Task[object]) -> Block:
+        """A form's waits for the work, because only an acknowledgement can mark a field."""
+        if self._is_submission:
+            either: list[asyncio.Future[Any]] = [work, self._verdict]
+            await asyncio.wait(either, timeout=VERDICT_SECONDS, return_when="FIRST_COMPLETED")
+            # Were the form to close now and be refused later, what was typed would be lost.
+            self._is_held_open = not work.done() and self._mark_field(_SLOW)
+        if not self._verdict.done():
+            self._verdict.set_result({})
+        return self._verdict.result()
 
     async def session(self) -> Session:
         """This person in this place. Anyone but a full member gets `NotAMember`."""
@@ -71,7 +88,7 @@ class Visit:
         poster, place = self.bot.poster, self.place
         thread_ts = place.thread_ts if place.has_replies else None
         ways: list[Callable[[Sequence[Block]], Awaitable[object]]] = []
-        if place.channel_id and self.event and not place.project_id:
+        if place.channel_id and self.event and not place.project_id:  # a DM is private as it is
             ways.append(partial(poster.post, place.channel_id, place.thread_ts))
         elif place.channel_id:
             ways.append(partial(poster.whisper, place.channel_id, thread_ts, self.user_id))
@@ -89,8 +106,9 @@ class Visit:
         """Shows this in place of whatever was clicked, or of the modal that was submitted."""
         place = self.place
         with suppress(SlackFailed):
-            if self.view and not (self.is_submission and place.clicked_ts):
+            if self.view and not (self._is_submission and place.clicked_ts):
                 return await self.show_modal(modal(_TITLE, blocks))
+            await self._close_form()
             if place.is_ephemeral and place.response_url:
                 return await self.bot.poster.respond(place.response_url, None, blocks, replace=True)
             if place.channel_id and place.clicked_ts and await self._is_public():
@@ -99,12 +117,14 @@ class Visit:
 
     async def tell(self, problem: str) -> None:
         """Says, to this person alone, why nothing happened. What they clicked or typed stays."""
-        fields = [block["block_id"] for block in self.view.get("blocks", ()) if "element" in block]
-        if self.is_submission and fields and not self.verdict.done():
-            errors = {self.error_field or fields[0]: shorten(problem, 2_000)}
-            return self.verdict.set_result({"response_action": "errors", "errors": errors})
-        if self.action and self.view:
-            with suppress(SlackFailed):
+        if self._mark_field(problem):
+            return None
+        with suppress(SlackFailed):
+            if self._is_held_open:
+                form = [b for b in self.view["blocks"] if b.get("block_id") != _PROBLEM_BLOCK]
+                warning = paragraph(f"⚠️ {problem}") | {"block_id": _PROBLEM_BLOCK}
+                return await self.show_modal(with_blocks(self.view, [warning, *form]))
+            if self.action and self.view:
                 await self._open(modal(_TITLE, paragraphs(problem)))
                 return None
         return await self.whisper(paragraphs(problem))
@@ -129,16 +149,33 @@ class Visit:
     async def show_modal(self, view: Block) -> None:
         """Redraws the modal that was clicked in or submitted; from anywhere else, opens one."""
         view = self.place.carried_by(view)
-        if self.is_submission and not self.verdict.done():
-            self.verdict.set_result({"response_action": "update", "view": view})
+        if self._is_submission and not self._verdict.done():
+            self._verdict.set_result({"response_action": "update", "view": view})
         elif self.view.get("type") == "modal":
             await self.bot.client.views_update(view_id=self.view["id"], view=view)
         else:
             await self._open(view)
 
+    def _mark_field(self, problem: str) -> bool:
+        """False unless a form is waiting for its verdict."""
+        fields = [block["block_id"] for block in self.view.get("blocks", ()) if "element" in block]
+        if not (self._is_submission and fields) or self._verdict.done():
+            return False
+        errors = {self.error_field or fields[0]: shorten(problem, 2_000)}
+        self._verdict.set_result({"response_action": "errors", "errors": errors})
+        return True
+
+    async def _close_form(self) -> None:
+        if self._is_held_open:  # only its owner can close it now
+            self._is_held_open = False
+            with suppress(SlackFailed):
+                await self.show_modal(modal(_TITLE, [paragraph("Done. Now look at the card.")]))
+        elif not self._verdict.done():
+            self._verdict.set_result({})
+
     async def _open(self, view: Block) -> str:
         client, trigger_id = self.bot.client, self.body.get("trigger_id", "")
-        is_over_another = self.view.get("type") == "modal" and not self.is_submission
+        is_over_another = self.view.get("type") == "modal" and not self._is_submission
         show = client.views_push if is_over_another else client.views_open
         answer = await show(trigger_id=trigger_id, view=self.place.carried_by(view))
         return str(answer["view"]["id"])
@@ -164,5 +201,7 @@ class Visit:
             return bool(self.event or self.place.clicked_ts) and not self.place.is_ephemeral
         if session.place.is_private:
             return False
-        # Someone may have joined the channel while the model was thinking.
-        return not (self.event and (await self._enter()).place.is_private)
+        try:  # someone may have joined the channel while the model was thinking
+            return not (self.event and (await self._enter()).place.is_private)
+        except (LookupFailed, Unreachable):
+            return False  # the answer may be a receipt, which must arrive all the same

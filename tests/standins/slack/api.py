@@ -40,7 +40,9 @@ class WebApi(Workspace):
         self.calls = []  # (method, arguments)
         self.violations = []
         self.refuses_blocks = False
+        self.omitted = set()  # names of fields to leave out of every payload and answer
         self.delays = {}  # seconds, by method
+        self.unanswered = set()  # the `ts` of people's messages that no person has replied to
         self.triggers = {}  # id: (user, when issued)
         self.response_urls = {}  # id: {"user", "channel", "message", "uses"}
         self._failures = defaultdict(deque)
@@ -51,6 +53,10 @@ class WebApi(Workspace):
 
     def recover(self):
         self._failures.clear()
+
+    def terse(self, node):
+        """Without the `omitted` fields. A name such as `user.team_id` says whose field it is."""
+        return _without(self.omitted, node) if self.omitted else node
 
     def count(self, method):
         return sum(called == method for called, _ in self.calls)
@@ -64,7 +70,7 @@ class WebApi(Workspace):
             self._admit(method, request.headers.get("Authorization"))
             handler = getattr(self, "api_" + method.replace(".", "_"), None)
             _refuse_if(handler is None, "unknown_method")
-            answer = {"ok": True, **(handler(**arguments) or {})}
+            answer = {"ok": True, **self.terse(handler(**arguments) or {})}
         except Refusal as refusal:
             answer = {"ok": False, "error": str(refusal)}
         except blockkit.InvalidBlocks as problem:
@@ -140,6 +146,8 @@ class WebApi(Workspace):
 
     def api_chat_postEphemeral(self, channel, user, thread_ts=None, **content):  # noqa: N802
         _refuse_if(user not in self.members[self._joined(channel)], "user_not_in_channel")
+        if thread_ts and thread_ts in self.unanswered and not self._has_replies(channel, thread_ts):
+            self.violations.append("chat.postEphemeral: nobody sees it in a thread with no replies")
         message = Message(channel, self.next_ts(), thread_ts, only_for=user)
         return {"message_ts": self._write(message, **content).ts}
 
@@ -148,6 +156,8 @@ class WebApi(Workspace):
         _refuse_if(not found, "message_not_found")
         if len(content.get("text", "").encode()) > 4000:
             raise blockkit.InvalidBlocks("msg_too_long")
+        if _has_rich_text(found[0].blocks) and not _has_rich_text(content.get("blocks", ())):
+            raise blockkit.InvalidBlocks("block_mismatch")
         self._write(found[0], **{"blocks": found[0].blocks, **content})
         return {"channel": channel, "ts": ts}
 
@@ -167,10 +177,12 @@ class WebApi(Workspace):
     def api_views_update(self, view, view_id, **arguments):
         shown = self.views.get(view_id)
         _refuse_if(shown is None, "not_found")
+        _refuse_if(view["type"] == "modal" and shown not in self.modals[shown.user], "not_found")
         _refuse_if(arguments.get("hash", shown.hash) != shown.hash, "hash_conflict")
         return self.draw(shown, view)
 
     def api_views_publish(self, user_id, view, **_):
+        _refuse_if(view["type"] != "home", "invalid_arguments")
         self.homes.setdefault(user_id, View(self.next_id("V"), user_id, view, ""))
         return self.draw(self.homes[user_id], view)
 
@@ -191,6 +203,7 @@ class WebApi(Workspace):
         return {"files": files}
 
     def push_modal(self, user, view):
+        _refuse_if(view["type"] != "modal", "invalid_arguments")
         _refuse_if(len(self.modals[user]) == 3, "push_limit_reached")
         shown = View(self.next_id("V"), user, view, "")
         answer = self.draw(shown, view)
@@ -200,6 +213,8 @@ class WebApi(Workspace):
     def draw(self, shown, view):
         blockkit.check_view(view)
         shown.payload, shown.hash, shown.errors = view, self.next_id("hash"), {}
+        ids = {block.get("block_id") for block in view["blocks"]}
+        shown.typed = {name: text for name, text in shown.typed.items() if name in ids}
         self.views[shown.id] = shown
         self.shown.append(shown)
         return {"view": {**view, "id": shown.id, "hash": shown.hash}}
@@ -227,6 +242,9 @@ class WebApi(Workspace):
             self.messages.append(message)
         self.shown.append(message)
         return message
+
+    def _has_replies(self, channel, thread_ts):
+        return any(message.thread_ts == thread_ts for message in self.posted_in(channel))
 
     def _admit(self, method, authorization):
         token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
@@ -265,6 +283,19 @@ async def _arguments(request):
     arguments = {**request.query, **await request.post()}
     nested = arguments.keys() & {"blocks", "view", "files"}
     return arguments | {name: json.loads(arguments[name]) for name in nested}
+
+
+def _without(names, node, parent=""):
+    if isinstance(node, list):
+        return [_without(names, each, parent) for each in node]
+    if not isinstance(node, dict) or parent == "blocks":
+        return node
+    kept = (name for name in node if not {name, f"{parent}.{name}"} & names)
+    return {name: _without(names, node[name], name) for name in kept}
+
+
+def _has_rich_text(blocks):
+    return any(block["type"] == "rich_text" for block in blocks)
 
 
 def _page(items, cursor):

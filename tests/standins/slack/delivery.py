@@ -74,7 +74,7 @@ class Server(WebApi):
         if not self.events_url:
             await until(lambda: self.sockets)
         async with asyncio.timeout(3):
-            return await send(payload)
+            return await send(self.terse(payload))
 
     async def _post(self, payload):
         if payload.get("type") == "event_callback":

@@ -88,7 +88,8 @@ class FakeSlack(Server):
         """
         modal, before = self.modals[user][-1], len(self.shown)
         assert "submit" in modal.payload, "this modal cannot be submitted"
-        payload = {**self._interaction("view_submission", user), "view": _view(modal, typed)}
+        modal.typed |= typed
+        payload = {**self._interaction("view_submission", user), "view": _view(modal, modal.typed)}
         match await self.deliver(payload):
             case {"response_action": "errors", "errors": errors}:
                 inputs = {block.get("block_id") for block in modal.blocks if "element" in block}
@@ -132,6 +133,8 @@ class FakeSlack(Server):
 
     def event_payload(self, event):
         channel = event.get("channel")
+        self.unanswered.add(event.get("ts"))
+        self.unanswered.discard(event.get("thread_ts"))
         info = self.channels.get(channel, {}) if isinstance(channel, str) else {}
         return {
             "type": "event_callback",

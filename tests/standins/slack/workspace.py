@@ -62,6 +62,7 @@ class View(Shown):
     payload: dict
     hash: str
     errors: dict = field(default_factory=dict)  # from the last submission
+    typed: dict = field(default_factory=dict)  # stays for as long as its input keeps its id
 
     @property
     def blocks(self):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from orgmem.assistant.replies import preview
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.wording import traits
 from orgmem.slack.blocks import (
     Block,
     actions,
@@ -24,7 +25,7 @@ from orgmem.slack.controls import row
 from orgmem.slack.home.page import Page, go
 from orgmem.slack.home.pending import draw_newest
 from orgmem.slack.home.position import HomeAction, Tab, Target
-from orgmem.slack.replies import marks, stamped
+from orgmem.slack.replies import stamped
 
 MAX_QUERY_CHARS = 100
 _PER_PAGE = 10
@@ -103,7 +104,7 @@ def _live(page: Page, entry: Entry) -> Iterator[Block]:
     is_due = entry.is_due_for_review(page.session.clock().date())
     yield row(f"`{entry.key}`", accessory=open_button(entry))
     yield paragraph(preview(entry.value))
-    yield context(stamped(entry.stamp), *marks(entry), "⚠️ due for review" if is_due else None)
+    yield context(stamped(entry.stamp), *traits(entry), "⚠️ due for review" if is_due else None)
 
 
 def _deleted(entry: Entry) -> Iterator[Block]:

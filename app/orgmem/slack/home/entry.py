@@ -7,6 +7,7 @@ from orgmem.assistant.replies import Recalled
 from orgmem.domain.entries import Entry, Relation, Source
 from orgmem.domain.precedence import prevailing
 from orgmem.domain.scopes import ORG, ScopeKind
+from orgmem.domain.wording import traits
 from orgmem.memory.admin import Powers
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import (
@@ -26,7 +27,7 @@ from orgmem.slack.blocks import (
 )
 from orgmem.slack.cards import audience
 from orgmem.slack.home.position import HomeAction, Target
-from orgmem.slack.replies import marks, review_prompt, stamped
+from orgmem.slack.replies import review_prompt, stamped
 from orgmem.slack.text import shorten
 from orgmem.slack.visit import Visit
 
@@ -43,7 +44,7 @@ async def entry_modal(visit: Visit) -> Block:
     review = f"Review on {entry.review_on}" if entry.review_on else None
     blocks = [
         rich(line(code(key)), verbatim(entry.value)),
-        context(f"Revision {entry.revision}", stamped(entry.stamp), *marks(entry), review),
+        context(f"Revision {entry.revision}", stamped(entry.stamp), *traits(entry), review),
         *(review_prompt(Recalled(entry, where, is_due)) if powers.propose else []),
         *([actions(*_changes(entry, powers, in_org))] if powers.propose else []),
         *([_beside_the_orgs(entry, in_org)] if in_org and in_org.value != entry.value else []),

@@ -31,7 +31,7 @@ async def add_form(visit: Visit) -> Block:
 
 
 async def submit_add(visit: Visit) -> None:
-    key, kind = entered(visit.view, "key"), Kind(entered(visit.view, "kind"))
+    key, kind = entered(visit.view, "key"), Kind(entered(visit.view, "kind") or Kind.FACT)
     to_key(key)  # so that a bad key is reported at its own field
     visit.error_field = "value"
     # If the key turns out to be in use, what was left at its default must not alter that entry.
@@ -53,8 +53,8 @@ async def submit_edit(visit: Visit) -> None:
     request = Save(
         opened.key,
         None if value == opened.value else value,
-        Kind(entered(visit.view, "kind")),
-        review_on=_review_date(visit) or "never",
+        Kind(entered(visit.view, "kind") or opened.kind),
+        review_on=_review_date(visit, opened.review_on) or "never",
         expect_revision=opened.revision,
     )
     await offer(visit, request, opened.scope)
@@ -88,7 +88,9 @@ async def link_form(visit: Visit) -> Block:
 
 async def submit_link(visit: Visit) -> None:
     scope, key, revision = Target.parse(visit.subject)
-    link = LinkTo(entered(visit.view, "key"), Relation(entered(visit.view, "relation")))
+    link = LinkTo(
+        entered(visit.view, "key"), Relation(entered(visit.view, "relation", Relation.RELATED))
+    )
     visit.error_field = "key"
     await offer(visit, Save(key, link=(link,), expect_revision=revision), scope)
 
@@ -126,6 +128,6 @@ def _content_fields(content: Content) -> list[Block]:
     ]
 
 
-def _review_date(visit: Visit) -> date | None:
-    picked = entered(visit.view, "review_on")
+def _review_date(visit: Visit, initial: date | None = None) -> date | None:
+    picked = entered(visit.view, "review_on", str(initial or ""))
     return date.fromisoformat(picked) if picked else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from orgmem.domain.entries import Entry
 from orgmem.domain.proposals import Change
+from orgmem.domain.wording import traits
 from orgmem.memory.admin import Powers
 from orgmem.slack.blocks import (
     Block,
@@ -25,7 +26,7 @@ from orgmem.slack.home.differences import draw_differences
 from orgmem.slack.home.entries import open_button
 from orgmem.slack.home.modals import revision_of
 from orgmem.slack.home.position import HomeAction, Target
-from orgmem.slack.replies import marks, stamped
+from orgmem.slack.replies import stamped
 from orgmem.slack.text import length
 from orgmem.slack.visit import Visit
 
@@ -53,7 +54,7 @@ async def revision_modal(visit: Visit) -> Block:
     entry = await revision_of(await visit.session(), Target.parse(visit.value))
     blocks = [
         rich(line(code(entry.key)), verbatim(entry.value)),
-        context(stamped(entry.stamp), *marks(entry)),
+        context(stamped(entry.stamp), *traits(entry)),
         actions(button("Back to the history", HomeAction.HISTORY, visit.value)),
     ]
     return modal(f"Revision {entry.revision}", blocks)

@@ -1,19 +1,13 @@
 """What the modals over Home have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import Scope
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import Block
 from orgmem.slack.home.position import Target
-from orgmem.slack.visit import Visit
-
-if TYPE_CHECKING:
-    from orgmem.slack.bot import Handler
+from orgmem.slack.visit import Handler, Visit
 
 
 def showing(build: Callable[[Visit], Awaitable[Block]]) -> Handler:

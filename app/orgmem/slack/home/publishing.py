@@ -1,9 +1,5 @@
 """Puts a page of Home in front of a person, or says honestly why there is none."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from orgmem.domain.base import new_id
 from orgmem.domain.errors import Error, Forbidden, LookupFailed
 from orgmem.domain.scopes import ORG
@@ -14,10 +10,7 @@ from orgmem.slack.home import entries, oversight, pending, settings
 from orgmem.slack.home.frame import draw_frame
 from orgmem.slack.home.page import Page, go
 from orgmem.slack.home.position import Position, Tab
-from orgmem.slack.visit import Visit
-
-if TYPE_CHECKING:
-    from orgmem.slack.bot import Handler
+from orgmem.slack.visit import Handler, Visit
 
 _INVITE = " If that is a private channel, I have to be invited to it first."
 _TABS = {

@@ -1,17 +1,11 @@
 """Which handler gets what is done in Home and its modals."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from orgmem.slack.home import browsing, changing, forms, history, purging, settings
 from orgmem.slack.home.entry import entry_modal
 from orgmem.slack.home.modals import showing
 from orgmem.slack.home.position import HomeAction
 from orgmem.slack.home.publishing import refreshing
-
-if TYPE_CHECKING:
-    from orgmem.slack.bot import Handler
+from orgmem.slack.visit import Handler
 
 CLICKS: dict[str, Handler] = {
     HomeAction.GO: browsing.go,

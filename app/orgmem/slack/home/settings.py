@@ -143,7 +143,7 @@ def _of_project(page: Page) -> Iterator[Block]:
         )
         yield _switch(Setting.ISOLATED, "Isolation", detail, on=settings.isolated)
     if powers.isolate and settings.isolated:
-        detail = "Messages and entries of this channel go to the language model."
+        detail = "This channel's messages and entries go to the language model, and to agents."
         yield _switch(Setting.MODEL, "Model", detail, on=settings.model_allowed)
         detail = "The assistant calls the team's tools with what this channel knows."
         yield _switch(Setting.TOOLS, "Tools", detail, on=settings.tools_allowed)

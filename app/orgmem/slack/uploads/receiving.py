@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orgmem import intake
-from orgmem.domain.errors import Forbidden
+from orgmem.domain.errors import Forbidden, RateLimited
 from orgmem.domain.scopes import Scope
 from orgmem.memory.session import Session
 from orgmem.slack.failures import attempt
@@ -17,6 +17,7 @@ from orgmem.slack.visit import Visit
 
 File = Mapping[str, Any]
 
+FILES_PER_MINUTE = 20  # for each person; Slack puts up to ten in a message
 _MEDIA = ("image/", "audio/", "video/")
 # Not "for me", which beside a file is mostly courtesy.
 _TO_PERSONAL = re.compile(r"\b(?:my|personal) memory\b", re.IGNORECASE)
@@ -38,6 +39,11 @@ async def take_files(visit: Visit, files: Sequence[File], said: str) -> None:
     for number, file in enumerate(files, 1):
         # Not by its name, which has not been through the guard.
         which = f"File {number} of {len(files)}: " if len(files) > 1 else ""
+        if await session.scratch.count(f"files:{visit.user_id}", 60) > FILES_PER_MINUTE:
+            raise RateLimited(
+                f"{which}I read up to {FILES_PER_MINUTE} files a minute for each person, so I "
+                "stopped before this one. Send it again in a minute."
+            )
         await _take_or_tell(visit, file, scope, which)
 
 

@@ -52,7 +52,8 @@ async def _report(visit: Visit, preview: ImportPreview, *ending: Block) -> None:
     ]
     if hidden := len(rows[_MAX_LISTED:]):
         in_full = "\n".join(map(_described, preview.rows)).encode()
-        is_sent = await attempt(visit.bot.poster.upload(visit.user_id, "preview.txt", in_full))
+        upload = visit.bot.poster.upload(visit.user_id, "preview.txt", in_full, visit.place)
+        is_sent = await attempt(upload)
         whereabouts = " Every row is in the file that I have sent you directly." if is_sent else ""
         blocks.append(paragraph(f"…and {hidden:,} more rows.{whereabouts}"))
     await answer(visit, [*blocks, *ending])

@@ -1,0 +1,73 @@
+"""Slack's answers, trusted for a short while and renewed before anyone has to wait for them."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from orgmem.domain.errors import LookupFailed
+from orgmem.slack.client import SlackFailed
+
+T = TypeVar("T")
+
+_RENEWED_AFTER = 2 / 3  # of the time for which an answer is trusted
+
+
+@dataclass(slots=True)
+class _Lookup(Generic[T]):
+    began: float
+    task: asyncio.Task[T]
+    renewal: "_Lookup[T] | None" = None
+
+    @property
+    def has_failed(self) -> bool:
+        task = self.task
+        return task.done() and (task.cancelled() or task.exception() is not None)
+
+
+class Lookups(Generic[T]):
+    """Keeps look-ups rather than answers, so that everyone who asks meanwhile shares one."""
+
+    def __init__(self, fetch: Callable[[str], Coroutine[Any, Any, T]], seconds: float) -> None:
+        self._fetch, self._seconds = fetch, seconds
+        self._lookups: dict[str, _Lookup[T]] = {}
+
+    async def get(self, key: str = "", *, fresh: bool = False) -> T:
+        lookup = self._latest(key)
+        if lookup is None or fresh or lookup.has_failed or self._age(lookup) >= self._seconds:
+            lookup = self._lookups[key] = self._begin(key)
+        elif lookup.renewal is None and self._age(lookup) >= _RENEWED_AFTER * self._seconds:
+            lookup.renewal = self._begin(key)
+        try:
+            return await asyncio.shield(lookup.task)
+        except SlackFailed as failure:
+            raise LookupFailed(
+                f"Slack could not tell me who is who ({failure.reason}), so I have done nothing. "
+                "Try again shortly."
+            ) from None
+
+    def peek(self, key: str = "") -> T | None:
+        lookup = self._latest(key)
+        if lookup and lookup.task.done() and not lookup.has_failed:
+            return lookup.task.result()
+        return None
+
+    def forget(self, key: str = "") -> None:
+        self._lookups.pop(key, None)
+
+    def _latest(self, key: str) -> _Lookup[T] | None:
+        """A renewal takes over once it has ended, even in failure, or the old answer is too old."""
+        old = self._lookups.get(key)
+        if old and old.renewal and (old.renewal.task.done() or self._age(old) >= self._seconds):
+            self._lookups[key] = old.renewal
+        return self._lookups.get(key)
+
+    def _begin(self, key: str) -> _Lookup[T]:
+        lookup = _Lookup(time.monotonic(), asyncio.create_task(self._fetch(key)))
+        # Nobody may be waiting for a renewal, and asyncio logs a failure that nobody has seen.
+        lookup.task.add_done_callback(lambda _: lookup.has_failed)
+        return lookup
+
+    def _age(self, lookup: _Lookup[T]) -> float:
+        return time.monotonic() - lookup.began
