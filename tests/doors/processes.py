@@ -15,6 +15,7 @@ from tests.standins.slack.delivery import until
 @dataclass
 class Served:
     process: asyncio.subprocess.Process
+    url: str
     http: aiohttp.ClientSession
 
     async def request(self, token, method, path, **options):
@@ -40,8 +41,9 @@ async def orgmem_serve(log, environment):
         return re.search(r"Serving .* at (http://\S+) ", log.read_text())
 
     try:
-        async with aiohttp.ClientSession((await until(address, 60))[1]) as http:
-            yield Served(process, http)
+        url = (await until(address, 60))[1]
+        async with aiohttp.ClientSession(url) as http:
+            yield Served(process, url, http)
     finally:
         if process.returncode is None:
             process.terminate()

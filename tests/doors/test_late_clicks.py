@@ -52,6 +52,12 @@ def in_home(deed):
     return leave
 
 
+async def promotion_card(company, attempt):
+    attempt.deed = "promote"
+    await put_in_state(company, attempt, "old")
+    return await doors.AppHome(company).card(attempt, attempt.user, "promote"), "confirm"
+
+
 async def demoted(company, attempt):
     company.slack.users[attempt.user]["is_admin"] = False
 
@@ -102,6 +108,7 @@ ADMINS_BUTTONS = {
     "a setting": in_home("settings"),
 }
 EXPORT = {"Export": in_home("export")}
+PROMOTION = {"a promotion's card": promotion_card}
 IN_THE_CHANNEL = {name: OWN_CARDS[name] for name in ("a mention's card", "a file's card", "Undo")}
 FROM_PUBLIC = {name: OWN_CARDS[name] for name in ("a mention's card", "a shortcut's card")}
 
@@ -115,6 +122,8 @@ REFUSED = [
     ("member inside", "isolated", removed, OWN_CARDS | EXPORT, "member inside"),
     ("admin inside", "private", removed, ADMINS_BUTTONS, "admin inside"),
     ("member inside", "org", isolated, FROM_PUBLIC, None),
+    ("member inside", "public", isolated, PROMOTION, None),
+    ("member inside", "private", removed, PROMOTION, "member inside"),
 ]
 STILL_WORKS = [
     ("member inside", "org", shared, IN_THE_CHANNEL, "other company"),

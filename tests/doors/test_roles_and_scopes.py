@@ -4,7 +4,7 @@ Each scope holds a marker of its own, in a key and in a value. An attempt passes
 changes just what `RIGHTS` says, and no marker meanwhile reaches anyone who may not read it.
 
 Every role tries `get` and `save`. For the other deeds, roles with the same right in a scope take
-turns, which halves the time; with `TEST_EVERY_ROLE=1` they all try.
+turns, to save time; with `TEST_EVERY_ROLE=1` they all try.
 """
 
 import os
@@ -48,7 +48,7 @@ operator         rw-xs   rwpxs   rwpxs   rw-xs    rwpx-  -
 local agent      rw      rw      -       -        -      -
 """
 
-# Three of the reads are what a refusal or a card lets slip: the cards that wait, the entry that a
+# The last three are what a card or a refusal could let slip: the cards that wait, the entry that a
 # new value is similar to, and what a full memory suggests pruning.
 READS = (
     *("get", "list", "search", "context", "history", "time travel", "audit", "review", "export"),
@@ -159,11 +159,8 @@ async def _check_writes(company, door, cells):
         _, before, if_allowed, if_refused = WRITES[attempt.deed]
         await put_in_state(company, attempt, before)
         await door(company).write(attempt)
-        state, expected = (
-            await company.state_of(attempt),
-            if_allowed if attempt.allowed else if_refused,
-        )
-        if state != expected:
+        state = await company.state_of(attempt)
+        if state != (if_allowed if attempt.allowed else if_refused):
             faults.append(f"{attempt} left it {state}: {company.slack.shown[-1].text}")
         faults += _leaks(company, attempt)
         await put_back(company, attempt)

@@ -115,7 +115,8 @@ class Planter:
         """Each template, be it text or data, with each kind of secret in place of its `{}`."""
         for template, (kind, (wording, make)) in product(templates, KINDS.items()):
             secret = make(self._fakes)
-            self.planted[_letters(secret)[-24:]] = f"a {kind} through {door}, as {template}"
+            for part in (_letters(secret)[:20], _letters(secret)[-20:]):  # it may be cut short
+                self.planted[part] = f"a {kind} through {door}, as {template}"
             yield json.loads(json.dumps(template).replace("{}", wording.format(secret)))
 
     def found_in(self, text):
@@ -146,6 +147,7 @@ async def test_a_secret_planted_through_every_door_is_found_nowhere(
             await _through_the_terminal(plant, tmp_path)
             await _through_python(plant)
             await _through_http_and_mcp(plant, server, token)
+            await _through_a_profile(plant, server, token)
             plant.answers.append(await server.request(token, "GET", "/metrics"))
 
     places = {
@@ -169,6 +171,11 @@ async def _through_messages(plant, slack, model):
     for channel in (GENERAL, SHARED):
         for text in plant.each("a mention", (MESSAGES[0], MESSAGES[-1])):
             await slack.mention(next(people), channel, text)
+    for text in plant.each("a thread", MESSAGES[-1:]):
+        user = next(people)
+        answer = await slack.say(user, text)
+        for follow_up in ("remember that", "yes", "and how would they find that out?"):
+            await slack.say(user, follow_up, thread=answer)
     for text in plant.each("the model's answer"):
         model.script(say(f"Try {text}") + call("propose", key="login", value=text))
         await slack.say(next(people), "I wonder how the new people get in")
@@ -223,6 +230,13 @@ async def _through_the_terminal(plant, folder):
     plant.answers.append(await orgmem("chat", stdin="".join(f"{line}\nyes\n" for line in lines)))
     trials = plant.each("orgmem guard", ({"key": "login", "value": "{}"}, {"{}": 1}))
     plant.answers.append(await orgmem("guard", stdin="\n".join(map(json.dumps, trials))))
+
+
+async def _through_a_profile(plant, server, token):
+    await orgmem("login", server.url, stdin=token)
+    assert "pending" in await orgmem("set", "demo_day", "Thursday", "--yes", "--json")
+    for line in plant.each("the command line with a profile", (*COMMAND_LINES[:2], "search|{}")):
+        plant.answers.append(await orgmem(*line.split("|")))
 
 
 async def _through_python(plant):

@@ -5,13 +5,15 @@ import re
 from contextlib import AsyncExitStack
 
 import orgmem
+from orgmem.assistant.allowance import TURNS_PER_MINUTE
 from tests.doors.processes import orgmem_serve
 from tests.redis_servers import redis_cluster
 from tests.standins.openai_server import OpenAIServer, say
-from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, MEMBER, FakeSlack, dm_of
+from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, MEMBER, OWNER, FakeSlack, dm_of
 from tests.standins.slack.delivery import until
 
-EVENTS = 20
+EVENTS, FLOOD = 20, 2 * TURNS_PER_MINUTE
+QUESTION = "how do you think things are going lately?"
 
 
 async def test_two_processes_on_a_cluster_act_as_one_bot(tmp_path, monkeypatch):
@@ -30,6 +32,7 @@ async def test_two_processes_on_a_cluster_act_as_one_bot(tmp_path, monkeypatch):
                 await until(lambda: len(slack.sockets) == 2)
 
                 await each_event_goes_to_both(slack)
+                await one_person_floods_both(slack)
                 await each_sees_what_the_other_saved(slack)
                 await both_get_the_same_click(slack)
                 await an_agent_uses_both(slack, bots)
@@ -37,7 +40,8 @@ async def test_two_processes_on_a_cluster_act_as_one_bot(tmp_path, monkeypatch):
 
             # Both have stopped, so no second answer is still on its way.
             threads = [message.thread_ts for message in slack.posted_in(GENERAL)]
-            assert len(threads) == len(set(threads)) == len(model.requests) == EVENTS
+            assert len(threads) == len(set(threads)) == EVENTS
+            assert len(model.requests) == EVENTS + TURNS_PER_MINUTE + 1
             assert sum("Your agent proposes" in m.text for m in slack.seen_by(ADMIN)) == 1
 
         async with orgmem.connect() as memory:
@@ -47,11 +51,20 @@ async def test_two_processes_on_a_cluster_act_as_one_bot(tmp_path, monkeypatch):
 
 
 async def each_event_goes_to_both(slack):
-    question = "how do you think things are going lately?"
-    events = [slack.message_event(MEMBER, GENERAL, question) for _ in range(EVENTS)]
+    events = [slack.message_event(MEMBER, GENERAL, QUESTION) for _ in range(EVENTS)]
     payloads = map(slack.event_payload, events)
     await asyncio.gather(*(slack.deliver(payload) for payload in payloads for _ in range(2)))
     await until(lambda: len(slack.posted_in(GENERAL)) >= EVENTS)
+
+
+async def one_person_floods_both(slack):
+    """They have one allowance of model calls, not one for each process, and starve nobody."""
+    flood = [slack.message_event(OWNER, dm_of(OWNER), QUESTION) for _ in range(FLOOD)]
+    answer, *_ = await asyncio.gather(
+        slack.say(ADMIN, QUESTION), *(slack.deliver(slack.event_payload(each)) for each in flood)
+    )
+    assert "Steady." in answer.text
+    await until(lambda: len(slack.posted_in(dm_of(OWNER))) == FLOOD)
 
 
 async def each_sees_what_the_other_saved(slack):
