@@ -5,13 +5,15 @@
 It needs Linux, matplotlib and the environment that `benchmarks/peers.py` describes.
 
 Method
-- A figure is a median, after one call that is not counted. Whatever is compared takes short turns,
-  so that noise hits all alike. Every result is checked, outside the clock.
+- A figure is a median, after one call that is not counted. The peers take short turns, and so do
+  the sizes in a row of `doors`, so that noise hits them alike. A call that takes over a second may
+  be timed only once. Every result is checked, outside the clock.
 - Values are English prose, SQL and address books in turn. None is saved twice.
 - `peers`: all keep their data on one disk, as durably as they do by default. mem0 calls no model
   and gets its embeddings for free. LangGraph has no index. Neither guards what it saves. Redis is
-  a bare client on orgmem's own server, which syncs every write. A save adds a new key. Search
-  needs a real embedding model to be fair, so `benchmarks.search` compares that.
+  a bare client on orgmem's own server, which syncs every write. A save adds a new key. For a
+  list, orgmem asks Redis only whether its copy is current. mem0 and LangGraph run in this process,
+  with no round trip. Search needs a real embedding model, so `benchmarks.search` compares that.
 - `commands`: whole processes, with Redis running and Python's bytecode cached.
 - `doors`: a real `orgmem serve` for each size, with no embeddings. A write replaces a value, and
   an import 20 of them. A list is everything in Python and the CLI, and the first page elsewhere.

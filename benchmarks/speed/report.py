@@ -18,8 +18,12 @@ from benchmarks.speed.stage import (
 )
 
 _NAMES = {"import_rows": f"import {IMPORTED_ROWS} rows"}
-_COMMANDS = {"help": ("--help", 0.25), "get": ("get", 0.4), "list": ("list", 0.4)}
-_COMMANDS["save"] = ("set", 0.8)
+_COMMANDS = {
+    "help": ("--help", 0.25),
+    "get": ("get", 0.4),
+    "list": ("list", 0.4),
+    "save": ("set", 0.8),
+}
 _AGELESS = {
     ("save", "Python"): "A save",
     ("get", "Slack"): "A Slack turn",

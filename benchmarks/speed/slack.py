@@ -1,7 +1,7 @@
 """The tests' stand-in for Slack, with a clock on it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -20,10 +20,17 @@ class TimedSlack(FakeSlack):
         self.arrivals: list[tuple[float, Message]] = []
         self._news = asyncio.Event()
 
-    async def ask(self, watch: Stopwatch, user: str, text: str, **message: Any) -> Message:
+    async def ask(
+        self,
+        watch: Stopwatch,
+        user: str,
+        text: str,
+        files: Sequence[object] = (),
+        wanted: Wanted | None = None,
+    ) -> Message:
         """A DM, timed until the first reply in its thread, or the first that is `wanted`."""
-        wanted = message.pop("wanted", lambda reply: reply.thread_ts == event["ts"])
-        event = self.message_event(user, dm_of(user), text, **message)
+        event = self.message_event(user, dm_of(user), text, files=files)
+        wanted = wanted or (lambda reply: reply.thread_ts == event["ts"])
         return await self._exchange(watch, self.event_payload(event), wanted)
 
     async def confirm(self, watch: Stopwatch, user: str, card: Message) -> None:
