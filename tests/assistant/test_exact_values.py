@@ -28,6 +28,7 @@ def test_long_words_and_numbers_are_not_identifiers():
 async def stored(model, chat):
     await save(chat.session, "treasury_wallet", WALLET)
     await save(chat.session, "dashboard", "https://dash.example.com/tvl")
+    await save(chat.session, "ens_name", "vault.example.eth")
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,12 @@ async def stored(model, chat):
         WALLET[:6] + "…0000",
         f"https://explorer.example.com/address/{WALLET[:-1]}9",
         "https://dash.exarnple.com/tvl",
+        "dash.exarnple.com/tvl",
+        "vault.exampel.eth",
+        WALLET[:6] + " ... 0000",
+        WALLET[:6] + "****0000",
+        f"{WALLET[:20]}**0**{WALLET[21:]}",
+        " ".join(f"{WALLET[:-1]}9"[start : start + 6] for start in range(0, 42, 6)),
     ],
 )
 async def test_a_near_miss_is_withheld_and_the_stored_value_shown(stored, model, chat, near_miss):
@@ -50,7 +57,10 @@ async def test_a_near_miss_is_withheld_and_the_stored_value_shown(stored, model,
     assert seen.text == f"Use [withheld: close to {key}, but not the stored value] for that."
 
 
-@pytest.mark.parametrize("spelling", [WALLET.lower(), f"{WALLET[:6]}...{WALLET[-4:]}"])
+@pytest.mark.parametrize(
+    "spelling",
+    [WALLET.lower(), f"{WALLET[:6]}...{WALLET[-4:]}", WALLET[:8], f"{WALLET[:20]} {WALLET[20:]}"],
+)
 async def test_another_spelling_of_a_stored_address_is_put_right(stored, model, chat, spelling):
     model.script(say(f"Use {spelling}."))
     assert (await chat.say("Where do I send it?")).text == f"Use {WALLET}."
@@ -67,6 +77,21 @@ async def test_an_identifier_from_nowhere_is_marked_unless_the_asker_gave_it(sto
     model.default = say(f"Try {OTHER_WALLET}.")
     assert (await chat.say("Any ideas?")).text == f"Try {OTHER_WALLET} (not from memory)."
     assert (await chat.say(f"Maybe {OTHER_WALLET}?")).text == f"Try {OTHER_WALLET}."
+
+
+async def test_code_stays_runnable_and_its_marks_follow_it(stored, model, chat):
+    sql = f"```sql\nselect 1 where a = '{WALLET.lower()}' and b = '{OTHER_WALLET}'\n```"
+    model.script(say(sql))
+    seen = await chat.say("Write me a query.")
+    assert seen.text == f"{sql}\n(not from memory: `{OTHER_WALLET}`)"
+
+
+@pytest.mark.parametrize(
+    "value", ["vault.exampel.eth", f"{WALLET[:11]} {WALLET[11:26]} {WALLET[26:-1]}9"]
+)
+async def test_a_disguised_near_miss_is_not_offered(stored, model, chat, value):
+    model.script(call("propose", key="spare", value=value))
+    assert not (await chat.say("We have a spare one too.")).offered
 
 
 async def test_a_proposed_identifier_must_be_the_askers_own_or_stored(stored, model, start):

@@ -48,6 +48,16 @@ def offered(text):
         (f"remember cold wallet {WALLET}", {"cold_wallet": WALLET}),
         (f"save this cold wallet: {WALLET}, ok?", {"cold_wallet": WALLET}),
         ("remember fee_tier 0.05%", {"fee_tier": "0.05%"}),
+        (
+            "remember these please:\n• token: HRN\n• decimals: 18",
+            {"token": "HRN", "decimals": "18"},
+        ),
+        (f"Done at last. Can you save our safe? It's *{WALLET}* :)", {"safe": WALLET}),
+        ("remember our sign-off is regards and thank you", {"sign_off": "regards and thank you"}),
+        (
+            "remember that we wait when gas is high",
+            {"wait_when_gas_high": "we wait when gas is high"},
+        ),
         ("remember our mood is 😀", {"mood": "😀"}),
         ("remember this link as wiki https://example.com/a", {"wiki": "https://example.com/a"}),
         ("remember 会議は毎週月曜日", {"会議は毎週月曜日": "会議は毎週月曜日"}),
@@ -63,6 +73,66 @@ def test_small_talk_draws_no_offer():
     small_talk = [case["say"] for case in cases if case["expect"]["intent"] == "chat"]
     assert small_talk
     assert not [text for text in small_talk if offered(text)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "remember last summer when gas was 2 gwei",
+        "remember the outage? good times",
+        "remember your umbrella, it's pouring",
+        "can you remember things between threads?",
+        "note: I haven't read the doc yet",
+        "our office is great, remember that",
+        "set my alarm to 7",
+    ],
+)
+def test_talk_that_uses_a_verb_of_saving_draws_no_offer(text):
+    assert not offered(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "changes"),
+    [
+        (f"update our safe to {OTHER_WALLET} because it leaked", {"safe": OTHER_WALLET}),
+        (f"our new safe is {OTHER_WALLET}", {"safe": OTHER_WALLET}),
+        ("We moved! Please change the chain to Base, it's cheaper", {"chain": "Base"}),
+        ("remember the chain is Base now", {"chain": "Base"}),
+        ("remember the chain is “Base now”", {"chain": "Base now"}),
+        (
+            "change the chain to Base and our fee to approx. 2%",
+            {"chain": "Base", "fee": "approx. 2%"},
+        ),
+        ("set the chain to any rollup, not mainnet", {"chain": "any rollup, not mainnet"}),
+        ("change the chain to something cheaper", {}),
+        ("set the fee to 2% for this trade", {}),
+        ("the fee is now eating 5% of every trade", {}),
+        ("if it fails, delete the safe", {}),
+    ],
+)
+async def test_an_update_takes_the_value_and_not_the_talk_around_it(chat, text, changes):
+    for key, value in {"safe": WALLET, "chain": "Optimism", "fee": "1%"}.items():
+        await save(chat.session, key, value)
+    assert (await chat.say(text)).offered == changes
+
+
+@pytest.mark.parametrize("owner", ["our treasury", "the treasury wallet"])
+async def test_with_no_model_a_definition_comes_with_what_it_refers_to(chat, owner):
+    await save(chat.session, "our_pools_definition", f"Uniswap v3 pools where {owner} is an LP")
+    await save(chat.session, "treasury_wallet", WALLET)
+    await save(chat.session, "payroll_wallet", OTHER_WALLET)
+    seen = await chat.say("How are our pools performing?")
+    keys = [part.entry.key for part in seen.all(Recalled)]
+    assert keys == ["our_pools_definition", "treasury_wallet"]
+
+
+async def test_with_no_model_a_balance_gets_its_address_unless_two_could_be_meant(chat):
+    await save(chat.session, "treasury_wallet", WALLET)
+    seen = await chat.say("Show me our treasury balance")
+    assert seen.one(Recalled).entry.value == WALLET
+    assert "only tell you what memory holds" in seen.text
+    await save(chat.session, "treasury_vault", OTHER_WALLET)
+    assert not (await chat.say("Show me our treasury balance")).all(Recalled)
 
 
 WORDS = (

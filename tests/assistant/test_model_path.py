@@ -8,7 +8,7 @@ from orgmem.domain.entries import Kind
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 from tests.standins.openai_server import call, say
-from tests.workspace import WALLET, save
+from tests.workspace import COLLEAGUE, PUBLIC, WALLET, save
 
 FOCUS = "DeFi on Ethereum and Arbitrum"
 
@@ -86,6 +86,28 @@ async def test_remember_that_works_with_no_model_too(chat):
     assert (await chat.say("remember that")).offered == {"auditor": "Lanternworks"}
 
 
+async def test_remember_that_takes_the_fact_from_a_request(chat):
+    await chat.say("remember our auditor is Lanternworks")
+    assert (await chat.say("remember that for me")).offered == {"auditor": "Lanternworks"}
+
+
+async def test_remember_that_does_not_reach_past_someone_elses_message(start):
+    asker, other = await start(channel=PUBLIC), await start(COLLEAGUE, PUBLIC)
+    await asker.say("the weather is awful")
+    await other.say("the auditor is Lanternworks")
+    assert "someone else's" in (await asker.say("remember that")).one(Refusal).message
+
+
+async def test_a_yes_settles_neither_anothers_card_nor_an_earlier_one(model, start):
+    asker, other = await start(channel=PUBLIC), await start(COLLEAGUE, PUBLIC)
+    model.default = say("Great, all sorted.")
+    await asker.say("remember our auditor is Lanternworks")
+    assert "Nothing was saved" in (await other.say("yes")).text
+    await asker.say("show me everything in memory")
+    assert "Nothing was saved" in (await asker.say("yes")).text
+    assert await asker.stored() == {}
+
+
 async def test_a_replaced_value_leaves_the_thread(model, chat):
     await save(chat.session, "auditor", "Lanternworks")
     await chat.say("who is our auditor?")
@@ -117,11 +139,50 @@ async def test_what_is_stored_declined_or_passing_is_not_offered(model, chat):
         "Updated the fee to 2%.",
         "That is stored for the whole team.",
         "保存しました。",
+        "Okay, that's locked in.",
     ],
 )
 async def test_a_claim_to_have_saved_is_corrected(model, chat, claim):
     model.script(say(claim))
     assert "Nothing was saved or changed" in (await chat.say("The fee went up to 2%.")).text
+
+
+async def test_a_claim_in_answer_to_a_question_is_corrected(model, chat):
+    model.script(say("Yes, it's saved."))
+    assert "Nothing was saved or changed" in (await chat.say("Did you get that?")).text
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Here is the query. I added a WHERE clause and I changed the limit.",
+        "1. Open it.\n2. Done.\n3. Close it.",
+        "Here is what I have stored: `fee`.",
+        "The entry has been updated by Member.",
+        "Ich habe dazu nichts gespeichert.",
+        "The rows hold 10 20 30 40 50 60 70 80 90 10 20 30 40 50, and 0xa9059cbb is a selector.",
+    ],
+)
+async def test_an_honest_answer_is_left_whole(model, chat, answer):
+    await save(chat.session, "treasury_wallet", WALLET)
+    model.script(say(answer))
+    assert (await chat.say("Walk me through it again.")).one(Answer).markdown == answer
+
+
+async def test_a_declined_fact_does_not_come_back_in_other_words(model, chat):
+    model.script(call("propose", key="bank", value="Meridian"))
+    await chat.say("We bank with Meridian these days.")
+    await chat.say("no")
+    model.script(call("propose", key="our_bank", value="We bank with meridian."))
+    assert not (await chat.say("Anyway, nice weather.")).offered
+    model.script(call("propose", key="bank", value="Southkeep"))
+    assert (await chat.say("It was Southkeep all along.")).offered == {"bank": "Southkeep"}
+
+
+async def test_a_fact_before_a_question_can_still_be_offered(model, chat):
+    await save(chat.session, "fee", "1%")
+    model.script(say("`fee` is 1%.") + call("propose", key="focus_area", value=FOCUS))
+    assert (await chat.say(f"We focus on {FOCUS}. What's our fee?")).offered
 
 
 async def test_a_claim_is_not_shown_beside_a_card(model, chat):
@@ -132,12 +193,9 @@ async def test_a_claim_is_not_shown_beside_a_card(model, chat):
 
 
 async def test_saying_who_saved_an_entry_is_no_claim(model, chat):
-    model.script(
-        say(
-            answer
-            := "Stored fees apply.\n- It has been updated by Member.\n```\n-- added the fee\n```"
-        )
-    )
+    await save(chat.session, "fee", "1%")
+    answer = "The stored `fee` applies.\n- It has been updated by Member.\n```\n-- I saved it\n```"
+    model.script(say(answer))
     assert (await chat.say("Where does that figure come from?")).text == answer
 
 

@@ -1,10 +1,11 @@
 """Checks a model's prose, whole, before anyone sees it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from orgmem.assistant.exact import Provenance, holders_among, identifiers_in
+from orgmem.assistant.fragments import made_whole
 from orgmem.assistant.lookups import Lookups
 from orgmem.assistant.questions import disagreement
 from orgmem.assistant.replies import Answer, Part, Text
@@ -19,7 +20,6 @@ from orgmem.memory.resources import compute
 AUDIT_DEPTH = 100
 HISTORIES_READ = 20
 _TELLING_CHARS = 6  # a shorter value turns up in prose by chance
-_INVISIBLE = re.compile(r"(?<=[!-~])[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]+")
 
 
 async def check(
@@ -29,7 +29,7 @@ async def check(
     tools = tuple(dict.fromkeys(lookups.tools_used))
     if not prose:
         return [Text(f"Tools used: {', '.join(tools)}.")] if tools else []
-    prose = _INVISIBLE.sub("", prose)  # which could hide an address from the checks
+    prose = await compute(partial(made_whole, prose, provenance.stored), len(prose))
     former: dict[str, Entry] = {}
     if not provenance.is_all_stored(prose):
         former = await _former_identifiers(turn, provenance.stored.values())

@@ -1,49 +1,67 @@
-"""Finds a model's claims to have changed memory. Only our own code may say that it was."""
+"""Only our own code may say that memory changed, so a model's word for it is never the last.
+
+No list holds every wording. A plain claim is taken out, and wherever there may have been another,
+the reply goes on to say what is so.
+"""
 
 import re
 
 from orgmem.assistant.grammar.wording import pattern
 
+_KEPT = r"(?:saved|stored|remembered|memori[sz]ed|noted|recorded|forgotten)"
 _DONE = (
-    r"(?:saved|stored|remembered|memori[sz]ed|noted|recorded|logged|added|updated|changed|replaced"
-    r"|deleted|removed|erased|forgotten|cleared|renamed|restored|pinned|committed|written)"
+    rf"(?:{_KEPT}|logged|added|updated|changed|replaced|deleted|removed|erased|cleared|renamed"
+    r"|restored|pinned|committed|written|set|put)"
 )
 _SOON = r"(?: (?:now|just|also|already|successfully|gone ahead and|went ahead and))*"
-_CLAIMS = (
-    rf"\bi(?:'ve| have)?{_SOON} (?:{_DONE}|set|put|(?:made|taken) (?:a|the|that) "
-    rf"(?:note|change))\b",
-    r"\bi(?:'ll| will| am going to)(?: \w+){0,3}? (?:remember|keep (?:\w+ ){0,3}in mind)\b",
-    r"\bi(?:'ll| will) (?:save|store|note|update|delete|remove)\b(?!.{0,80}\b(?:if|once)\b)",
-    rf"\b(?:(?:has|have|'s){_SOON} been{_SOON}|(?:is|are|'s) now|successfully) {_DONE}\b(?! by\b)",
-    r"\b(?:is|are|'s) now (?:in|part of) (?:\w+ )?memory|\bmemory (?:is )?updated\b",
-    rf"\bconsider (?:it|that) (?:{_DONE}|done)",
-    r"^\W*(?:(?:ok(?:ay)?|got it|sure|great|alright|\w+ and)\W+)?"
-    rf"(?:{_DONE}|(?:all )?done|all set)(?:\s*(?:[^\w\s:*]|$)| (?:it|that|this|the|y?our|to)\b)",
-    r"\b(?:he|queda) (?:guardado|actualizado|eliminado)|\bhabe\b.{0,80}\bgespeichert",
-    r"\bj'ai (?:bien )?(?:enregistré|supprimé|noté)",
-    r"(?:保存|更新|削除)しました|已(?:保存|记住|更新|删除)",
+_WE_HAVE = rf"(?<!what\s)\b(?:i|we)(?:'ve| have)?{_SOON}"
+_IS_DONE = (
+    rf"(?:{_WE_HAVE}|(?:has|have|'s){_SOON} been{_SOON}|(?:is|are|'s) now|successfully) {_DONE}\b"
 )
-_CLAIM = pattern("|".join(_CLAIMS))
-_HINT = pattern(rf"\b{_DONE}\b")
-_DENIAL = pattern(r"\b(?:not|no|nothing|never|once|until|if|after|by)\b|n\Wt\b")
-_SENTENCE = re.compile(r"```(?s:.*?)```|(?:(?!```)[^.!?。\n]|[.!?](?=\S))+[.!?。]*\s*")
-_QUESTION = pattern(
-    r"\W*(?:wh(?:at|o|en|ere|y|ich)|how|show|tell|give|list|explain|summari)"
-    r"|(?!(?:can|could|would|will) you).*\?"
+_MEMORY = r"\b(?:memory|entry)\b"
+
+_CLAIM = pattern(
+    rf"{_WE_HAVE} {_KEPT}(?: (?:it|that|this|the|y?our)\b|\W*$)"
+    rf"|^(?=.*{_MEMORY}).*{_IS_DONE}"
+    r"|\bi(?:'ll| will)(?: \w+){0,3}? (?:remember|keep (?:\w+ ){0,3}in mind)\b"
+    rf"|^\W*(?:\w+(?: it)?, )?{_KEPT}(?:\W*$| (?:it|that|this|the|y?our|to)\b)"
 )
+_CHANGE = pattern(_IS_DONE)
+_KEEPING = pattern(
+    rf"\b{_KEPT}\b|\bmemory\b|guardad|gespeichert|enregistr|salvat|сохран|保存|记住|저장"
+)
+# A denial, a condition, or who did it earlier.
+_NO_CLAIM = pattern(rf"\b(?:not|no|nothing|once|until|if)\b(?! problem)|n\Wt\b|{_DONE} by\b")
+# A code block is passed over whole, since it may be a stored value.
+_SENTENCE = re.compile(r"```(?s:.*?)```|(?:(?!```)[^.!?。\n]|[.!?](?=\S))+[.!?。]* *")
+_ASKING = pattern(
+    r"\W*(?:(?:please|(?:can|could|would|will) you) )*"
+    r"(?:wh(?:at|o|en|ere|y|ich)|how|show|tell|give|list|explain|summari|write|draft)"
+    r"|(?!.*(?:can|could|would|will) you).*[?？]\s*$"
+)
+_PLEASANTRY_WORDS = 3
+_PLEASANTRY_BYTES = 24  # for scripts that are written without spaces
 
 
-def without_claims(text: str, said: str) -> tuple[str, bool]:
-    """The text less each sentence that claims a change, and whether it may have implied one."""
-    kept = _SENTENCE.sub(lambda sentence: "" if _is_claim(sentence[0]) else sentence[0], text)
-    # After a statement or a request, any talk of saving is about that.
-    hinted = not _QUESTION.match(said) and any(
-        _HINT.search(sentence) and not _DENIAL.search(sentence)
-        for sentence in _SENTENCE.findall(kept)
+def without_claims(text: str) -> str:
+    """The text less each sentence that plainly claims a change of memory."""
+    return _SENTENCE.sub(lambda each: "" if _says(_CLAIM, each[0]) else each[0], text).strip()
+
+
+def may_mislead(text: str, said: str, *, uses_entries: bool) -> bool:
+    """Whether an answer to what was said could leave the person thinking that memory changed."""
+    is_pleasantry = (
+        len(said.split()) <= _PLEASANTRY_WORDS and len(said.encode()) <= _PLEASANTRY_BYTES
     )
-    return kept.strip(), hinted or kept != text
+    if not is_pleasantry and not _ASKING.match(said):
+        return True  # after a statement, even "Got it" can be taken so
+    # An answer that gives an entry has its own reason to speak of what is stored.
+    cues = (_CHANGE,) if uses_entries else (_CHANGE, _KEEPING)
+    return any(_says(cue, sentence) for sentence in _SENTENCE.findall(text) for cue in cues)
 
 
-def _is_claim(sentence: str) -> bool:
-    # A code block may be a stored value, and has to stay as it is.
-    return not sentence.startswith("```") and _CLAIM.search(sentence) is not None
+def _says(cue: re.Pattern[str], sentence: str) -> bool:
+    if sentence.startswith("```") or not (found := cue.search(sentence)):
+        return False
+    # Only up to the cue: "I've saved it, so no need to repeat it" is a claim all the same.
+    return not _NO_CLAIM.search(sentence, 0, found.end() + len(" by "))

@@ -11,10 +11,11 @@ from orgmem import guard
 from orgmem.assistant import allowance, checking, claims, grammar, suggestions
 from orgmem.assistant.connections import Connections
 from orgmem.assistant.exact import Provenance, identifiers_in, stored_identifiers
+from orgmem.assistant.intents import Instruction, Intent, Question
 from orgmem.assistant.lookups import Lookups
 from orgmem.assistant.model.messages import Call, Completion, Message, Prompt, Step
 from orgmem.assistant.phrases import phrase, tool
-from orgmem.assistant.replies import Refusal, Reply, Text
+from orgmem.assistant.replies import Answer, Part, Refusal, Reply, Text
 from orgmem.assistant.suggestions import Suggestions
 from orgmem.assistant.transcript import retell
 from orgmem.assistant.turn import Turn
@@ -31,8 +32,9 @@ if TYPE_CHECKING:
 MAX_MODEL_CALLS = 4
 
 
-async def converse(turn: Turn, connections: Connections, *, is_question: bool) -> Reply:
-    """`is_question`: the message only asks for something, so nothing in it is to be saved."""
+async def converse(turn: Turn, connections: Connections, guess: Intent | None) -> Reply:
+    """`guess` is how the grammar read the message. Nothing in a question is to be saved."""
+    is_question = isinstance(guess, Question) and not guess.is_partial
     await allowance.count_turn(turn.session)
     tools, out_of_reach = await _outside_tools(turn, connections)
     past = await turn.past()
@@ -49,12 +51,12 @@ async def converse(turn: Turn, connections: Connections, *, is_question: bool) -
     offered = await Suggestions(turn, past, provenance).offer(
         wanted, may_auto_save=not lookups.tools_used
     )
-    prose, claimed = claims.without_claims(last.text, turn.text)
+    prose = claims.without_claims(last.text)
     parts = await checking.check(turn, prose, provenance, lookups, context.entries)
     if last.cut_off and prose:
         parts.append(Text("The model's answer was cut off."))
     parts += *map(Refusal.of, lookups.failures), *out_of_reach
-    if claimed or not (parts or offered.parts):
+    if prose != last.text or _is_unclear(turn, guess, parts) or not (parts or offered.parts):
         parts += _correction(offered, was_suggested=bool(calls))
     return replace(offered, parts=(*parts, *offered.parts))
 
@@ -88,6 +90,16 @@ def _opening(
     )
 
 
+def _is_unclear(turn: Turn, guess: Intent | None, parts: Sequence[Part]) -> bool:
+    """Whether the model's answer leaves it open if memory changed."""
+    return any(
+        isinstance(guess, Instruction)
+        or claims.may_mislead(part.markdown, turn.text, uses_entries=bool(part.used))
+        for part in parts
+        if isinstance(part, Answer)
+    )
+
+
 def _correction(offered: Reply, *, was_suggested: bool) -> list[Text]:
     """What is so, whatever the model said or meant to do."""
     if any(isinstance(part, Receipt) for part in offered.parts):
@@ -96,7 +108,7 @@ def _correction(offered: Reply, *, was_suggested: bool) -> list[Text]:
         return [Text("Nothing is saved or changed until you confirm it.")]
     if was_suggested:
         return [Text("Nothing was saved or changed: the model suggested nothing new to keep.")]
-    return [Text("Nothing was saved or changed. To save something, say: remember that …")]
+    return [Text("Nothing was saved or changed just now. To save something, say: remember that …")]
 
 
 async def _run(

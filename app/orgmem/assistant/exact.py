@@ -10,14 +10,22 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from orgmem import guard
-from orgmem.assistant.identifiers import find_identifiers, is_url, locate_identifiers
+from orgmem.assistant.fragments import made_whole
+from orgmem.assistant.identifiers import (
+    ELLIPSIS,
+    find_identifiers,
+    is_url,
+    locate_identifiers,
+    resembles,
+)
 from orgmem.domain.entries import Entry
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.resources import compute
 
 URL_SLIP = 3  # characters; any more, and it is another page
-_ELLIPSIS = re.compile(r"…|\.\.\.")
-_CLOSERS = re.compile(r"[`*)>]{0,3}(?<!```)")
+_CLOSERS = re.compile(r"[*)>]{0,3}")
+_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
+_FOREIGN = "not from memory"
 
 _holders: WeakKeyDictionary[Snapshot, dict[str, Entry]] = WeakKeyDictionary()
 
@@ -25,7 +33,7 @@ _holders: WeakKeyDictionary[Snapshot, dict[str, Entry]] = WeakKeyDictionary()
 def identifiers_in(*texts: str) -> set[str]:
     """With those inside URLs, such as the address in an explorer's link."""
     found = {identifier for text in texts for identifier in find_identifiers(text)}
-    return found.union(*(find_identifiers(url.replace("://", " ")) for url in found if is_url(url)))
+    return found.union(*(find_identifiers(url.replace("/", " ")) for url in found if is_url(url)))
 
 
 def holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
@@ -65,7 +73,7 @@ class Provenance:
         return all(
             identifier in self.stored or identifier in self.typed
             for text in texts
-            for identifier in find_identifiers(text)
+            for identifier in find_identifiers(made_whole(text, self.stored))
         )
 
     def is_all_stored(self, text: str) -> bool:
@@ -83,32 +91,46 @@ class Provenance:
     def check_reply(self, text: str, former: Mapping[str, Entry]) -> Checked:
         """Withhold near misses, and mark what is former or from nowhere."""
         formerly = {_folded(identifier): entry for identifier, entry in former.items()}
-        pieces, garbled, done = [], {}, 0
+        garbled: dict[str, Entry] = {}
+        pieces = [self._checked(piece, formerly, garbled) for piece in _CODE.split(text)]
+        return Checked("".join(pieces), tuple(garbled.values()))
+
+    def _checked(self, text: str, formerly: Mapping[str, Entry], garbled: dict[str, Entry]) -> str:
+        """One stretch of prose or of code. Code has to stay runnable, so its marks follow it."""
+        is_code, is_block = _CODE.fullmatch(text), text.startswith("```")
+        pieces, marks, done = list[str](), list[str](), 0
         for start, written in locate_identifiers(text):
             identifier, end = self._spelled_out(written), start + len(written)
             pieces.append(text[done:start])
             done = end
             if identifier in self.stored:
-                pieces.append(identifier)
+                # SQL compares strings by case, and chains' tables hold them in lower case.
+                is_literal = is_code and text[start - 1] == "'" and written == identifier.lower()
+                pieces.append(written if is_literal and written[:2] == "0x" else identifier)
             elif entry := self._nearly(identifier):
                 pieces.append(f"[withheld: close to {entry.key}, but not the stored value]")
                 garbled[entry.id] = entry
+            elif not (mark := self._mark(identifier, formerly)):
+                pieces.append(identifier)
+            # A former value in a block is marked in place, so that it is not run unseen.
+            elif is_code and (mark == _FOREIGN or not is_block):
+                pieces.append(identifier)
+                marks.append(f"\n({mark}: `{identifier}`)" if is_block else f" ({mark})")
             else:
-                closers = _CLOSERS.match(text, end)
-                done = closers.end() if closers else end
-                pieces += identifier, text[end:done], self._mark(identifier, formerly)
-        return Checked("".join([*pieces, text[done:]]), tuple(garbled.values()))
+                done = closers.end() if (closers := _CLOSERS.match(text, end)) else end
+                pieces.append(f"{identifier}{text[end:done]} ({mark})")
+        return "".join([*pieces, text[done:], *dict.fromkeys(marks)])
 
-    def _mark(self, identifier: str, formerly: Mapping[str, Entry]) -> str:
+    def _mark(self, identifier: str, formerly: Mapping[str, Entry]) -> str | None:
         if entry := formerly.get(_folded(identifier)):
-            return f" (a former value of {entry.key}, no longer current)"
-        return "" if identifier in self.typed | self.fetched else " (not from memory)"
+            return f"a former value of {entry.key}, no longer current"
+        return None if identifier in self.typed or identifier in self.fetched else _FOREIGN
 
     def _spelled_out(self, written: str) -> str:
         """The one known identifier that this is in another letter case, or shortened."""
         if written in self.stored:
             return written
-        head, *tail = [written] if is_url(written) else _ELLIPSIS.split(_folded(written))
+        head, *tail = [written] if is_url(written) else ELLIPSIS.split(_folded(written))
         for known in (self.stored, self.typed, self.fetched):
             same = [
                 each
@@ -123,32 +145,24 @@ class Provenance:
     def _nearly(self, identifier: str) -> Entry | None:
         """The entry that holds something easily taken for this."""
         if not is_url(identifier):
-            near = next((each for each in self.stored if _resembles(identifier, each)), None)
+            near = next((each for each in self.stored if resembles(identifier, each)), None)
             return self.stored[near] if near else None
         for inner in identifiers_in(identifier) - {identifier}:
             if self._spelled_out(inner) not in self.stored and (entry := self._nearly(inner)):
                 return entry
         closest = process.extractOne(
-            identifier, list(self.stored), scorer=Levenshtein.distance, score_cutoff=URL_SLIP
+            identifier,
+            list(self.stored),
+            scorer=Levenshtein.distance,
+            processor=_folded,
+            score_cutoff=URL_SLIP,
         )
         return self.stored[closest[0]] if closest else None
 
 
 def _folded(identifier: str) -> str:
-    """Hex means the same in either case, and a URL the same with a final slash."""
+    """Hex means the same in either case, and a URL the same without its scheme or final slash."""
     if is_url(identifier):
-        return identifier.removesuffix("/")
-    is_hex = re.fullmatch(r"(?i)(?:0x)?[0-9a-f.…-]+", identifier)
-    return identifier.lower() if is_hex else identifier
-
-
-def _resembles(written: str, stored: str) -> bool:
-    if is_url(stored):
-        return False
-    a, b = (each.lower().removeprefix("0x") for each in (written, stored))
-    if _ELLIPSIS.search(a):
-        return a[:4] == b[:4] or a[-4:] == b[-4:]
-    # The same ends around another middle is how address poisoning works.
-    if (a[:4], a[-4:]) == (b[:4], b[-4:]) or a in b:
-        return True
-    return Levenshtein.distance(a, b, score_cutoff=len(b) // 4) <= len(b) // 4
+        return identifier.removeprefix("https://").removesuffix("/")
+    is_caseless = re.fullmatch(r"(?i)(?:0x)?[0-9a-f.…* -]+|.+\.eth", identifier)
+    return identifier.lower() if is_caseless else identifier

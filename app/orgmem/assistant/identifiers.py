@@ -2,19 +2,26 @@
 
 import re
 
+from rapidfuzz.distance import Levenshtein
+
 from orgmem.domain.addresses import find_addresses
 
+ELLIPSIS = re.compile(r" ?(?:…|\.{2,}|\*{3,}) ?")
+
 _CANDIDATE = re.compile(
-    r"""https?://[^\s<>"'`|“”‘’\u3000-\u303f\uff00-\uffef]+
-      | (?<![0-9A-Za-z])(?:
-            0x[0-9a-f]{2,20}+(?:…|\.\.\.)[0-9a-f]*+  # shortened, as wallets show them
+    r"""(?:https?://|(?<![0-9a-z.@/-])(?:[0-9a-z-]++\.)+(?:com|org|net|io|app|dev|xyz|fi)(?=/))
+            [^\s<>"'`|“”‘’\u3000-\u303f\uff00-\uffef]+
+      | (?<![0-9a-z.-])(?:[0-9a-z-]++\.)+eth(?![0-9a-z(]|\.\w)  # an ENS name
+      | (?<![0-9A-Za-z])(?:  # first as wallets shorten them, then whole
+            0x[0-9a-f]{2,39}+(?:\ ?(?:…|\.{2,}|\*{3,})\ ?[0-9a-f]{3,}+\b|…|\.\.\.)
+          | (?=[a-z]{0,7}\d)(?=\d{0,7}[a-z])[0-9a-z]{4,8}+(?:…|\.\.\.)[0-9a-z]{4,8}+\b
           | 0x[0-9a-f]{10}[0-9a-z]*+
           | [0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}(?![0-9A-Za-z])
           | [0-9A-Za-z]{18,}+
         )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_HASH = re.compile(r"0[xX].+|.+-.+|(?=.*[a-fA-F])[0-9a-fA-F]{32,}")
+_HASH = re.compile(r"0[xX].+|.+[-.…].+|(?=.*[a-fA-F])[0-9a-fA-F]{32,}")
 _MIXED = re.compile(r"(?=(?:\D*\d){2})(?=.*[A-Za-z]).{32,}")  # a signature, or a damaged address
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
 
@@ -40,7 +47,21 @@ def is_identifier(text: str) -> bool:
 
 
 def is_url(identifier: str) -> bool:
-    return "://" in identifier
+    return "/" in identifier
+
+
+def resembles(written: str, stored: str) -> bool:
+    """Whether an address or a hash is easily taken for a stored one."""
+    if is_url(stored):
+        return False
+    a, b = (each.lower().removeprefix("0x") for each in (written, stored))
+    if ELLIPSIS.search(a):
+        head, *_, tail = ELLIPSIS.split(a)
+        return b.startswith(head[:4]) or (len(tail) >= 4 and b.endswith(tail[-4:]))
+    # The same ends around another middle is how address poisoning works.
+    if (a[:4], a[-4:]) == (b[:4], b[-4:]) or a in b:
+        return True
+    return Levenshtein.distance(a, b, score_cutoff=len(b) // 4) <= len(b) // 4
 
 
 def _without_closers(url: str) -> str:

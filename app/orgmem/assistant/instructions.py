@@ -1,12 +1,13 @@
 """Carries out requests to change memory. All but a typed yes end in a card."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
 from orgmem import guard
-from orgmem.assistant import intents
+from orgmem.assistant import grammar, intents
 from orgmem.assistant.grammar.saving import remember
 from orgmem.assistant.replies import Reply, Text
 from orgmem.assistant.turn import Turn
@@ -19,6 +20,8 @@ from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.domain.threads import PastExchange
 
 RECENT = timedelta(minutes=10)  # how long a typed yes or no can mean a card
+
+_SAY_WHAT = "Say what to remember, as in: remember that our main chain is Base."
 
 
 async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:
@@ -78,10 +81,9 @@ async def _scope_for_edit(turn: Turn, edit: intents.Edit) -> Scope:
         if first.key in view.snapshot.unreadable:
             return view.where.scope
         with suppress(NotStored):
-            if isinstance(first, Restore):
-                return (await turn.session.history.of(first.key, view.where.scope, limit=1))[
-                    0
-                ].scope
+            if isinstance(first, Restore):  # a deleted key is in the scope that has its history
+                await turn.session.history.of(first.key, view.where.scope, limit=1)
+                return view.where.scope
     raise turn.not_stored(first.key)
 
 
@@ -100,17 +102,21 @@ async def _own_past(turn: Turn) -> list[PastExchange]:
 
 
 async def _last_said(turn: Turn, that: intents.RememberThat) -> intents.Remember:
-    past = await _own_past(turn)
-    if not past or not (said := past[0].exchange.said) or said.rstrip().endswith("?"):
-        raise InvalidInput("Say what to remember, as in: remember that our main chain is Base.")
+    """Only the asker's own words, and only if nobody has spoken since."""
+    past = await turn.past()
+    if past and past[-1].exchange.asker.id != turn.session.actor.id:
+        raise InvalidInput(f"The last message here was someone else's. {_SAY_WHAT}")
+    said = past[-1].exchange.said if past else ""
     if guard.BLANK in said:
         raise GuardRefusal("That message held a secret, so it is not offered for saving.")
-    read = remember(said, turn.known, that.scope)
+    read = grammar.read(said, turn.known) or remember(said, turn.known)
+    is_idle = said.rstrip().endswith("?") or (re.fullmatch(r"[A-Za-z]*\W*", said) and not that.key)
+    if is_idle or not isinstance(read, intents.Remember):
+        raise InvalidInput(_SAY_WHAT)
+    saves = read.saves
     if that.key:
-        return replace(
-            read, saves=(Save(that.key, said if read.saves[1:] else read.saves[0].value),)
-        )
-    return read
+        saves = (Save(that.key, said if saves[1:] else saves[0].value),)
+    return intents.Remember(saves, scope=that.scope or read.scope)
 
 
 async def _settle(turn: Turn, yes: bool) -> Reply:

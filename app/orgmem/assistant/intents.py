@@ -20,6 +20,7 @@ FORMATS: dict[str, Format] = {
 class _Intent:
     scope: ScopeKind | None = None  # if the person named one
     tentative: bool = False  # a model reads this better, so it is acted on only without one
+    is_partial: bool = False  # the message says more than this
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from orgmem.assistant.replies import (
     History,
     Listing,
     Part,
-    Recalled,
     Review,
     Text,
     ValueAt,
@@ -76,11 +75,7 @@ async def _values(turn: Turn, key: str) -> list[Part]:
         found = await turn.session.read.find(key)
     except NotStored:
         raise turn.not_stored(key) from None
-    today = turn.today
-    values = [
-        Recalled(each.entry, each.where, each.entry.is_due_for_review(today)) for each in found
-    ]
-    return [*disagreement(found), *values]
+    return [*disagreement(found), *(turn.recalled(each.entry) for each in found)]
 
 
 def disagreement(found: Sequence[Found]) -> list[Text]:

@@ -8,7 +8,7 @@ from orgmem.assistant.connections import Connections
 from orgmem.assistant.conversation import converse
 from orgmem.assistant.instructions import carry_out
 from orgmem.assistant.questions import answer
-from orgmem.assistant.replies import Answer, Refusal, Reply, Text
+from orgmem.assistant.replies import Answer, Recalled, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.errors import Misconfigured, ModelFailed, NotStored, RateLimited
 from orgmem.domain.requests import Restore
@@ -39,7 +39,7 @@ async def route(turn: Turn, intent: intents.Intent | None, connections: Connecti
     if not await connections.has_model_for(turn.session):
         return await _without_model(turn, intent, absence, _why_no_model(connections))
     try:
-        reply = await converse(turn, connections, is_question=isinstance(intent, intents.Question))
+        reply = await converse(turn, connections, intent)
     except (ModelFailed, RateLimited, Misconfigured) as failure:
         fallback = await _without_model(turn, intent, absence, "Explicit requests still work.")
         return replace(fallback, parts=(Refusal.of(failure), *fallback.parts))
@@ -67,8 +67,8 @@ async def _without_model(
     if absence or not intent:
         return Reply((absence or Text(f"{why} {_WHAT_WORKS}"),))
     reply = await direct(turn, intent)
-    if isinstance(intent, intents.Get):
-        lead = Text("I can't work that out by myself, but memory holds this.")
+    if isinstance(intent, intents.Get) and isinstance(reply.parts[-1], Recalled):
+        lead = Text("I can only tell you what memory holds, which is this.")
         return replace(reply, parts=(lead, *reply.parts))
     return reply
 

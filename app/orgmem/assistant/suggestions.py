@@ -15,7 +15,7 @@ from orgmem.domain.keys import fold_key
 from orgmem.domain.proposals import Ending
 from orgmem.domain.requests import Delete, Request, Save
 from orgmem.domain.scopes import Scope, ScopeKind
-from orgmem.domain.threads import Offer, PastExchange
+from orgmem.domain.threads import Exchange, Offer, PastExchange
 
 TOOLS = ("propose", "delete")
 MAX_SUGGESTIONS = 20
@@ -39,18 +39,21 @@ def read_save(call: Call) -> Save | None:
     return None
 
 
+def _plain(value: str) -> str:
+    return value.strip().removesuffix(".").casefold()
+
+
+def _words(text: str) -> set[str]:
+    return set(fold_key(text).split("_"))
+
+
 class Suggestions:
     """One turn's suggestions. Nothing here commits, unless a project's auto-save is on."""
 
     def __init__(self, turn: Turn, past: Sequence[PastExchange], provenance: Provenance) -> None:
         self._turn = turn
         self._provenance = provenance
-        self._declined = {
-            offer.value_digest
-            for each in past
-            if each.ending is Ending.CANCELLED
-            for offer in each.exchange.offers
-        }
+        self._declined = [each.exchange for each in past if each.ending is Ending.CANCELLED]
         self._by_scope: dict[Scope, dict[str, Request]] = defaultdict(dict)
         self._problems: dict[str, Refusal] = {}
 
@@ -97,13 +100,23 @@ class Suggestions:
             self._problem(_MALFORMED)
 
     def _is_news(self, key: str, value: str) -> bool:
-        if Offer.of(Content(key=key, value=value)).value_digest in self._declined:
+        if any(self._repeats(declined, key, value) for declined in self._declined):
             return False
-        same = [e for view in self._turn.views for e in view.entries if e.value == value.strip()]
-        if any(entry.key == key for entry in same):
-            return False
-        # Under another key, it is a recalled value coming back, unless the person just wrote it.
-        return not same or len(value) < _TELLING_CHARS or value in self._turn.text
+        entries = [entry for view in self._turn.views for entry in view.entries]
+        if value.strip() in self._turn.text:  # the person just wrote it
+            return not any(entry.key == key and entry.value == value.strip() for entry in entries)
+        # A recalled value coming back, under its own key or another.
+        same = {entry.key for entry in entries if _plain(entry.value) == _plain(value)}
+        return key not in same and (not same or len(value) < _TELLING_CHARS)
+
+    def _repeats(self, declined: Exchange, key: str, value: str) -> bool:
+        """Whether this is a declined offer again, in the same words or in others."""
+        digest = Offer.of(Content(key=key, value=value)).value_digest
+        if any(offer.value_digest == digest for offer in declined.offers):
+            return True
+        words, said_then = _words(value), _words(declined.said)
+        is_alike = words <= said_then or any(offer.key == key for offer in declined.offers)
+        return is_alike and not words & (_words(self._turn.text) - said_then)
 
     async def _scope_for(self, save: Save, personal: bool) -> Scope:
         turn = self._turn

@@ -37,9 +37,9 @@ _STORED = vocabulary(
 )
 _AROUND = vocabulary(
     "show list display dump give tell print view see what whats which s is are do does can i me "
-    "us you your youve ve have has we got that the all of in about our my this so far currently "
+    "us u you your youve ve have has we got that the all of in about our my this so far "
     "for right now there full whole entire on a contents things org organization organisation team "
-    "company shared personal channel project"
+    "currently company shared personal channel project"
 )
 _ASKING = vocabulary(
     "what whats wat which who where when is are do does did can could we you i me us anyone "
@@ -107,6 +107,7 @@ def audit(found: re.Match[str], known: Known) -> Intent | None:
     r"(?:history|revisions|changes(?= (?:of|for|to))|(?:previous|old|earlier) (?:value|version)s?)"
     rf" (?:(?:of|for|to|on) )?{NAME}{_END}",
     rf"what (?:was|were|did) {NAME} (?:before[^\n]{{0,40}}|previously|used? to be){_END}",
+    rf"what (?:was|were) (?:the|our) previous {NAME}{_END}",
 )
 def history(found: re.Match[str], known: Known) -> Intent | None:
     # A deleted entry is not among the known names, so the store is asked in any case.
@@ -168,12 +169,26 @@ def value(found: re.Match[str], known: Known) -> Intent | None:
 
 @rule(
     rf"(?:is|are) {NAME} (?:still )?\S+{_END}",
-    rf"how(?:'s| is| are) {NAME} (?:doing|performing|looking)(?: today)?{_END}",
+    rf"how(?:'s| is| are| did| has| have) {NAME} (?:do|perform|look)[^\n]{{0,30}}",
+    rf"how \w+ (?:is|are)(?: in)? {NAME}{_END}",
 )
 def about_a_value(found: re.Match[str], known: Known) -> Intent | None:
     """Only a model can answer these, but without one the entry is still the best reply."""
-    entry = known.names.find(found["name"])
-    return Get((entry.key,), tentative=True) if entry else None
+    if not (entry := known.names.find(found["name"])):
+        return None
+    return Get((entry.key, *known.names.mentioned_in(entry)), tentative=True)
+
+
+@rule(
+    rf"(?:{_SHOW_ME} )?(?:the balance (?:of|in) {NAME}|(?P<owner>[^\n]{{1,100}}?) balances?){_END}"
+)
+def balance(found: re.Match[str], known: Known) -> Intent | None:
+    """A balance is never stored, but the address at which to look it up may be."""
+    name = found["name"] or found["owner"]
+    entry = known.names.address_of(name)
+    if not entry or known.names.find(f"{name} balance"):
+        return None
+    return Get((entry.key,), tentative=True)
 
 
 @rule(r"[^\n]{1,150}")

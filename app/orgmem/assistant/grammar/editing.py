@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 from itertools import islice
 
+from orgmem.assistant.grammar.facts import MAX_CLAUSES_CHARS, is_detailed, new_value
 from orgmem.assistant.grammar.names import is_marked, key_for, key_meant
 from orgmem.assistant.grammar.rules import NAME, Known, rule
-from orgmem.assistant.grammar.wording import MEMORY, cut_value, pattern, scope_named, unquote
+from orgmem.assistant.grammar.wording import MEMORY, pattern, scope_named, unquote
 from orgmem.assistant.identifiers import is_identifier
 from orgmem.assistant.intents import Edit, Intent, Promote, Remember, Settle, Undo
-from orgmem.domain.dates import find_span
+from orgmem.domain.dates import find_span, has_relative_date
 from orgmem.domain.entries import Entry, Relation
 from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
 from orgmem.domain.scopes import ScopeKind
@@ -17,13 +18,24 @@ from orgmem.domain.scopes import ScopeKind
 _IN_MEMORY = rf"(?P<where> (?:from|in|out of) {MEMORY})?"
 _OTHER = r"(?P<other>[^\n]{1,100}?)"
 _END = r"[.!]*"
+_MOVED = r"(?:changed|moved|switched)"
+_NEWS = (
+    r"(?P<value>[^\n?]{1,300}?)"
+    r"(?P<request>[,.;] (?:please |pls )?(?:fix|update|change) (?:it|that)[.!]*)?"
+)
 
 _BECOMES = pattern(
     rf"{_IN_MEMORY}(?: from [^\n]{{1,100}}?)?"
-    r"(?: (?:(?:over )?to(?: be)?|with)(?: this[:?.]?\s*(?=```)| this:\s*|:\s*| )"
+    r"(?: (?:(?:over |back )?to(?: be)?|with)(?: this[:?.]?\s*(?=```)| this:\s*|:\s*| )"
     r"|\s*(?:=|->|→)\s*|:\s+|, it(?:'s| is) now |\s*(?=```))"
 )
-_INSTEAD = pattern(r",?\s(?:instead(?: of \S+)?|going forward|from now on)[.!]?$")
+_AND = pattern(r",? and |, ")
+# Points at a value without giving it, or holds for one occasion.
+_LEFT_OPEN = pattern(
+    r"(?:this|that|it|(?:something|whatever)\b[^\n]{0,40}|the \w+ one"
+    r"|[^\n]{1,40} for this \w+)[.!]*"
+)
+_OPEN_LIST = pattern(r"[^\n]+, (?:(?!\b(?:and|or)\b)[^\n,])+(?<!\.)")
 _HEAD_CHARS = 300
 _SPLITS_TRIED = 4
 _SWITCHES = {
@@ -42,11 +54,6 @@ def _edit(found: re.Match[str], *requests: Request) -> Edit:
 
 def _scope(where: str | None, name: str) -> ScopeKind | None:
     return scope_named(where or "") or (ScopeKind.PERSONAL if name[:3].lower() == "my " else None)
-
-
-def _new_value(text: str) -> str:
-    aside = None if "\n" in text else _INSTEAD.search(text, max(0, len(text) - 80))
-    return cut_value(text[: aside.start()] if aside else text)
 
 
 def _key(found: re.Match[str], known: Known) -> str | None:
@@ -68,36 +75,58 @@ def yes_or_no(found: re.Match[str], known: Known) -> Intent | None:
 
 
 @rule(
-    r"(?P<verb>update|change|set|replace|switch|correct|fix|edit|modify|overwrite|adjust|bump|raise"
+    r"(?:update|change|set|replace|switch|correct|fix|edit|modify|overwrite|adjust|bump|raise"
     r"|lower|increase|reduce):? (?P<rest>.+)"
 )
 def update(found: re.Match[str], known: Known) -> Intent | None:
     rest = found["rest"]
-    # A name may itself hold a "to", so each is tried until the words before it are a key.
-    splits = [
-        (rest[: to.start()], to["where"], _new_value(rest[to.end() :]))
-        for to in islice(_BECOMES.finditer(rest[:_HEAD_CHARS]), _SPLITS_TRIED)
-        if rest[to.end() :].strip()
-    ]
     if rest.endswith("?") and "\n" not in rest:
         return None
-    for name, where, value in splits:
+    splits = _splits(rest)
+    for name, where, text in splits:
         if entry := known.names.find(name):
-            return Edit((Save(entry.key, value),), scope=_scope(where, name))
-    for name, where, value in splits[:1]:
-        is_new = is_identifier(value) or "_" in name or found["verb"].lower() == "set"
+            saves = _updates(entry, text, known)
+            return Edit(saves, scope=_scope(where, name)) if saves else None
+    for name, where, text in splits[:1]:
+        value = new_value(text)
+        is_set = found[0].lower().startswith("set our ") and is_detailed(value)
+        is_new = is_identifier(value) or "_" in name or is_set
         if is_new and is_marked(name) and (key := key_for(name)):
             return Remember((Save(key, value),), scope=_scope(where, name), tentative=True)
     return None
 
 
+def _splits(text: str) -> list[tuple[str, str | None, str]]:
+    """Each reading as a name, a scope and a value. A name may itself hold a "to"."""
+    return [
+        (text[: to.start()], to["where"], text[to.end() :])
+        for to in islice(_BECOMES.finditer(text[:_HEAD_CHARS]), _SPLITS_TRIED)
+        if text[to.end() :].strip()
+    ]
+
+
+def _updates(entry: Entry, text: str, known: Known) -> tuple[Save, ...]:
+    """The entry's new value and those of any `and Y to B`, or none if one is left open."""
+    later: tuple[Save, ...] = ()
+    is_sentence = len(text) <= MAX_CLAUSES_CHARS and "\n" not in text
+    for joint in _AND.finditer(text) if is_sentence else ():
+        name, _, value = next(iter(_splits(text[joint.end() :])), ("", None, ""))
+        if other := known.names.find(name):
+            if other.scope != entry.scope or not (later := _updates(other, value, known)):
+                return ()
+            text = text[: joint.start()]
+            break
+    return () if _LEFT_OPEN.fullmatch(text) else (Save(entry.key, new_value(text, entry)), *later)
+
+
 @rule(
-    rf"{NAME} (?:(?P<outright>is now|are now|(?:has |have )?(?:changed|moved) to"
-    r"|(?:has )?changed[,.;:] it's(?: now)?|should (?:now )?be)|is|are) (?P<value>[^\n?]{1,300}?)"
-    r"(?P<request>[,.;] (?:please |pls )?(?:fix|update|change) (?:it|that)[.!]*)?"
+    rf"{NAME} (?:(?P<outright>is now|are now|(?:has |have )?{_MOVED} to"
+    rf"|(?:has )?changed[,.;:] it's(?: now)?|should (?:now )?be)|is|are) {_NEWS}",
+    rf"we(?:'ve| have)? (?P<outright>{_MOVED}) {NAME} to {_NEWS}",
 )
 def correction(found: re.Match[str], known: Known) -> Intent | None:
-    entry, value = known.names.find(found["name"]), _new_value(found["value"])
+    entry = known.names.find(found["name"])
+    value = new_value(found["value"], entry)
     is_meant = found["outright"] or found["request"] or is_identifier(value)
     if not entry or not is_meant or not _could_replace(entry, value):
         return None
@@ -108,17 +137,18 @@ def _could_replace(entry: Entry, value: str) -> bool:
     """`The wallet is now empty` is news, not a new value."""
     if is_identifier(entry.value):
         return is_identifier(value)
+    if has_relative_date(value) or len(value.split()) > len(entry.value.split()) + 2:
+        return False
     if any(character.isdigit() for character in entry.value[:20]):
         return any(character.isdigit() for character in value)
-    return value[:1].isupper() and len(value.split()) <= 3
+    return value[:1].isupper()
 
 
 @rule(rf"(?:add|append) {_OTHER} to {NAME}{_END}")
 def extend_list(found: re.Match[str], known: Known) -> Intent | None:
     entry = known.names.find(found["name"])
-    if not entry or ", " not in entry.value or "\n" in entry.value or entry.value.endswith("."):
+    if not entry or not _OPEN_LIST.fullmatch(entry.value) or not key_for(item := found["other"]):
         return None
-    item = found["other"]
     value = f"{entry.value}, {unquote(item) or item}"
     save = Save(entry.key, value, expect_revision=entry.revision)
     return Edit((save,), scope=entry.scope.kind, tentative=True)

@@ -5,15 +5,18 @@ import re
 from orgmem.assistant.grammar.names import key_for
 from orgmem.assistant.grammar.wording import cut_value, pattern, unquote, vocabulary
 from orgmem.assistant.identifiers import is_identifier
+from orgmem.domain.entries import Entry
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.requests import Save
 
 MAX_CLAUSES_CHARS = 1000  # anything longer is one pasted text, not several facts
 KEY_WORDS = 5
+TERSE_WORDS = 4
+REMARK_CHARS = 300
 
 _IS = r"is|are|should be|will be|equals|means|stands for|refers to|lives?(?= at (?:0x|http))"
 _AFTER_IS = r" now| called|(?: located| deployed| hosted)? at(?= (?:0x|http))"
-_SIGN = r"\s*(?:=>?|->|→)\s*|:\s+|:(?=0x)|(?: as)?:?\s*(?=```)"
+_SIGN = r"\s*(?:=>?|->|→)\s*|:\s+|:(?=0x)|[?,.] it(?:'s| is) |(?: as)?:?\s*(?=```)"
 _STATEMENT = pattern(
     r"(?P<name>[^\n]{1,100}?)"
     rf"(?: (?P<verb>{_IS})(?:{_AFTER_IS})?(?::\s*| )|{_SIGN})"
@@ -36,6 +39,12 @@ _NOT_A_VALUE = pattern(r"(?:not|no longer|never|always|only|being|going|also|sti
 _BULLET = re.compile(r"^\s*(?:[-*•◦–]|\d{1,2}[.)])\s+")
 _JOINT = pattern(r"(?:[,;.]\s(?:and )?|\sand )(?:also )?(?:that )?")
 _SUBORDINATE = pattern(r"""\b(?:is|are|where|when|if|that|which|unless|because)\b|["“`(=]""")
+_FROM_NOW = pattern(r",?\s(?:instead(?: of \S+)?|going forward|from now on)[.!]?$")
+# Where talk about a new value begins: the reason for it, the old value, or the next sentence.
+_ASIDE = pattern(
+    r",?\s(?:(?:because|instead of)\s|please[,.]|(?:starting |from |as of )?now[.!]?$)"
+    r"|(?:[,.!]|\s[-—–])\s(?:not|it|we|i|that)\b|[.!]\sthe\s"
+)
 _FILLER = vocabulary(
     "a an the our my we i you to of in on at for and or is are be it that this than with"
 )
@@ -94,6 +103,25 @@ def loose_fact(text: str) -> Save:
     words = fold_key(re.sub(r"https?://|['’]", "", value[:200])).split("_")
     telling = [word for word in words if word not in _FILLER and len(word) < 20]
     return Save("_".join(telling[:KEY_WORDS])[:MAX_KEY_CHARS].strip("_") or "note", value)
+
+
+def is_detailed(value: str) -> bool:
+    """A figure, a name or a whole phrase, as against the `great` or `broken` of a remark."""
+    return bool(re.search(r"[^a-z\s.!]", value)) or len(value.split()) > 2
+
+
+def new_value(text: str, entry: Entry | None = None) -> str:
+    """Where one name, figure or address replaces another, a remark after it is no part of it."""
+    if "\n" in text or unquote(text.strip().rstrip(".!")):
+        return cut_value(text)
+    aside = _ASIDE.search(text) if len(text) <= REMARK_CHARS else None
+    if not (aside and entry and _is_terse(entry.value) and _is_terse(text[: aside.start()])):
+        aside = _FROM_NOW.search(text, max(0, len(text) - 80))
+    return cut_value(text[: aside.start()] if aside else text)
+
+
+def _is_terse(value: str) -> bool:
+    return is_identifier(value) or (len(value.split()) <= TERSE_WORDS and not value[:1].islower())
 
 
 def _listed(text: str) -> tuple[Save, ...]:

@@ -6,11 +6,13 @@ from functools import lru_cache
 
 from orgmem.assistant.grammar.wording import is_slip, pattern, unquote, vocabulary
 from orgmem.assistant.identifiers import find_identifiers, is_identifier, is_url
+from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.snapshots import Snapshot
 
 MAX_NAME_WORDS = 7
+MAX_MENTIONS = 5
 
 _DETERMINER = pattern(r"(?:our|the|my) (?:(?:team|org|company)'s )?")
 _WRAPPING = pattern(
@@ -82,6 +84,32 @@ class Names:
         parts = re.split(r",? and |, ", phrase)
         entries = [self.find(part) for part in parts] if len(parts) > 1 else []
         return list(filter(None, entries)) if all(entries) else []
+
+    def address_of(self, owner: str) -> Entry | None:
+        """The address that `our treasury` stands for, if only one key can be meant."""
+        words = _words(key_meant(owner) or "")
+        found = {
+            entry.key: entry
+            for snapshot in self._snapshots
+            for entry in snapshot.entries
+            if words
+            and words in (_words(entry.key), _words(entry.key)[:-1])
+            and find_addresses(entry.value[:100]) == [entry.value]
+        }
+        return next(iter(found.values())) if len(found) == 1 else None
+
+    def mentioned_in(self, entry: Entry) -> list[str]:
+        """The keys of the other entries that an entry's value speaks of."""
+        text = "_".join(("", *_words(fold_key(entry.value)), ""))
+        keys = [
+            key
+            for snapshot in self._snapshots
+            for key in snapshot.by_key
+            if "_" in key and "_".join(("", *_words(key), "")) in text
+        ]
+        owners = re.findall(r"(?i)\bour\s+(\w+)", entry.value)[:MAX_MENTIONS]
+        keys += (address.key for address in map(self.address_of, owners) if address)
+        return [key for key in dict.fromkeys(keys) if key != entry.key][:MAX_MENTIONS]
 
     def key(self, phrase: str) -> str | None:
         """The stored key that a phrase names, or else the one that it would have."""

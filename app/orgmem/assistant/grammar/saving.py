@@ -4,7 +4,10 @@ import re
 from dataclasses import replace
 
 from orgmem.assistant.grammar.facts import (
+    REMARK_CHARS,
+    is_detailed,
     loose_fact,
+    new_value,
     read_definition,
     read_fact,
     read_facts,
@@ -26,13 +29,14 @@ _WHERE = (
 )
 _THIS = r"(?:this|that|these|it|the following)"
 _KIND = r"(?P<kind>rule|decision|procedure)"
-_HOW = rf"(?:(?P<where> {_WHERE})| for (?:later|next time|(?:the )?future(?: reference)?)| down)*"
-# `remember` means only one thing. The rest need a named fact, or a colon, to be a request.
+_PAD = r" down| please"
+_HOW = rf"(?:(?P<where> {_WHERE})| for (?:later|next time|(?:the )?future(?: reference)?)|{_PAD})*"
+# `remember` means only one thing. Filing takes a colon to be a request, and a remark a fact.
 _STRONG = r"remember|memori[sz]e"
-_WEAK = (
-    r"save|store|note|record|add|commit|put|write|jot|keep in mind|(?:don't|do not) forget"
-    r"|(?:make|take|keep) (?:a )?(?:note|record)(?: of)?"
+_FILING = (
+    r"save|store|record|add|commit|put|write|jot|(?:make|take|keep) (?:a )?(?:note|record)(?: of)?"
 )
+_REMARKING = r"note|keep in mind|(?:don't|do not) forget"
 
 _LEADING_WHERE = pattern(rf"({_WHERE})[,:]? ")
 # `the limit is 5 ETH for the whole team` ends in part of the fact.
@@ -42,17 +46,23 @@ _AS_NAME = pattern(
     r"(?::(?!//)\s*|\s*\n|\s*(?=```|https?://))(?P<value>.+)"
 )
 _THIS_BEFORE_A_NAME = pattern(r"^this (?=[^\n:]{1,40}:\s)")
-_REMINISCING = pattern(
-    r"(?:when|how|what|who|where|why|me|us|(?:kids|guys|folks|friends)(?=,)"
-    r"|to(?! (?:always|never|use|include|exclude|show|report|format))"
-    r"|you(?! (?:should|must|always|never|can))"
-    r"|the (?:good |old )+(?:days|times)"
-    r"|(?:the |that )?(?:last |one )?(?:time|day|night)s? (?:we|i|you|when|the|our|it))\b"
+# What follows "remember" in talk: a reminder, a look back, a joke, or next to nothing.
+_REMINDER = pattern(
+    r"(?:how|what|who|where|why|me|(?-i:us))\b|(?:kids|guys|folks),"
+    r"|to (?!always|never|use|include|exclude|show|report|format)"
+    r"|(?:i \w+ )?your?\b(?!.*\b(?:should|must|always|never|can|is)\b)"
 )
-_JOKING = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk))[.!)]*$")
-_GRINNING = pattern(r"(?:[😀-😜🤣]|:joy:)$")
-_REMARK_CHARS = 300
+_LOOK_BACK = pattern(
+    r"(?:(?:the|that|last|one|good|old) )*(?:time|day|night)s?(?: (?:when|we|i|you|the|our|it)\b|$)"
+    r"|(?:back |last \w+ )?when\b(?!.*\b(?:is|are)\b)"
+)
+_JOKE = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk)|(?<!\bis\s)[😀-😜🤣]|:joy:)[.!)]*$")
+_NO_FACT = pattern(
+    r"(?:the|this|our|my|your)(?: [a-z]+){1,2}[.!]*"
+    r"|(?:no|every)(?:body|\s?one|thing)(?: (?-i:[a-z]+)){1,3}[.!]*"
+)
 _APPOINTMENT = pattern(r"\b(?:is|are|starts?) (?:at|in|due) \d|\b(?:on|by) \w{3,6}day\b")
+_STANDING = pattern(r"(?:our|we|always|never) ")
 _ABOUT_ME = pattern(r"my (?!team|company|org)|i(?:'m| am| prefer| like| work| live)\b")
 
 
@@ -60,7 +70,7 @@ def remember(text: str, known: Known, scope: ScopeKind | None = None) -> Remembe
     """Offer a text that is certainly meant to be saved, whether or not it names its facts."""
     text, scope = _without_scope(text, scope)
     saves = _named_facts(text) or (loose_fact(text),)
-    return Remember(tuple(_under_stored_key(save, known) for save in saves), scope=scope)
+    return Remember(tuple(_as_stored(save, text, known) for save in saves), scope=scope)
 
 
 def _without_scope(text: str, scope: ScopeKind | None) -> tuple[str, ScopeKind | None]:
@@ -78,13 +88,18 @@ def _named_facts(text: str) -> tuple[Save, ...]:
     return read_facts(text) or tuple(filter(None, [read_labelled(text)]))
 
 
-def _under_stored_key(save: Save, known: Known) -> Save:
+def _as_stored(save: Save, text: str, known: Known) -> Save:
+    """A fact about a stored entry is an update of it."""
     # No allowance for typos: a new fact under a like name is for the card to point out.
-    entry = known.names.find(save.key, typos=False)
-    return replace(save, key=entry.key) if entry else save
+    names = (save.key, save.key.removeprefix("new_"))
+    entry = next(filter(None, (known.names.find(name, typos=False) for name in names)), None)
+    if not entry or not save.value:
+        return save
+    is_unquoted = text.rstrip(".").endswith(save.value)
+    return Save(entry.key, new_value(save.value, entry) if is_unquoted else save.value)
 
 
-@rule(rf"(?:{_STRONG}|{_WEAK}) {_THIS}{_HOW}(?: (?:as|under) {NAME})?[.!]*")
+@rule(rf"(?:{_STRONG}|{_FILING}|{_REMARKING}) {_THIS}{_HOW}(?: (?:as|under) {NAME})?[.!]*")
 def previous_message(found: re.Match[str], known: Known) -> Intent | None:
     key = key_for(found["name"]) if found["name"] else None
     if found["name"] and not key:
@@ -93,9 +108,9 @@ def previous_message(found: re.Match[str], known: Known) -> Intent | None:
 
 
 @rule(
-    rf"(?:(?P<first>{_WHERE})[,:]? )?(?:(?P<strong>{_STRONG})|{_WEAK})"
-    rf"(?: (?:{_THIS}|an?)(?: {_KIND}| facts?| note| things)?"
-    rf"(?=\s*[:\n]| [-—–]| {_WHERE}| down| for |\s*```))?{_HOW}"
+    rf"(?:(?P<first>{_WHERE})[,:]? )?(?:(?P<strong>{_STRONG})|(?P<filing>{_FILING})|{_REMARKING})"
+    rf"(?: (?:{_THIS}|an?)(?: {_KIND}| facts?| note| things| entry)?"
+    rf"(?=\s*[:\n]| [-—–]| {_WHERE}|{_PAD}| for |\s*```))?{_HOW}"
     r"(?P<colon>\s*:|\s*\n| [-—–](?=\s))?(?P<comma>,)?(?P<that> that\b)?"
     r"(?:,?\s+|(?<=[:\n]))(?P<text>\S.*)"
 )
@@ -104,8 +119,10 @@ def verb_first(found: re.Match[str], known: Known) -> Intent | None:
     if not found["colon"] and _is_small_talk(text):
         return None
     # `remember, …` is as often a figure of speech as a request.
-    if not (found["colon"] or found["where"] or (found["strong"] and not found["comma"])):
-        return _if_it_is_a_fact(text, known, scope, introduced=bool(found["that"]))
+    is_outright = (found["strong"] and not found["comma"]) or (found["filing"] and found["colon"])
+    if not (is_outright or found["where"] or found["kind"]):
+        introduced = bool(found["that"] or found["colon"])
+        return _if_it_is_a_fact(text, known, scope, introduced=introduced)
     offer = remember(text, known, scope)
     if kind := found["kind"] and Kind(found["kind"].lower()):
         return replace(offer, saves=tuple(replace(save, kind=kind) for save in offer.saves))
@@ -120,11 +137,11 @@ def _if_it_is_a_fact(
         return None
     if _named_facts(text):
         named = remember(text, known, scope)
-        is_telling = is_marked(text) or re.search(r"```|=|\sas\s(?:our|the)\s", text)
-        has_detail = any(re.search(r"[\dA-Z]", save.value or "") for save in named.saves)
-        is_fact = is_telling or _holds_identifier(named) or (introduced and has_detail)
-        return named if is_fact else None
-    if introduced and (re.match(r"(?i)(?:our|we|always|never)\s", text) or find_identifiers(text)):
+        is_ours = is_marked(text) or re.search(r"\sas\s(?:our|the)\s", text)
+        has_detail = any(is_detailed(save.value or "") for save in named.saves)
+        is_formal = re.search(r"```|=|_", text) or _holds_identifier(named)
+        return named if is_formal or (has_detail and (is_ours or introduced)) else None
+    if introduced and (_STANDING.match(text) or find_identifiers(text)):
         return replace(remember(text, known, scope), tentative=True)
     return None
 
@@ -146,16 +163,16 @@ def verb_elsewhere(found: re.Match[str], known: Known) -> Intent | None:
 def definition(found: re.Match[str], known: Known) -> Intent | None:
     save = read_definition(found[0])
     # `When I say no, I mean it` defines nothing.
-    if not save or _JOKING.search(found[0][-20:]) or re.fullmatch(r"it\W*", save.value or ""):
+    if not save or _JOKE.search(found[0][-20:]) or re.fullmatch(r"it\W*", save.value or ""):
         return None
-    return Remember((_under_stored_key(save, known),))
+    return Remember((_as_stored(save, found[0], known),))
 
 
 @rule(r"(?P<text>our .{1,300})")
 def volunteered(found: re.Match[str], known: Known) -> Intent | None:
     """Nobody gives an address or a link its name in small talk."""
     save = None if _is_small_talk(found["text"]) else read_fact(found["text"])
-    offer = Remember((_under_stored_key(save, known),), tentative=True) if save else None
+    offer = Remember((_as_stored(save, found[0], known),), tentative=True) if save else None
     return offer if offer and _holds_identifier(offer) else None
 
 
@@ -163,10 +180,17 @@ def _holds_identifier(offer: Remember) -> bool:
     return any(is_identifier(save.value or "") for save in offer.saves)
 
 
+def is_about_the_team(text: str) -> bool:
+    return bool(re.search(r"(?i)\bour\s|_|```", text) or find_identifiers(text))
+
+
 def _is_small_talk(text: str) -> bool:
-    if "\n" in text or len(text) > _REMARK_CHARS:
+    if "\n" in text or len(text) > REMARK_CHARS:
         return False
-    # `remember when I say X I mean Y` looks back at nothing.
-    looks_back = _REMINISCING.match(text) and not read_definition(text)
-    grins = _GRINNING.search(text) and not read_fact(text)
-    return bool(looks_back or grins or _JOKING.search(text))
+    return bool(
+        _REMINDER.match(text)
+        or (_LOOK_BACK.match(text) and not read_definition(text))
+        or _JOKE.search(text)
+        or ("? " in text and not read_fact(text))
+        or _NO_FACT.fullmatch(text)
+    )

@@ -25,19 +25,22 @@ MEMORY = (
 
 _OPENER = pattern(
     r"(?:(?P<asks>(?:can|could|would|will) (?:you|u|we)(?: mind)?)"
-    r"|just so you know|hey(?: there)?|hi(?: there)?|hello|yo|ok(?:ay)?|oh|so|and|also|btw|now"
-    r"|just|bot|orgmem"
-    r"|please|pl[sz]|kindly|thanks|sorry|quick (?:question|q|one)|one more thing|go ahead and"
-    r"|i(?:'d like| would like| want| need)(?: you)? to|let's|make sure (?:you|to)"
-    r"|you can|going forward|from (?:now|here) on|fyi|heads up|actually|correction)"
+    r"|(?:hey|hi)(?: there)?|hello|yo|bot|orgmem|please|pl[sz]|kindly|thanks|sorry"
+    r"|ok(?:ay)?|oh|so|and|also|anyway|btw|now|just(?: so you know)?|actually|fyi|heads up"
+    r"|correction|quick (?:question|q|one)|one more thing|going forward|from (?:now|here) on"
+    r"|i(?:'d like| would like| want| need)(?: you)? to|let's|make sure (?:you|to)|you can"
+    r"|go ahead and)"
     r"[\s,.!:—–]++(?:- )?(?=\S)"
 )
 _CLOSER = pattern(
-    r"(?<!\bmany)(?<!\bis)(?<!\bto)(?:(?:[,;]| [-—–])? |,)"
-    r"(?:please|pl[sz]|thanks(?: a lot| so much)?|thank you|thx|cheers|🙏|:pray:"
+    r"(?<!\bis)(?<!\bto)(?<!\band)(?<!\bmany)(?:(?:[,;]| [-—–])? |,)"
+    r"(?:please|pl[sz]|(?:many )?thank(?:s| you)(?: a lot| (?:so|very) much)?|thx|ty|cheers"
+    r"|for (?:next time|future reference)|[🙏🙂😊👍]|:-?\)|:(?:pray|\+1|\w*smil\w+):"
     r"|(?<=,\s)ok(?:ay)?(?=\?))[.!?]*$"
 )
 _CLOSER_REACH = 40
+_QUESTION_MARK = pattern(r"\?(?: [a-z]+[.!]?)?$")  # with any one word of thanks
+_ASKS_ABILITY = pattern(r"remember (?:(?!\b(?:that|this|it|is|are|we|our|as)\b)[a-z\s])+\?")
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "„": "“", "«": "»", "「": "」"}
 _ABBREVIATION = pattern(r"(?:\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])|\.)\.$")
 _PADDED = pattern(
@@ -58,7 +61,9 @@ def without_courtesy(text: str) -> str:
     if "\n" not in text or text.count("```") == 2:
         while closer := _CLOSER.search(text, max(0, len(text) - _CLOSER_REACH)):
             text = text[: closer.start()].rstrip()
-        text = text.removesuffix("?") if asked else text
+        # `Can you remember things?` is a real question: it hands over nothing to remember.
+        if asked and not _ASKS_ABILITY.fullmatch(text):
+            text = _QUESTION_MARK.sub("", text)
     return re.sub(r"^(\*?)([A-Za-z]+)\1", lambda word: _verb(word[2], asked), text)
 
 
@@ -103,8 +108,8 @@ def cut_value(text: str) -> str:
     text = text.strip()
     if (quoted := unquote(text.rstrip(".!"))) is not None:
         return quoted
-    if (padded := _PADDED.fullmatch(text)) and is_identifier(padded[1].strip("`")):
-        return padded[1].strip("`")
+    if (padded := _PADDED.fullmatch(text)) and is_identifier(bare := padded[1].strip("`*<>")):
+        return bare
     is_prose = "\n" in text or ". " in text
     return text if is_prose or _ABBREVIATION.search(text[-6:]) else text.removesuffix(".")
 
