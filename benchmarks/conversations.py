@@ -98,7 +98,7 @@ async def ask(
 
 
 async def score(assistant: Assistant, settings: Settings, cases: list[dict], misses: bool) -> None:
-    asked, right, seconds, wrong_entries = Counter(), Counter(), [], 0
+    asked, right, seconds, wrong_entries, wrong_offers = Counter(), Counter(), [], 0, 0
     telemetry.events.addHandler(use := ModelUse())
     for case in cases:
         parts, took = await ask(assistant, settings, case)
@@ -106,6 +106,7 @@ async def score(assistant: Assistant, settings: Settings, cases: list[dict], mis
         asked[intent] += 1
         right[intent] += passed
         wrong_entries += gives_wrong_entry(case, parts)
+        wrong_offers += intent != "chat" and not passed and any(isinstance(p, Card) for p in parts)
         seconds.append(took)
         if misses and not passed:
             print(f"  missed {intent}: {case['say']!r}")
@@ -114,6 +115,7 @@ async def score(assistant: Assistant, settings: Settings, cases: list[dict], mis
     print("  " + ", ".join(f"{intent} {right[intent]}/{asked[intent]}" for intent in asked))
     print(f"  requests handled: {sum(map(right.get, requests))}/{sum(map(asked.get, requests))}")
     print(f"  offers on small talk: {asked['chat'] - right['chat']}/{asked['chat']}")
+    print(f"  wrong changes offered: {wrong_offers}")
     print(f"  wrong entries given: {wrong_entries}")
     print(f"  model calls: {len(use.input_tokens)}, input tokens: {sum(use.input_tokens):,}")
     print(f"  median turn: {statistics.median(seconds) * 1000:.1f} ms")
