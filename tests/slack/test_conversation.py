@@ -139,6 +139,23 @@ async def test_an_emoji_is_stored_as_its_characters(slack, stored):
     assert await stored() == {"greeting": "hello 🎉"}
 
 
+async def test_a_command_works_as_a_message_too_but_never_puts_a_token_in_one(slack, bot):
+    card = await slack.mention(MEMBER, GENERAL, "/remember our main chain is Base")
+    await slack.click(MEMBER, card, "confirm")
+
+    assert "Base" in (await slack.say(MEMBER, "/memory get main_chain")).text
+    assert "Home tab" in (await slack.say(MEMBER, "/memory connect")).text
+    assert not await (await bot.org.member(MEMBER)).tokens.list()
+
+
+async def test_a_private_channel_without_the_bot_is_told_to_invite_it(slack):
+    slack.members[PRIVATE].discard(BOT)
+
+    await slack.command(MEMBER, "/memory list", PRIVATE)
+
+    assert await slack.wait_for(MEMBER, "I have to be invited")
+
+
 async def test_commands_are_private_and_work_where_the_bot_is_not_a_member(slack, stored):
     slack.members[GENERAL].discard(BOT)
 

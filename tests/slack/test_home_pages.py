@@ -86,7 +86,7 @@ async def test_every_view_is_valid_at_fifty_full_entries(admin, bot, operator):
     assert all(key in listed for key in keys)
     for tab in Tab:
         assert "cannot be shown" not in (await admin.click(f"home_go:{tab}")).text
-    for n, key in enumerate(keys[:4]):
+    for n, key in [(0, keys[0]), (2, keys[2])]:  # between their two revisions, every kind of text
         assert full_size(units[(n + 1) % 4]) in (await admin.open(key)).text
         for way in ("Edit", "Rename", "Link", "Delete", "Purge", "History"):
             await admin.click(f"home_open:{key}")

@@ -60,10 +60,25 @@ def test_hostile_repeats_are_read_in_one_pass(unit):
     assert inert_markdown(text)
 
 
-def test_only_the_mention_that_addresses_the_bot_is_dropped():
-    assert without_address("<@UB>: our bot is <@UB>", "UB", anywhere=True) == "our bot is <@UB>"
-    assert without_address("list it <@UB|orgmem>", "UB", anywhere=True) == "list it"
-    assert without_address("our bot is <@UB>", "UB", anywhere=False) == "our bot is <@UB>"
+@pytest.mark.parametrize(
+    ("sent", "said"),
+    [
+        ("<@UB>: our bot is <@UB>", "our bot is <@UB>"),
+        ("*<@UB>* list it", "list it"),
+        ("hey <@UB>, list it", "hey list it"),
+        ("That is a good point. <@UB> list it", "That is a good point. list it"),
+        ("could you list it <@UB|orgmem>?", "could you list it ?"),
+        ("remember that our bot is <@UB>", "remember that our bot is <@UB>"),
+        ("remember that we ask <@UB> first", "remember that we ask <@UB> first"),
+    ],
+)
+def test_only_the_mention_that_addresses_the_bot_is_dropped(sent, said):
+    assert without_address(sent, "UB", in_channel=True) == said
+
+
+def test_in_a_dm_only_an_opening_mention_is_an_address():
+    assert without_address("<@UB> ask <@UB>", "UB", in_channel=False) == "ask <@UB>"
+    assert without_address("ask <@UB>", "UB", in_channel=False) == "ask <@UB>"
 
 
 @seeded

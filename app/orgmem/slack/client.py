@@ -33,6 +33,14 @@ _PASSING = {
     "service_unavailable",
 }
 
+_INVITE = "If that is a channel, I have to be invited to it first."
+_DOCTOR = "Whoever runs orgmem can find the cause with `orgmem doctor`."
+_ADVICE = {
+    "channel_not_found": _INVITE,
+    "not_in_channel": _INVITE,
+    **dict.fromkeys(("missing_scope", *_BAD_TOKEN), _DOCTOR),
+}
+
 
 class SlackFailed(Error):
     """`reason` is Slack's error code. Unlike the SDK's errors, this holds nothing that was sent."""
@@ -40,8 +48,8 @@ class SlackFailed(Error):
     code = "slack_failed"
 
     def __init__(self, method: str, reason: str) -> None:
-        super().__init__(f"The call to Slack's {method} failed ({reason}). Try again shortly.")
-        self.reason = reason
+        self.reason, self.advice = reason, _ADVICE.get(reason, "Try again shortly.")
+        super().__init__(f"The call to Slack's {method} failed ({reason}). {self.advice}")
 
     @property
     def may_pass(self) -> bool:

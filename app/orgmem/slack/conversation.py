@@ -1,9 +1,12 @@
 """Messages, slash commands and the shortcut: each goes to the assistant, and its reply back."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from orgmem.assistant.replies import Reply
+from orgmem.assistant.service import Command
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.people import Standing
@@ -16,6 +19,9 @@ from orgmem.slack.uploads.receiving import files_to_read, take_files
 from orgmem.slack.visit import Visit
 
 _STATUS_SECONDS = 3
+# Slack runs no command in a thread or after a mention, so there it arrives as a message.
+_COMMAND = re.compile(r"/(memory|remember)(?:\s+|$)(.*)", re.DOTALL)
+_TOKENS_ELSEWHERE = "Tokens are under Agents in my Home tab, where they stay out of any message."
 
 
 async def answer(visit: Visit) -> None:
@@ -26,18 +32,26 @@ async def _answer(visit: Visit) -> None:
     event, bot = visit.event, visit.bot
     if (await bot.directory.person(visit.user_id)).standing is Standing.BOT:
         return  # even a refusal could set two bots talking
-    session, is_mention = await visit.session(), event["type"] == "app_mention"
-    sent = without_address(text_of(event), bot.workspace.bot_user_id, anywhere=is_mention)
+    await visit.session()  # before anything is looked up for someone who gets nothing
+    is_mention = event["type"] == "app_mention"
+    sent = without_address(text_of(event), bot.workspace.bot_user_id, in_channel=is_mention)
     said = await as_typed(sent, bot.directory)
     async with _busy(visit):
         if files := files_to_read(event, said):
             await take_files(visit, files, said)
             return
-        source = _source(visit, event["ts"])
-        reply = await bot.assistant.reply(
-            session, visit.thread_id, said or "help", sources=[source]
-        )
-        await send_reply(visit, reply)
+        await send_reply(visit, await _reply_to(visit, said or "help"))
+
+
+async def _reply_to(visit: Visit, said: str) -> Reply:
+    assistant, session = visit.bot.assistant, await visit.session()
+    sources = [_source(visit, visit.event["ts"])]
+    if not (command := _COMMAND.match(said)):
+        return await assistant.reply(session, visit.thread_id, said, sources=sources)
+    name: Command = "memory" if command[1] == "memory" else "remember"
+    if name == "memory" and connect.is_about_tokens(command[2]):
+        raise InvalidInput(_TOKENS_ELSEWHERE)
+    return await assistant.command(session, visit.thread_id, name, command[2], sources=sources)
 
 
 async def run_command(visit: Visit) -> None:

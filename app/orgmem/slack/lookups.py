@@ -44,7 +44,7 @@ class Lookups(Generic[T]):
         except SlackFailed as failure:
             raise LookupFailed(
                 f"Slack could not tell me who is who ({failure.reason}), so I have done nothing. "
-                "Try again shortly."
+                f"{failure.advice}"
             ) from None
 
     def peek(self, key: str = "") -> T | None:

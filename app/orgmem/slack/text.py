@@ -8,6 +8,8 @@ _UNNAMED = re.compile(r"<([@#][A-Z0-9]+)\|?>")
 _MENTION = re.compile(r"<(?=[!@#]\w)|@(?=(?:here|channel|everyone)\b)", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\](?=[(:]\s{0,9}<?(?:[A-Za-z]{2,20}:|//))")
 _SLACK_LINK = re.compile(r"<([A-Za-z]{2,20}:[^<>|\s]+)\|([^<>]*)>")
+# Where a mention addresses someone: first, after a greeting, after a clause, or last.
+_ADDRESSES = (r"^\s*{}", r"^\w+ (?:\w+ )?{}", r"(?:[.,!?] |\n){}", r"(?<! is ){}[.!?]*\s*\Z")
 _WORD_JOINER = "\u2060"
 
 
@@ -23,10 +25,13 @@ def unnamed_mentions(text: str) -> list[str]:
     return list(dict.fromkeys(_UNNAMED.findall(text)))
 
 
-def without_address(text: str, bot_id: str, *, anywhere: bool) -> str:
-    """Drops the one mention that addresses the bot: the first, or only one that opens the text."""
-    start = "" if anywhere else r"^\s*"
-    return re.sub(rf"{start}<@{bot_id}(?:\|[^<>]*)?>[,:]? ?", "", text, count=1).strip()
+def without_address(text: str, bot_id: str, *, in_channel: bool) -> str:
+    """Drops the one mention that addresses the bot. One inside a sentence is part of it."""
+    mention = rf"[*_]?<@{bot_id}(?:\|[^<>]*)?>[*_]?[,:]? ?"
+    for shape in _ADDRESSES if in_channel else _ADDRESSES[:1]:
+        if found := re.search(shape.format(f"(?P<address>{mention})"), text):
+            return (text[: found.start("address")] + text[found.end("address") :]).strip()
+    return text.strip()
 
 
 def escape(text: str) -> str:

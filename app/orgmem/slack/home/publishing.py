@@ -12,7 +12,6 @@ from orgmem.slack.home.page import Page, go
 from orgmem.slack.home.position import Position, Tab
 from orgmem.slack.visit import Handler, Visit
 
-_INVITE = " If that is a private channel, I have to be invited to it first."
 _TABS = {
     Tab.ENTRIES: entries.draw_entries,
     Tab.PENDING: pending.draw_pending,
@@ -31,8 +30,7 @@ async def publish(visit: Visit, at: Position, notice: str | None = None) -> None
         blocks = [header("Memory"), paragraph(str(refusal))]
     except Error as error:
         if at.scope != ORG and isinstance(error, Forbidden | LookupFailed):
-            hint = _INVITE if isinstance(error, LookupFailed) else ""
-            return await publish(visit, Position(), f"{error}{hint}")
+            return await publish(visit, Position(), str(error))
         blocks = _unavailable(at, error)
     # Under its old id, a menu would go on showing what was picked, even if that was refused.
     edition = new_id()
