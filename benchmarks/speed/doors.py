@@ -23,7 +23,8 @@ FEATURES = (
     *("get", "list", "search", "context", "audit_page", "export"),
     *("save", "context_after_a_save", "propose_and_confirm", "import_rows"),
 )
-_CALLS = {"Python": 200, "CLI": 5, "Slack": 25, "HTTP": 40, "MCP": 40}  # Slack: 30 turns a minute
+# In a minute, the bot gives one person 30 turns with the model and reads 20 of their files.
+_CALLS = {"Python": 200, "CLI": 5, "Slack": 19, "HTTP": 40, "MCP": 40}
 
 
 async def measure(shapes: Sequence[Shape], names: Sequence[str]) -> Timings:

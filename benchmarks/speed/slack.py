@@ -10,7 +10,7 @@ from tests.standins.slack import FakeSlack, Message, dm_of
 
 Wanted = Callable[[Message], object]
 
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 60
 _LULL_SECONDS = 0.005  # for what the bot does after a reply, so that turns do not overlap
 
 
@@ -38,10 +38,14 @@ class TimedSlack(FakeSlack):
         await self._exchange(watch, self.click_payload(user, card, "confirm"), lambda m: m is card)
 
     async def arrival(self, wanted: Wanted, after: int) -> tuple[float, Message]:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            while not (found := [each for each in self.arrivals[after:] if wanted(each[1])]):
-                self._news.clear()
-                await self._news.wait()
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                while not (found := [each for each in self.arrivals[after:] if wanted(each[1])]):
+                    self._news.clear()
+                    await self._news.wait()
+        except TimeoutError:
+            said = [message.text for _, message in self.arrivals[after:]]
+            raise TimeoutError(f"The awaited reply never came. The bot said: {said}") from None
         return found[0]
 
     async def _exchange(self, watch: Stopwatch, payload: dict[str, Any], wanted: Wanted) -> Message:
