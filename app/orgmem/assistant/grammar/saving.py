@@ -59,6 +59,8 @@ _LOOK_BACK = pattern(
 _JOKE = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk)|(?<!\bis\s)[😀-😜🤣]|:joy:)[.!)]*$")
 _NO_FACT = pattern(
     r"(?:the|this|our|my|your)(?: [a-z]+){1,2}[.!]*"
+    r"|[a-z]+(?: [a-z]+)?[.!]*"  # too short to state anything
+    r"|we \w+ed(?: [a-z]+){0,2} (?:this|that|it)[.!]*"
     r"|(?:no|every)(?:body|\s?one|thing)(?: (?-i:[a-z]+)){1,3}[.!]*"
 )
 _APPOINTMENT = pattern(r"\b(?:is|are|starts?) (?:at|in|due) \d|\b(?:on|by) \w{3,6}day\b")
