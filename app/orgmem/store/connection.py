@@ -13,7 +13,7 @@ from orgmem.domain.errors import Misconfigured, Unreachable
 from orgmem.store.servers import Client, Server
 
 T = TypeVar("T")
-Argument = str | int | float
+Argument = str | bytes | int | float
 Command = Sequence[Argument]
 
 DEADLINE_SECONDS = 10.0

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from pydantic_core import to_json
+
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.base import new_id
 from orgmem.domain.entries import Entry
@@ -25,7 +27,7 @@ from orgmem.store.head import Head, counter_field, settings_field
 from orgmem.store.keyspace import Keyspace, pointer, revision_field
 
 _COMMIT = Script("commit")
-_BULK_ARGUMENTS = 2_000
+_BULK_COMMANDS = 500
 
 
 class Moved(Exception):
@@ -138,18 +140,18 @@ class Transaction:
         await self._commit(mark, unless=mark.key)
 
     async def _commit(self, mark: _Mark, *, unless: str) -> None:
-        expected = self._head.expected_fields()
-        arguments: list[Argument] = [mark.text, int(mark.lifetime.total_seconds()), len(expected)]
-        for pair in expected.items():
-            arguments += pair
         fixed_keys = [self._names.head, mark.key, unless]
         index_of: dict[str, int] = {}
-        for name, key, rest in self._commands:
-            index = index_of.setdefault(key, len(fixed_keys) + len(index_of) + 1)
-            arguments += (name, index, len(rest), *rest)
-        seconds = BULK_DEADLINE_SECONDS if len(arguments) > _BULK_ARGUMENTS else DEADLINE_SECONDS
+        commands = [
+            (name, index_of.setdefault(key, len(fixed_keys) + len(index_of) + 1), *map(str, rest))
+            for name, key, rest in self._commands
+        ]
+        plan = to_json([self._head.expected_fields(), commands])
         standing = await self._connection.script(
-            _COMMIT, [*fixed_keys, *index_of], arguments, seconds
+            _COMMIT,
+            [*fixed_keys, *index_of],
+            [mark.text, int(mark.lifetime.total_seconds()), plan],
+            BULK_DEADLINE_SECONDS if len(commands) > _BULK_COMMANDS else DEADLINE_SECONDS,
         )
         if standing != mark.text:
             raise Moved
