@@ -1,14 +1,15 @@
 import pytest
 
 from orgmem.domain.cards import CautionKind
-from orgmem.recall.similar import similar_cautions
+from orgmem.recall.similar import buckets_for, similar_cautions
 from tests.recall.builders import OTHER_WALLET, WALLET, entry, link, snapshot
 
 FOCUS = "We focus on DeFi lending on Ethereum and Arbitrum."
 
 
 def cautions(new, *stored):
-    found = similar_cautions(new.content, new.id, snapshot(*stored))
+    here = snapshot(*stored)
+    found = similar_cautions(new.content, new.id, here, buckets_for([new.content], here))
     return [(caution.kind, caution.update_instead) for caution in found]
 
 

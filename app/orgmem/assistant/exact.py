@@ -1,6 +1,8 @@
 """The exact-value rule: a model may pass an identifier on, but never be its source."""
 
+import asyncio
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +20,7 @@ from orgmem.assistant.identifiers import (
     locate_identifiers,
     resembles,
 )
+from orgmem.domain.caching import kept_while_alive
 from orgmem.domain.entries import Entry
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.resources import compute
@@ -27,7 +30,7 @@ _CLOSERS = re.compile(r"[*)>]{0,3}")
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _FOREIGN = "not from memory"
 
-_holders: WeakKeyDictionary[Snapshot, dict[str, Entry]] = WeakKeyDictionary()
+_holders: WeakKeyDictionary[Snapshot, asyncio.Task[dict[str, Entry]]] = WeakKeyDictionary()
 
 
 def identifiers_in(*texts: str) -> set[str]:
@@ -36,22 +39,24 @@ def identifiers_in(*texts: str) -> set[str]:
     return found.union(*(find_identifiers(url.replace("/", " ")) for url in found if is_url(url)))
 
 
+@kept_while_alive
+def _identifiers_of(entry: Entry) -> set[str]:
+    return identifiers_in(entry.value)
+
+
 def holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
     """The entry behind each identifier. One that holds nothing else is preferred."""
     by_size = sorted(entries, key=lambda entry: -len(entry.value))
-    return {identifier: entry for entry in by_size for identifier in identifiers_in(entry.value)}
+    return {identifier: entry for entry in by_size for identifier in _identifiers_of(entry)}
 
 
-async def stored_identifiers(snapshots: Sequence[Snapshot]) -> dict[str, Entry]:
-    stored: dict[str, Entry] = {}
+async def stored_identifiers(snapshots: Sequence[Snapshot]) -> Mapping[str, Entry]:
     for snapshot in snapshots:
-        if snapshot not in _holders:
-            _holders[snapshot] = await compute(
-                partial(holders_among, snapshot.entries),
-                sum(len(e.value) for e in snapshot.entries),
-            )
-        stored |= _holders[snapshot]
-    return stored
+        if snapshot not in _holders:  # a task, so that turns which come together share the work
+            size = sum(len(entry.value) for entry in snapshot.entries)
+            work = compute(partial(holders_among, snapshot.entries), size)
+            _holders[snapshot] = asyncio.create_task(work)
+    return ChainMap(*[await asyncio.shield(_holders[each]) for each in reversed(snapshots)])
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,14 @@ class Snapshot:
     def by_id(self) -> Mapping[str, Entry]:
         return {entry.id: entry for entry in self.by_key.values()}
 
+    @cached_property
+    def shortest_first(self) -> tuple[Entry, ...]:
+        return tuple(sorted(self.by_key.values(), key=lambda entry: len(entry.value)))
+
+    @cached_property
+    def with_links(self) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if entry.links)
+
 
 @dataclass(frozen=True, slots=True)
 class ScopeView:

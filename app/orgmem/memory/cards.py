@@ -1,6 +1,6 @@
 """Builds the card for a proposal: its warnings, and the choices that go with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from orgmem import guard
@@ -26,8 +26,8 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     size = sum(len(entry.value) for entry in here.entries) + sum(
         len(c.after.value) for c in changes
     )
-    cautions = await compute(lambda: [c for ch in changes for c in _cautions(ch, here, org)], size)
     by_admin = await access.is_known_admin(proposal.proposer, head)
+    cautions = await compute(lambda: _all_cautions(changes, here, org), size)
     return Card(
         proposal=proposal,
         where=access.label(head, scope),
@@ -44,9 +44,21 @@ def is_open_address(change: Change) -> bool:
     return change.sets_value and not after.protected and bool(find_addresses(after.value))
 
 
-def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution]:
-    from orgmem.recall.similar import similar_cautions  # only a card should pay for rapidfuzz
+def _all_cautions(changes: Sequence[Change], here: Snapshot, org: Snapshot) -> list[Caution]:
+    # Imported here: only a card should pay for rapidfuzz.
+    from orgmem.recall.similar import buckets_for, similar_cautions
 
+    values = [change.after for change in changes if change.sets_value]
+    buckets = buckets_for(values, here) if values else {}
+    cautions: list[Caution] = []
+    for change in changes:
+        cautions += _cautions(change, here, org)
+        if change.sets_value:
+            cautions += similar_cautions(change.after, change.entry_id, here, buckets)
+    return cautions
+
+
+def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution]:
     key, after = change.key, change.after
     if change.action is Action.DELETE:
         linking = [
@@ -58,7 +70,6 @@ def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution
         return
     stored = here.entries if here is org else (*here.entries, *org.entries)
     yield from guard.address_cautions(key, after.value, stored)
-    yield from similar_cautions(after, change.entry_id, here)
     if has_relative_date(after.value):
         message = (
             "This has a relative date, which will read differently later. Consider a fixed one."

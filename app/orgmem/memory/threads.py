@@ -1,6 +1,8 @@
 """Thread history, which obeys the same rule on who may see what as memory itself."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from orgmem.domain.base import new_id
 from orgmem.domain.entries import Entry, RevisionRef
@@ -121,8 +123,11 @@ def _kept(text: str) -> str:
 
 
 def _quoted_in(text: str, views: Sequence[ScopeView]) -> list[Entry]:
-    entries = (entry for view in views for entry in view.entries)
-    return [e for e in entries if _TELLING_CHARS <= len(e.value) <= len(text) and e.value in text]
+    def fitting(entries: Sequence[Entry]) -> Sequence[Entry]:
+        shorter_than = partial(bisect_left, entries, key=lambda entry: len(entry.value))
+        return entries[shorter_than(_TELLING_CHARS) : shorter_than(len(text) + 1)]
+
+    return [e for view in views for e in fitting(view.snapshot.shortest_first) if e.value in text]
 
 
 def _as_of_now(

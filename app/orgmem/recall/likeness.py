@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import CautionKind
 from orgmem.domain.entries import Content
-from orgmem.recall.terms import COMMON_WORDS, stem_of, words_of
+from orgmem.recall.terms import COMMON_WORDS, stems_of, words_of
 
 _FILLER = re.compile(
     r"(?<![^_])(?:the|our|my|of|for|main|current|new|address|addr)(?![^_])|地址|アドレス|주소"
@@ -48,7 +48,7 @@ class Profile:
         names = _names_of(content.key, shape)
         said = words_of(value)
         figures = tuple(word for word in said if word in _NEGATIONS or not word.isalpha())
-        words = frozenset(map(stem_of, set(said) - COMMON_WORDS))
+        words = frozenset(stems_of(set(said) - COMMON_WORDS))
         # Case is part of a URL and of a base58 address.
         text = value if shape and not value.startswith("0x") else value.casefold()
         buckets = (*_name_buckets(names), *_value_buckets(shape, text, words, figures))
@@ -95,7 +95,8 @@ def _value_buckets(
     elif len(words) >= _MIN_SENTENCE_WORDS:
         # Nearly equal sets nearly always share two of their four lowest hashes.
         lowest = sorted(zlib.crc32(word.encode()) for word in words)[:4]
-        yield from ((figures, pair) for pair in combinations(lowest, 2))
+        figures_hash = hash(figures)
+        yield from ((figures_hash, pair) for pair in combinations(lowest, 2))
 
 
 def _reworded(one: Profile, other: Profile) -> bool:

@@ -53,12 +53,20 @@ class Review:
 
 
 def review(view: ScopeView, today: date) -> Review:
+    # Imported here, so that a door can draw a review without loading the libraries behind it.
+    from orgmem.recall.similar import alike, buckets_for
+
     snapshot = view.snapshot
+    buckets = buckets_for(snapshot.entries, snapshot)
     oldest_first = sorted(snapshot.entries, key=lambda entry: entry.stamp.at)
     found = [
         finding
         for entry in oldest_first
-        for finding in (*_links(entry, snapshot), *_alike(entry, snapshot), *_stale(entry, today))
+        for finding in (
+            *_links(entry, snapshot),
+            *_alike(entry, alike(entry, entry.id, buckets)),
+            *_stale(entry, today),
+        )
     ]
     findings = tuple(finding for kind in FindingKind for finding in found if finding.kind is kind)
     candidates = dict.fromkeys(f.keys[0] for f in findings if _may_go(snapshot.by_key[f.keys[0]]))
@@ -93,16 +101,9 @@ def _links(entry: Entry, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(FindingKind.ORPHANED, (entry.key,), message)
 
 
-def _alike(entry: Entry, snapshot: Snapshot) -> Iterator[Finding]:
+def _alike(entry: Entry, others: Iterator[tuple[CautionKind, Entry]]) -> Iterator[Finding]:
     """At most one finding of each kind, for the one of a pair that is better to lose."""
-    # Imported here, so that a door can draw a review without loading the libraries behind it.
-    from orgmem.recall.similar import alike
-
-    kept = {
-        kind: other
-        for kind, other in alike(entry, entry.id, snapshot)
-        if _worth(other) > _worth(entry)
-    }
+    kept = {kind: other for kind, other in others if _worth(other) > _worth(entry)}
     if other := kept.get(CautionKind.DUPLICATE):
         same = "the same" if entry.value == other.value else "nearly the same"
         message = f"{entry.key} says {same} as {other.key}."

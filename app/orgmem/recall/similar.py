@@ -1,11 +1,10 @@
 """Finds entries under other keys that may be the same fact. It suggests, and never acts."""
 
-import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
 
+from orgmem.domain.caching import kept_while_alive
 from orgmem.domain.cards import Caution, CautionKind
 from orgmem.domain.entries import Content, Entry
 from orgmem.domain.snapshots import Snapshot
@@ -14,26 +13,25 @@ from orgmem.recall.likeness import Profile, likeness
 _MAX_CAUTIONS = 3
 _MAX_COMPARED = 20  # in one bucket, so that thousands of alike entries stay linear
 
-_Owner = TypeVar("_Owner")
-_Result = TypeVar("_Result")
+Buckets = dict[int, list[Entry]]
 
 
-def similar_cautions(content: Content, entry_id: str, snapshot: Snapshot) -> list[Caution]:
+def similar_cautions(
+    content: Content, entry_id: str, snapshot: Snapshot, buckets: Buckets
+) -> list[Caution]:
     """Warnings for saving `content` as the entry with this id, new or not."""
     stored = snapshot.by_id.get(entry_id)
     if stored and (stored.key, stored.value) == (content.key, content.value):
         return []
     return [
         Caution(kind, content.key, _message(kind, content, other), update_instead=other.key)
-        for kind, other in islice(alike(content, entry_id, snapshot), _MAX_CAUTIONS)
+        for kind, other in islice(alike(content, entry_id, buckets), _MAX_CAUTIONS)
     ]
 
 
-def alike(
-    content: Content, entry_id: str, snapshot: Snapshot
-) -> Iterator[tuple[CautionKind, Entry]]:
+def alike(content: Content, entry_id: str, buckets: Buckets) -> Iterator[tuple[CautionKind, Entry]]:
     """Duplicates and conflicts, but for linked entries: a person has already told those apart."""
-    profile, buckets = _profile_of(content), _buckets_of(snapshot)
+    profile = _profile_of(content)
     seen = {entry_id, *(link.entry_id for link in content.links)}
     for bucket in profile.buckets:
         for other in buckets.get(bucket, [])[:_MAX_COMPARED]:
@@ -53,27 +51,16 @@ def _message(kind: CautionKind, content: Content, other: Entry) -> str:
     return f"{other.key} already says nearly the same."
 
 
-def _kept_while_alive(compute: Callable[[_Owner], _Result]) -> Callable[[_Owner], _Result]:
-    """Caches by identity and goes with the argument, so that no purged text outlives its entry."""
-    results: dict[int, _Result] = {}
-
-    def cached(owner: _Owner) -> _Result:
-        if id(owner) not in results:
-            results[id(owner)] = compute(owner)
-            weakref.finalize(owner, results.pop, id(owner), None).atexit = False
-        return results[id(owner)]
-
-    return cached
+_profile_of = kept_while_alive(Profile.of)
 
 
-_profile_of = _kept_while_alive(Profile.of)
-
-
-@_kept_while_alive
-def _buckets_of(snapshot: Snapshot) -> dict[int, list[Entry]]:
-    buckets: defaultdict[int, list[Entry]] = defaultdict(list)
+def buckets_for(contents: Iterable[Content], snapshot: Snapshot) -> Buckets:
+    """The entries that any of these contents is worth comparing with."""
+    wanted = {bucket for content in contents for bucket in _profile_of(content).buckets}
+    near = [e for e in snapshot.entries if not wanted.isdisjoint(_profile_of(e).buckets)]
+    buckets: Buckets = defaultdict(list)
     # Newest first: of many copies, those are the ones worth comparing with.
-    for entry in sorted(snapshot.entries, key=lambda e: (e.stamp.at, e.key), reverse=True):
-        for bucket in _profile_of(entry).buckets:
+    for entry in sorted(near, key=lambda e: (e.stamp.at, e.key), reverse=True):
+        for bucket in wanted.intersection(_profile_of(entry).buckets):
             buckets[bucket].append(entry)
     return buckets

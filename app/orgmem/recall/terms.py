@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from Stemmer import Stemmer
 
@@ -51,9 +51,13 @@ def telling_words_of(text: str) -> list[str]:
 
 
 def stem_of(word: str) -> str:
+    return stems_of([word])[0]
+
+
+def stems_of(words: Iterable[str]) -> list[str]:
     # A stemmer is cheap to make and unsafe to share between threads. This one keeps no cache.
-    stem: str = Stemmer("english", 0).stemWord(word)
-    return stem
+    stems: list[str] = Stemmer("english", 0).stemWords(words)
+    return stems
 
 
 def _plain(text: str) -> str:

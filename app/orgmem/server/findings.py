@@ -49,7 +49,7 @@ def _related(entry: Entry, view: ScopeView) -> Iterator[Related]:
     for link in entry.links:
         if target := view.snapshot.by_id.get(link.entry_id):
             yield Related(relation=link.relation.value, key=target.key)
-    for other in view.entries:
+    for other in view.snapshot.with_links:
         for link in other.links:
             if link.entry_id == entry.id and link.relation is Relation.SUPERSEDES:
                 yield Related(relation="superseded_by", key=other.key)
