@@ -122,6 +122,10 @@ async def _last_said(turn: Turn, that: intents.RememberThat) -> intents.Remember
 async def _settle(turn: Turn, yes: bool) -> Reply:
     proposals = turn.session.proposals
     latest = next(iter(await _own_past(turn)), None)
+    if latest and latest.ending is Ending.REPLACED:
+        return Reply(
+            (Text("That card has changed since I offered it, so please use its buttons."),)
+        )
     card_id = latest.exchange.proposal_id if latest and latest.ending is None else None
     if not latest or not card_id or not isinstance(card := await proposals.get(card_id), Card):
         raise NotStored(
