@@ -1,5 +1,6 @@
 """Who may see a scope, and who may write to it. Every read and write starts here."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from orgmem.memory.channels import observe_channel
 from orgmem.memory.places import Audience, Place
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
+from orgmem.store.lookups import Wanted
 
 NOT_YOUR_PROJECT = "There is no such project among those that you may see."
 _NOT_YOUR_OWN = "Personal memory is for its owner and the agents that they connect from Slack."
@@ -31,14 +33,17 @@ class Access:
     place: Place
     token: Token | None = None
 
-    async def enter(self, scope: Scope, *also_read: Scope | None) -> Head:
+    async def enter(self, scope: Scope, *also_read: Scope | None, keys: Sequence[str] = ()) -> Head:
         """The head, once the actor and their audience are known to be allowed to see `scope`."""
-        return await self.admit(await self.head(scope, *also_read), scope)
+        along = Wanted(scope, keys) if keys else None  # to spare their lookup a round trip
+        return await self.admit(await self.head(scope, *also_read, along=along), scope)
 
-    async def head(self, *scopes: Scope | None) -> Head:
+    async def head(self, *scopes: Scope | None, along: Wanted | None = None) -> Head:
         """The head, once the actor is known to belong to the org."""
         await self.member(self.actor)
-        return await self.shared.store.heads.read(s for s in (*scopes, self.place.project) if s)
+        return await self.shared.store.heads.read(
+            filter(None, (*scopes, self.place.project)), along
+        )
 
     async def admit(self, head: Head, scope: Scope) -> Head:
         if scope.is_channel and not self.actor.is_at_server:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from textwrap import shorten
 
 from orgmem import guard
 from orgmem.domain.addresses import find_addresses
@@ -23,9 +24,7 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     scope, changes = proposal.scope, proposal.changes
     entries = access.shared.store.entries
     here, org = await entries.snapshot(head.states[scope]), await entries.snapshot(head.states[ORG])
-    size = sum(len(entry.value) for entry in here.entries) + sum(
-        len(c.after.value) for c in changes
-    )
+    size = sum(len(content.value) for content in (*here.entries, *(c.after for c in changes)))
     by_admin = await access.is_known_admin(proposal.proposer, head)
     cautions = await compute(lambda: _all_cautions(changes, here, org), size)
     return Card(
@@ -80,7 +79,12 @@ def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution
         wins = after.overrides_org and not theirs.protected
         outcome = "This one will win here." if wins else "Answers will show both."
         message = f"Org memory has another value for {key}. {outcome}"
-        yield Caution(CautionKind.DIFFERS_FROM_ORG, key, message, detail=theirs.value[:200])
+        yield Caution(
+            CautionKind.DIFFERS_FROM_ORG,
+            key,
+            message,
+            detail=shorten(theirs.value, 200, placeholder="…"),
+        )
 
 
 async def _other_scopes(access: Access, proposal: Proposal) -> tuple[ScopeLabel, ...]:

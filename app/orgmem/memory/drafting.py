@@ -22,8 +22,10 @@ class Draft(NamedTuple):
     proposal: Proposal
 
 
-async def enter_to_write(access: Access, scope: Scope, origin: Scope | None) -> Head:
-    head = await access.enter(scope, origin)
+async def enter_to_write(
+    access: Access, scope: Scope, origin: Scope | None, keys: Sequence[str] = ()
+) -> Head:
+    head = await access.enter(scope, origin, keys=keys)
     access.check_flow(head, origin, scope)
     access.check_flow(head, access.place.project, scope)
     await access.check_may_propose(access.actor, head, scope)
@@ -37,7 +39,7 @@ async def draft(
     origin: Scope | None,
     may_overflow: bool = False,
 ) -> Draft | Unchanged:
-    head = await enter_to_write(access, scope, origin)
+    head = await enter_to_write(access, scope, origin, gate.keys_in(requests))
     if origin and origin != scope and head.states[origin].settings.closed_to is not None:
         requests = [_without_slack_sources(request) for request in requests]
     plan = await gate.plan(access, head, scope, requests)

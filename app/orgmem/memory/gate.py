@@ -57,7 +57,7 @@ async def screen(requests: Sequence[Request], max_entries: int) -> list[Screened
 async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Plan:
     entries = access.shared.store.entries
     valid = [request for request in requests if not isinstance(request, Error)]
-    found = await entries.lookup(scope, list({k: None for r in valid for k in keys_named_by(r)}))
+    found = await entries.lookup(scope, keys_in(valid), head)
     restores = {
         request: latest.ref.at(revision_to_restore(request, latest))
         for request in valid
@@ -70,6 +70,10 @@ async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Scre
         return list(map(_with_stored_text_guarded, requests, planner.plan(requests)))
 
     return Plan(await compute(work, _REQUEST_CHARS * len(requests)), found.live_count)
+
+
+def keys_in(requests: Sequence[Screened]) -> list[str]:
+    return list({k: None for r in requests if not isinstance(r, Error) for k in keys_named_by(r)})
 
 
 def guard_revival(change: Change) -> None:

@@ -99,10 +99,11 @@ class Reader:
 
     async def get(self, name: str, scope: Scope = ORG) -> Entry:
         """One scope's entry, without loading the rest."""
-        where, key = await self.label(scope), to_key(name)
-        entry = (await self._shared.store.entries.lookup(scope, [key])).latest.get(key)
+        key = to_key(name)
+        head = await self._access.enter(scope, keys=[key])
+        entry = (await self._shared.store.entries.lookup(scope, [key], head)).latest.get(key)
         if entry is None or entry.deleted:
-            raise not_stored(where.name, entry)
+            raise not_stored(self._access.label(head, scope).name, entry)
         return entry
 
     async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:

@@ -11,18 +11,13 @@ from itertools import islice
 from orgmem.domain.entries import Entry, RevisionRef
 from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeState, Snapshot
-from orgmem.store.connection import Connection, Script
+from orgmem.store.connection import Connection
+from orgmem.store.head import Head
 from orgmem.store.keyspace import Keyspace, counter_of, field_of, revision_field
+from orgmem.store.lookups import Lookup, Wanted, look_up
 from orgmem.store.records import Damaged, parse
 
-_LOOKUP = Script("lookup")
 _BATCH = 200  # revisions a round trip, so that a large load lets other work in between
-
-
-@dataclass(frozen=True, slots=True)
-class Lookup:
-    live_count: int
-    latest: Mapping[str, Entry]  # by key; deleted entries too
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +43,13 @@ class Entries:
             cached = self._cache[state.scope] = await self._load(state)
             return cached.snapshot
 
-    async def lookup(self, scope: Scope, keys: Sequence[str]) -> Lookup:
-        names = self._names
-        live_count, *texts = await self._connection.script(
-            _LOOKUP, [names.live(scope), names.deleted(scope), names.revisions(scope)], keys
-        )
-        found = zip(keys, texts, strict=True)
-        return Lookup(
-            live_count, {key: parse(Entry, text) for key, text in found if text is not None}
-        )
+    async def lookup(self, scope: Scope, keys: Sequence[str], head: Head | None = None) -> Lookup:
+        """Costs nothing if these keys were read along with `head`."""
+        wanted = Wanted(scope, keys)
+        if head and head.lookup and head.lookup.wanted == wanted:
+            return head.lookup
+        _, live_count, texts = await look_up(self._connection, self._names, wanted)
+        return Lookup.parse(wanted, live_count, texts)
 
     async def revisions(self, refs: Sequence[RevisionRef]) -> list[Entry | None]:
         """Revisions of one scope, with `None` for any that was purged or never was."""

@@ -1,7 +1,7 @@
 """The head of a store: who it is, and each scope's counter and settings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from orgmem.domain.format import FORMAT, check_format
@@ -9,6 +9,7 @@ from orgmem.domain.scopes import ORG, Scope, ScopeSettings
 from orgmem.domain.snapshots import ScopeState
 from orgmem.store.connection import Connection
 from orgmem.store.keyspace import Keyspace
+from orgmem.store.lookups import Lookup, Wanted, look_up
 from orgmem.store.records import parse
 
 _COUNTER = "counter:"
@@ -29,6 +30,7 @@ class Head:
     store_id: str  # empty until the first write
     workspace_id: str  # empty until the first `serve`
     states: Mapping[Scope, ScopeState]
+    lookup: Lookup | None = None  # entries that were read in the same round trip
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, str | None], scopes: Iterable[Scope]) -> "Head":
@@ -62,7 +64,7 @@ class Heads:
         self._connection = connection
         self._names = names
 
-    async def read(self, scopes: Iterable[Scope] = ()) -> Head:
+    async def read(self, scopes: Iterable[Scope] = (), along: Wanted | None = None) -> Head:
         """One round trip. Always includes the org, whose settings bear on every scope."""
         wanted = dict.fromkeys((ORG, *scopes))
         fields = [
@@ -72,8 +74,12 @@ class Heads:
             *map(counter_field, wanted),
             *map(settings_field, wanted),
         ]
-        texts = await self._connection.call("HMGET", self._names.head, *fields)
-        return Head.from_fields(dict(zip(fields, texts, strict=True)), wanted)
+        if along is None:
+            texts = await self._connection.call("HMGET", self._names.head, *fields)
+            return Head.from_fields(dict(zip(fields, texts, strict=True)), wanted)
+        texts, live_count, revisions = await look_up(self._connection, self._names, along, fields)
+        head = Head.from_fields(dict(zip(fields, texts, strict=True)), wanted)  # checks the format
+        return replace(head, lookup=Lookup.parse(along, live_count, revisions))
 
     async def scopes(self) -> list[Scope]:
         """Every scope that has ever been written to."""
