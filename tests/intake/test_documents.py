@@ -16,7 +16,10 @@ FACTS = {"treasury_wallet": ADDRESS, "quorum": "3 of 5", "expenses": PROSE}
 PLAIN = f"Treasury\nTreasury wallet: {ADDRESS}\nQuorum: 3 of 5\n\nExpenses\n{PROSE}"
 MARKDOWN = f"""# Handbook
 ## Treasury
-- **Treasury wallet:** `{ADDRESS}`
+- [x] **Treasury wallet:** `{ADDRESS}` <!-- checked -->
+<!--
+Old wallet: retired
+-->
 
 | Thing | What it is |
 | --- | :-: |

@@ -51,6 +51,8 @@ REFUSED = {
     "scanned.pdf": (lambda: pdf(PICTURE, PICTURE + b"BT /F1 9 Tf (Page 2) Tj ET"), "scanned"),
     "bomb.pdf": (lambda: pdf(b" " * 5_000_000), "too much"),
     "many bombs.pdf": (lambda: pdf(*[b" " * 4_000_000] * 6), "too much"),
+    "tiny and slow.pdf": (lambda: pdf(b"q Q " * 500_000), "too much"),
+    "tiny and slow.xlsx": (lambda: rewritten(BOOK, SHEET, lambda _: b"<c/>" * 900_000), "zip bomb"),
     "bomb.docx": (lambda: declaring(WORD, BODY, 2**31), "zip bomb"),
     "bomb.xlsx": (lambda: declaring(BOOK, SHEET, 2**31), "zip bomb"),
     "understated.xlsx": (lambda: declaring(BOOK, SHEET, 10), "damaged"),

@@ -59,6 +59,19 @@ VARIANTS = {
     "padded.csv": joined('  {} ,  "{}"  ', "key , value"),
     "fenced.csv": f"```csv\n{CLEAN}```\n",
     "two files in one.csv": CLEAN + CLEAN,
+    "qualified.csv": joined('{},"{}",Base', "Wallet Name,Wallet Address,Chain"),
+    "remarks in the header.csv": "config_key,Value (required)\n" + BODY,
+    "placeholder header.csv": "Column1,Column2\n" + CLEAN,
+    "joined, with marks.csv": CLEAN + "\ufeffKey,Value\n" + BODY,
+    "total.csv": CLEAN + "Total,3\n",
+    "no header, total.csv": BODY + "TOTAL:,\n",
+    "printed.csv": joined("| {} | {} |", "| key | value |\n|---|:--|"),
+    "kept zeros.csv": CLEAN.replace("007", '="007"'),
+    "pairs on stdin": json.dumps(ROWS),
+    "wrapped pairs.json": json.dumps({"data": ROWS}),
+    "wrapped loosely.json": json.dumps(
+        {"v": 1, "facts": [{"term": k, "text": v} for k, v in ROWS]}
+    ),
     "object.json": json.dumps(FACTS),
     "array.json": json.dumps(RECORDS, indent=2),
     "wrapped.json": json.dumps({"version": 1, "entries": RECORDS}),
@@ -97,6 +110,13 @@ def test_quoted_values_stay_exact():
     }
 
 
+def test_an_entry_that_resembles_a_total_or_a_header_stays_an_entry():
+    assert facts("key,value\na,1\ntotal,2") == {"a": "1", "total": "2"}
+    assert facts("key,value\nTotal,2\nSum,see Dune") == {"Total": "2", "Sum": "see Dune"}
+    assert list(facts(f"chain,Base\nops,{ADDRESS}\nfee,5")) == ["chain", "ops", "fee"]
+    assert facts('key,value\na,"#N/A"\nb,1E+18') == {"a": "#N/A", "b": "1E+18"}
+
+
 def test_json_numbers_stay_as_typed():
     text = f'{{"a": 1.10, "b": {"9" * 5000}, "c": 1e3, "d": true, "e": [1.50, "é", {{"f": null}}]}}'
     assert facts(text, "f.json") == {
@@ -111,6 +131,7 @@ def test_json_numbers_stay_as_typed():
 def test_a_json_object_is_one_entry_only_if_it_says_so():
     assert facts('{"key": "a", "value": "b"}', "f.json") == {"a": "b"}
     assert facts('{"name": "a", "url": "b"}', "f.json") == {"name": "a", "url": "b"}
+    assert list(facts('{"signers": [{"name": "a", "address": "b"}]}', "f.json")) == ["signers"]
 
 
 def test_spreadsheet_cells_read_as_they_show_and_are_never_rounded():
@@ -157,7 +178,7 @@ def test_what_was_passed_over_is_noted():
     table = read(xlsx([["Read me"]], entries, [["key", "value"], ["c", "d"]], hidden=[3]))
     assert [row.where for row in table.rows] == ["sheet 2, row 3"]
     assert table.notes == [
-        "Passed over as titles or comments: sheet 2, row 1.",
+        "Passed over as titles, comments or totals: sheet 2, row 1.",
         "Not imported: sheet 2, column 3.",
         "Not imported: sheet 1, which has no header.",
         "Not imported: sheet 3, which is hidden.",
@@ -165,7 +186,7 @@ def test_what_was_passed_over_is_noted():
 
 
 def test_optional_columns_set_an_entrys_attributes():
-    rows = read("Key,Value,Kind,Pinned,Protected,Review date\na,b,Rule,YES,0,4 Mar 2027\nc,d").rows
+    rows = read("Key,Value,Kind,Pinned,Protected,Review date\na,b,Rule.,YES,0,4 Mar 2027\nc,d").rows
     assert [row.request for row in rows] == [
         Save("a", "b", Kind.RULE, pinned=True, protected=False, review_on=date(2027, 3, 4)),
         Save("c", "d"),
@@ -213,6 +234,8 @@ def test_an_exports_revision_is_not_an_expectation():
         ("f.csv", "key,value,action\nXYZZY,,update", "row 2", "no value"),
         ("f.csv", "key,value,expected revision\na,b,XYZZY", "row 2", "whole number"),
         ("f.csv", "key,value,review\na,XYZZY,03/04/2027", "row 2", "YYYY-MM-DD"),
+        ("f.csv", "key,value\nXYZZY,#REF!", "row 2", "spreadsheet error"),
+        ("f.csv", "key;value\nXYZZY;9,87654E+18", "row 2", "rounded"),
         ("f.json", '{"XYZZY": null}', "item 1", "no value"),
         ("f.json", '{"a": "b", "c": {"XYZZY": "d"}}', "item 2", "one value or a group"),
         ("f.json", '["XYZZY"]', "item 1", "must be an object"),
@@ -240,6 +263,11 @@ def test_rows_that_disagree_about_a_key_are_all_refused():
     [
         ("f.csv", "key,value\n", "no entries"),
         ("f.json", "[]", "no entries"),
+        ("f.json", '{"entries": []}', "no entries"),
+        ("stdin", "[]\n", "no entries"),
+        ("f.csv", "Foo,XYZZY\na,b\nc,d", "whether row 1 is a header"),
+        ("f.csv", f"Account,XYZZY\nOps,{ADDRESS}\nFees,{ADDRESS}", "whether row 1 is a header"),
+        ("f.csv", "0,1\na,XYZZY", "whether row 1 is a header"),
         ("f.csv", "XYZZY\nb\n", "No column of keys"),
         ("f.csv", "a,XYZZY,c\nd,e,f", "which of the 3 columns of row 1"),
         ("f.csv", "Name,XYZZY\na,b", "whether row 1 is a header"),

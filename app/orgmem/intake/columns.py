@@ -1,5 +1,6 @@
 """Which column holds what, by the names that people give them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -27,14 +28,13 @@ class Field(StrEnum):
 # Each field's names, best first: beside a `key` column, a `name` column is only a remark.
 _NAMES: dict[Field, tuple[str, ...]] = {
     Field.KEY: (
-        "key keys keyname memorykey entrykey clé cle clave chave chiave schlüssel sleutel ключ "
-        "キー 键 鍵 키",
+        "key keys keyname clé cle clave chave chiave schlüssel sleutel ключ キー 键 鍵 키",
         "name names nom nombre nome naam имя название 名前 名称 이름",
         "term label title setting field item entry variable parameter property attribute topic "
         "subject question wallet",
     ),
     Field.VALUE: (
-        "value values val memoryvalue entryvalue valeur valor valore wert waarde значение 値 值 값",
+        "value values val valeur valor valore wert waarde значение 値 值 값",
         "content contents text body fact definition meaning answer description details address url",
     ),
     Field.KIND: ("kind",),
@@ -55,6 +55,9 @@ _MEANINGS = {
     for rank, names in enumerate(ranks)
     for name in names.split()
 }
+_QUALIFIER = re.compile(
+    r"\A(?:memory|entry|fact|config|setting|field|item|wallet|contract)(?=.*\w)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +81,7 @@ class Columns:
 def find_columns(names: Sequence[object]) -> Columns:
     claims: dict[Field, list[tuple[int, int]]] = {}
     for position, name in enumerate(names):
-        if meaning := meaning_of(name):
+        if meaning := meaning_of(name) or meaning_of(_unqualified(name)):
             claims.setdefault(meaning[0], []).append((meaning[1], position))
     positions, contested = {}, None
     for field, rivals in claims.items():
@@ -95,3 +98,10 @@ def meaning_of(name: object) -> tuple[Field, int] | None:
     if not isinstance(name, str) or len(name) > MAX_KEY_CHARS:
         return None
     return _MEANINGS.get(fold_key(name).replace("_", ""))
+
+
+def _unqualified(name: object) -> object:
+    """`Wallet address`, `config_key` and `Value (required)`, without what surrounds the name."""
+    if not isinstance(name, str) or len(name) > MAX_KEY_CHARS:
+        return name
+    return _QUALIFIER.sub("", name.partition("(")[0])

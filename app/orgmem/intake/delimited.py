@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from orgmem.intake.files import UnreadableFile
+from orgmem.intake.rows import AS_TEXT, ERROR_CELL, BadCell, Cell
 from orgmem.intake.sheets import (
     ADD_A_HEADER,
     HEADER_WITHIN,
@@ -17,6 +18,12 @@ from orgmem.intake.sheets import (
 
 _SEPARATORS = ",;\t|"
 _HINT = re.compile(r'"?sep=([^\w"\r\n])"?[ ,;\t]*(?=[\r\n])', re.IGNORECASE)
+_SPREADSHEET_MARK = re.compile(
+    r"(?P<error>#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!))"
+    r"|(?P<rounded>\d[.,]\d{4,5}E\+[1-9]\d)"
+    r'|="(?P<digits>\d+)"'  # how exports keep Excel from dropping leading zeros
+)
+_ROUNDED = BadCell(f"is a long number that a spreadsheet has rounded, as in 1.23457E+17. {AS_TEXT}")
 
 
 def read_delimited(text: str, *, prefer_tabs: bool) -> Sheet:
@@ -70,11 +77,13 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
         rf'{padding}(?:"((?:[^"]++|"")*+)"{padding}|(?!")([^\r\n{mark}]*+))({mark}|\r\n?|\n|\Z)'
     )
     number, position, count = 1, 0, 0
-    cells: list[str] = []
+    cells: list[Cell] = []
     while match := cell.match(text, position):
         quoted, bare, ending = match.groups()
-        content = bare.rstrip() if quoted is None else quoted.replace('""', '"')
-        cells.append("" if content.isspace() else content)
+        if quoted is None:
+            cells.append(_unquoted(bare.rstrip()))
+        else:
+            cells.append("" if quoted.isspace() else quoted.replace('""', '"'))
         position, count = match.end(), count + 1
         check_cell_count(count)
         if ending != separator:
@@ -87,3 +96,10 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
         f"In row {number}, a cell opens with a double quote but does not end with one. "
         'Put the whole cell in double quotes, and write each quote inside it twice ("").'
     )
+
+
+def _unquoted(text: str) -> Cell:
+    """A spreadsheet saves what a cell shows, even where that is no longer what was typed."""
+    if not (mark := _SPREADSHEET_MARK.fullmatch(text)):
+        return text
+    return mark["digits"] or (ERROR_CELL if mark["error"] else _ROUNDED)

@@ -19,6 +19,7 @@ MAX_UNPACKED_BYTES = 50 * 2**20
 _MAX_TEXT_CHARS = 1_000_000
 _MAX_PARTS = 5_000
 _MAX_TAGS = 2_000_000
+_MAX_TAGS_PER_BYTE = 20  # so that a tiny file cannot buy seconds of parsing
 
 _SUPPORTED = "Use CSV, TSV, xlsx, JSON or JSON Lines, or a PDF, docx, Markdown or text document."
 _NOT_UTF8 = (
@@ -173,7 +174,7 @@ def unpack(data: bytes) -> BytesIO:
             with packed.open(part) as stream:
                 content = stream.read(part.file_size)  # a bare read() ignores a false size
             tags += content.count(b"<")
-            if tags > _MAX_TAGS or b"<!ENTITY" in content:
+            if tags > min(_MAX_TAGS, len(data) * _MAX_TAGS_PER_BYTE) or b"<!ENTITY" in content:
                 raise too_much_inside()
             plain.writestr(part.filename, content)
     return copy

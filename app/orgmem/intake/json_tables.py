@@ -13,6 +13,7 @@ from orgmem.intake.sheets import Line, Sheet, check_cell_count, read_sheet
 
 _MAX_DEPTH = 32
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_WRAPPERS = {"entries", "items", "rows", "records", "data", "facts", "memories"}
 _PAIR = Columns({Field.KEY: 0, Field.VALUE: 1})
 
 
@@ -47,7 +48,7 @@ _DECODER = json.JSONDecoder(
 
 
 def looks_like_json(text: str) -> bool:
-    return re.match(r'\s*(?:\[\s*)?\{\s*"', text) is not None
+    return re.match(r'\s*(?:(?:\[\s*)?[{[]\s*"|(?:\[\s*\]|\{\s*\})\s*\Z)', text) is not None
 
 
 def read_json(text: str, *, lines: bool) -> Table:
@@ -121,14 +122,20 @@ class _Reader:
         """The entries of `{"version": 1, "entries": [...]}`."""
         arrays = [
             value
-            for _, value in root.members
-            if isinstance(value, list) and value and self._is_record(value[0])
+            for name, value in root.members
+            if isinstance(value, list) and self._holds_entries(name, value)
         ]
         if len(arrays) > 1:
             raise UnreadableFile("That JSON holds several arrays of entries. Import one at a time.")
         if arrays and len(root.members) > 1:
             self.notes["Not imported: the members beside the array of entries."] = None
         return self._items(arrays[0]) if arrays else None
+
+    def _holds_entries(self, name: str, items: list[object]) -> bool:
+        """Any other array, such as a list of signers, is one entry's value."""
+        if name.casefold() in _WRAPPERS and all(isinstance(item, list | _Object) for item in items):
+            return True
+        return bool(items) and self._is_record(items[0])
 
     def _mapping(self, root: _Object) -> Iterator[Row]:
         check_row_count(len(root.members))

@@ -15,7 +15,10 @@ _FULL_LINE_CHARS = 60
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _HEADING = re.compile(r" {0,3}#{1,6}\s+(.+)")
 _RULE = re.compile(r"\s*([-=*_~])\1{2,}\s*")
-_BULLET = re.compile(r"\s*(?:[-*+•◦▪\uf0b7\x7f]|\d{1,3}[.)])\s+")
+_BULLET = re.compile(r"\s*(?:[-*+•◦▪\uf0b7\x7f]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
+_CODE_OR_COMMENT = re.compile(
+    r"<!--.*?-->|(?P<kept>(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)|`[^`\n]*`|<!--.*)", re.DOTALL
+)
 _NUMBERING = re.compile(r"\A\d+(?:\.\d+)*[.)]\s+|\A\d+(?:\.\d+)+\s+")
 # The colon of a URL or of a time has no space after it.
 _LABEL = re.compile(
@@ -40,7 +43,9 @@ class _Line:
 
 
 def find_facts(text: str) -> Iterator[Finding]:
-    for heading, lines in _sections(list(_lines(text))):
+    # No reader of a Markdown page sees its comments, so they are nobody's facts.
+    shown = _CODE_OR_COMMENT.sub(r"\g<kept>", text)
+    for heading, lines in _sections(list(_lines(shown))):
         has_prose = False
         for found in _read_section(lines):
             if found:

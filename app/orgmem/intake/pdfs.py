@@ -15,6 +15,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 _MAX_PAGES = 1_000
 _MAX_STREAM_BYTES = 4 * 2**20
 _MAX_DRAWING_BYTES = 20 * 2**20
+_MAX_DRAWING_PER_BYTE = 100  # so that a tiny file cannot buy seconds of parsing
 _MAX_SECONDS = 30
 _STAMP_CHARS = 30  # a scanner adds its name or a page number to the picture
 
@@ -54,11 +55,11 @@ def _open(data: bytes) -> list[PageObject]:
         raise UnreadableFile("That PDF is encrypted. Save a copy without its password.")
     if len(reader.pages) > _MAX_PAGES:
         raise UnreadableFile(f"That PDF has more than {_MAX_PAGES:,} pages. Split it into parts.")
-    drawing = 0
+    room = min(_MAX_DRAWING_BYTES, len(data) * _MAX_DRAWING_PER_BYTE)
     for page in reader.pages:  # inflating is quick and interpreting is slow, so measure first
         contents = page.get_contents()
-        drawing += 0 if contents is None else len(contents.get_data())
-        if drawing > _MAX_DRAWING_BYTES:
+        room -= 0 if contents is None else len(contents.get_data())
+        if room < 0:
             raise _too_complex()
     return list(reader.pages)
 

@@ -15,11 +15,11 @@ _SERIAL = re.compile(r"[4-6]\d{4}")  # a date cell that has lost its format: 200
 _SERIAL_EPOCH = date(1899, 12, 30)
 
 
-def puts_day_first(column: Iterable[object]) -> bool | None:
+def puts_day_first(column: Iterable[str]) -> bool | None:
     """A `25/03/2027` settles its column's `04/03/2027`. None if no date does, or they disagree."""
     orders = set()
     for cell in column:
-        if isinstance(cell, str) and (parts := _YEAR_LAST.fullmatch(cell)):
+        if parts := _YEAR_LAST.fullmatch(cell):
             first, second = int(parts[1]), int(parts[3])
             if max(first, second) > 12:
                 orders.add(first > second)

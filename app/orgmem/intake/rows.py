@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from orgmem.domain.entries import Kind
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.keys import fold_key
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import Scope
 from orgmem.intake.columns import Columns, Field
@@ -14,6 +15,7 @@ from orgmem.intake.review_dates import read_review_date
 
 MAX_ROWS = 50_000
 
+_LONGEST_WORD = 20
 _YES = {"true", "yes", "y", "1", "x", "on", "✓", "✔", "wahr", "vrai", "verdadero"}
 _NO = {"false", "no", "n", "0", "off", "-", "falsch", "faux", "falso"}
 _CREATE = {"create", "add", "new", "insert"}
@@ -30,6 +32,9 @@ class BadCell:
 
 
 Cell = str | BadCell
+
+AS_TEXT = "Format the column as Text and enter it again."
+ERROR_CELL = BadCell("is a spreadsheet error, such as #N/A. Correct the cell.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +98,7 @@ def _request(action: str, fields: Mapping[Field, str], columns: Columns) -> Save
         return Delete(key, expected)
     if action not in _SAVE | _CREATE | _UPDATE:
         raise InvalidInput("Its action must be create, update, delete or empty.")
-    review = _word(fields, Field.REVIEW_ON)
+    review = _bare(fields, Field.REVIEW_ON)
     if columns.from_export and Field.REVIEW_ON in fields:
         review = review or "never"  # an export states everything, "no date" included
     save = Save(
@@ -111,15 +116,21 @@ def _request(action: str, fields: Mapping[Field, str], columns: Columns) -> Save
     return save
 
 
-def _word(fields: Mapping[Field, str], field: Field) -> str:
+def _bare(fields: Mapping[Field, str], field: Field) -> str:
     return fields.get(field, "").strip().casefold()
 
 
+def _word(fields: Mapping[Field, str], field: Field) -> str:
+    """`Rule.` is `rule`. A tick or a dash, which would fold to nothing, stays itself."""
+    text = _bare(fields, field)[:_LONGEST_WORD]
+    return fold_key(text) or text
+
+
 def _expected_revision(fields: Mapping[Field, str]) -> int | None:
-    text = _word(fields, Field.EXPECTED_REVISION)
+    text = _bare(fields, Field.EXPECTED_REVISION)
     # An export's revisions are history. Adding actions to it makes them what the edits expect.
     if Field.ACTION in fields and Field.EXPECTED_REVISION not in fields:
-        text = _word(fields, Field.REVISION)
+        text = _bare(fields, Field.REVISION)
     if not text:
         return None
     if number := re.fullmatch(r"[rv]?(\d{1,9})(?:[.,]0+)?", text):

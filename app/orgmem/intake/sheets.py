@@ -1,5 +1,6 @@
 """Finds the table in a grid of cells: its header, its columns, and what is not part of it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -18,6 +19,12 @@ HEADER_WITHIN = 30  # rows that hold anything
 
 ADD_A_HEADER = "Put a header row above the entries that names the columns key and value."
 
+_RULE = re.compile(r"[-=+:\s\x1a]*")  # under a printed table's header, or at the end of a DOS file
+# Capitalised, as a spreadsheet's are. The key `total` is an entry like any other.
+_TOTAL = re.compile(r"(?=[A-Z])(?i:(?:grand )?totals?|sum|summe|gesamt):?")
+_NUMBERED_COLUMN = re.compile(r"(?i:col|column|field|unnamed:)?[ _]?\d")
+_LABEL = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,2}")
+
 
 class Line(NamedTuple):
     """A row that holds something, under the number that a spreadsheet shows beside it."""
@@ -33,6 +40,17 @@ class Line(NamedTuple):
     def is_comment(self) -> bool:
         first = self.cells[0]
         return isinstance(first, str) and first.startswith("# ")
+
+    @property
+    def is_decoration(self) -> bool:
+        """A comment alone on its line, or a rule."""
+        if self.is_comment:
+            return len(self.filled) == 1
+        return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in self.cells)
+
+    def text(self, position: int) -> str:
+        cell = self.cells[position] if position < len(self.cells) else ""
+        return cell if isinstance(cell, str) else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +93,7 @@ def _under_header(sheet: Sheet, index: int) -> Table:
             f"Name only one of them {columns.contested}."
         )
     if (at := columns.positions.get(Field.REVIEW_ON)) is not None:
-        dates = (line.cells[at] for line in sheet.lines if at < len(line.cells))
+        dates = (line.text(at) for line in sheet.lines)
         columns = replace(columns, day_first=puts_day_first(dates))
     rows, skipped = [], []
     for line in sheet.lines[:index]:
@@ -85,7 +103,7 @@ def _under_header(sheet: Sheet, index: int) -> Table:
             problem = "It is above the header. Move it below the header, or remove it."
             rows.append(Row(sheet.where(line), problem=problem))
     for line in sheet.lines[index + 1 :]:
-        if line.cells == header.cells or (line.is_comment and len(line.filled) == 1):
+        if line.is_decoration or _repeats(header, line) or _is_total(sheet, line, columns):
             skipped.append(line)
         else:
             rows.append(_read_line(sheet, line, header, columns))
@@ -99,11 +117,26 @@ def _under_header(sheet: Sheet, index: int) -> Table:
 def _is_title(line: Line, last_above: Line, header: Line) -> bool:
     """Sorting a sheet can leave entries above its header, and those must not pass for titles."""
     set_apart = header.number - last_above.number > 1
-    return set_apart or line.is_comment or len(line.filled) == 1
+    is_placeholder = all(_NUMBERED_COLUMN.fullmatch(line.text(at)) for at in line.filled)
+    return set_apart or is_placeholder or line.is_comment or len(line.filled) == 1
+
+
+def _repeats(header: Line, line: Line) -> bool:
+    """As where two files were joined, each with its header and perhaps its byte-order mark."""
+    return line.filled == header.filled and all(
+        line.text(at).removeprefix("\ufeff").casefold() == header.text(at).casefold()
+        for at in header.filled
+    )
+
+
+def _is_total(sheet: Sheet, line: Line, columns: Columns) -> bool:
+    if line is not sheet.lines[-1] or not _TOTAL.fullmatch(line.text(line.filled[0])):
+        return False
+    return not any(map(str.isalpha, line.text(columns.positions.get(Field.VALUE, 0))))
 
 
 def _without_header(sheet: Sheet) -> Table:
-    lines = [line for line in sheet.lines if not line.is_comment or len(line.filled) > 1]
+    lines = [line for line in sheet.lines if not line.is_decoration]
     first = next((line for line in lines if len(line.filled) > 1), None)
     if first is None:
         raise UnreadableFile(f"No column of keys with a column of values was found. {ADD_A_HEADER}")
@@ -113,16 +146,17 @@ def _without_header(sheet: Sheet) -> Table:
             f"hold the keys and the values. {ADD_A_HEADER}"
         )
     key, value = first.filled
-    if _may_be_header(first.cells[key], first.cells[value]):
+    start = lines.index(first)
+    if _may_be_header(first, lines[start + 1 :]):
         raise UnreadableFile(
             f"It is unclear whether {sheet.where(first)} is a header or an entry. {ADD_A_HEADER}"
         )
     if _count_unlike_keys(lines, key) > _count_unlike_keys(lines, value):
         raise UnreadableFile(f"The first column looks like values, not keys. {ADD_A_HEADER}")
-    start = lines.index(first)
     if start and first.number - lines[start - 1].number > 1:
         lines = lines[start:]  # an empty row sets the title apart
     columns = Columns({Field.KEY: key, Field.VALUE: value})
+    lines = [line for line in lines if not _is_total(sheet, line, columns)]
     kept = {line.number for line in lines}
     return Table(
         [_read_line(sheet, line, first, columns) for line in lines],
@@ -133,10 +167,21 @@ def _without_header(sheet: Sheet) -> Table:
     )
 
 
-def _may_be_header(left: Cell, right: Cell) -> bool:
+def _may_be_header(line: Line, below: Sequence[Line]) -> bool:
     """`Name, Phone` may be. `url, https://…` is not, though `url` can name a column."""
+    key, value = line.filled
+    left, right = line.text(key), line.text(value)
+    if _NUMBERED_COLUMN.fullmatch(left) and _NUMBERED_COLUMN.fullmatch(right):
+        return True
     plain_names = {(Field.KEY, 0), (Field.KEY, 1), (Field.VALUE, 0)}
-    return meaning_of(left) in plain_names or meaning_of(right) in {*plain_names, (Field.VALUE, 1)}
+    if meaning_of(left) in plain_names or meaning_of(right) in {*plain_names, (Field.VALUE, 1)}:
+        return True
+    # Two labels in one style, above rows in another: `Account, Signer` above addresses.
+    are_labels = _LABEL.fullmatch(left) and _LABEL.fullmatch(right)
+    if len(below) < 2 or not are_labels or left[0].isupper() != right[0].isupper():
+        return False
+    keys_differ = left[0].isupper() and all(other.text(key).islower() for other in below)
+    return keys_differ or _count_unlike_keys(below, value) == len(below)
 
 
 def _count_unlike_keys(lines: Sequence[Line], column: int) -> int:
@@ -183,7 +228,11 @@ def _misfit(sheet: Sheet, line: Line, model: Line, columns: Columns) -> str | No
 
 def _skipped_note(sheet: Sheet, lines: Sequence[Line]) -> list[str]:
     numbers = _some([str(line.number) for line in lines])
-    return [f"Passed over as titles or comments: {sheet.prefix}row {numbers}."] if lines else []
+    return (
+        [f"Passed over as titles, comments or totals: {sheet.prefix}row {numbers}."]
+        if lines
+        else []
+    )
 
 
 def _some(numbers: Sequence[str], most: int = 10) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from openpyxl import load_workbook
 
 from orgmem.intake.files import MAX_UNPACKED_BYTES, UnreadableFile, parsing, too_much_inside, unpack
-from orgmem.intake.rows import BadCell, Cell, Table
+from orgmem.intake.rows import AS_TEXT, ERROR_CELL, BadCell, Cell, Table
 from orgmem.intake.sheets import (
     ADD_A_HEADER,
     Line,
@@ -26,7 +26,6 @@ from orgmem.intake.sheets import (
 warnings.filterwarnings("ignore", module="openpyxl")
 
 _EXCEL_DIGITS = 15
-_AS_TEXT = "Format the column as Text and enter it again."
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 _DECORATION = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 _LAYOUT = re.compile(r"([^0#?]*)([0#?](?:[0#?,]*[0#?])?)(?:\.([0#?]*))?([^0#?,][^0#?]*)?")
@@ -107,7 +106,7 @@ def _formula_text(written: Any, result: Any) -> Cell:
 
 def _text(cell: Any) -> Cell:
     if cell.data_type == "e":
-        return BadCell("is a spreadsheet error, such as #N/A. Correct the cell.")
+        return ERROR_CELL
     match value := cell.value:
         case None:
             return ""
@@ -139,7 +138,7 @@ def _number_text(value: float, number_format: str) -> Cell:
     if isinstance(value, int) and len(str(abs(value)).rstrip("0")) > _EXCEL_DIGITS:
         return str(value)  # more digits than Excel keeps, so another program wrote it in full
     if not abs(value) < 10**_EXCEL_DIGITS:
-        return BadCell(f"is a number too long for Excel, which keeps only 15 digits. {_AS_TEXT}")
+        return BadCell(f"is a number too long for Excel, which keeps only 15 digits. {AS_TEXT}")
     number = Decimal(f"{value:.{_EXCEL_DIGITS}g}")
     section = number_format[:255].partition(";")[0]
     pattern = _DECORATION.sub(lambda found: "".join(filter(None, found.groups())), section)
@@ -147,7 +146,7 @@ def _number_text(value: float, number_format: str) -> Cell:
         percent = "%" in _DECORATION.sub("", section)
         return _lay_out(number.scaleb(2) if percent else number, *layout.groups(""))
     if re.search(r"[0#][ ().-]+[0#]", pattern) and not re.search(r"E[+-]|/|,", pattern.upper()):
-        return BadCell(f"is a number shown through a mask, as phone numbers are. {_AS_TEXT}")
+        return BadCell(f"is a number shown through a mask, as phone numbers are. {AS_TEXT}")
     return f"{number:f}"
 
 
