@@ -103,3 +103,9 @@ async def test_doctor_checks_slack_once_it_is_set_up(monkeypatch):
         for name, value in slack.env().items():
             monkeypatch.setenv(name, value)
         assert "✓ Slack scopes" in (await asyncio.to_thread(cli, "doctor")).out
+
+
+def test_isolating_again_does_not_let_the_model_back_in():
+    store("--project", "nda", client="Acme")
+    cli("admin", "isolate", "on", "--project", "nda", "--no-model")
+    assert "model off, tools on" in cli("admin", "isolate", "on", "--project", "nda", "--tools").out

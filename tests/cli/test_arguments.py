@@ -81,6 +81,7 @@ def test_an_env_file_counts_before_or_after_the_command(tmp_path):
     store(chain="Base")
     assert "1 of 7" in cli("--env-file", file, "list").out
     assert "1 of 7" in cli("list", f"--env-file={file}").out
+    assert "Saved" in cli("backup", "--env-file", file, "save", tmp_path / "backup").out
     assert "no env file" in cli("--env-file", tmp_path / "missing", "list", status=1).err
 
 

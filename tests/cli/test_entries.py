@@ -13,7 +13,7 @@ def test_a_value_comes_back_byte_for_byte_from_a_pipe_or_a_file(value, tmp_path)
     file.write_bytes(value.encode())
     cli("set", "dashed", "-", "--yes", stdin=value)
     cli("set", "filed", "--file", file, "--yes")
-    assert [cli("get", key).out for key in ("dashed", "filed")] == [value] * 2
+    assert [cli("get", key).out for key in ("dashed", "filed")] == [value, value.lstrip("\ufeff")]
 
 
 @pytest.mark.parametrize(

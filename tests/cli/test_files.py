@@ -6,6 +6,7 @@ import pytest
 from orgmem.domain.scopes import ORG
 from orgmem.store.keyspace import Keyspace
 from tests.cli.terminals import cli, fake_password, store, stored
+from tests.standins.openai_server import OpenAIServer
 
 HANDBOOK = "Main chain: Base\n\nPayout day: Friday\n\nAudit firm: To be chosen\n"
 
@@ -57,12 +58,30 @@ def test_a_document_replaces_a_stored_value_only_if_that_key_is_named(file):
     assert (entry["value"], entry["sources"][0]["reference"]) == ("Friday", "handbook.md")
 
 
+async def test_yes_never_saves_what_a_model_drew_from_a_document(file, monkeypatch):
+    handbook = file("handbook.md", "Main chain: Base\n")
+    async with OpenAIServer() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        ran = await asyncio.to_thread(cli, "import", handbook, "--yes")
+        assert model.requests == []
+    assert "the model is not asked" in ran.err
+    assert await asyncio.to_thread(stored) == {"main_chain": "Base"}
+
+
+def test_a_change_files_receipt_tells_a_delete_from_a_save(file):
+    store(old="a")
+    out = cli("import", file("c.csv", "action,key,value\n,new,b\ndelete,old,"), "--yes").out
+    assert "Saved new to org memory.\n✓ Deleted old from org memory." in out
+
+
 @pytest.mark.parametrize("suffix", [".json", ".csv"])
 def test_an_export_imports_back_unchanged(suffix, tmp_path, monkeypatch):
     values = {"formula": "=SUM(A1)", "lines": "a\r\nb\n", "name": "日本"}
     store(**values)
     path = tmp_path / f"memory{suffix}"
-    cli("export", "--output", path)
+    path.touch(0o644)
+    cli("export", "--output", path, "--force")
     assert path.stat().st_mode & 0o777 == 0o600
     assert path.read_bytes().decode() == cli("export", "--format", suffix[1:]).out
     assert "--force" in cli("export", "--output", path, status=1).err
@@ -95,7 +114,7 @@ def test_the_guard_answers_every_line_once_and_needs_no_redis(monkeypatch, tmp_p
     lines += b"", url.encode(), b"\xff", b"[" * 100_000, b"x" * (2 << 20), lines[0]
     ran = cli("guard", stdin=b"\n".join(lines))
     answers = list(map(json.loads, ran.out.splitlines()))
-    assert [answer["allowed"] for answer in answers] == [True, *[False] * 9, True]
+    assert [answer["allowed"] for answer in answers] == [True, *[False] * 8, True]
     assert all(bool(answer["reasons"]) != answer["allowed"] for answer in answers)
     assert secret not in ran.all
     assert not (tmp_path / "home" / "data").exists()

@@ -91,7 +91,7 @@ def _unexpected(error: Exception) -> str:
 
 
 def _command_first(arguments: Sequence[str]) -> list[str]:
-    """Options such as `--env-file` may also stand before the command."""
+    """Options such as `--env-file` may also stand before the command, or between its words."""
     match arguments:
         case ["--env-file" | "--profile" | "--project" as option, value, *rest]:
             return _command_first([f"{option}={value}", *rest])
@@ -99,5 +99,9 @@ def _command_first(arguments: Sequence[str]) -> list[str]:
             rest = _command_first(rest)
             command = catalog.find(rest)
             return [*command.words, option, *rest[len(command.words) :]] if command else [option]
+        case [family, "--env-file" | "--project" as option, value, word, *rest] if (
+            f"{family} {word}" in catalog.COMMANDS
+        ):
+            return [family, word, option, value, *rest]
         case _:
             return list(arguments)

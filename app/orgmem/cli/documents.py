@@ -17,7 +17,7 @@ from orgmem.domain.errors import Forbidden, InvalidInput, ModelFailed, RateLimit
 from orgmem.domain.keys import fold_key
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import Scope
-from orgmem.intake import Candidate, Document
+from orgmem.intake import Candidate, Document, Shortlist
 from orgmem.memory.session import Session
 from orgmem.settings import Settings
 
@@ -32,27 +32,38 @@ _BUTTONS = {
 
 
 async def candidates_in(
-    document: Document, session: Session, settings: Settings
+    document: Document, session: Session, settings: Settings, *, unseen: bool
 ) -> Sequence[Candidate]:
-    async def progress(done: int, parts: int) -> None:
-        tell(dim(f"Reading {document.name}: {done} of {counted(parts, 'part')} done."))
-
+    """What will be saved `unseen` must be the document's own words, and never a model's."""
     tell(*(yellow(f"! {note}") for note in document.notes))
-    assistant = Assistant(settings)
-    try:
-        found = await assistant.draw_facts(session, document, progress)
-    except (ModelFailed, RateLimited) as failure:
-        tell(yellow(f"! {failure} These are the facts that can be found without a model."))
+    if unseen and settings.model:
+        tell(yellow("! With --yes the model is not asked, since nobody would check its facts."))
+    if unseen:
         found = await intake.find_candidates(document)
-    finally:
-        await assistant.close()
+    else:
+        found = await _drawn_by_model(document, session, settings)
     if found.withheld:
         tell(yellow(f"! {counted(found.withheld, 'candidate')} withheld by the guard or a limit."))
     if not found.candidates:
         raise InvalidInput(
-            "No facts to offer were found in that document, so nothing was imported."
+            "No facts to offer were found in that document, so nothing was imported. "
+            "If it is a table, give it a header row that names the columns key and value."
         )
     return found.candidates
+
+
+async def _drawn_by_model(document: Document, session: Session, settings: Settings) -> Shortlist:
+    async def progress(done: int, parts: int) -> None:
+        tell(dim(f"Reading {document.name}: {done} of {counted(parts, 'part')} done."))
+
+    assistant = Assistant(settings)
+    try:
+        return await assistant.draw_facts(session, document, progress)
+    except (ModelFailed, RateLimited) as failure:
+        tell(yellow(f"! {failure} These are the facts that can be found without a model."))
+        return await intake.find_candidates(document)
+    finally:
+        await assistant.close()
 
 
 @dataclass

@@ -29,6 +29,8 @@ def _write_new(stem: str, suffix: str, text: str) -> Path:
 def write_file(path: Path, text: str, *, overwrite: bool = False) -> None:
     try:
         with open(path, "wb" if overwrite else "xb", opener=owner_only) as file:
+            if path.is_file():  # one that is replaced keeps its mode; a device's is not ours
+                path.chmod(0o600)
             file.write(text.encode())
     except FileExistsError:
         raise InvalidInput(f"{path} exists. Choose another name, or add --force.") from None

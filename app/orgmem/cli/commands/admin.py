@@ -93,13 +93,22 @@ async def isolate(
     state: State,
     project: Project,
     settings: Settings,
-    model: Annotated[bool, Option(help="Whether the model may be called there.")] = True,
-    tools: Annotated[bool, Option(help="Whether the team's tools may be called there.")] = False,
+    model: Annotated[bool | None, Option(help="Whether the model may be called there.")] = None,
+    tools: Annotated[
+        bool | None, Option(help="Whether the team's tools may be called there.")
+    ] = None,
 ) -> None:
-    """It still reads org memory, but nothing goes from it to the org or to personal memory."""
+    """It still reads org memory, but nothing goes from it to the org or to personal memory.
+
+    At first the model is allowed and tools are not. Later, what you leave out stays as it is.
+    """
     async with _changing(settings, project) as (admin, scope):
+        now = (await admin.powers(scope)).settings
         await admin.set_isolation(
-            scope, state is Switch.ON, model_allowed=model, tools_allowed=tools
+            scope,
+            state is Switch.ON,
+            model_allowed=now.model_allowed if model is None else model,
+            tools_allowed=now.tools_allowed if tools is None else tools,
         )
 
 

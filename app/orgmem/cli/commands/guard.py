@@ -15,14 +15,16 @@ _SHAPE = 'Each line is a JSON object whose key and value are text: {"key": "..."
 def guard() -> None:
     """Each line of {"key", "value"} is answered at once by a line of {"allowed", "reasons"}.
 
-    A line that cannot be read is refused with its cause. The verdicts do not affect the exit
-    status.
+    A line that cannot be read is refused with its cause, and an empty one is passed over. The
+    verdicts do not affect the exit status.
 
     $ echo '{"key": "db", "value": "the password is in 1Password"}' | orgmem guard
     """
     if sys.stdin.isatty():
         tell(dim(f"{_SHAPE} Ctrl-D ends."))
     for line in input_lines():
+        if isinstance(line, str) and not line.strip():
+            continue
         try:
             found = reasons(*_entry(line))
         except InvalidInput as problem:

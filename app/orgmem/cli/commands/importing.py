@@ -60,8 +60,9 @@ async def import_file(
     """A table (CSV, TSV, xlsx, JSON, JSON Lines) is previewed row by row, confirmed once, and
     imported whole or not at all.
 
-    From a document (PDF, Word, Markdown, text) you tick and edit candidate facts. With --yes, all
-    are saved apart from those that would replace a stored value.
+    From a document (PDF, Word, Markdown, text) you tick and edit candidate facts. With --yes no
+    model is asked: its labelled lines and short sections are saved, apart from those that would
+    replace a stored value.
 
     $ orgmem import wallets.csv --dry-run
     """
@@ -76,7 +77,7 @@ async def import_file(
             return await _import_table(session, rows, selection, consent)
         check_can_confirm(consent.yes or selection.dry_run)
         document = await intake.read_document(name, data)
-        candidates = await candidates_in(document, session, where.settings)
+        candidates = await candidates_in(document, session, where.settings, unseen=consent.yes)
         picker = await Picker.of(session, scope, candidates, selection.only)
         return await _import_document(session, scope, document, picker, selection, consent)
 

@@ -7,7 +7,7 @@ from typer import Argument
 from orgmem.cli import records
 from orgmem.cli.choices import Buttons
 from orgmem.cli.deciding import Skipped, ask
-from orgmem.cli.drawing.cards import draw_outcome, named
+from orgmem.cli.drawing.cards import by_action, draw_outcome, named
 from orgmem.cli.drawing.layout import counted, table, when
 from orgmem.cli.keyboard import check_is_person, terminal_keyboard
 from orgmem.cli.options import AsJson, Override
@@ -92,6 +92,9 @@ async def _standing(session: Session, proposal_id: str) -> Card | Outcome:
 
 def _row(card: Card) -> tuple[str | Span, ...]:
     proposal = card.proposal
-    change = f"{verb(proposal.changes).lower()} {named([c.key for c in proposal.changes])}"
+    change = "; ".join(
+        f"{verb(alike).lower()} {named([each.key for each in alike])}"
+        for alike in by_action(proposal.changes)
+    )
     by, made = proposal.proposer.label, dim(when(proposal.created_at))
     return key_style(proposal.id), made, by, card.where.name, change

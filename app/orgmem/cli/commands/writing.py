@@ -156,7 +156,7 @@ def _read_value(path: str) -> str:
             f"That is over a megabyte, and a value holds {MAX_VALUE_BYTES:,} bytes."
         )
     try:
-        return data.decode()
+        return data.decode("utf-8" if path == "-" else "utf-8-sig")  # an editor's mark is no text
     except UnicodeDecodeError:
         raise InvalidInput("That value is not UTF-8 text. Save it as UTF-8.") from None
 

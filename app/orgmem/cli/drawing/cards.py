@@ -18,18 +18,18 @@ from orgmem.domain.cards import (
     Unchanged,
 )
 from orgmem.domain.people import ActorKind
-from orgmem.domain.wording import verb
+from orgmem.domain.proposals import Change
+from orgmem.domain.wording import preposition, question, verb
 
 _FRAME = "36"
 _MOST_NAMED = 5
-_ASKED = {"Save": "to", "Update": "in", "Delete": "from", "Restore": "to"}
 
 
 def draw_card(card: Card) -> Iterator[Line]:
     body = [line for change in card.proposal.changes for line in ("", *draw_change(change))]
     if card.cautions:
         body += "", *draw_cautions(card.cautions)
-    yield Span("╭ ", _FRAME), bold(_question(card))
+    yield Span("╭ ", _FRAME), bold(question(card))
     yield from indented([*body, ""], Span("│ ", _FRAME))
     yield Span("╰ ", _FRAME), dim(_small_print(card))
 
@@ -70,20 +70,19 @@ def named(keys: Sequence[str]) -> str:
     return ", ".join(keys[:_MOST_NAMED]) + more
 
 
+def by_action(changes: Sequence[Change]) -> Iterator[list[Change]]:
+    """So that a delete among saves is never reported as saved."""
+    for action in dict.fromkeys(change.action for change in changes):
+        yield [change for change in changes if change.action is action]
+
+
 def _draw_receipt(receipt: Receipt) -> Iterator[Line]:
-    deed, stamp, where = verb(receipt.changes), receipt.stamp, receipt.where
-    keys = key_style(named([entry.key for entry in receipt.entries]))
-    yield green("✓ "), f"{deed}d ", keys, f" {_ASKED[deed]} {where.name}."
+    stamp, where = receipt.stamp, receipt.where
+    for changes in by_action(receipt.changes):
+        keys = key_style(named([change.after.key for change in changes]))
+        yield green("✓ "), f"{verb(changes)}d ", keys, f" {preposition(changes)} {where.name}."
     revision = f"revision {receipt.entries[0].revision}" if len(receipt.entries) == 1 else None
     yield dim(f"  {dotted(f'By {stamp.who}', when(stamp.at), revision, where.standing_approval)}")
-
-
-def _question(card: Card) -> str:
-    proposal, deed = card.proposal, verb(card.proposal.changes)
-    what = "this" if len(proposal.changes) == 1 else f"these {len(proposal.changes):,} entries"
-    if proposal.is_undo:
-        return f"Undo the change to {what} in {card.where.name}?"
-    return f"{deed} {what} {_ASKED[deed]} {card.where.name}?"
 
 
 def _small_print(card: Card) -> str:
