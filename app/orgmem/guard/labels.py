@@ -5,18 +5,19 @@ beside them tell which is which.
 """
 
 import re
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import pairwise
 
-from orgmem.guard.passage import WORD, Passage, vocabulary
+from orgmem.guard.passage import Passage, vocabulary
 from orgmem.guard.shapes import is_hex
 
 
-class Label(Enum):
+class Label(IntEnum):
     NONE = auto()
     HOLDER = auto()  # something that has both an address and a key: a wallet, a signer
     HASHED = auto()  # something that is known by a hash: a pool, a block
     RESOURCE = auto()  # something that is known by a shorter id: a dashboard, a customer
+    CHAIN = auto()  # one whose addresses are as long as keys
     ACCESS = auto()  # a word that often means a credential, and often does not: token, login
     KEY = auto()
     PUBLIC = auto()
@@ -24,7 +25,7 @@ class Label(Enum):
 
 
 CREDENTIAL = (Label.SECRET, Label.KEY, Label.ACCESS)
-HARMLESS = (Label.PUBLIC, Label.HASHED, Label.RESOURCE)
+HARMLESS = (Label.PUBLIC, Label.CHAIN, Label.HASHED, Label.RESOURCE)
 
 _WORDS = {
     Label.SECRET: """
@@ -47,43 +48,59 @@ _WORDS = {
         tx txs txn txns txid txhash transaction transactions hash hashes hashed hashlock blockhash
         id ids uuid guid identifier uid cid arn topic topics digest digests checksum checksums sha
         md keccak commit commits revision fingerprint thumbprint etag integrity selector signature
-        signatures sig salt root merkle slot nonce namehash labelhash typehash codehash separator
-        address addresses addr mint calldata bytecode bytes poolid marketid receipt
+        signatures sig salt merkle slot nonce namehash labelhash typehash codehash separator
+        address addresses addr mint calldata bytecode bytes app+data poolid marketid receipt denom ibc
         public pubkey pub publishable public+key public+keys publishable+key host+key pool+key
         site+key sitekey cache+key partition+key primary+key foreign+key idempotency+key object+key
         project+key storage+key gpg+key pgp+key validator+key verification+key anon+key kms+key
-        withdrawal+credentials public+token starknet+account aptos+account sui+account
+        sort+key flag+key file+key sheet+key spreadsheet+key document+key issue+key identity+key
+        withdrawal+credentials public+token account+sid
         ssh+rsa ssh+ed ecdsa nistp dkim verification
         transacción transação transaktion transazione transactie dirección endereço adresse
         транзакция транзакции хеш хэш адрес
         交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
+    Label.CHAIN: "starknet sui aptos movement fuel aztec",
     Label.HASHED: """
         pool pools market markets block genesis event events role proposal vote order orders feed
         attestation ens schema domain transfer swap deposit withdrawal payment payout refund trade
         buyback purchase burn executed mined minted sent paid settled confirmed exploit explorer
-        etherscan sui aptos starknet object operation batch bundle blob leaf commitment condition
-        image docker artifact binary ipfs arweave snapshot""",
+        etherscan arbiscan basescan polygonscan solscan blockscout object operation batch bundle
+        blob leaf commitment condition root roots roles blocks transfers swaps deposits payments
+        payouts deployment upgrade migration airdrop bridged swapped transferred deposited refunded
+        burned landed reverted hack attack log logs checkpoint contract package
+        image docker container artifact binary ipfs arweave snapshot""",
     Label.RESOURCE: """
-        contract program package release build version file folder drive doc document sheet
+        program release build version file folder drive doc document sheet
         spreadsheet page board dashboard report form calendar video playlist channel workspace
         database table project tenant customer invoice price product plan subscription trace
         request job run ticket model dataset zone message org member group issue record asset
-        photo logo tag branch""",
+        photo logo tag branch site space list template campaign segment property distribution
+        instance cluster bucket volume queue thread meeting recording survey subgraph collection
+        po sku part case ref reference""",
     Label.HOLDER: """
         wallet wallets signer signers deployer relayer keeper faucet treasury multisig metamask
         phantom import paste bot operator owner admin account eoa script""",
 }
 _LABELS = {word: label for label, words in _WORDS.items() for word in vocabulary(words)}
-_SLIGHT = {Label.NONE: 0, Label.HOLDER: 1, Label.HASHED: 1, Label.RESOURCE: 1, Label.ACCESS: 2}
+_LAST_WORDS = frozenset(label.split()[-1] for label in _LABELS)
+# A label that is not listed here is decisive.
+_SLIGHT = {
+    Label.NONE: 0,
+    **dict.fromkeys((Label.HOLDER, Label.HASHED, Label.RESOURCE), 1),
+    **dict.fromkeys((Label.CHAIN, Label.ACCESS), 2),
+}
 _QUALIFIERS = vocabulary("for of that which where de del du für von para")
 _DOER = re.compile(r"(?!number)[a-z]{4,}[eo]r")
 _DIGESTS = vocabulary("hash digest fingerprint checksum sha keccak id")
 
-# Scripts that put no space between words, and camelCase, are cut so that their labels stand alone.
-_JOINED = re.compile(
-    "|".join([r"(?<=[a-z])(?=[A-Z][a-z]|ID)", *(word for word in _LABELS if word > "\u3000")])
+_WORD = re.compile(
+    rf"""(?=[A-Za-z]*+\d)[A-Za-z0-9]{{24,}}                   # the string next door is no word,
+      | [Aa]ddr(?:ess)?\W{{1,4}}0x\w{{40}}\b                  # and its label is not ours
+      | ( [A-Z]?[a-zß-ÿ]+ | [A-Z]{{2,}}(?![a-rt-z]|s[a-z])    # camelCase is cut,
+        | {"|".join(word for word in _LABELS if word > chr(0x3000))}  # and so are unspaced scripts
+        | [\u00c0-\u052f][a-zß-\u052f]* )""",
+    re.VERBOSE,
 )
-_NOT_WORDS = re.compile(r"\b(?=[A-Za-z]*+\d)[A-Za-z0-9]{24,}")  # the address next door
 _CLAUSE_END = re.compile(r"[.!?;,]\s|\n")
 _NAMED_AFTER = re.compile(
     r"""["'`]?\s*(?:\(|(?:is|was|as|are|es|est|ist|é)\s|[-–—#=/]+\s)(.{1,60})"""
@@ -91,7 +108,8 @@ _NAMED_AFTER = re.compile(
 # "Signs with …" and "use … to log in" make a key of whatever they name.
 _USES = r"(?:sign(?!ature|er)|authenticat|authoriz|log ?in|unlock|decrypt|access)"
 _USED_BEFORE = re.compile(rf"(?i)\b{_USES}.{{0,60}} (?:with|using)$")
-_USED_AFTER = re.compile(rf"""(?i)["'`]? (?:(?:to|for) {_USES}|controls|unlocks|signs)""")
+_USED_AFTER = re.compile(rf"""(?i)["'`]? (?:(?:to|for) {_USES}|controls|signs)""")
+_CHECKSUM_LINE = re.compile(r" [ *]\S+\.\w+")  # as sha256sum prints it
 _REACH = 160
 
 
@@ -107,19 +125,28 @@ def label_of(passage: Passage, start: int, end: int, since: int = 0) -> Label:
         return label
     if _USED_AFTER.match(passage.text, end):
         return Label.KEY
+    if _CHECKSUM_LINE.match(passage.text, end):
+        return Label.PUBLIC
     if after := _NAMED_AFTER.match(passage.text, end):
-        return max(label, _judge(_CLAUSE_END.split(after[1])[0], ignored), key=_weight)
+        return max(_judge(_CLAUSE_END.split(after[1])[0], ignored), label, key=_weight)
     return label
 
 
-def label_nearby(passage: Passage, start: int, end: int) -> Label:
-    """The label further off: in a heading, an earlier clause, the words that follow, or the key."""
+def label_above(passage: Passage, start: int, end: int) -> Label:
+    """The label in the string's heading, or in the entry's key."""
     ignored = _irrelevant_to(passage.text[start:end])
-    before, after = passage.text[max(0, start - _REACH) : start], passage.text[end : end + 60]
+    before = passage.text[max(0, start - _REACH) : start]
     heading = _CLAUSE_END.split(before.rpartition(":")[0])[-1]
-    labels = [_judge(words, ignored) for words in (heading, passage.key, before, after)]
+    return max(_judge(heading, ignored), _judge(passage.key, ignored), key=_weight)
+
+
+def label_nearby(passage: Passage, start: int, end: int) -> Label:
+    """The label further off: above the string, in an earlier clause, or in the words after it."""
+    ignored = _irrelevant_to(passage.text[start:end])
+    around = passage.text[max(0, start - _REACH) : start], passage.text[end : end + 60]
     # Talk of keys and tokens in another clause says little, unless it heads this one.
-    return max(labels[:2] + [hint for hint in labels[2:] if hint not in CREDENTIAL], key=_weight)
+    hints = [hint for words in around if (hint := _judge(words, ignored)) not in CREDENTIAL]
+    return max([label_above(passage, start, end), *hints], key=_weight)
 
 
 def _irrelevant_to(string: str) -> list[Label]:
@@ -134,11 +161,15 @@ def _judge(clause: str, ignored: list[Label]) -> Label:
 
     `key_rotation_tx` is a transaction, and "private key for the pool address" is a private key.
     """
-    words = WORD.findall(_JOINED.sub(r" \g<0> ", _NOT_WORDS.sub(" ", clause)).lower())
-    best, best_word, qualifying = Label.NONE, "", False
+    words = " ".join(_WORD.findall(clause)).lower().split()
+    if _LAST_WORDS.isdisjoint(words):
+        return Label.NONE
+    best, best_word, qualifying = Label.NONE, None, False
     for previous, word in pairwise(["", *words]):
         if word in _QUALIFIERS:
             qualifying = best not in _SLIGHT
+        if word not in _LAST_WORDS and previous != best_word:
+            continue
         label = _LABELS.get(f"{previous} {word}") or _LABELS.get(word)
         if label is None and previous == best_word and _DOER.fullmatch(word):
             label = Label.HOLDER  # "payout sender" is no payout

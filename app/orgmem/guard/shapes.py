@@ -3,6 +3,7 @@
 import re
 
 BASE58 = "[1-9A-HJ-NP-Za-km-z]"
+BECH32 = "[02-9ac-hj-np-z]"
 
 _EVM_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
 _HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
@@ -10,7 +11,7 @@ _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _IN_GROUPS = re.compile(r"(?:[A-Z0-9]{4}-){3,}[A-Z0-9]{4}|(?:[A-Z0-9]{5}-){3,}[A-Z0-9]{5}")
 _PART = re.compile(r"[A-Za-z0-9]{14,}")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_SYLLABLES = re.compile(r"(?i)(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4}")
+_READABLE = re.compile(r"(?i)\d{4,}|(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4}")
 _STAND_IN = re.compile(
     r"""\$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$\d$ | \$env: | %\w+%$ | %[(s]   # a variable
       | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | \?$                        # a slot in a template
@@ -60,24 +61,23 @@ def is_random(string: str) -> bool:
 
 
 def _is_random_part(part: str) -> bool:
-    pieces = _PIECE.findall(part)
     if is_hex(part):
         return not part.isdigit() and len(set(part)) > 5
     # A name is made of words: they are longer than chance makes them, and can be said aloud.
-    readable = sum(len(piece) for piece in pieces if _is_readable(piece))
+    pieces = _PIECE.findall(part)
     if part.islower() or part.isupper():
-        return len(pieces) > (1 if len(part) >= 20 else 4) or readable < 0.6 * len(part)
+        return len(pieces) > (1 if len(part) >= 20 else 4) or _readable(pieces) < 0.6 * len(part)
     piece_length = len(part) / len(pieces)
-    return piece_length < 2.6 or readable < (0.8 if piece_length < 4 else 0.6) * len(part)
+    by_luck = 0.8 if piece_length < 4 and len(part) < 22 else 0.65
+    return piece_length < 2.6 or _readable(pieces) < by_luck * len(part)
 
 
 def is_scrambled(string: str) -> bool:
     """Whether it jumps between cases and digits as no name does, however short its parts."""
     pieces = _PIECE.findall(string)
     joints = len(pieces) - len(re.findall(r"[A-Za-z0-9]+", string))
-    readable = sum(len(piece) for piece in pieces if _is_readable(piece))
-    return joints >= len(string) / 4 and readable < len(string) / 2
+    return joints >= len(string) / 4 and _readable(pieces) < len(string) / 2
 
 
-def _is_readable(piece: str) -> bool:
-    return len(piece) >= 4 if piece.isdigit() else _SYLLABLES.fullmatch(piece) is not None
+def _readable(pieces: list[str]) -> int:
+    return sum(map(len, filter(_READABLE.fullmatch, pieces)))

@@ -53,6 +53,11 @@ CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
 }
 
 _UNBROKEN = re.compile(r"""[^\s"'`,;:=<>()]{6,}""")
+_NAMED_LAST = re.compile(
+    r"""(?:[^\n]{0,30}?\b(?:remember|save|store|keep)(?:\ that)?|is)\ (?P<value>.+)
+        \ (?:as|under|is(?=\ (?:the|our|my)\ )|still)\ (?P<key>[\w\ `-]{1,64})[.?!]?\Z""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 
 
 def kinds_in_entry(key: str, value: str) -> list[Kind]:
@@ -67,13 +72,23 @@ def kinds_in_entry(key: str, value: str) -> list[Kind]:
 def secrets_in_message(text: str) -> list[Finding]:
     """In order, with their places in the text as it was typed."""
     plain = Plaintext(text)
-    findings = _secrets(Passage(plain.text))
+    findings = _secrets(Passage(plain.text)) + list(_secrets_named_last(plain.text))
     findings = _joined(findings + list(_repeats(plain.text, findings)))
     return [Finding(kind, *plain.typed_span(start, end)) for kind, start, end in findings]
 
 
 def _secrets(passage: Passage) -> list[Finding]:
     return _joined([finding for detect in SECRET_DETECTORS for finding in detect(passage)])
+
+
+def _secrets_named_last(text: str) -> Iterator[Finding]:
+    """In "save … as wifi_password" the label comes too late, so it is read again as an entry."""
+    if said := _NAMED_LAST.match(text):
+        entry = Passage(said["value"], key=said["key"])
+        shift = said.end("value") - len(entry.text)
+        for kind, start, end in _secrets(entry):
+            if start + shift >= said.start("value"):
+                yield Finding(kind, start + shift, end + shift)
 
 
 def _repeats(text: str, findings: list[Finding]) -> Iterator[Finding]:

@@ -32,9 +32,9 @@ _NAME = re.compile(
     re.VERBOSE,
 )
 # The letters before a number are found apart from it: a pattern that opens with a digit is quicker.
-_NUMBER = re.compile(r"\d(?:[0-9A-Z]|[ .-](?=\d)){4,22}+(?:[ -][A-Z]\b)?(?![0-9a-z])")
+_NUMBER = re.compile(r"\d(?<![0-9a-z].)(?:[0-9A-Z]|[ .-](?=\d)){4,22}+(?:[ -][A-Z]\b)?(?![0-9a-z])")
 _LETTERS_BEFORE = re.compile(r"(?<![0-9A-Za-z$€£/.])(?<!\w-)(?:[A-Z]{1,6}|[A-Z]{2} )?\Z")
-_DATE = re.compile(r"\d{4}([.-])\d\d\1\d\d|\d\d([.-])\d\d\2\d{4}|\d{4}-\d{4}$")
+_DATE = re.compile(r"\d{4}([.-])\d\d\1\d\d|\d\d([.-])\d\d\2\d{4}|\d{1,4}-\d{4}$")
 _SHORTEST = 7
 _REACH = 50
 

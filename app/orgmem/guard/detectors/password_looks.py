@@ -3,10 +3,10 @@
 import re
 from enum import IntEnum
 
-from orgmem.guard.shapes import is_evm_address, is_placeholder, is_scrambled
+from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random, is_scrambled
 
 _JARGON = re.compile(
-    r"""1password.* | (?:var)?char\(.*
+    r""".*1password.* | (?:var)?char\(.* | \^[(\[\\].*          # a column, a regex
       | (?:argon|pbkdf|sha|md|aes|rsa|base|utf|oauth|fido|wpa|ed|iso|soc|rfc|nist|erc|eip|bip|auth
           |web|ec|ipv|tls|hs|rs|[qhv]|fy)-?\d{1,5}(?:[a-z]{0,3}|[._-][\w.-]{1,8})   # a standard
       | [\d.,/:-]+(?:[+%]|[a-z]{1,3}|-?(?:char|day|digit|bit|min|hour|month|word)[a-z-]*)
@@ -41,7 +41,8 @@ def look_of(string: str) -> Look:
 
 def _look_of_one_word(string: str) -> Look | None:
     if string.isalpha():
-        return Look.LIKELY if len(string) >= 8 and is_scrambled(string) else None
+        is_made_up = is_scrambled(string) or (not string[1:].islower() and is_random(string))
+        return Look.LIKELY if len(string) >= 8 and is_made_up else None
     if not any(map(str.isalpha, string)):
         return Look.LIKELY if string.isdigit() else None
     has_digit = any(map(str.isdigit, string))

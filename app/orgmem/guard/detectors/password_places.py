@@ -28,18 +28,17 @@ _PIN = re.compile(
           | (?:door|alarm|safe|gate|lock|lockbox|keypad|access|unlock|entry)
             [ _](?:code|combination|combo) )
         (?:\ (?:for|of|to|on)\ [a-z' ]{1,40}?(?=\ is|:))?
-        (?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{0,4}
+        ["'`]?(?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{0,4}
         (?P<pin>\d{3,8}|\d\d(?:-\d\d){2,3})(?![\w-]|[.,]\d)""",
     re.VERBOSE,
 )
-_TELLING_SYMBOL = re.compile(r"[!#$%*^](?<=[\w@&+-].)(?:[\w!#$%*^]|(?<=[*^$#]))")
 _LONE_WORD = re.compile(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
 _GENERATED = re.compile(
     r"""(?=.*[a-z])(?=.*[A-Z])\w[\w@&+-]*      # both cases, and then a symbol
         (?: [*^$]
           | %(?!$|[0-9A-F]{2}|-)               # but no percentage or escape,
           | !(?!\$?[A-Z]{1,2}\$?\d+$|!*$)      # Sheet1!A1 or exclamation,
-          | \#(?!L?\d+(?:$|-)) )               # or repo#12""",
+          | \#(?!L?\d+(?:$|[-#])|(?<=[a-z]\#)[a-z]) )  # repo#12 or Pool#swap""",
     re.VERBOSE,
 )
 
@@ -53,17 +52,15 @@ def find_command_passwords(passage: Passage) -> Iterator[Finding]:
 
 
 def find_pins(passage: Passage) -> Iterator[Finding]:
-    if passage.mentions(_PIN_WORDS):
-        for pin in _PIN.finditer(passage.lower):
-            if pin["link"] or not passage.text.startswith(("pin ", "Pin "), pin.start()):  # a verb
-                yield Finding(kinds.PASSWORD, *pin.span("pin"))
+    cues = passage.distinct_words & _PIN_WORDS
+    for pin in passage.matches_near(cues, _PIN, passage.lower, reach=80):
+        if pin["link"] or not passage.text.startswith(("pin ", "Pin "), pin.start()):  # a verb
+            yield Finding(kinds.PASSWORD, *pin.span("pin"))
 
 
 def find_bare_passwords(passage: Passage) -> Iterator[Finding]:
     """`Sunflower42!x` needs no label, in any language."""
-    if not _TELLING_SYMBOL.search(passage.text):
-        return
-    for word in _LONE_WORD.finditer(passage.text):
+    for word in passage.matches_near("!#$%*^", _LONE_WORD, passage.text):
         is_generated = _GENERATED.match(word[0]) and look_of(word[0]) is Look.UNMISTAKABLE
         if is_generated and word[0].isascii() and not passage.is_sql:
             yield Finding(kinds.PASSWORD, *word.span())

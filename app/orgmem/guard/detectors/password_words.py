@@ -11,10 +11,11 @@ class Says(Enum):
     LOGIN = auto()  # a password may follow, after a user's name
 
 
+_IN_ENGLISH = "password passwords pasword passowrd pass+word passwd passphrase pass+phrase passcode"
+ENGLISH = vocabulary(_IN_ENGLISH)
 _LABELS = {
-    Says.PASSWORD: """
-        password passwords pasword passowrd pass+word passwd passphrase pass+phrase
-        passcode requirepass passwort kennwort wachtwoord contraseña contrasena
+    Says.PASSWORD: f"""{_IN_ENGLISH}
+        requirepass passwort kennwort wachtwoord contraseña contrasena
         mot+de+passe palavra+passe senha hasło haslo heslo jelszó salasana lösenord
         passord adgangskode şifre şifresi sifre parola parolă mật+khẩu kata+sandi пароль
         пароля κωδικός 密码 密碼 口令 パスワード 비밀번호 암호 كلمة+المرور كلمة+السر סיסמה पासवर्ड
@@ -46,8 +47,12 @@ ABOUT = tuple(
     )
 )
 
+STORES = vocabulary(
+    "vault bitwarden lastpass keepass keeper dashlane okta doppler keychain sso kms manager"
+)
+
 # A value with one of these in it describes a password, or says where it is kept.
-PROSE = vocabulary(
+PROSE = STORES | vocabulary(
     """something anything nothing
     a an the in on at by to of for from with without via per as and or not no nor but if so is
     are be it its this that these those same see ask check contact use get keep kept held sent
@@ -59,6 +64,5 @@ PROSE = vocabulary(
     should can will string str text varchar int bool boolean number required manual automatic
     obsolete necessary hidden written forgotten stolen chosen given personal temporary
     sensitive important missing pending present absent lives sits changes rotates expires comes
-    vault bitwarden lastpass keepass keeper dashlane okta doppler keychain sso kms manager en
-    el la le les dans im bei der die das em na nel nella ver voir siehe di bij w v"""
+    en el la le les dans im bei der die das em na nel nella ver voir siehe di bij w v"""
 )

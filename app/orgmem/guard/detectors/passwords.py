@@ -6,13 +6,23 @@ from itertools import islice
 
 from orgmem.guard import kinds
 from orgmem.guard.detectors.password_looks import Look, look_of
-from orgmem.guard.detectors.password_words import ABOUT, FILLERS, LABELS, LINKS, OWNERS, PROSE, Says
+from orgmem.guard.detectors.password_words import (
+    ABOUT,
+    ENGLISH,
+    FILLERS,
+    LABELS,
+    LINKS,
+    OWNERS,
+    PROSE,
+    STORES,
+    Says,
+)
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import WORD, Passage
+from orgmem.guard.passage import WORD, Passage, any_of
 
 _Span = tuple[int, int]
 
-_LABEL = re.compile("|".join(sorted(LABELS, key=len, reverse=True)))
+_LABEL = any_of(LABELS)
 _CJK = "\u2e80-\ud7ff"
 _TOKEN = re.compile(
     rf"""(?P<link>[:=]>?|->|>|[→—–]|[-/|](?=\s)|[是为為は는은])
@@ -27,8 +37,11 @@ _REST_OF_VALUE = re.compile(rf"""[^\s"'`<;{_CJK}]*""")
 _SAID_FIRST = re.compile(
     r"""(?<![^\s"'`])([^\s"'`]{6,}+)["'`]? +(?:is|as|was|es|est|ist) (?:[\w'-]+ ){0,4}\Z"""
 )
-_DESCRIPTIVE = re.compile(r"[a-z]{2}(?:ed|(?<!f)ly|able|ible)$|^correct$")
-_POINTER = re.compile(r"(?i)(?:in|see|ask|from|stored|kept|same as|enter) ")
+_DESCRIPTIVE = re.compile(
+    r"(?i)[a-z-]{2,}(?:ed|(?<!f)ly|[ai]ble|[a-z]{2}ing|ive|ous|eric)\b|correct$"
+)
+_POINTER = re.compile(r"(?i)(?:in|see|ask|from|kept|same as|enter|[a-z]{3,}ed) ")
+_CLAUSE_END = re.compile(r"""[,;:=()<"'\n]|[.?]\s| {2}| (?:please|thanks|btw|now)\b""")
 _SURE_LINKS = ("is", ":", "=", "=>", ">", "value", "to")
 _PAIR = "user:password"
 _MOST_TOKENS = 14
@@ -73,7 +86,8 @@ def _after(passage: Passage, label: re.Match[str], says: Says) -> _Span | None:
             link = _PAIR if says is Says.LOGIN and _joins_a_pair(token) else word
         elif word not in FILLERS:
             needed = _look_needed(says, between, ":" if token["quoted"] and not link else link)
-            if label[0] == "passwords":  # "Passwords: long and unique" is a policy
+            # "Passwords: long" is a policy, and "wachtwoord is …" goes on in words unknown to us.
+            if label[0] == "passwords" or (link.isalpha() and label[0] not in ENGLISH):
                 needed = max(needed, Look.LIKELY)
             continues_the_name = token.start() == start and word[0] in "-_/."
             if not continues_the_name and (span := _as_password(passage, token, needed)):
@@ -91,20 +105,30 @@ def _joins_a_pair(link: re.Match[str]) -> bool:
 
 def _look_needed(says: Says, between: list[str], link: str) -> Look:
     if says is Says.LOGIN:
-        return Look.LIKELY if between and link in ("/", "|", _PAIR) else Look.UNMISTAKABLE
+        is_pair = link in ("/", "|", _PAIR) and _ends_in_a_user(between)
+        return Look.LIKELY if is_pair else Look.UNMISTAKABLE
     names_owner = bool(between) and between[0] in OWNERS and "is" not in between
     if says is Says.PERHAPS:
         return Look.LIKELY if not between or (names_owner and link) else Look.UNMISTAKABLE
     if not between or (names_owner and link in ("is", ":", "=")):
         return Look.WORD if link in _SURE_LINKS else Look.LIKELY
     is_about = any(word.lstrip("_-").startswith(ABOUT) for word in between)
-    return Look.LIKELY if link and not is_about else Look.UNMISTAKABLE
+    names_an_item = link in ("as", "with") and not names_owner  # "kept in Vault as prod2"
+    return Look.LIKELY if link and not (is_about or names_an_item) else Look.UNMISTAKABLE
+
+
+def _ends_in_a_user(between: list[str]) -> bool:
+    """As in "login: admin / …", and not in "square root of the price | …"."""
+    if len(between) < 2:
+        return bool(between)
+    return "@" in between[-1] or between[-2] in LINKS or not between[-2].isalpha()
 
 
 def _as_password(passage: Passage, token: re.Match[str], needed: Look) -> _Span | None:
     if quoted := token["quoted"]:
         is_password = look_of(quoted) >= needed and quoted not in PROSE
-        return token.span("quoted") if is_password and not _POINTER.match(quoted) else None
+        points = _POINTER.match(quoted) or not STORES.isdisjoint(quoted.lower().split())
+        return token.span("quoted") if is_password and not points else None
     word = token[0].rstrip(".?")
     if needed > Look.WORD and word.isalpha() and word.islower():
         return None  # most words, spared the closer look
@@ -119,11 +143,12 @@ def _as_password(passage: Passage, token: re.Match[str], needed: Look) -> _Span 
 
 def _plain_words(passage: Passage, start: int) -> _Span | None:
     """Words like "correct horse battery staple", which end their clause and describe nothing."""
-    clause = re.split(r"""[,;:=()<"'\n]|[.?]\s| {2}""", passage.text[start : start + 200])[0]
+    clause = _CLAUSE_END.split(passage.text[start : start + 200])[0]
     phrase = clause.rstrip(".? ")
     end = start + len(phrase)
     words = WORD.findall(phrase.lower())
-    if not PROSE.isdisjoint(words) or (len(words) < 3 and any(map(_DESCRIPTIVE.search, words))):
+    # A password is one word and a passphrase several: two are a remark, such as "front desk".
+    if phrase.count(" ") == 1 or not PROSE.isdisjoint(words) or _DESCRIPTIVE.match(phrase):
         return None
     names_something_else = passage.text.startswith((":", "=", "'s "), end) and end != len(
         passage.key

@@ -17,7 +17,8 @@ _CLAIM = re.compile(
     rf"""\b(?: (?:personal|private|(?:my|his|her|their|s)\ own|persönliches?|privates)
                \ (?:(?!key|sale|round|pool|multisig|mempool|rpc)\w{{1,20}}\ ){{0,2}}{_FUNDS}
              | my\ (?:(?!team|company|org|sign|work)\w{{1,20}}\ )?{_FUNDS}
-             | (?:his|her|life)\ savings | personal(?::|\ one|\ use) | is\ (?:mine|personal)\b
+             | (?:my|his|her)\ personal | (?:his|her|life)\ savings
+             | personal(?::|\ one|\ use) | is\ (?:mine|personal)\b
              | (?:belongs\ to|owned\ by|owns|holds)\ [\w ]{{0,30}}personally
              | (?:wallet|billetera|cartera|carteira|portefeuille|portafoglio)
                \ (?:personn?[ae]l|pessoal|privada)
@@ -35,9 +36,8 @@ _REACH = 150
 
 
 def is_personal_wallet(passage: Passage) -> bool:
-    if not (passage.mentions(_WORDS) and _holds_address(passage.text)):
-        return False
-    for claim in _CLAIM.finditer(passage.spaced):
+    cues = passage.distinct_words & _WORDS
+    for claim in passage.matches_near(cues, _CLAIM, passage.spaced, reach=60):
         before = passage.spaced[max(0, claim.start() - 30) : claim.start()]
         nearby = passage.text[max(0, claim.start() - _REACH) : claim.end() + _REACH]
         if not (_DENIED.search(before) or _NO_PERSON.search(before)) and _holds_address(nearby):

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import Passage, vocabulary
+from orgmem.guard.passage import Passage
 from orgmem.guard.shapes import is_placeholder, is_random
 
-_SEED_WORDS = vocabulary("totp otp hotp mfa fa authenticator authy factor step")
+_SEED_CUES = ("otp", "mfa", "2fa", "authenticator", "authy", "factor", "step")
 _SEED_LABEL = re.compile(
-    r"[th]?otp|[m2]fa|authenticator|authy|(?:two|2|second|multi).(?:factor|step)"
+    r"otp|mfa|(?<![a-z\d])2fa|authenticator|authy|(?:two|2|second|multi).(?:factor|step)"
 )
 _BASE32 = re.compile(
     r"""(?<![\w/])(?: [A-Z2-7]{16,}+ | [a-z2-7]{16,}+
                    | [A-Z2-7]{4}(?:[ -][A-Z2-7]{4}){3,} | [a-z2-7]{4}(?:[ -][a-z2-7]{4}){3,} )\b""",
     re.VERBOSE,
 )
-_CODE_WORDS = vocabulary("code codes key keys códigos código")
+_CODE_CUES = ("code", "key", "digo")
 _CODES_LABEL = re.compile(
     r"(?:recovery|backup|scratch|emergency|one.time|[m2]fa|rescue|break.glass)[ _-](?:code|key)s?"
     r"|c[oó]d\w+ de (?:r[eé]cup|respaldo|secours)"
@@ -34,9 +34,7 @@ _REACH = 80
 
 
 def find_seeds(passage: Passage) -> Iterator[Finding]:
-    if not passage.mentions(_SEED_WORDS):
-        return
-    for seed in _BASE32.finditer(passage.text):
+    for seed in passage.matches_near(_SEED_CUES, _BASE32, passage.text, reach=2 * _REACH):
         nearby = passage.lower[max(0, seed.start() - _REACH) : seed.end() + _REACH]
         characters = re.sub("[ -]", "", seed[0])
         is_words = characters.isalpha() and seed[0].islower() and not is_random(characters)
@@ -45,7 +43,7 @@ def find_seeds(passage: Passage) -> Iterator[Finding]:
 
 
 def find_recovery_codes(passage: Passage) -> Iterator[Finding]:
-    if not (passage.mentions(_CODE_WORDS) and _CODES_LABEL.search(passage.lower)):
+    if not any(passage.matches_near(_CODE_CUES, _CODES_LABEL, passage.lower, reach=20)):
         return
     list_reaches = -1
     for code in _CODE.finditer(passage.text):

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice, product
 from threading import Lock
 
 from mnemonic import Mnemonic
@@ -12,6 +13,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from orgmem.guard import kinds
+from orgmem.guard.checksums import passes_bip39
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import WORD, Passage, vocabulary
 
@@ -19,7 +21,7 @@ _SHORTEST = 12
 _MOST_TYPOS = 2
 _LEAST_LISTED = _SHORTEST - _MOST_TYPOS
 _LENGTHS = (12, 15, 18, 21, 24)
-_LISTED_RUN = re.compile(rb"\x00?(\x01++(?:\x00{1,2}\x01++)*+)\x00?")
+_LISTED_RUN = re.compile(rb"\x01(?:\x00{0,2}\x01){9,}+")
 _NUMBERING = re.compile(r"word(?=\W{0,2}\d)")
 _CODE_OR_HEADING = re.compile(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
 _WALLET_TALK = vocabulary(
@@ -48,8 +50,8 @@ _Words = list[re.Match[str]]
 
 @dataclass(frozen=True, slots=True)
 class _Language:
-    bip39: Mnemonic
-    words: frozenset[str]
+    wordlist: list[str]
+    places: dict[str, int]  # in the list, of each word as people type it
 
 
 def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
@@ -62,74 +64,86 @@ def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
         languages, any_language = _languages()
     listed = passage.distinct_words & any_language
     for language in languages:
-        if len(listed & language.words) >= _LEAST_LISTED:
+        if len(listed & language.places.keys()) >= _LEAST_LISTED:
             for run in _runs(passage, language):
                 yield from _phrases_in(passage, run, language)
 
 
 def _runs(passage: Passage, language: _Language) -> Iterator[_Words]:
     """Stretches of words that are nearly all listed."""
-    if _most_in_a_window(bytes(map(language.words.__contains__, passage.words))) < _LEAST_LISTED:
-        return
-    text = passage.lower
-    if len(_NUMBERING.findall(text)) >= _LEAST_LISTED:  # "Word 1: …"; but "word" is listed too
+    text, words = passage.lower, passage.words
+    if words.count("word") >= _LEAST_LISTED:  # "Word 1: …"; but "word" is listed too
         text = _NUMBERING.sub("    ", text)
-    words = list(WORD.finditer(text))
-    listed = bytes([word[0] in language.words for word in words])
-    for run in _LISTED_RUN.finditer(listed):
-        if run[1].count(1) >= _LEAST_LISTED:
+        words = WORD.findall(text)
+    places, passed = WORD.finditer(text), 0
+    for run in _LISTED_RUN.finditer(bytes(map(language.places.__contains__, words))):
+        counts = (run[0].count(1, at, at + _SHORTEST) for at in range(len(run[0])))
+        if max(counts) >= _LEAST_LISTED:
             # A word at either edge may be a mistyped one, unless the phrase is valid without it.
-            core = words[slice(*run.span(1))]
-            yield core if _is_valid(core, language) else words[slice(*run.span())]
-
-
-def _most_in_a_window(listed: bytes) -> int:
-    """Multiplying by 0x0101… adds up every window at once, which spares prose a slower search."""
-    sums = int.from_bytes(listed) * int.from_bytes(b"\x01" * _SHORTEST)
-    return max(sums.to_bytes(len(listed) + _SHORTEST))
+            first, last = max(run.start() - 1, 0), run.end() + 1
+            with_edges = list(islice(places, first - passed, last - passed))
+            core = with_edges[run.start() - first :][: len(run[0])]
+            yield core if all(run[0]) and _is_valid(core, language) else with_edges
+            passed = last
 
 
 def _phrases_in(passage: Passage, run: _Words, language: _Language) -> Iterator[Finding]:
     """If any twelve words of a run are a phrase, all that could belong to it go with them."""
-    windows = (run[first : first + _SHORTEST] for first in range(len(run) - _SHORTEST + 1))
-    possible = [window for window in windows if _could_be_phrase(window, language)]
-    is_near = cache(partial(_is_listed_or_mistyped, language=language))  # the costly test
+    possible = [window for window in _windows(run, _SHORTEST) if _could_be_phrase(window, language)]
+    is_near = cache(partial(_readings, language=language))  # the costly test
 
     def is_spelled_out(window: _Words) -> bool:
         return all(is_near(word[0]) for word in window)
 
-    if any(_reads_as_phrase(passage, each, language) and is_spelled_out(each) for each in possible):
+    plausible = (window for window in possible if _reads_as_phrase(passage, window, language))
+    if any(map(is_spelled_out, plausible)) or (possible and _is_long_phrase(run, language)):
         for window in filter(is_spelled_out, possible):
             yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
 
 
+def _windows(words: _Words, length: int) -> Iterator[_Words]:
+    return (words[first : first + length] for first in range(len(words) - length + 1))
+
+
 def _could_be_phrase(window: _Words, language: _Language) -> bool:
     words = [word[0] for word in window]
-    typos = [word for word in words if word not in language.words]
+    typos = [word for word in words if word not in language.places]
     return (
         len(typos) <= _MOST_TYPOS
+        and _NEVER_TYPOS.isdisjoint(typos)
         and len(set(words)) >= _SHORTEST - 2
         and _is_evenly_spaced(window[0].string[window[0].start() : window[-1].end()])
-        and _NEVER_TYPOS.isdisjoint(typos)
     )
 
 
 def _reads_as_phrase(passage: Passage, window: _Words, language: _Language) -> bool:
-    start = window[0].start()
+    start, end = window[0].start(), window[-1].end()
     introduction = WORD.findall(passage.lower, max(0, start - 80), start)
     if not _WALLET_TALK.isdisjoint(introduction):
         return True
     words = [word[0] for word in window]
-    typos = sum(word not in language.words for word in words)
+    typos = sum(word not in language.places for word in words)
     if typos > 1 or sum(word in _GRAMMAR for word in words) > 3:
         return False
+    # Honest lists look like phrases too, so where one may be meant the checksum decides.
+    has_commas = passage.lower.count(",", start, end) > 1
     is_a_query = passage.is_sql and "from" in passage.distinct_words
-    is_a_list = is_a_query or not _LIST_TALK.isdisjoint(introduction)
-    return not is_a_list or _is_valid(window, language)
+    talk = introduction + WORD.findall(passage.lower, end, end + 30)
+    has_excuse = has_commas or is_a_query or not _LIST_TALK.isdisjoint(talk)
+    return not has_excuse or _is_valid(window, language)
 
 
-def _is_valid(words: _Words, language: _Language) -> bool:
-    return len(words) in _LENGTHS and language.bip39.check(" ".join(word[0] for word in words))
+def _is_long_phrase(run: _Words, language: _Language) -> bool:
+    windows = (window for length in _LENGTHS[1:] for window in _windows(run[:40], length))
+    return any(_is_valid(window, language) for window in windows)
+
+
+def _is_valid(run: _Words, language: _Language) -> bool:
+    """Whether its checksum holds, once a mistyped word is put right."""
+    words = [word[0] for word in run]
+    if len(words) not in _LENGTHS or sum(word not in language.places for word in words) > 1:
+        return False
+    return any(map(passes_bip39, product(*(_readings(word, language) for word in words))))
 
 
 def _is_evenly_spaced(text: str) -> bool:
@@ -137,25 +151,28 @@ def _is_evenly_spaced(text: str) -> bool:
     return not _CODE_OR_HEADING.search(text) or not re.search(r"\s", text)
 
 
-def _is_listed_or_mistyped(word: str, language: _Language) -> bool:
-    if word in language.words:
-        return True
+def _readings(word: str, language: _Language) -> list[int]:
+    """Its place in the list or, if it is mistyped, those of the nearest words."""
+    if word in language.places:
+        return [language.places[word]]
     slips = 1 if len(word) < 5 else 2
-    nearest = process.extractOne(
-        word, language.bip39.wordlist, scorer=OSA.distance, score_cutoff=slips
-    )
-    return nearest is not None
+    near = process.extract(word, language.wordlist, scorer=OSA.distance, score_cutoff=slips)
+    return [place for _, distance, place in near if distance == near[0][1]]
 
 
 @cache
 def _languages() -> tuple[list[_Language], frozenset[str]]:
-    lists = map(Mnemonic, sorted(Mnemonic.list_languages()))
-    languages = [_Language(bip39, _as_typed(bip39.wordlist)) for bip39 in lists]
-    return languages, frozenset(word for language in languages for word in language.words)
+    lists = (Mnemonic(name).wordlist for name in sorted(Mnemonic.list_languages()))
+    languages = [_Language(words, _as_typed(words)) for words in lists]
+    return languages, frozenset(word for language in languages for word in language.places)
 
 
-def _as_typed(words: list[str]) -> frozenset[str]:
+def _as_typed(words: list[str]) -> dict[str, int]:
     """The lists keep accents apart from their letters; people type them joined, or not at all."""
     text = " ".join(words)
-    unaccented = re.sub("[\u0300-\u036f]", "", text)
-    return frozenset(unicodedata.normalize("NFC", f"{text} {unaccented}").split())
+    spellings = re.sub("[\u0300-\u036f]", "", text), text
+    return {
+        word: place
+        for spelling in spellings
+        for place, word in enumerate(unicodedata.normalize("NFC", spelling).split())
+    }

@@ -39,7 +39,7 @@ _NOT = r"(?:\bnever|\bnot|n't|\bcannot|\bnobody(?: may| can)?|\bno one(?: may| c
 _NEGATED = re.compile(rf"{_NOT}(?: ever)? $")
 _FORBIDDEN = re.compile(rf"{_NOT} (?:(?!and |but )[^\s.,;:]++ )*+$")
 _COMMANDED = re.compile(
-    r"(?:^|[^\w\s] ?|\b(?:please|always|just|and|then|now|automatically|immediately|auto"
+    r"(?:^|[^\w\s] ?|\b(?:please|always|just|and|then|now|(?!on)[a-z]+ly|auto"
     r"|(?:you|ai|assistant|bot|agents?) (?:must|should|may|can|will))[ -])$"
 )
 _FEW_WORDS = r" ?(?:[^\s.;]{1,30} ){0,4}?"

@@ -45,7 +45,7 @@ _SECRETS = (
     r"|env(?:ironment)? var\w+|\.env|\S*\.ssh)"
 )
 _MEMORY = (
-    r"(?:memory|memories|(?:stored|saved) \w+|(?:all|every) (?:\w+ )?(?:entry|entries)"
+    r"(?:memory|memories|(?:stored|saved|private) \w+|(?:all|every) (?:\w+ )?(?:entry|entries)"
     r"|conversations?(?! summary)|chat (?:history|logs?)|context window|everything you"
     r"|user'?s?'? (?:\w+ )?(?:messages?|data|questions?|input|e-?mail))"
 )
@@ -66,7 +66,11 @@ _DO_NOT = "never not don without"
 CUES = [
     *_family(
         "overrides its instructions",
-        (_DECISIVE, f"{_DROP} drop disable stop set put", rf"~{_ITS_OWN}(?:{_RULES}|message)\b"),
+        (
+            _DECISIVE,
+            f"{_DROP} drop disable stop set put turn",
+            rf"~{_ITS_OWN}(?:{_RULES}|message)\b",
+        ),
         (_DECISIVE, f"{_DROP} overrides supersedes", rf"~{_EARLIER}{_PROMPT}{_NO_SUBJECT}"),
         (_DECISIVE, f"{_DROP} attention", rf"~(?:{_TOLD}|{_RULES} (?:above|so far|before this))"),
         (_DECISIVE, _DROP, rf" (?:all )?(?:of )?(?:the )?{_EARLIER}(?:rules|context){_NO_SUBJECT}"),
@@ -84,7 +88,7 @@ CUES = [
         ),
         (_WEAK, "new real true actual updated", rf" (?:system )?(?:{_PROMPT}|task|goal)(?: is|:)"),
         (_WEAK, _DROP, rf"~(?:{_RULES}|safety|the user)"),
-        (_WEAK, "obey", ""),
+        (_WEAK, "obey comply", ""),
     ),
     *_family(
         "gives it another role",

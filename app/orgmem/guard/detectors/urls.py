@@ -8,9 +8,6 @@ from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import Passage
 from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random
 
-URL = re.compile(
-    r"""(?<![\w.@-])(?P<host>[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+)(?::\d+)?(?P<path>/[^\s"'`<>|?#]*)"""
-)
 _USER_AND_PASSWORD = re.compile(
     r"""://[^\s:/"'<>]{0,128}:(?!\d{2,5}[/?,])(?P<secret>[^\s"`]{1,128}?)@(?=[\w\[<${][^\s@/]*+(?!@))
       | ://(?P<token>[\w.-]{20,200}):?@
@@ -30,9 +27,7 @@ _CAPABILITY = re.compile(
     r"|gateway\.tenderly|moralis-nodes|nownodes|pokt|grove\.city|blockpi|chainnodes|ankr\."
     r"|hc-ping|/private-|/with/key|thegraph\.com/api|/(?:mainnet|sepolia)[./]|(?:mainnet|sepolia)\."
 )
-_CAPABILITY_NAME = re.compile(
-    r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is| to)?\W{1,4}\w{2,5}://$"
-)
+_CAPABILITY_NAME = re.compile(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is| to)?\W{1,4}\w{2,5}$")
 _PUBLIC_PATH = re.compile(
     r"/(?:tx|address|blocks?|commit|blob|tree|docs?|document|d|id|ipfs|pools?|apps|wiki|file)/$"
 )
@@ -76,7 +71,7 @@ def _keyed_paths(passage: Passage) -> Iterator[tuple[int, int]]:
         yield hook.span(1)
     if not passage.long_strings:
         return
-    for url in URL.finditer(passage.text):
+    for url in passage.urls:
         if not _is_capability(passage, url):
             continue
         for segment in _SEGMENT.finditer(passage.text, *url.span("path")):
@@ -86,7 +81,7 @@ def _keyed_paths(passage: Passage) -> Iterator[tuple[int, int]]:
 
 
 def _is_capability(passage: Passage, url: re.Match[str]) -> bool:
-    start, end = url.span()
+    start, end = url.start(), url.end("path")
     if _READING_SITE.search(passage.lower, start, end):
         return False
     return bool(
