@@ -89,6 +89,10 @@ def test_an_export_imports_back_unchanged(suffix, tmp_path, monkeypatch):
     assert stored("--project", "copy") == values
 
 
+def test_an_export_is_never_named_as_a_format_that_it_is_not(tmp_path):
+    assert ".csv" in cli("export", "--output", tmp_path / "memory.xlsx", status=2).err
+
+
 def test_a_backup_carries_history_into_an_empty_org(tmp_path, monkeypatch):
     store(chain="Base")
     store(chain="Ethereum")

@@ -11,10 +11,11 @@ from orgmem.cli.exports import write_file
 from orgmem.cli.options import AsJson
 from orgmem.cli.records import report_left_out
 from orgmem.cli.targets import Where
-from orgmem.cli.terminal import green, show_exactly, tell
+from orgmem.cli.terminal import UsageError, green, show_exactly, tell
 from orgmem.intake import ExportFormat
 
 _BY_SUFFIX = {each.suffix: each for each in ExportFormat}
+_NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".jsonl", ".pdf", ".docx")
 
 
 async def export(
@@ -39,10 +40,12 @@ async def export(
 
     $ orgmem export --output memory.csv
     """
+    suffix = output.suffix.lower() if output and not as_json else ""
+    if suffix in _NOT_WRITTEN and not file_format:
+        raise UsageError("An export is .json, .md, or .csv, which any spreadsheet opens.")
     async with where.as_operator() as (session, scope):
         [view] = await session.read.for_export([scope])
-    by_name = _BY_SUFFIX.get(output.suffix.lower()) if output and not as_json else None
-    text = intake.export([view], file_format or by_name or ExportFormat.JSON)
+    text = intake.export([view], file_format or _BY_SUFFIX.get(suffix, ExportFormat.JSON))
     if output and output != Path("-"):
         write_file(output, text, overwrite=force)
         entries = counted(len(view.entries), "entry", "entries")
