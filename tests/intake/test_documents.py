@@ -35,9 +35,16 @@ HANDBOOKS = {
     "handbook.txt": PLAIN.encode(),
     "underlined.txt": PLAIN.replace("Expenses\n", "Expenses\n--------\n\n").encode(),
     "handbook.pdf": pdf(*PLAIN.split("\n\n")),
+    "narrow.pdf": pdf(
+        f"Treasury wallet:\n{ADDRESS[:25]}\n{ADDRESS[25:]}\nPage 1 of 2",
+        f"Quorum: 3 of 5\nExpenses\n{PROSE}",
+    ),
+    "wide table.md": MARKDOWN.replace("| Thing | What it is |", "| Note | Value | Key |")
+    .replace("| Quorum | 3 of 5 |", "| agreed | ~~2 of 5~~ 3 of 5 | Quorum |")
+    .encode(),
     "handbook.docx": docx_file(
         ("Heading 1", "Treasury"),
-        ("List Bullet", f"Treasury wallet: {ADDRESS}"),
+        ("List Bullet", f"Treasury wallet: {ADDRESS}."),
         [["Name", "Value"], ["Quorum", "3 of 5"]],
         ("Heading 1", "Expenses"),
         PROSE,
@@ -130,3 +137,17 @@ async def test_a_link_in_word_keeps_its_address(shown, value):
 async def test_pages_without_text_are_pointed_out():
     document = await read_document("mixed.pdf", pdf(PLAIN, b""))
     assert document.notes == ["1 of 2 pages have little or no text; pictures are not read."]
+
+
+async def test_hidden_and_struck_out_words_are_not_offered():
+    document = docx.Document()
+    paragraph = document.add_paragraph("Main chain: ")
+    paragraph.add_run("Ethereum ").font.strike = True
+    paragraph.add_run("Solana ").font.hidden = True
+    paragraph.add_run("Base").font.strike = False
+    assert await offered(saved(document.save), "handbook.docx") == {"main_chain": "Base"}
+
+
+async def test_a_link_that_a_page_folded_is_never_offered_cut_short():
+    found = await offered(pdf("Dashboard: https://example.com/queries/12\n345/volume"), "a.pdf")
+    assert found["dashboard"].endswith("345/volume")

@@ -5,25 +5,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from orgmem.intake.columns import find_columns
+from orgmem.intake.columns import Field, find_columns
 
 _MAX_NAME_WORDS = 6
 _MAX_NAME_CHARS = 60
 _MAX_SECTION_CHARS = 1_200
 _FULL_LINE_CHARS = 60
+_SHORTEST_FOLDED_CHARS = 20
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _HEADING = re.compile(r" {0,3}#{1,6}\s+(.+)")
 _RULE = re.compile(r"\s*([-=*_~])\1{2,}\s*")
 _BULLET = re.compile(r"\s*(?:[-*+•◦▪\uf0b7\x7f]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
-_CODE_OR_COMMENT = re.compile(
-    r"<!--.*?-->|(?P<kept>(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)|`[^`\n]*`|<!--.*)", re.DOTALL
+_WITHDRAWN = re.compile(
+    r"<!--.*?-->|(?<!\S)~~[^~\s][^~\n]*+~~"
+    r"|(?P<kept>(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)|`[^`\n]*`|<!--.*)",
+    re.DOTALL,
 )
 _NUMBERING = re.compile(r"\A\d+(?:\.\d+)*[.)]\s+|\A\d+(?:\.\d+)+\s+")
 # The colon of a URL or of a time has no space after it.
 _LABEL = re.compile(
     rf"([^:：]{{1,{_MAX_NAME_CHARS}}})(?::(?:\*\*|__|\*)?(?:\s+|$)|：(?:\*\*)?)(.*)"
 )
+_REST_OF_A_LINK = re.compile(r"(?=\S*[a-zA-Z])(?=\S*[\d/])[!-~]+")
 _ONE_WORD_VALUE = re.compile(r"\A[^:]*+:\**\s++\S++\Z")
 _TABLE_RULE = re.compile(r":?-+:?")
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
@@ -43,8 +47,8 @@ class _Line:
 
 
 def find_facts(text: str) -> Iterator[Finding]:
-    # No reader of a Markdown page sees its comments, so they are nobody's facts.
-    shown = _CODE_OR_COMMENT.sub(r"\g<kept>", text)
+    # Outside code, what is commented or struck out is no longer anyone's fact.
+    shown = _WITHDRAWN.sub(r"\g<kept>", text)
     for heading, lines in _sections(list(_lines(shown))):
         has_prose = False
         for found in _read_section(lines):
@@ -116,10 +120,14 @@ def _in_table(text: str) -> bool:
 
 def _read_table(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
     rows = [_cells(text) for text in texts]
+    header, named = rows[0], find_columns(rows[0]).positions
+    places = [named[field] for field in (Field.KEY, Field.VALUE) if field in named]
     if len(rows) > 1 and all(map(_TABLE_RULE.fullmatch, rows[1])):
         rows = rows[2:]
-    elif find_columns(rows[0]).is_header:
+    elif len(places) == 2:
         rows = rows[1:]
+    if len(places) == 2:
+        rows = [[row[at] for at in places] if len(row) == len(header) else [] for row in rows]
     for row in rows:
         is_fact = len(row) == 2 and all(row) and len(row[0]) <= _MAX_NAME_CHARS
         yield (row[0], _unwrap(row[1])) if is_fact else None
@@ -172,7 +180,9 @@ def _is_wrapped(text: str, previous: str, first: str) -> bool:
     if _indent(text) > _indent(first) or previous.endswith(","):
         return True
     if previous is first and _ONE_WORD_VALUE.search(first):
-        return False  # an address, a link or a number
+        # An address, a link or a number is whole, unless more of the like follows a long one.
+        is_long = len(first.split()[-1]) >= _SHORTEST_FOLDED_CHARS
+        return is_long and bool(_REST_OF_A_LINK.fullmatch(text))
     is_full = len(previous) > _FULL_LINE_CHARS and not previous.endswith(_SENTENCE_ENDS)
     return is_full or text.lstrip()[0].islower()
 
@@ -191,6 +201,6 @@ def _is_name(text: str) -> bool:
 
 
 def _unwrap(value: str) -> str:
-    """An address in backticks is the address."""
-    code = re.fullmatch(r"`([^`]+)`|\*\*([^*]+)\*\*|<(https?://[^\s>]+)>", value)
+    """An address in backticks, or before a full stop, is the address."""
+    code = re.fullmatch(r"`([^`]+)`|\*\*([^*]+)\*\*|<(https?://[^\s>]+)>|(0x\w{40,})\.", value)
     return "".join(code.groups("")) if code else value

@@ -1,6 +1,7 @@
 """The text of a PDF."""
 
 import logging
+import re
 import time
 from io import BytesIO
 
@@ -18,6 +19,9 @@ _MAX_DRAWING_BYTES = 20 * 2**20
 _MAX_DRAWING_PER_BYTE = 100  # so that a tiny file cannot buy seconds of parsing
 _MAX_SECONDS = 30
 _STAMP_CHARS = 30  # a scanner adds its name or a page number to the picture
+_PAGE_NUMBER = re.compile(r"^ *Page \d+(?: (?:of|/) \d+)? *$\n?", re.MULTILINE)
+_FOLDED_HEX = re.compile(r"\b0x([0-9a-fA-F]++) ?\n([0-9a-fA-F]++)\b")
+_ADDRESS_DIGITS, _HASH_DIGITS = 40, 64
 
 
 def read_pdf(data: bytes) -> tuple[str, list[str]]:
@@ -45,8 +49,16 @@ def read_pdf(data: bytes) -> tuple[str, list[str]]:
             "Run text recognition (OCR) on it, or use the original document."
         )
     note = f"{pictures:,} of {len(pages):,} pages have little or no text; pictures are not read."
+    text = _FOLDED_HEX.sub(_unfolded, _PAGE_NUMBER.sub("", "\n\n".join(texts)))
     # A font's table can map a glyph to half a surrogate pair.
-    return "\n\n".join(texts).encode(errors="replace").decode(), [note] if pictures else []
+    return text.encode(errors="replace").decode(), [note] if pictures else []
+
+
+def _unfolded(found: re.Match[str]) -> str:
+    """A narrow column breaks an address or a hash over two lines."""
+    start, rest = found.groups()
+    is_cut = len(start) != _ADDRESS_DIGITS and len(start + rest) in (_ADDRESS_DIGITS, _HASH_DIGITS)
+    return f"0x{start}{rest}" if is_cut else found[0]
 
 
 def _open(data: bytes) -> list[PageObject]:

@@ -16,8 +16,11 @@ _PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT = map(
     qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:t")
 )
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-# Tracked deletions, and the second copy of each text box that is kept for old readers.
-_NOT_SHOWN = ".//w:del | .//w:moveFrom | .//*[local-name() = 'Fallback']"
+# Tracked deletions, the second copy of each text box, and text that is hidden or struck out.
+_NOT_SHOWN = (
+    ".//w:del | .//w:moveFrom | .//*[local-name() = 'Fallback']"
+    " | .//w:r[(w:rPr/w:vanish | w:rPr/w:strike)[not(@w:val = '0' or @w:val = 'false')]]"
+)
 
 
 def read_docx(data: bytes) -> str:
