@@ -120,17 +120,18 @@ def _in_table(text: str) -> bool:
 
 def _read_table(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
     rows = [_cells(text) for text in texts]
-    header, named = rows[0], find_columns(rows[0]).positions
-    places = [named[field] for field in (Field.KEY, Field.VALUE) if field in named]
+    named = find_columns(rows[0]).positions
+    has_header = Field.KEY in named and Field.VALUE in named
+    key, value, width = (
+        (named[Field.KEY], named[Field.VALUE], len(rows[0])) if has_header else (0, 1, 2)
+    )
     if len(rows) > 1 and all(map(_TABLE_RULE.fullmatch, rows[1])):
         rows = rows[2:]
-    elif len(places) == 2:
+    elif has_header:
         rows = rows[1:]
-    if len(places) == 2:
-        rows = [[row[at] for at in places] if len(row) == len(header) else [] for row in rows]
     for row in rows:
-        is_fact = len(row) == 2 and all(row) and len(row[0]) <= _MAX_NAME_CHARS
-        yield (row[0], _unwrap(row[1])) if is_fact else None
+        is_fact = len(row) == width and row[value] and 0 < len(row[key]) <= _MAX_NAME_CHARS
+        yield (row[key], _unwrap(row[value])) if is_fact else None
 
 
 def _cells(text: str) -> list[str]:
