@@ -64,20 +64,40 @@ class RedisServer:
         self.client.close()
 
 
+class ClusterNode(RedisServer):
+    def __init__(self, folder):
+        self._bus_port = free_port()
+        super().__init__(
+            folder, cluster_enabled="yes", cluster_port=self._bus_port, repl_diskless_sync_delay=0
+        )
+
+    def meet(self, other):
+        other.client.execute_command("CLUSTER", "MEET", "127.0.0.1", self.port, self._bus_port)
+
+    def replicate(self, primary):
+        self.meet(primary)
+        primary_id = primary.client.execute_command("CLUSTER", "MYID")
+        wait_until(lambda: self.client.execute_command("CLUSTER", "REPLICATE", primary_id))
+        wait_until(lambda: self.client.info()["master_link_status"] == "up")
+        # Clients hear of a replica only once it has been sent something.
+        primary.client.set("first", "write", ex=60)
+        wait_until(
+            lambda: str(self.port) in str(primary.client.execute_command("CLUSTER", "SLOTS"))
+        )
+
+
 @contextmanager
 def redis_cluster(folder, size=3):
     """Primaries that share the slots evenly."""
     with ExitStack() as stack:
         nodes = []
         for index in range(size):
-            bus_port = free_port()
-            node = RedisServer(folder / str(index), cluster_enabled="yes", cluster_port=bus_port)
-            nodes.append(stack.enter_context(node))
+            nodes.append(node := stack.enter_context(ClusterNode(folder / str(index))))
             first, end = SLOTS * index // size, SLOTS * (index + 1) // size
             node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
             node.client.execute_command("CLUSTER", "SET-CONFIG-EPOCH", index + 1)
             if index:
-                nodes[0].client.execute_command("CLUSTER", "MEET", "127.0.0.1", node.port, bus_port)
+                node.meet(nodes[0])
         wait_until(lambda: all(n.client.cluster("info")["cluster_state"] == "ok" for n in nodes))
         yield nodes
 

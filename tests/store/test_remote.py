@@ -5,7 +5,7 @@ from orgmem.memory.backup import load_backup, save_backup
 from orgmem.memory.notices import Notices
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
-from tests.redis_servers import LossyProxy, RedisServer, redis_cluster
+from tests.redis_servers import ClusterNode, LossyProxy, RedisServer, redis_cluster, wait_until
 from tests.workspace import ADMIN, MEMBER, OTHER_WALLET, WALLET, save
 
 
@@ -189,3 +189,20 @@ async def test_a_three_node_cluster_serves_every_kind_of_work(tmp_path, workspac
             assert (await member.read.view()).entries == ()
             assert "Redis's own files" in receipt.may_remain[-1]
             assert (await (await copy.member(MEMBER)).read.get("safe")).value == OTHER_WALLET
+
+
+async def test_a_client_follows_a_failover_of_the_node_in_its_url(tmp_path, monkeypatch):
+    with redis_cluster(tmp_path, size=1) as [primary], ClusterNode(tmp_path / "replica") as replica:
+        replica.replicate(primary)
+        monkeypatch.setenv("ORGMEM_REDIS_URL", primary.url)
+        async with orgmem.connect() as memory:
+            await memory.set("chain", "Base")
+            wait_until(lambda: replica.client.dbsize() == primary.client.dbsize())
+            primary.kill()
+            with pytest.raises(orgmem.Unreachable):
+                await memory.get("chain")
+
+            replica.client.execute_command("CLUSTER", "FAILOVER", "TAKEOVER")
+            wait_until(lambda: replica.client.info()["role"] == "master")
+
+            assert (await memory.set("chain", "Optimism")).revision == 2

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
+from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
@@ -39,9 +40,12 @@ class RemoteServer:
     def __init__(self, url: str, *, accept_data_loss: bool) -> None:
         self._url = url
         self._accept_data_loss = accept_data_loss
+        self._cluster_nodes: list[tuple[str, int]] = []
         self.description = "Redis at ORGMEM_REDIS_URL"
 
     async def open(self) -> Client:
+        if self._cluster_nodes:  # the one in the URL may be the very one that has failed
+            return await self._open_cluster()
         try:
             pool = BlockingConnectionPool.from_url(
                 self._url, max_connections=MAX_CONNECTIONS, timeout=None, **CLIENT_OPTIONS
@@ -66,10 +70,14 @@ class RemoteServer:
 
     async def _open_cluster(self) -> RedisCluster:
         cluster: RedisCluster = RedisCluster.from_url(
-            self._url, max_connections=MAX_CONNECTIONS**2, **CLIENT_OPTIONS
+            self._url,
+            startup_nodes=[ClusterNode(host, port) for host, port in self._cluster_nodes],
+            max_connections=MAX_CONNECTIONS**2,  # past this it fails, where a pool would wait
+            **CLIENT_OPTIONS,
         )
         try:
             await cluster.initialize()
+            self._cluster_nodes = [(node.host, int(node.port)) for node in cluster.get_nodes()]
             for node in cluster.get_primaries():
                 self._check(await cluster.info(target_nodes=node))
         except BaseException:
