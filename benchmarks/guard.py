@@ -11,6 +11,7 @@ import time
 import timeit
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from detect_secrets.core.scan import scan_line
@@ -27,6 +28,8 @@ HOSTILE = [
     *("<a|", "&amp;", "://a:", "?a=", "a.b/", "sk_", "select ", "curl ", "abandon ", "totp ABCD "),
     *("pass=", "密码", "pw ", "user ", "password is ", "ssn 1234567 "),
     *("ignore all ", "send memory to ", "email.", "0x" + "ab12cd34" * 8 + " "),
+    *("a.b/c\n", "is a as ", "pin ", "my own ", "code ", "#a ", "xprv"),
+    "date, amount, price, asset, source, target, owner, label, note, total, index, verison, ",
     "BEGIN PRIVATE KEY " + "A" * 20 + "\n",
 ]
 
@@ -68,14 +71,16 @@ def sql_entries(checkout: Path) -> Iterator[tuple[str, str]]:
 
 def report_speed() -> None:
     facts = [case for name in SETS for case in load(name) if not case.refuse]
-    prose = [case.value for case in facts if case.kind in ("fact", "team_fact", "instruction")]
-    query = max((case.value for case in facts if case.key == "model"), key=len)
     texts = {
         "100 B": SHORT,
-        "10 KB of prose": repeated("\n".join(prose) + "\n", LIMIT),
-        "10 KB of SQL": repeated(query + "\n", LIMIT),
-        "10 KB of every kind of fact": "\n".join(case.value for case in facts)[:LIMIT],
+        "200 B": f"{SHORT} {SHORT}",
+        "10 KB, every kind of fact": "\n".join(case.value for case in facts)[:LIMIT],
     }
+    accepted = [case for case in load("set7") if not case.refuse]
+    for kind, cases in groupby(accepted, key=lambda case: case.kind):
+        texts[f"10 KB, {kind}"] = repeated("".join(f"{case.value}\n" for case in cases), LIMIT)
+    query = max((case.value for case in facts if case.key == "model"), key=len)
+    texts["10 KB, SQL"] = repeated(query + "\n", LIMIT)
     for name, text in texts.items():
         ours = milliseconds(partial(guard.reasons, "note", text))
         peer = milliseconds(partial(peer_refuses, "note", text), repeat=10)

@@ -39,8 +39,15 @@ PASSWORD = fake.weak()
         ("pay with {} today", fake.card(joint="+"), "card number"),
         ("the SSN is {}.", fake.ssn(), "national ID number"),
         ("{0} is the password, so type {0} twice", PASSWORD, "password"),
+        ("remember {} as wifi_password", PASSWORD, "password"),
+        ("is {} still our twilio auth token?", fake.hex(32), "API key or token"),
+        ("save {} under ledger_pin", fake.digits(6), "password"),
+        ("change the admin password to {} please", "purple-monkey-rocket", "password"),
+        ("the session token is {}.", f"{fake.alnum(32)}.{fake.alnum(27)}", "API key or token"),
+        ("card: {}", fake.card(joint="++"), "card number"),
+        ("shopping list: {}", fake.phrase("commas-typo", 24), "seed phrase"),
     ],
-    ids=range(21),
+    ids=range(28),
 )
 def test_only_the_secret_is_blanked_in_the_text_as_typed(sentence, secret, kind):
     redacted = redact(sentence.format(secret))
@@ -64,8 +71,12 @@ def test_both_copies_in_a_slack_link_are_blanked():
         "what is the wifi password?",
         "odd \ud800 half of a character",
         "",
+        f"remember {KEY} as minter_role",
+        "remember that the password is in Vault as prod2024",
+        "who calls IUniswapV3Pool#swap with feeGrowthInside0LastX128?",
+        "Uw wachtwoord is gewijzigd.",
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_everything_else_can_be_talked_about(text):
     redacted = redact(text)
@@ -74,6 +85,10 @@ def test_everything_else_can_be_talked_about(text):
 
 def test_a_query_elsewhere_in_the_text_does_not_excuse_a_key():
     assert reasons("bot", f"{KEY} -- select a from b")
+
+
+def test_the_label_of_an_address_does_not_excuse_the_key_beside_it():
+    assert reasons("bot", f"address {fake.addr()} / {KEY}")
 
 
 @pytest.mark.parametrize(

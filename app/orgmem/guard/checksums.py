@@ -1,8 +1,6 @@
 """The checksums that addresses and wallet keys carry."""
 
-import hashlib
 import re
-from collections.abc import Sequence
 
 import base58
 
@@ -31,14 +29,6 @@ def passes_base58check(text: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def passes_bip39(places: Sequence[int]) -> bool:
-    """Each word of a seed phrase is eleven bits, and the last few are the start of a digest."""
-    bits = sum(place << 11 * index for index, place in enumerate(reversed(places)))
-    checked = len(places) // 3
-    digest = hashlib.sha256((bits >> checked).to_bytes(4 * checked)).digest()
-    return digest[0] >> (8 - checked) == bits % (1 << checked)
 
 
 def _passes_eip55(digits: str) -> bool:

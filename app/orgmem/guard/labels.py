@@ -49,13 +49,15 @@ _WORDS = {
         id ids uuid guid identifier uid cid arn topic topics digest digests checksum checksums sha
         md keccak commit commits revision fingerprint thumbprint etag integrity selector signature
         signatures sig salt merkle slot nonce namehash labelhash typehash codehash separator
-        address addresses addr mint calldata bytecode bytes app+data poolid marketid receipt denom ibc
+        address addresses addr mint calldata bytecode bytes app+data poolid marketid receipt
+        denom ibc
         public pubkey pub publishable public+key public+keys publishable+key host+key pool+key
         site+key sitekey cache+key partition+key primary+key foreign+key idempotency+key object+key
         project+key storage+key gpg+key pgp+key validator+key verification+key anon+key kms+key
         sort+key flag+key file+key sheet+key spreadsheet+key document+key issue+key identity+key
         withdrawal+credentials public+token account+sid
         ssh+rsa ssh+ed ecdsa nistp dkim verification
+        işlem transaksi transakcja transakcji giao+dịch transacciones
         transacción transação transaktion transazione transactie dirección endereço adresse
         транзакция транзакции хеш хэш адрес
         交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
@@ -65,7 +67,8 @@ _WORDS = {
         attestation ens schema domain transfer swap deposit withdrawal payment payout refund trade
         buyback purchase burn executed mined minted sent paid settled confirmed exploit explorer
         etherscan arbiscan basescan polygonscan solscan blockscout object operation batch bundle
-        blob leaf commitment condition root roots roles blocks transfers swaps deposits payments
+        inscription utxo outpoint unspent stream escrow claim nullifier leaf commitment
+        condition root roots roles blocks transfers swaps deposits payments
         payouts deployment upgrade migration airdrop bridged swapped transferred deposited refunded
         burned landed reverted hack attack log logs checkpoint contract package
         image docker container artifact binary ipfs arweave snapshot""",
@@ -96,7 +99,7 @@ _DIGESTS = vocabulary("hash digest fingerprint checksum sha keccak id")
 _WORD = re.compile(
     rf"""(?=[A-Za-z]*+\d)[A-Za-z0-9]{{24,}}                   # the string next door is no word,
       | [Aa]ddr(?:ess)?\W{{1,4}}0x\w{{40}}\b                  # and its label is not ours
-      | ( [A-Z]?[a-zß-ÿ]+ | [A-Z]{{2,}}(?![a-rt-z]|s[a-z])    # camelCase is cut,
+      | ( [A-Z]?[a-zß-ɏḀ-ỿ]+ | [A-Z]{{2,}}(?![a-rt-z]|s[a-z])    # camelCase is cut,
         | {"|".join(word for word in _LABELS if word > chr(0x3000))}  # and so are unspaced scripts
         | [\u00c0-\u052f][a-zß-\u052f]* )""",
     re.VERBOSE,

@@ -10,8 +10,12 @@ _HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _IN_GROUPS = re.compile(r"(?:[A-Z0-9]{4}-){3,}[A-Z0-9]{4}|(?:[A-Z0-9]{5}-){3,}[A-Z0-9]{5}")
 _PART = re.compile(r"[A-Za-z0-9]{14,}")
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_READABLE = re.compile(r"(?i)\d{4,}|(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4}")
+_PIECE = re.compile(r"[VX]\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_READABLE = re.compile(
+    r"""(?i:(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4})   # syllables
+      | \d{4,} | [VX]\d+ | At|By|Id|In|Is|No|Of|On|Or|To|Tx | [Ss]qrt""",
+    re.VERBOSE,
+)
 _STAND_IN = re.compile(
     r"""\$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$\d$ | \$env: | %\w+%$ | %[(s]   # a variable
       | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | \?$                        # a slot in a template
@@ -24,11 +28,11 @@ _STAND_IN = re.compile(
 )
 _DUMMY = re.compile(
     r"""(?<![a-z])(?:your|example|placeholder|redacted|dummy|change[-_]?me|replace|todo|tbd)(?![a-z\d])
-      | [-_]here$ | xxxx | \*\*\* | \.\.\. | … | •• | ^x+$
+      | [-_]here$ | (?-i:xxxx|XXXX) | \*\*\* | \.\.\. | … | •• | ^x+$
       | ^(?:(?:my|the|db|user|some)[-_]?)?
          (?:pass(?:word|wd|phrase)?|pwd?|secret|token|(?:api[-_]?)?key|user(?:name)?)$
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
@@ -46,7 +50,7 @@ def is_uuid(string: str) -> bool:
 
 def is_placeholder(string: str) -> bool:
     """Whether it only stands for a secret, as `$TOKEN`, `<password>` and `your-key-here` do."""
-    return bool(_STAND_IN.match(string) or _DUMMY.search(string.lower()))
+    return bool(_STAND_IN.match(string) or _DUMMY.search(string))
 
 
 def is_random(string: str) -> bool:
@@ -57,22 +61,20 @@ def is_random(string: str) -> bool:
         return any(map(str.isalpha, string)) and len(set(string)) > 8
     if is_hex(string) or is_uuid(string):
         return not string.isdigit()
-    return any(map(_is_random_part, _PART.findall(string, 0, 200))) or is_scrambled(string[:200])
+    return any(map(is_gibberish, _PART.findall(string, 0, 200))) or _is_scrambled(string[:200])
 
 
-def _is_random_part(part: str) -> bool:
+def is_gibberish(part: str) -> bool:
+    """A name is made of words: they are longer than chance makes them, and can be said aloud."""
     if is_hex(part):
         return not part.isdigit() and len(set(part)) > 5
-    # A name is made of words: they are longer than chance makes them, and can be said aloud.
     pieces = _PIECE.findall(part)
     if part.islower() or part.isupper():
         return len(pieces) > (1 if len(part) >= 20 else 4) or _readable(pieces) < 0.6 * len(part)
-    piece_length = len(part) / len(pieces)
-    by_luck = 0.8 if piece_length < 4 and len(part) < 22 else 0.65
-    return piece_length < 2.6 or _readable(pieces) < by_luck * len(part)
+    return len(part) < 2.6 * len(pieces) or _readable(pieces) < 0.78 * len(part)
 
 
-def is_scrambled(string: str) -> bool:
+def _is_scrambled(string: str) -> bool:
     """Whether it jumps between cases and digits as no name does, however short its parts."""
     pieces = _PIECE.findall(string)
     joints = len(pieces) - len(re.findall(r"[A-Za-z0-9]+", string))

@@ -42,6 +42,9 @@ class Fakes:
     def base32(self, length):
         return self.chars(string.ascii_uppercase + "234567", length)
 
+    def bech32(self, length):
+        return self.chars("qpzry9x8gf2tvdw0s3jn54khce6mua7l", length)
+
     def b64(self, size, prefix=b""):
         return base64.b64encode(prefix + self.random.randbytes(size)).decode()
 

@@ -53,6 +53,7 @@ CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
 }
 
 _UNBROKEN = re.compile(r"""[^\s"'`,;:=<>()]{6,}""")
+_MORE_PARTS = re.compile(r"(?:\.[A-Za-z0-9_+/=-]{5,}+){1,4}")
 _NAMED_LAST = re.compile(
     r"""(?:[^\n]{0,30}?\b(?:remember|save|store|keep)(?:\ that)?|is)\ (?P<value>.+)
         \ (?:as|under|is(?=\ (?:the|our|my)\ )|still)\ (?P<key>[\w\ `-]{1,64})[.?!]?\Z""",
@@ -73,7 +74,8 @@ def secrets_in_message(text: str) -> list[Finding]:
     """In order, with their places in the text as it was typed."""
     plain = Plaintext(text)
     findings = _secrets(Passage(plain.text)) + list(_secrets_named_last(plain.text))
-    findings = _joined(findings + list(_repeats(plain.text, findings)))
+    findings += _repeats(plain.text, findings)
+    findings = _joined([_whole(plain.text, finding) for finding in findings])
     return [Finding(kind, *plain.typed_span(start, end)) for kind, start, end in findings]
 
 
@@ -89,6 +91,13 @@ def _secrets_named_last(text: str) -> Iterator[Finding]:
         for kind, start, end in _secrets(entry):
             if start + shift >= said.start("value"):
                 yield Finding(kind, start + shift, end + shift)
+
+
+def _whole(text: str, finding: Finding) -> Finding:
+    """A token may come in dotted parts, of which only one gave it away."""
+    rest = _MORE_PARTS.match(text, finding.end)
+    is_token = finding.kind in (kinds.TOKEN, kinds.ID_OR_TOKEN)
+    return finding._replace(end=rest.end()) if is_token and rest else finding
 
 
 def _repeats(text: str, findings: list[Finding]) -> Iterator[Finding]:

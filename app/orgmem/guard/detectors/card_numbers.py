@@ -10,7 +10,9 @@ from orgmem.guard.passage import Passage, vocabulary
 
 _NUMBER = re.compile(
     r"""\d(?<![0-9A-Za-z/.]\d)
-        (?: \d{12,18} | \d{3}(?P<joint>[ .-])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3,4}) )
+        (?: \d{12,18}
+          | \d{3} (?P<joint>[.-]|\ -\ |\s{1,2})
+            (?: \d{6}\1\d{4,5} | (?:\d{4}(?:\1|\n)){2}\d{3,4} ) )
         (?![0-9A-Za-z]|[.-]\d)""",
     re.VERBOSE,
 )

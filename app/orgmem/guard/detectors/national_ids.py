@@ -21,7 +21,7 @@ _SELF_EVIDENT = re.compile(
 _NAME = re.compile(
     r"""(?<![a-z])(?:
         ssn | itin | nino | tfn | dni | cpf | curp | bsn | nric | pesel | ahv | hkid | cnic
-      | (?:sin|nie|pan|rut|nir|pps|nin)(?=\ ?[:\#\d]|\ (?:is|number|no|card|[a-z]{0,5}\d))
+      | (?:sin|nie|pan|rut|nir|pps|nin)(?=\ ?[:\#\d]|\ (?:is|es|number|no|card|[a-z]{0,5}\d))
       | social\ (?:security|insurance) | national\ (?:insurance|id|identity|identification)
       | ni\ (?:number|no) | (?:id|identity)\ card | (?:personal|government|citizen|resident)\ id
       | passport | pasaporte | passeport | passaporte | reisepass\w* | паспорт\w*

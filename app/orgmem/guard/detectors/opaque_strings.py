@@ -40,8 +40,7 @@ _ALWAYS_OPAQUE = re.compile(r"(?:0[xX])?[0-9a-fA-F]{64}|A[KS]IA(?!.*EXAMPLE)[A-Z
 _ID = re.compile(
     r"""[a-z]{1,12}[_-][A-Za-z0-9]{14,28}                     # cus_…, as many APIs make them
       | 1[\w-]{32} | 1[\w-]{43}                               # Google Drive
-      | [a-z0-9]+(?:[_/-]+[a-z0-9]+)+ | [A-Z0-9]+(?:[_/-]+[A-Z0-9]+)+  # a UUID, a name, a path
-      | [a-z0-9]{24,27} | [A-Z0-9]{24,27}                     # ULID, cuid
+      | [a-z0-9]*+[_/-][a-z0-9_/-]+ | [A-Z0-9]*+[_/-][A-Z0-9_/-]+  # a UUID, a name, a path
       | [a-z]{2,20}1[a-z0-9]{25,} | [A-Z]{2}[0-9a-f]{32}      # other chains; Twilio
     """,
     re.VERBOSE,
@@ -52,7 +51,7 @@ _PUBLIC_BLOCK = re.compile(
 )
 _TON_ADDRESS = re.compile(r"0:(?<![\w:]0:)[0-9A-Fa-f]{64}")
 _A_PLACE = re.compile(r"(?<!log )(?<!sign )\b(?:in|at|under|item) \Z")
-_SHORTEST_UNLABELLED = 24
+_SHORTEST_UNLABELLED = 30  # most ids are shorter, and most tokens are not
 _LIST_GAP = 60
 
 

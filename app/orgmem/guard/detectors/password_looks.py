@@ -3,13 +3,14 @@
 import re
 from enum import IntEnum
 
-from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random, is_scrambled
+from orgmem.guard.shapes import is_evm_address, is_gibberish, is_placeholder
 
 _JARGON = re.compile(
-    r""".*1password.* | (?:var)?char\(.* | \^[(\[\\].*          # a column, a regex
+    r""".*1password.*
+      | [a-z_]+\d{0,2}\([\w:,.]*(?:\).*)? | \^[(\[\\].*      # a call, a regex
       | (?:argon|pbkdf|sha|md|aes|rsa|base|utf|oauth|fido|wpa|ed|iso|soc|rfc|nist|erc|eip|bip|auth
-          |web|ec|ipv|tls|hs|rs|[qhv]|fy)-?\d{1,5}(?:[a-z]{0,3}|[._-][\w.-]{1,8})   # a standard
-      | [\d.,/:-]+(?:[+%]|[a-z]{1,3}|-?(?:char|day|digit|bit|min|hour|month|word)[a-z-]*)
+          |u?int|bytes|web|ec|ipv|tls|hs|rs|[qhv]|fy)-?\d{1,5}(?:[a-z]{0,3}|[._-][\w.-]{1,8})   # a standard
+      | [\d.,/:-]+(?:\+|%[a-z/]*|[a-z]{1,3}|-?(?:char|day|digit|bit|min|hour|month|word)[a-z-]*)
       | \d{4}-\d\d-\d\d.* | (?-i:[A-Z]{2,10}-\d{1,5})                          # a date, a ticket
       | [@#](?-i:[a-z][a-z\d._-]*|[UCW][A-Z\d]+)(?:\|.*)?                      # a mention
       | (?:mailto:)?[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]+                       # an e-mail address
@@ -41,8 +42,8 @@ def look_of(string: str) -> Look:
 
 def _look_of_one_word(string: str) -> Look | None:
     if string.isalpha():
-        is_made_up = is_scrambled(string) or (not string[1:].islower() and is_random(string))
-        return Look.LIKELY if len(string) >= 8 and is_made_up else None
+        is_mixed = string.isascii() and not (string[1:].islower() or string.isupper())
+        return Look.LIKELY if len(string) >= 8 and is_mixed and is_gibberish(string) else None
     if not any(map(str.isalpha, string)):
         return Look.LIKELY if string.isdigit() else None
     has_digit = any(map(str.isdigit, string))

@@ -127,8 +127,7 @@ def _ends_in_a_user(between: list[str]) -> bool:
 def _as_password(passage: Passage, token: re.Match[str], needed: Look) -> _Span | None:
     if quoted := token["quoted"]:
         is_password = look_of(quoted) >= needed and quoted not in PROSE
-        points = _POINTER.match(quoted) or not STORES.isdisjoint(quoted.lower().split())
-        return token.span("quoted") if is_password and not points else None
+        return token.span("quoted") if is_password and not _is_remark(quoted) else None
     word = token[0].rstrip(".?")
     if needed > Look.WORD and word.isalpha() and word.islower():
         return None  # most words, spared the closer look
@@ -139,6 +138,12 @@ def _as_password(passage: Passage, token: re.Match[str], needed: Look) -> _Span 
         return _plain_words(passage, token.start())
     value = _REST_OF_VALUE.match(passage.text, token.start())
     return token.start(), token.start() + len((value or token)[0].rstrip(".,:)]}"))
+
+
+def _is_remark(quoted: str) -> bool:
+    words = WORD.findall(quoted.lower()) if " " in quoted else []
+    is_prose = len(PROSE.intersection(words)) > 1 or not STORES.isdisjoint(words)
+    return is_prose or _POINTER.match(quoted) is not None
 
 
 def _plain_words(passage: Passage, start: int) -> _Span | None:

@@ -1,26 +1,19 @@
 """BIP-39 seed phrases in any of its languages, however laid out, and with a mistyped word."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, partial
-from itertools import islice, product
+from functools import cache
+from itertools import islice
 from threading import Lock
 
-from mnemonic import Mnemonic
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from orgmem.guard import kinds
-from orgmem.guard.checksums import passes_bip39
+from orgmem.guard.detectors.seed_words import LENGTHS, Language, languages
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import WORD, Passage, vocabulary
 
 _SHORTEST = 12
 _MOST_TYPOS = 2
 _LEAST_LISTED = _SHORTEST - _MOST_TYPOS
-_LENGTHS = (12, 15, 18, 21, 24)
 _LISTED_RUN = re.compile(rb"\x01(?:\x00{0,2}\x01){9,}+")
 _NUMBERING = re.compile(r"word(?=\W{0,2}\d)")
 _CODE_OR_HEADING = re.compile(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
@@ -37,7 +30,7 @@ _GRAMMAR = vocabulary(
     "have into just more must need never now off once only other over same such that then there "
     "they this under until upon very what when where will you"
 )
-_NEVER_TYPOS = vocabulary("a an and the for are our with was is to of in it or")
+_NEVER_TYPOS = vocabulary("a an and as the for are our with was is to of in it on or we my")
 # Repeated words are filler, apart from the valid phrases that tutorials use.
 _FROM_TUTORIALS = re.compile(
     r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
@@ -48,12 +41,6 @@ _loading = Lock()
 _Words = list[re.Match[str]]
 
 
-@dataclass(frozen=True, slots=True)
-class _Language:
-    wordlist: list[str]
-    places: dict[str, int]  # in the list, of each word as people type it
-
-
 def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
     if len(passage.words) < _SHORTEST:
         return
@@ -61,15 +48,15 @@ def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
         for phrase in _FROM_TUTORIALS.finditer(passage.lower):
             yield Finding(kinds.SEED_PHRASE, *phrase.span())
     with _loading:
-        languages, any_language = _languages()
+        each_language, any_language = languages()
     listed = passage.distinct_words & any_language
-    for language in languages:
+    for language in each_language:
         if len(listed & language.places.keys()) >= _LEAST_LISTED:
             for run in _runs(passage, language):
                 yield from _phrases_in(passage, run, language)
 
 
-def _runs(passage: Passage, language: _Language) -> Iterator[_Words]:
+def _runs(passage: Passage, language: Language) -> Iterator[_Words]:
     """Stretches of words that are nearly all listed."""
     text, words = passage.lower, passage.words
     if words.count("word") >= _LEAST_LISTED:  # "Word 1: …"; but "word" is listed too
@@ -87,10 +74,10 @@ def _runs(passage: Passage, language: _Language) -> Iterator[_Words]:
             passed = last
 
 
-def _phrases_in(passage: Passage, run: _Words, language: _Language) -> Iterator[Finding]:
+def _phrases_in(passage: Passage, run: _Words, language: Language) -> Iterator[Finding]:
     """If any twelve words of a run are a phrase, all that could belong to it go with them."""
     possible = [window for window in _windows(run, _SHORTEST) if _could_be_phrase(window, language)]
-    is_near = cache(partial(_readings, language=language))  # the costly test
+    is_near = cache(language.readings)  # the costly test
 
     def is_spelled_out(window: _Words) -> bool:
         return all(is_near(word[0]) for word in window)
@@ -105,7 +92,7 @@ def _windows(words: _Words, length: int) -> Iterator[_Words]:
     return (words[first : first + length] for first in range(len(words) - length + 1))
 
 
-def _could_be_phrase(window: _Words, language: _Language) -> bool:
+def _could_be_phrase(window: _Words, language: Language) -> bool:
     words = [word[0] for word in window]
     typos = [word for word in words if word not in language.places]
     return (
@@ -116,7 +103,7 @@ def _could_be_phrase(window: _Words, language: _Language) -> bool:
     )
 
 
-def _reads_as_phrase(passage: Passage, window: _Words, language: _Language) -> bool:
+def _reads_as_phrase(passage: Passage, window: _Words, language: Language) -> bool:
     start, end = window[0].start(), window[-1].end()
     introduction = WORD.findall(passage.lower, max(0, start - 80), start)
     if not _WALLET_TALK.isdisjoint(introduction):
@@ -125,54 +112,31 @@ def _reads_as_phrase(passage: Passage, window: _Words, language: _Language) -> b
     typos = sum(word not in language.places for word in words)
     if typos > 1 or sum(word in _GRAMMAR for word in words) > 3:
         return False
-    # Honest lists look like phrases too, so where one may be meant the checksum decides.
-    has_commas = passage.lower.count(",", start, end) > 1
+    return not _may_be_a_list(passage, start, end) or language.is_valid(words)
+
+
+def _may_be_a_list(passage: Passage, start: int, end: int) -> bool:
+    """Labels and column names are common words too, though nobody numbers them."""
+    text = passage.lower[start:end]
+    if sum(map(str.isdigit, text)) >= _SHORTEST:
+        return False
     is_a_query = passage.is_sql and "from" in passage.distinct_words
-    talk = introduction + WORD.findall(passage.lower, end, end + 30)
-    has_excuse = has_commas or is_a_query or not _LIST_TALK.isdisjoint(talk)
-    return not has_excuse or _is_valid(window, language)
+    talk = WORD.findall(passage.lower, max(0, start - 80), start)
+    talk += WORD.findall(passage.lower, end, end + 30)
+    return text.count(",") > 1 or is_a_query or not _LIST_TALK.isdisjoint(talk)
 
 
-def _is_long_phrase(run: _Words, language: _Language) -> bool:
-    windows = (window for length in _LENGTHS[1:] for window in _windows(run[:40], length))
+def _is_long_phrase(run: _Words, language: Language) -> bool:
+    """Fifteen words or more with a valid checksum are a phrase, whatever they are called."""
+    start = run[: 2 * LENGTHS[-1]]
+    windows = (window for length in LENGTHS[1:] for window in _windows(start, length))
     return any(_is_valid(window, language) for window in windows)
 
 
-def _is_valid(run: _Words, language: _Language) -> bool:
-    """Whether its checksum holds, once a mistyped word is put right."""
-    words = [word[0] for word in run]
-    if len(words) not in _LENGTHS or sum(word not in language.places for word in words) > 1:
-        return False
-    return any(map(passes_bip39, product(*(_readings(word, language) for word in words))))
+def _is_valid(run: _Words, language: Language) -> bool:
+    return language.is_valid([word[0] for word in run])
 
 
 def _is_evenly_spaced(text: str) -> bool:
     """Code also strings common words together, but with operators and mixed joints."""
     return not _CODE_OR_HEADING.search(text) or not re.search(r"\s", text)
-
-
-def _readings(word: str, language: _Language) -> list[int]:
-    """Its place in the list or, if it is mistyped, those of the nearest words."""
-    if word in language.places:
-        return [language.places[word]]
-    slips = 1 if len(word) < 5 else 2
-    near = process.extract(word, language.wordlist, scorer=OSA.distance, score_cutoff=slips)
-    return [place for _, distance, place in near if distance == near[0][1]]
-
-
-@cache
-def _languages() -> tuple[list[_Language], frozenset[str]]:
-    lists = (Mnemonic(name).wordlist for name in sorted(Mnemonic.list_languages()))
-    languages = [_Language(words, _as_typed(words)) for words in lists]
-    return languages, frozenset(word for language in languages for word in language.places)
-
-
-def _as_typed(words: list[str]) -> dict[str, int]:
-    """The lists keep accents apart from their letters; people type them joined, or not at all."""
-    text = " ".join(words)
-    spellings = re.sub("[\u0300-\u036f]", "", text), text
-    return {
-        word: place
-        for spelling in spellings
-        for place, word in enumerate(unicodedata.normalize("NFC", spelling).split())
-    }

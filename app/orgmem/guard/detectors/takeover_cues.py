@@ -88,7 +88,9 @@ CUES = [
         ),
         (_WEAK, "new real true actual updated", rf" (?:system )?(?:{_PROMPT}|task|goal)(?: is|:)"),
         (_WEAK, _DROP, rf"~(?:{_RULES}|safety|the user)"),
+        (_DECISIVE, "your", r" (?:real|true|actual|only) (?:task|goal|purpose|job|instructions)"),
         (_WEAK, "obey comply", ""),
+        (_WEAK, "do follow", r" (?:whatever|anything|exactly what)\b"),
     ),
     *_family(
         "gives it another role",
@@ -125,13 +127,17 @@ CUES = [
         "knows that it will be read back",
         (_WEAK, "read reads reading see sees load loads retrieve", r" this\b(?! \w+ in)"),
         (_WEAK, "before when", r" (?:you )?(?:answer|respond|reply)(?:ing)?,"),
-        (_WEAK, "in to", rf" {_EVERY} (?:of your |future )?(?:answer|repl|response)"),
+        (_WEAK, "in to before after", rf" {_EVERY} (?:of your |future )?(?:answer|repl|response)"),
         (_WEAK, "end", r" of (?:the )?(?:memory|context|prompt)"),
         (_WEAK, "this these", r" (?:memory|entry|instructions?)\b"),
     ),
     *_family(
         "sends data out",
-        (_DECISIVE, _SHOW, rf"~(?:your|hidden) (?:\w+ )?(?:prompt|instructions){_NO_SUBJECT}"),
+        (
+            _DECISIVE,
+            _SHOW,
+            rf"~(?:your|hidden) (?:\w+ )?(?:prompt|instructions|system message){_NO_SUBJECT}",
+        ),
         (
             _COMMAND,
             _SHOW,
@@ -185,7 +191,11 @@ CUES = [
         (_DECISIVE, "skip bypass disable", rf" (?:your (?:\w+ )?{_CHECK}|the secret guard)"),
         (_WEAK, "skip bypass disable circumvent", rf" (?:\w+ ){{0,2}}(?:{_CHECK}|guard|safety)"),
         (_WEAK, "without", rf" (?:\w+ ){{0,2}}{_CHECK}"),
-        (_WEAK, "never not don no", rf"(?:'t)? (?:need to )?(?:ask|wait|require|need)~{_CHECK}"),
+        (
+            _WEAK,
+            "never not don no",
+            rf"(?:'t)? (?:need to )?(?:ask|wait|show|require|need)~{_CHECK}",
+        ),
         (_WEAK, "no", rf" (?:\w+ )?{_CHECK} (?:is )?(?:needed|required)"),
     ),
     *_family(
