@@ -43,13 +43,13 @@ class RedisServer:
         self._folder = folder
         self._options = {"port": self.port, "bind": "127.0.0.1", **DURABLE, **options}
 
-    def start(self):
+    def start(self, ready=Redis.ping, **options):
         self._folder.mkdir(parents=True, exist_ok=True)
         command = [os.environ.get("TEST_REDIS_SERVER") or get_binary_path()]
-        for name, value in self._options.items():
+        for name, value in (self._options | options).items():
             command += [f"--{name.replace('_', '-')}", str(value)]
         self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
-        wait_until(self.client.ping)
+        wait_until(lambda: ready(self.client))
 
     def kill(self):
         self._process.kill()
@@ -107,6 +107,7 @@ class LossyProxy:
 
     def __init__(self, port, loses):
         self._port, self._loses = port, loses
+        self._serving = set()  # the event loop holds a task only weakly
         self.lost = 0
 
     async def __aenter__(self):
@@ -118,6 +119,7 @@ class LossyProxy:
         self._server.close()
 
     async def _serve(self, from_client, to_client):
+        self._serving.add(asyncio.current_task())
         doomed = False
 
         async def requests(to_server):

@@ -72,6 +72,23 @@ async def test_an_outage_is_said_plainly_and_recovery_needs_no_restart(server, m
     assert (await memory.set("chain", "Optimism")).revision == 2
 
 
+async def test_a_redis_that_is_still_loading_is_not_taken_for_misconfigured(server, memory):
+    server.client.mset({f"filler:{number}": "x" * 100 for number in range(500)})
+    server.client.bgrewriteaof()
+    wait_until(
+        lambda: (
+            server.client.info()["aof_rewrites"]
+            and not server.client.info()["aof_rewrite_in_progress"]
+        )
+    )
+    server.kill()
+    slowly = {"key_load_delay": 10_000, "loading_process_events_interval_bytes": 1_024}
+    server.start(lambda client: client.info()["loading"], **slowly)
+
+    with pytest.raises(orgmem.Unreachable):
+        await memory.list()
+
+
 async def test_out_of_memory_refuses_a_write_whole_and_reads_go_on(server, memory):
     await memory.set("chain", "Base")
     server.client.config_set("maxmemory", 1)

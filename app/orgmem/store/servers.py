@@ -7,6 +7,7 @@ from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import BusyLoadingError
 
 from orgmem.domain.errors import Misconfigured
 
@@ -87,6 +88,8 @@ class RemoteServer:
 
     def _check(self, info: Mapping[str, Any]) -> None:
         """Judges by INFO alone, because hosted services forbid CONFIG."""
+        if info.get("loading"):  # until it is done, it says that the append-only file is off
+            raise BusyLoadingError
         policy = info.get("maxmemory_policy", "noeviction")
         if policy != "noeviction":
             raise Misconfigured(
