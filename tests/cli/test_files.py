@@ -132,3 +132,11 @@ async def test_a_damaged_entry_is_named_and_fails_a_list_or_an_export(org):
     for command in (["list", "--json"], ["export"]):
         ran = await asyncio.to_thread(cli, *command, status=1)
         assert ([entry["key"] for entry in ran.json], "chain" in ran.err) == (["day"], True)
+
+
+def test_a_dry_run_says_when_the_rows_would_not_fit(monkeypatch):
+    monkeypatch.setenv("ORGMEM_MAX_ENTRIES", "1")
+
+    ran = cli("import", "-", "--dry-run", stdin="key,value\nchain,Base\nday,Friday\n", status=1)
+
+    assert "ORGMEM_MAX_ENTRIES" in ran.err

@@ -63,6 +63,12 @@ class ImportPreview:
         return tuple(row for row in self.rows if row.outcome is Outcome.REFUSED)
 
     @property
+    def requests(self) -> list[Save | Delete]:
+        """For the rows that change something or, if none does, those that are unchanged."""
+        rows = [row for row in self.rows if row.change] or self.rows
+        return [row.request for row in rows if row.request]
+
+    @property
     def has_changes(self) -> bool:
         return any(row.change for row in self.rows)
 
@@ -94,8 +100,7 @@ async def propose_import(
     refused = preview.refused
     if refused and (not skip_refused or len(refused) == len(preview.rows)):
         raise _blocked_by(refused)
-    rows = [row for row in preview.rows if row.change] or preview.rows
-    return await session.write.propose([row.request for row in rows if row.request], preview.scope)
+    return await session.write.propose(preview.requests, preview.scope)
 
 
 def _prepare(name: str, data: bytes, scope: Scope) -> tuple[str, Table]:

@@ -55,6 +55,10 @@ class Writer:
         head = await enter_to_write(self._access, scope, self._access.place.project)
         return (await gate.plan(self._access, head, scope, await self._screen(requests))).outcomes
 
+    async def rehearse(self, requests: Sequence[Request], scope: Scope) -> None:
+        """Raise whatever `propose` would, and store nothing."""
+        await draft(self._access, await self._screen(requests), scope, self._access.place.project)
+
     async def propose(
         self,
         requests: Sequence[Request],

@@ -94,6 +94,8 @@ async def _import_table(
     if selection.dry_run:
         if consent.as_json:
             records.show_json({"status": "preview", "rows": outcomes})
+        if rows.has_changes:
+            await session.write.rehearse(rows.requests, rows.scope)
         return int(is_blocked)
     if is_blocked and rows.has_changes:
         if consent.yes or not is_attended():
