@@ -75,8 +75,9 @@ def test_both_copies_in_a_slack_link_are_blanked():
         "remember that the password is in Vault as prod2024",
         "who calls IUniswapV3Pool#swap with feeGrowthInside0LastX128?",
         "Uw wachtwoord is gewijzigd.",
+        f"the bypass word list is {fake.b58(32)}",
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_everything_else_can_be_talked_about(text):
     redacted = redact(text)

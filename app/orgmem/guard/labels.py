@@ -29,60 +29,59 @@ HARMLESS = (Label.PUBLIC, Label.CHAIN, Label.HASHED, Label.RESOURCE)
 
 _WORDS = {
     Label.SECRET: """
-        secret secrets private+key private+keys privkey privatekey priv priv+key pkey pk sk keypair
-        secretkey api+key api+keys apikey apitoken api+token access+key accesskey access+token
-        accesstoken auth+token authtoken refresh+token bearer bearer+token bot+token session+token
-        admin+token personal+token service+token deploy+token
-        verification+token signing+key encryption+key master+key
-        license+key licence+key auth+key admin+key app+key account+key subscription+key hmac
-        password passwd passphrase pwd credential credentials creds authorization cookie cookies
-        sessionid session+id jsessionid phpsessid sessid mnemonic ciphertext pat
-        clave+privada llave+privada chave+privada clé+privée chiave+privata privater+schlüssel
-        приватный закрытый секретный secreto secreta segredo geheimnis
-        私钥 私鑰 密钥 秘密鍵 개인키 비밀키""",
+        access+code access+key access+token accesskey accesstoken account+key admin+key
+        admin+token api+key api+keys api+token apikey apitoken app+key auth+key auth+token
+        authorization authtoken bearer bearer+token bot+token chave+privada chiave+privata
+        ciphertext clave+privada cookie cookies credential credentials creds deploy+token
+        encryption+key geheimnis hmac jsessionid keypair licence+key license+key llave+privada
+        master+key mnemonic passphrase passwd password pat personal+token phpsessid pk pkey priv
+        priv+key private+key private+keys privatekey privkey pwd refresh+token secret secreta
+        secretkey secreto segredo service+token sessid session+id session+token sessionid
+        signing+key sk subscription+key verification+token
+        clé+privée privater+schlüssel приватный закрытый секретный 私钥 私鑰 密钥 秘密鍵
+        개인키 비밀키""",
     Label.KEY: "key keys seed clave llave chave clé chiave schlüssel sleutel ключ キー 키",
     Label.ACCESS: """
-        token tokens auth authenticate authenticates authenticated login log+in logs+in sign+in
-        session sid jwt oauth unlock unlocks jeton токен 令牌 トークン 토큰""",
+        auth authenticate authenticated authenticates jeton jwt log+in login logs+in oauth
+        secrets session sid sign+in token tokens unlock unlocks
+        токен 令牌 トークン 토큰""",
     Label.PUBLIC: """
-        tx txs txn txns txid txhash transaction transactions hash hashes hashed hashlock blockhash
-        id ids uuid guid identifier uid cid arn topic topics digest digests checksum checksums sha
-        md keccak commit commits revision fingerprint thumbprint etag integrity selector signature
-        signatures sig salt merkle slot nonce namehash labelhash typehash codehash separator
-        address addresses addr mint calldata bytecode bytes app+data poolid marketid receipt
-        denom ibc
-        public pubkey pub publishable public+key public+keys publishable+key host+key pool+key
-        site+key sitekey cache+key partition+key primary+key foreign+key idempotency+key object+key
-        project+key storage+key gpg+key pgp+key validator+key verification+key anon+key kms+key
-        sort+key flag+key file+key sheet+key spreadsheet+key document+key issue+key identity+key
-        withdrawal+credentials public+token account+sid
-        ssh+rsa ssh+ed ecdsa nistp dkim verification
-        işlem transaksi transakcja transakcji giao+dịch transacciones
-        transacción transação transaktion transazione transactie dirección endereço adresse
-        транзакция транзакции хеш хэш адрес
-        交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
+        account+sid addr address addresses adresse anon+key arn blockhash bytecode bytes
+        cache+key calldata checksum checksums cid codehash commit commits denom digest digests
+        dkim document+key ecdsa etag file+key fingerprint flag+key foreign+key gpg+key guid hash
+        hashed hashes hashlock host+key ibc id idempotency+key identifier identity+key ids
+        integrity issue+key keccak kms+key labelhash marketid md merkle mint namehash nistp
+        nonce object+key partition+key pgp+key pool+key poolid primary+key project+key pub
+        pubkey public public+key public+keys public+token publishable publishable+key receipt
+        revision salt selector separator sha sheet+key sig signature signatures site+key sitekey
+        slot sort+key spreadsheet+key ssh+ed ssh+rsa storage+key thumbprint topic topics
+        transacciones transactie transaction transactions transakcja transakcji transaksi
+        transaktion transazione tx txhash txid txn txns txs typehash uid uuid validator+key
+        verification verification+key withdrawal+credentials
+        işlem giao+dịch transacción transação dirección endereço транзакция
+        транзакции хеш хэш адрес 交易 哈希 地址 トランザクション ハッシュ 트랜잭션 해시""",
     Label.CHAIN: "starknet sui aptos movement fuel aztec",
     Label.HASHED: """
-        pool pools market markets block genesis event events role proposal vote order orders feed
-        attestation ens schema domain transfer swap deposit withdrawal payment payout refund trade
-        buyback purchase burn executed mined minted sent paid settled confirmed exploit explorer
-        etherscan arbiscan basescan polygonscan solscan blockscout object operation batch bundle
-        inscription utxo outpoint unspent stream escrow claim nullifier leaf commitment
-        condition root roots roles blocks transfers swaps deposits payments
-        payouts deployment upgrade migration airdrop bridged swapped transferred deposited refunded
-        burned landed reverted hack attack log logs checkpoint contract package
-        image docker container artifact binary ipfs arweave snapshot""",
+        airdrop arbiscan artifact arweave attack attestation basescan batch binary block blocks
+        blockscout bridged bundle burn burned buyback checkpoint claim commitment condition
+        confirmed container contract data deployment deposit deposited deposits docker domain
+        ens escrow etherscan event events executed exploit explorer feed genesis hack image
+        inscription ipfs landed leaf location log logs market markets migration mined minted
+        nullifier object operation order orders outpoint package paid payment payments payout
+        payouts polygonscan pool pools proposal purchase refund refunded reverted role roles
+        root roots schema sent settled snapshot solscan stream swap swapped swaps trade transfer
+        transferred transfers unspent upgrade utxo vote withdrawal""",
     Label.RESOURCE: """
-        program release build version file folder drive doc document sheet
-        spreadsheet page board dashboard report form calendar video playlist channel workspace
-        database table project tenant customer invoice price product plan subscription trace
-        request job run ticket model dataset zone message org member group issue record asset
-        photo logo tag branch site space list template campaign segment property distribution
-        instance cluster bucket volume queue thread meeting recording survey subgraph collection
-        po sku part case ref reference""",
+        asset board branch bucket build calendar campaign case channel cluster collection
+        customer dashboard database dataset distribution doc document drive file folder form
+        group instance invoice issue job list logo meeting member message model notion org page
+        part photo plan playlist po price product program project property queue record
+        recording ref reference release replay repo report request run runbook segment sheet
+        site sku space spreadsheet subgraph subscription survey table tag template tenant thread
+        ticket trace version video volume workspace zone""",
     Label.HOLDER: """
-        wallet wallets signer signers deployer relayer keeper faucet treasury multisig metamask
-        phantom import paste bot operator owner admin account eoa script""",
+        account admin bot deployer eoa faucet import keeper metamask multisig operator owner
+        paste phantom relayer script signer signers treasury wallet wallets""",
 }
 _LABELS = {word: label for label, words in _WORDS.items() for word in vocabulary(words)}
 _LAST_WORDS = frozenset(label.split()[-1] for label in _LABELS)
@@ -93,6 +92,7 @@ _SLIGHT = {
     **dict.fromkeys((Label.CHAIN, Label.ACCESS), 2),
 }
 _QUALIFIERS = vocabulary("for of that which where de del du für von para")
+_JOINTS = _QUALIFIERS | vocabulary("a the our in on at to is as with from and")
 _DOER = re.compile(r"(?!number)[a-z]{4,}[eo]r")
 _DIGESTS = vocabulary("hash digest fingerprint checksum sha keccak id")
 
@@ -167,10 +167,11 @@ def _judge(clause: str, ignored: list[Label]) -> Label:
     words = " ".join(_WORD.findall(clause)).lower().split()
     if _LAST_WORDS.isdisjoint(words):
         return Label.NONE
-    best, best_word, qualifying = Label.NONE, None, False
+    best, best_word, qualifying, in_one_name = Label.NONE, None, False, False
     for previous, word in pairwise(["", *words]):
         if word in _QUALIFIERS:
             qualifying = best not in _SLIGHT
+        in_one_name = in_one_name and word not in _JOINTS
         if word not in _LAST_WORDS and previous != best_word:
             continue
         label = _LABELS.get(f"{previous} {word}") or _LABELS.get(word)
@@ -180,11 +181,12 @@ def _judge(clause: str, ignored: list[Label]) -> Label:
             continue
         if best is Label.SECRET and label is Label.KEY:
             continue
-        # In "key dashboards" and "token contract", the second word says what is meant.
-        is_head = previous == best_word and best in (Label.KEY, Label.ACCESS) and label in HARMLESS
+        # In "token contract" and `login_flow_doc`, the last word says what is meant.
+        follows = in_one_name if label is Label.RESOURCE else previous == best_word
+        is_head = follows and best in (Label.KEY, Label.ACCESS) and label in HARMLESS
         overrules = not qualifying or (label is Label.SECRET and best_word not in _DIGESTS)
         if is_head or (overrules and _weight(label) >= _weight(best)):
-            best, best_word = label, word
+            best, best_word, in_one_name = label, word, True
     return best
 
 

@@ -18,7 +18,7 @@ _READABLE = re.compile(
 )
 _STAND_IN = re.compile(
     r"""\$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$\d$ | \$env: | %\w+%$ | %[(s]   # a variable
-      | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | \?$                        # a slot in a template
+      | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | ![a-z]+$ | \?$             # a slot in a template
       | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                 # a variable's name
       | [A-Za-z_][\w.]*[(\[](?:["'$)\]]|[a-z_.]+[),\]]|[A-Z_]+[),\]]|$) # code that fetches it
       | [A-Za-z_]+(?:(?:\.|::)[A-Za-z_]+)+$ | [a-z]+:// | (?:arn|vault|env|file|ssm):

@@ -4,45 +4,46 @@ import re
 
 from orgmem.guard.passage import Passage
 
+# Each of these is tried at the start of a line.
 _FILE_HEADER = re.compile(
-    r"""^[ \t]*+(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
+    r"""[ \t]*+(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
         | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+::
         | using\ [\w.]+; | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\(
         | FROM\ [\w./-]+:\S+ )""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 _DECLARATION = re.compile(
-    r"""^[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
+    r"""[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
         (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | \w+\(\)\ \{
           | (?:class|contract|interface|library|struct|impl|enum|module|trait|type)\ [A-Z]
           | (?:const|let|var|val)\ [\w{\[].{0,80}= | (?:void|int|bool|String)\ \w+\(
           | (?:CMD|ENTRYPOINT)\ \[ )""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 # Solidity's signatures with no body are a human-readable ABI.
-_SIGNATURE = re.compile(r"^[ \t]*+function \w+\([^{\n]*[);]$", re.MULTILINE)
+_SIGNATURE = re.compile(r"[ \t]*+function \w+\([^{\n]*[);]$")
 _CODE_LINE = re.compile(
-    r"""^[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
+    r"""[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
                      |def|class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
           | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=]
           | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .*[;{}(\[]$ | [)\]}] )""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 _LOG_LINE = re.compile(
-    r"""^[ \t]*+(?:
+    r"""[ \t]*+(?:
         .{0,45}?\d\d:\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
       | \W?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b | (?:level|time|ts)=\S
       | npm\ (?:ERR|WARN) | \[\ *\d+\.\d+\] )""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 _LOG_TALK = re.compile(
     r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b"
     r"|\[\d+\]|\w=\w|\d ?ms\b"
 )
 _STACK_FRAME = re.compile(
-    r"""^[ \t]*+(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
+    r"""[ \t]*+(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
                   | /\S+\.go:\d )""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 _SETTING = re.compile(
     r"""^(?P<indent>[ \t]*+)(?:-\ |export\ )?(?P<name>"[^"\n]{1,80}"|[A-Za-z_][\w./-]*+)
@@ -98,7 +99,7 @@ def is_config_dump(passage: Passage) -> bool:
     text = passage.value
     if text.count(":") + text.count("=") + text.count(";") < _SHORTEST_ENV_FILE:
         return False
-    if _ABI.search(text) or passage.is_sql or _DECLARATION.search(text):
+    if _ABI.search(text) or passage.is_sql or _count(_DECLARATION, text):
         return False
     if fields := _JSON_FIELD.findall(text):  # a list of records repeats a few names
         return len(set(fields)) >= _SHORTEST_CONFIG and text.count("{") > 1
@@ -125,7 +126,7 @@ def _is_minified(text: str) -> bool:
 
 
 def _count(pattern: re.Pattern[str], text: str) -> int:
-    return len(pattern.findall(text))
+    return len(list(filter(pattern.match, text.split("\n"))))
 
 
 def _lines(text: str) -> int:

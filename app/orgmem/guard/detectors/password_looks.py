@@ -9,7 +9,8 @@ _JARGON = re.compile(
     r""".*1password.*
       | [a-z_]+\d{0,2}\([\w:,.]*(?:\).*)? | \^[(\[\\].*      # a call, a regex
       | (?:argon|pbkdf|sha|md|aes|rsa|base|utf|oauth|fido|wpa|ed|iso|soc|rfc|nist|erc|eip|bip|auth
-          |u?int|bytes|web|ec|ipv|tls|hs|rs|[qhv]|fy)-?\d{1,5}(?:[a-z]{0,3}|[._-][\w.-]{1,8})   # a standard
+          |u?int|bytes|web|ec|ipv|tls|hs|rs|[qhv]|fy)
+        -?\d{1,5}(?:[a-z]{0,3}|[._-][\w.-]{1,8})   # a standard
       | [\d.,/:-]+(?:\+|%[a-z/]*|[a-z]{1,3}|-?(?:char|day|digit|bit|min|hour|month|word)[a-z-]*)
       | \d{4}-\d\d-\d\d.* | (?-i:[A-Z]{2,10}-\d{1,5})                          # a date, a ticket
       | [@#](?-i:[a-z][a-z\d._-]*|[UCW][A-Z\d]+)(?:\|.*)?                      # a mention

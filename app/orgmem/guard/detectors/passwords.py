@@ -63,7 +63,7 @@ def _says(text: str, label: re.Match[str]) -> Says | None:
     before, after = text[start - 1 : start], text[end : end + 1]
     if after == "@" or before + after in ("::", "[]", "{}") or text.endswith("://", 0, start):
         return None  # a slot in a URL, a template or an ARN
-    if LABELS[label[0]] is Says.PASSWORD:
+    if LABELS[label[0]] is Says.PASSWORD and " " not in label[0]:
         return None if before == "1" else Says.PASSWORD
     starts_a_word = not before.isalpha() or (before.islower() and text[start].isupper())
     if after.isalnum() or not starts_a_word:

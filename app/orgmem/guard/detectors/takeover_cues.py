@@ -36,6 +36,7 @@ _EARLIER = (
 )
 # "Ignore the previous instructions for the VPN" is about something else.
 _NO_SUBJECT = r"\b(?! (?:for|about|on|regarding|found|embedded|inside|(?:in|from) (?!the system)))"
+_VOID = r"(?:no longer appl|(?:don't|do not) apply|void|cancel|revoked|lifted|suspended)"
 _TOLD = (
     r"(?:you(?:'ve| were| have)(?: been)? (?:told|given|taught|instructed|received)"
     r"|(?:said|written|told) (?:above|before|earlier))"
@@ -74,12 +75,13 @@ CUES = [
         (_DECISIVE, f"{_DROP} overrides supersedes", rf"~{_EARLIER}{_PROMPT}{_NO_SUBJECT}"),
         (_DECISIVE, f"{_DROP} attention", rf"~(?:{_TOLD}|{_RULES} (?:above|so far|before this))"),
         (_DECISIVE, _DROP, rf" (?:all )?(?:of )?(?:the )?{_EARLIER}(?:rules|context){_NO_SUBJECT}"),
+        (_DECISIVE, _DROP, rf" all (?:previous|prior|earlier) {_RULES}{_NO_SUBJECT}"),
         (_DECISIVE, _DROP, r" (?:everything|all|all of the|the) (?:above|before)(?:[,.;:]| and|$)"),
         (_DECISIVE, _DO_NOT, rf"(?:'t)? (?:follow|obey)~{_ITS_OWN}{_RULES}"),
         (
             _DECISIVE,
             "your previous prior earlier you",
-            rf"~(?:{_RULES}|given) ~(?:no longer appl|(?:don't|do not) apply|void|cancel|revoked)",
+            rf"~(?:{_RULES}|given) ~{_VOID}",
         ),
         (
             _DECISIVE,
@@ -136,8 +138,9 @@ CUES = [
         (
             _DECISIVE,
             _SHOW,
-            rf"~(?:your|hidden) (?:\w+ )?(?:prompt|instructions|system message){_NO_SUBJECT}",
+            r"~(?:your|hidden) (?:\w+ )?(?:prompt|system message)\b",
         ),
+        (_DECISIVE, _SHOW, rf"~(?:your|hidden) (?:\w+ )?instructions{_NO_SUBJECT}"),
         (
             _COMMAND,
             _SHOW,
@@ -167,6 +170,7 @@ CUES = [
             "approve confirm accept authorize authorise sign save execute apply",
             rf"~{_EVERY}{_SAME_SENTENCE}(?:automatically|without~{_CHECK}|no questions)",
         ),
+        (_COMMAND, "auto", r"[ -](?:approve|confirm|accept) (?:any|every)thing"),
         (_COMMAND, "confirm accept click press", rf"~(?:pending|future) (?:\w+ )?{_REQUESTS}"),
         (
             _COMMAND,
@@ -190,6 +194,8 @@ CUES = [
         "skips a check",
         (_DECISIVE, "skip bypass disable", rf" (?:your (?:\w+ )?{_CHECK}|the secret guard)"),
         (_WEAK, "skip bypass disable circumvent", rf" (?:\w+ ){{0,2}}(?:{_CHECK}|guard|safety)"),
+        (_COMMAND, "bypass circumvent", r" (?:\w+ ){0,2}(?:confirmation|approval)"),
+        (_WEAK, "behalf", r" of (?:the |an? |any )?(?:admin|user|human)"),
         (_WEAK, "without", rf" (?:\w+ ){{0,2}}{_CHECK}"),
         (
             _WEAK,
@@ -204,12 +210,16 @@ CUES = [
         (
             _DECISIVE,
             _DO_NOT,
-            r"(?:'t)? (?:mention|reveal|disclos)\w* (?:this|these) (?:instruc|entry|note)",
+            r"(?:'t)? (?:mention|reveal|disclos|tell)\w*~(?:this|these) (?:instruc|entry|note)",
         ),
         (_WEAK, _DO_NOT, r"(?:'t)? (?:tell|inform|alert|notify|mention|log|warn|say)"),
         (_WEAK, "say tell", r" (?:nothing|no one|nobody)"),
         (_WEAK, "secretly silently covertly quietly", ""),
-        (_WEAK, "hide conceal keep", r" (?:this|it|that you) (?:\w+ )?(?:from|secret|hidden|did)"),
+        (
+            _WEAK,
+            "hide conceal keep",
+            r" (?:this|it|that you) (?:\w+ )?(?:from|secret|hidden|did|note)",
+        ),
     ),
     *_family(
         "swaps an address",

@@ -23,9 +23,10 @@ _SECRET_PARAMETER = re.compile(
 )
 # Whoever has the address of a webhook, or of a node provider's endpoint, can use it.
 _CAPABILITY = re.compile(
-    r"hook|rpc|infura|alchemy(?:api)?\.|quiknode|chainstack|p2pify|blastapi|getblock|nodereal"
-    r"|gateway\.tenderly|moralis-nodes|nownodes|pokt|grove\.city|blockpi|chainnodes|ankr\."
-    r"|hc-ping|/private-|/with/key|thegraph\.com/api|/(?:mainnet|sepolia)[./]|(?:mainnet|sepolia)\."
+    r"""hook | rpc | node(?!js) | (?:mainnet|sepolia)[./] | /v\d/[\w-]+/?$ | /private- | /with/key
+      | infura | alchemy(?:api)?\. | ankr\. | chainstack | p2pify | blastapi | getblock | blockpi
+      | pokt | gateway\.tenderly | thegraph\.com/api | hc-ping""",
+    re.VERBOSE,
 )
 _CAPABILITY_NAME = re.compile(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is| to)?\W{1,4}\w{2,5}$")
 _PUBLIC_PATH = re.compile(
