@@ -1,4 +1,4 @@
-"""A handwritten `Directory` and clock, for tests of everything below the Slack door."""
+"""A small `Directory` and a clock, for tests of everything below the Slack door."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta

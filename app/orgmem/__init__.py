@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from orgmem.domain.errors import (
+    BriefFull,
     Error,
     Forbidden,
     GuardRefusal,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from orgmem.memory.api import Memory, connect
 
 __all__ = [
+    "BriefFull",
     "Entry",
     "Error",
     "Forbidden",

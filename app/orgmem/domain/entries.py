@@ -100,7 +100,7 @@ class Stamp(Record):
 
     @property
     def who(self) -> str:
-        """`Ana`, or `Ana's agent, confirmed by Ana`, or `Ana, self-approved`."""
+        """`NAME`, or `NAME's agent, confirmed by NAME`, or `NAME, self-approved`."""
         proposer, confirmer = self.proposed_by.label, self.confirmed_by.label
         match self.basis:
             case Basis.SELF_APPROVED | Basis.OPERATOR_OVERRIDE if proposer == confirmer:

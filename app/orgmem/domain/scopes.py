@@ -131,5 +131,5 @@ def label_of(scope: Scope, settings: ScopeSettings, standing_approval: str | Non
             readers = f"only the people in {name}" if restricted else "everyone in the org"
         case ScopeKind.PROJECT:
             name = f"project {project_name(scope, settings)}"
-            readers = "only operators and their local agents"
+            readers = "operators and their agents"
     return ScopeLabel(scope, name, readers, standing_approval)

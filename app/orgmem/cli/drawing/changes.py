@@ -24,7 +24,7 @@ def draw_change(change: Change) -> Iterator[Line]:
         yield key_style(change.key), red("  delete")
         yield from quoted(change.after.value, _REMOVED)
         return
-    restores = f"back to revision {change.restores}" if change.restores else None
+    restores = f"back to revision {change.restores}" if change.restores and change.current else None
     details = dotted(restores, *_differences(change.current, change.after, change.link_keys))
     yield key_style(change.key), dim(f"  {details}".rstrip())
     yield from _values(change.current, change.after)
