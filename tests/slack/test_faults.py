@@ -12,6 +12,7 @@ from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 from orgmem.memory.org import Org, stop_embedded_server
 from orgmem.settings import Settings
+from tests.redis_servers import RedisServer
 from tests.slack.helpers import agent_of, fake_token
 from tests.standins.openai_server import Turn, call, hang, say
 from tests.standins.slack import BOT, GENERAL, MEMBER, OTHER_BOT, dm_of
@@ -273,6 +274,19 @@ async def test_with_redis_down_people_are_told_so_and_no_restart_is_needed(
         assert "unreachable" in (await slack.click(MEMBER, card, "confirm")).text
         await start_redis()
         assert "Saved" in (await slack.click(MEMBER, card, "confirm")).text
+
+
+async def test_a_full_redis_refuses_changes_and_still_answers_questions(
+    tmp_path, monkeypatch, bare_slack, start_bot
+):
+    with RedisServer(tmp_path) as server:
+        monkeypatch.setenv("ORGMEM_REDIS_URL", server.url)
+        async with start_bot():
+            await bare_slack.click(MEMBER, await bare_slack.say(MEMBER, FACT), "confirm")
+            server.client.config_set("maxmemory", 1)
+
+            assert "Base" in (await bare_slack.say(MEMBER, "what's our main chain?")).text
+            assert "out of memory" in (await bare_slack.say(MEMBER, "delete main_chain")).text
 
 
 async def test_the_first_start_says_what_it_shares_and_another_workspace_is_refused(

@@ -70,6 +70,10 @@ class Unreachable(Error):
     code = "memory_unreachable"
 
 
+class OutOfMemory(Unreachable):
+    """Redis refuses every write, but can still be read."""
+
+
 class LookupFailed(Error):
     """Slack could not say who someone is or who is in a channel, so nothing is granted."""
 

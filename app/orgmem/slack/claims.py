@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from orgmem.domain.errors import Error
+from orgmem.domain.errors import Error, OutOfMemory
 from orgmem.slack.visit import Visit
 
 LEASE_SECONDS = 10
@@ -30,10 +30,11 @@ async def once(visit: Visit, answer: Callable[[Visit], Awaitable[None]]) -> None
         finally:
             await note(_ANSWERED, _ANSWERED_SECONDS)
 
-    while not await scratch.claim(name, LEASE_SECONDS):
-        if await scratch.get(name) == _ANSWERED:
-            return
-        await asyncio.sleep(_POLL_SECONDS)
+    with suppress(OutOfMemory):  # questions can still be answered, and nothing can be saved twice
+        while not await scratch.claim(name, LEASE_SECONDS):
+            if await scratch.get(name) == _ANSWERED:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
     visit.bot.tasks.start(hold())
     try:
         await answer(visit)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from redis import exceptions
 
-from orgmem.domain.errors import Misconfigured, Unreachable
+from orgmem.domain.errors import Misconfigured, OutOfMemory, Unreachable
 from orgmem.store.servers import Client, Server
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Connection:
         except (exceptions.AuthenticationError, exceptions.NoPermissionError):
             raise Misconfigured("Redis refused the user or password in ORGMEM_REDIS_URL.") from None
         except exceptions.OutOfMemoryError:
-            raise Unreachable(
+            raise OutOfMemory(
                 "Redis is out of memory, so nothing was changed. Raise its maxmemory."
             ) from None
         except _LOST:
