@@ -56,6 +56,27 @@ async def test_a_key_that_is_not_stored_goes_to_the_model_and_the_gap_is_named(m
     assert "No entry is named main_network in org memory" in seen.text
 
 
+@pytest.mark.parametrize("name", ["payroll wallet", "Solana treasury wallet address"])
+async def test_a_neighbours_address_from_the_model_is_withheld(model, chat, name):
+    await save(chat.session, "treasury_wallet", WALLET)
+    model.script(say(f"It is {WALLET}."))
+    seen = await chat.say(f"What's our {name}?")
+    assert "is not stored in org memory" in seen.text
+    assert WALLET not in repr(seen.reply)
+
+
+@pytest.mark.parametrize("name", ["multisig", "Ethereum wallet"])
+async def test_an_address_asked_for_in_other_words_is_given(model, chat, name):
+    await save(chat.session, "treasury_wallet", f"{WALLET} on Ethereum")
+    model.script(say(f"It is {WALLET}."))
+    assert WALLET in (await chat.say(f"What's our {name}?")).text
+
+
+async def test_a_vague_answer_about_a_missing_key_ends_in_not_stored(model, chat):
+    model.script(say("Hard to say."))
+    assert "auditor is not stored in org memory" in (await chat.say("Who is our auditor?")).text
+
+
 async def test_a_proposal_in_place_of_an_answer_is_not_offered(model, chat):
     model.script(call("propose", key="payroll_wallet", value="unknown"))
     seen = await chat.say("What's our payroll wallet?")

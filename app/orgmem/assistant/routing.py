@@ -6,6 +6,8 @@ from dataclasses import replace
 from orgmem.assistant import intents, transcript
 from orgmem.assistant.connections import Connections
 from orgmem.assistant.conversation import converse
+from orgmem.assistant.exact import identifiers_in
+from orgmem.assistant.grammar.names import is_neighbour
 from orgmem.assistant.instructions import carry_out
 from orgmem.assistant.questions import answer
 from orgmem.assistant.replies import Answer, Recalled, Refusal, Reply, Text
@@ -84,7 +86,16 @@ def _naming_the_gap(turn: Turn, intent: intents.Intent | None, reply: Reply) -> 
     answers = [part for part in reply.parts if isinstance(part, Answer)]
     if not isinstance(intent, intents.Get) or intent.tentative or not answers or answers[0].tools:
         return reply
-    if not answers[0].used and not re.search(r"(?i)\b(?:our|my)\b", turn.text):
+    key, said = intent.keys[0], answers[0]
+    absence = Text(str(turn.not_stored(key)))
+    given = identifiers_in(said.markdown)
+    if any(
+        is_neighbour(key, used.entry) and given & identifiers_in(used.entry.value)
+        for used in said.used
+    ):
+        return replace(reply, parts=(absence,))  # a wrong address does harm even with a note
+    if said.used:  # it may well be stored, in other words
+        absence = Text(f"No entry is named {key} in {turn.looked_in}.")
+    elif not re.search(r"(?i)\b(?:our|my)\b", turn.text):
         return reply
-    gap = f"No entry is named {intent.keys[0]} in {turn.looked_in}."
-    return replace(reply, parts=(*reply.parts, Text(gap)))
+    return replace(reply, parts=(*reply.parts, absence))

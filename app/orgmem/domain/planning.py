@@ -156,7 +156,7 @@ class Planner:
 def not_stored(where: str, deleted: Entry | None = None) -> NotStored:
     """Names a key only if it was once stored: an unknown one may be a mistyped secret."""
     if deleted is None:
-        return NotStored(f"Nothing is stored under that key in {where}.")
+        return NotStored(f"That key is not stored in {where}.")
     return NotStored(
         f"{deleted.key} is not stored in {where}: {deleted.stamp.confirmed_by.label} deleted it "
         f"on {deleted.stamp.at:%Y-%m-%d}. It can be restored."

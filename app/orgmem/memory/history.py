@@ -83,7 +83,7 @@ class History:
         under_key = [entry for entry in live if entry.key == key]
         since_renamed = [entry for entry in live if holder and entry.id == holder.id]
         if not (under_key or since_renamed):
-            raise NotStored(f"Nothing was stored under that key in {where.name} at that time.")
+            raise NotStored(f"That key was not stored in {where.name} at that time.")
         return (under_key or since_renamed)[0]
 
     async def audit(

@@ -42,7 +42,7 @@ async def prevailing_at(session: Session, key: str, moment: datetime) -> Entry:
             held.append(await session.history.at(key, moment, view.where.scope))
     if not held:
         places = " or ".join(view.where.name for view in views_of(reaches))
-        raise NotStored(f"Nothing was stored under that key in {places} at that time.")
+        raise NotStored(f"That key was not stored in {places} at that time.")
     return prevailing(held) or held[0]
 
 

@@ -59,6 +59,15 @@ def is_marked(phrase: str) -> bool:
     return bool(re.search(r"(?i)^(?:our|my)\s|[_`\"“]|\bentry\b", phrase))
 
 
+def is_neighbour(key: str, entry: Entry) -> bool:
+    """Whether an entry is another of the same sort, as `treasury_wallet` is to `payroll_wallet`."""
+    asked, stored = _words(key), _words(entry.key)
+    if not stored or stored[-1] not in asked:
+        return False
+    qualifiers = set(asked[: asked.index(stored[-1])])
+    return not qualifiers <= {*stored, *_words(fold_key(entry.value))}
+
+
 class Names:
     """The entries that a message may be about, nearest scope first."""
 
