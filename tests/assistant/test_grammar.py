@@ -10,7 +10,7 @@ from orgmem.assistant import grammar
 from orgmem.assistant.grammar.names import Names
 from orgmem.assistant.grammar.rules import Known
 from orgmem.assistant.intents import Remember
-from orgmem.assistant.replies import Recalled
+from orgmem.assistant.replies import Listing, Recalled
 from orgmem.domain.errors import InvalidInput
 from tests.workspace import OTHER_WALLET, WALLET, save
 
@@ -58,6 +58,13 @@ def offered(text):
             "remember that we wait when gas is high",
             {"wait_when_gas_high": "we wait when gas is high"},
         ),
+        ("remember our filter is note = 'just for now'", {"filter": "note = 'just for now'"}),
+        ('remember our banner is "do not store this"', {"banner": "do not store this"}),
+        ("remember our lookup is SELECT 1 WHERE id = ?", {"lookup": "SELECT 1 WHERE id = ?"}),
+        (
+            "remember that when gas spikes we wait",
+            {"when_gas_spikes_wait": "when gas spikes we wait"},
+        ),
         ("remember our mood is 😀", {"mood": "😀"}),
         ("remember this link as wiki https://example.com/a", {"wiki": "https://example.com/a"}),
         ("remember 会議は毎週月曜日", {"会議は毎週月曜日": "会議は毎週月曜日"}),
@@ -85,6 +92,8 @@ def test_small_talk_draws_no_offer():
         "note: I haven't read the doc yet",
         "our office is great, remember that",
         "set my alarm to 7",
+        "remember that when we lost the demo? lol",
+        "remember our fee is 'low' but don't save this, it's 'private'",
     ],
 )
 def test_talk_that_uses_a_verb_of_saving_draws_no_offer(text):
@@ -168,3 +177,23 @@ async def test_a_neighbour_is_never_given_in_place_of_what_is_not_stored(chat, p
     seen = await chat.say(f"what's our {phrase}?")
     assert "not stored in org memory or personal memory" in seen.text
     assert OTHER_WALLET not in repr(seen.reply)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Do we have a payroll bank saved?",
+        "is there a payroll bank in org memory?",
+        "Update our payroll bank to Meridian",
+    ],
+)
+async def test_with_no_model_a_request_about_a_missing_entry_says_not_stored(chat, text):
+    await save(chat.session, "treasury_bank", "Northvault")
+    seen = await chat.say(text)
+    assert "payroll_bank is not stored" in seen.text
+    assert not seen.offered
+
+
+async def test_asking_how_many_entries_there_are_lists_them(chat):
+    await save(chat.session, "treasury_bank", "Northvault")
+    assert len((await chat.say("how many entries are in memory?")).one(Listing).entries) == 1

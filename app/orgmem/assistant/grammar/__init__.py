@@ -1,5 +1,6 @@
 """The direct path: reads an unmistakable request, and steps aside for anything else."""
 
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -34,6 +35,7 @@ _RULES: tuple[Rule, ...] = (
     asking.time_travel,
     asking.balance,
     asking.value,
+    asking.presence,
     saving.verb_elsewhere,
     editing.correction,
     saving.volunteered,
@@ -57,6 +59,7 @@ _PASSING = pattern(
     r"|for this (?:thread|conversation|chat)"
     r"|(?:don't|do not|no need to) (?:save|store|remember) (?:this|that|it))\b"
 )
+_QUOTED = re.compile(r"""`[^`]+`|"[^"]*"|“[^“”]*”|(?<!\w)'[^']*'(?!\w)""")
 
 
 def read(text: str, known: Known) -> Intent | None:
@@ -70,7 +73,7 @@ def read(text: str, known: Known) -> Intent | None:
 
 def is_passing(text: str) -> bool:
     """Whether the person said that this is not for keeping."""
-    return _PASSING.search(text) is not None
+    return _PASSING.search(_QUOTED.sub("…", text)) is not None
 
 
 def _first_reading(text: str, known: Known) -> Intent | None:

@@ -39,7 +39,7 @@ _AROUND = vocabulary(
     "show list display dump give tell print view see what whats which s is are do does can i me "
     "us u you your youve ve have has we got that the all of in about our my this so far "
     "for right now there full whole entire on a contents things org organization organisation team "
-    "currently company shared personal channel project"
+    "currently company shared personal channel project how many"
 )
 _ASKING = vocabulary(
     "what whats wat which who where when is are do does did can could we you i me us anyone "
@@ -56,7 +56,7 @@ def help_wanted(found: re.Match[str], known: Known) -> Intent | None:
 
 @rule(
     r"(?:show|list|display|dump|give|tell|print|view|see|what|which|can i|memory list"
-    r"|everything)[^\n]{0,100}"
+    r"|everything|how many)[^\n]{0,100}"
 )
 def everything(found: re.Match[str], known: Known) -> Intent | None:
     words = {
@@ -165,6 +165,15 @@ def value(found: re.Match[str], known: Known) -> Intent | None:
         return Get(tuple(entry.key for entry in entries))
     key = key_meant(name)
     return Get((key,)) if key and (is_marked(name) or name[:4].lower() == "the ") else None
+
+
+@rule(
+    rf"(?:do (?:we|you) have|is there) (?:an? |any )?{NAME}"
+    rf" (?:saved|stored|on file|on record|in {MEMORY}){_END}"
+)
+def presence(found: re.Match[str], known: Known) -> Intent | None:
+    key = known.names.key(found["name"])
+    return Get((key,)) if key else None
 
 
 @rule(

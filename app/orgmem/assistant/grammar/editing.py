@@ -91,8 +91,10 @@ def update(found: re.Match[str], known: Known) -> Intent | None:
         value = new_value(text)
         is_set = found[0].lower().startswith("set our ") and is_detailed(value)
         is_new = is_identifier(value) or "_" in name or is_set
-        if is_new and is_marked(name) and (key := key_for(name)):
-            return Remember((Save(key, value),), scope=_scope(where, name), tentative=True)
+        if is_marked(name) and (key := key_for(name)):
+            if is_new:
+                return Remember((Save(key, value),), scope=_scope(where, name), tentative=True)
+            return Edit((Save(key, value),), tentative=True)  # answered with "not stored"
     return None
 
 

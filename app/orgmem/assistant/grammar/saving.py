@@ -56,7 +56,12 @@ _LOOK_BACK = pattern(
     r"(?:(?:the|that|last|one|good|old) )*(?:time|day|night)s?(?: (?:when|we|i|you|the|our|it)\b|$)"
     r"|(?:back |last \w+ )?when\b(?!.*\b(?:is|are)\b)"
 )
-_JOKE = pattern(r"(?:\?|\b(?:lol|lmao|ha(?:ha)+|jk)|(?<!\bis\s)[😀-😜🤣]|:joy:)[.!)]*$")
+# `remember when …` looks back, but `remember that when …` states a rule.
+_CLAUSE = pattern(r"(?:when|what|how|where|who)\b")
+_JOKE = pattern(
+    r"(?:(?<![=<>(])(?<![=<>,]\s)\?"  # but not the placeholder of `id = ?`
+    r"|\b(?:lol|lmao|ha(?:ha)+|jk)|(?<!\bis\s)[😀-😜🤣]|:joy:)[.!)]*$"
+)
 _NO_FACT = pattern(
     r"(?:the|this|our|my|your)(?: [a-z]+){1,2}[.!]*"
     r"|[a-z]+(?: [a-z]+)?[.!]*"  # too short to state anything
@@ -118,7 +123,8 @@ def previous_message(found: re.Match[str], known: Known) -> Intent | None:
 )
 def verb_first(found: re.Match[str], known: Known) -> Intent | None:
     text, scope = found["text"], scope_named(found["first"] or found["where"] or "")
-    if not found["colon"] and _is_small_talk(text):
+    opens_a_clause = found["that"] and _CLAUSE.match(text) and not _JOKE.search(text[-20:])
+    if not (found["colon"] or opens_a_clause) and _is_small_talk(text):
         return None
     # `remember, …` is as often a figure of speech as a request.
     is_outright = (found["strong"] and not found["comma"]) or (found["filing"] and found["colon"])
