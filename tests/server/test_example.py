@@ -25,4 +25,4 @@ async def test_the_example_gives_its_own_assistant_the_memory(monkeypatch):
 def test_the_manual_shows_the_example_as_it_is():
     function = EXAMPLE.read_text().split("\n\n\n")[1]
 
-    assert function in (ROOT / "docs" / "agents.md").read_text()
+    assert function in (ROOT / "docs" / "python-api.md").read_text()
