@@ -1,21 +1,12 @@
 """The assistant's own tools and short phrases, from `prompts/assistant.toml`."""
 
-import tomllib
-from functools import cache
-from string import Template
+from functools import partial
 
 from orgmem.assistant.model.messages import Json
-from orgmem.prompting import prompt_file
+from orgmem.prompting import phrase_from, prompt_table
 
-
-@cache
-def _table() -> Json:
-    return tomllib.loads(prompt_file("assistant.toml"))
+phrase = partial(phrase_from, "assistant")
 
 
 def tool(name: str) -> Json:
-    return {"name": name, **_table()["tools"][name]}
-
-
-def phrase(name: str, /, **variables: object) -> str:
-    return Template(_table()["phrases"][name]).substitute(variables)
+    return {"name": name, **prompt_table("assistant")["tools"][name]}

@@ -2,30 +2,21 @@
 
 import hashlib
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import cache
-from string import Template
+from functools import partial
 
 from orgmem.domain.entries import Entry, Kind, Relation
 from orgmem.domain.precedence import prevailing
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.snapshots import ScopeView
-from orgmem.prompting import prompt, prompt_file
+from orgmem.prompting import phrase_from, prompt
 
 _LOOKS_LIKE_OUR_TAG = re.compile(r"[<＜]\W{0,16}(?:entry|memory)", re.IGNORECASE)
 _ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
-
-def phrase(name: str, **variables: object) -> str:
-    return Template(_phrases()[name]).substitute(variables)
-
-
-@cache
-def _phrases() -> dict[str, str]:
-    return tomllib.loads(prompt_file("context.toml"))
+phrase = partial(phrase_from, "context")
 
 
 class Frame:

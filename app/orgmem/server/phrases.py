@@ -1,17 +1,8 @@
 """What agents are told, from `prompts/mcp.toml`."""
 
-import tomllib
-from functools import cache
-from string import Template
-from typing import Any
+from functools import partial
 
-from orgmem.prompting import prompt_file
+from orgmem.prompting import phrase_from, prompt_table
 
-
-@cache
-def wording() -> dict[str, Any]:
-    return tomllib.loads(prompt_file("mcp.toml"))
-
-
-def phrase(name: str, **variables: object) -> str:
-    return Template(wording()["phrases"][name]).substitute(variables)
+wording = partial(prompt_table, "mcp")
+phrase = partial(phrase_from, "mcp")
