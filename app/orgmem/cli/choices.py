@@ -9,7 +9,7 @@ from orgmem.cli.keyboard import NO, YES, Keyboard
 from orgmem.cli.terminal import Span, dim, key_style
 from orgmem.domain.cards import Approval, AskedAgain, Card, Outcome, Receipt
 from orgmem.domain.entries import Action
-from orgmem.domain.planning import request_behind
+from orgmem.domain.planning import request_behind, requests_rekeyed
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.wording import verb
@@ -88,10 +88,7 @@ class Buttons:
             yield Choice(("e",), "Edit", partial(self._edit, card))
 
     async def _update_instead(self, card: Card, key: str, twin: str) -> Card | Outcome:
-        requests = map(request_behind, card.proposal.changes)
-        return await self._replace(
-            card, [replace(each, key=twin) if each.key == key else each for each in requests]
-        )
+        return await self._replace(card, requests_rekeyed(card.proposal.changes, key, twin))
 
     async def _edit(self, card: Card) -> Card | Outcome:
         requests: list[Request] = []

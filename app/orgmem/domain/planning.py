@@ -1,7 +1,7 @@
 """Turns requests into exact changes, and changes back into requests."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orgmem.domain.base import new_id
@@ -230,6 +230,12 @@ def request_behind(change: Change) -> Request:
         unlink=tuple(key for id_, key in linked if id_ not in relation_of),
         **altered,
     )
+
+
+def requests_rekeyed(changes: Sequence[Change], key: str, other_key: str) -> list[Request]:
+    """The requests behind these changes, with the one for `key` aimed at another entry."""
+    requests = map(request_behind, changes)
+    return [replace(each, key=other_key) if each.key == key else each for each in requests]
 
 
 def reversal_of(made: Entry, before: Entry | None) -> Change:

@@ -1,10 +1,8 @@
 """The buttons that decide something. Memory judges each click; this shows what came of it."""
 
-from dataclasses import replace
-
 from orgmem.domain import requests
 from orgmem.domain.cards import AskedAgain, Card, Outcome, Receipt
-from orgmem.domain.planning import request_behind
+from orgmem.domain.planning import requests_rekeyed
 from orgmem.domain.scopes import Scope
 from orgmem.slack.blocks import paragraph
 from orgmem.slack.cards import draw_outcome
@@ -36,10 +34,7 @@ async def update_instead(visit: Visit) -> None:
     card = await proposals.get(proposal_id)
     if not isinstance(card, Card):
         return await show(visit, card)
-    edited = [
-        replace(request, key=other_key) if request.key == key else request
-        for request in map(request_behind, card.proposal.changes)
-    ]
+    edited = requests_rekeyed(card.proposal.changes, key, other_key)
     return await show_edited(visit, await proposals.edit(proposal_id, edited))
 
 
