@@ -10,16 +10,15 @@ from orgmem.assistant.lookups import Lookups
 from orgmem.assistant.questions import disagreement
 from orgmem.assistant.replies import Answer, Part, Text
 from orgmem.assistant.turn import Turn
-from orgmem.domain.entries import Entry
+from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry
 from orgmem.domain.errors import NotStored
 from orgmem.domain.keys import fold_key
-from orgmem.memory.reading import Found
+from orgmem.memory.reading import found_in
 from orgmem.memory.resources import compute
 
 # How far back a replaced identifier is known as former. An older one is marked as not from memory.
 AUDIT_DEPTH = 100
 HISTORIES_READ = 20
-_TELLING_CHARS = 6  # a shorter value turns up in prose by chance
 
 
 async def check(
@@ -39,9 +38,7 @@ async def check(
     parts: list[Part] = [Answer(text, tuple(map(turn.recalled, used)), tools)]
     parts += map(turn.recalled, checked.garbled)
     for key in dict.fromkeys(entry.key for entry in used):
-        found = [
-            Found(v.where, v.snapshot.by_key[key]) for v in turn.views if key in v.snapshot.by_key
-        ]
+        found = found_in(turn.views, key)
         if note := disagreement(found):
             parts += *note, *(turn.recalled(each.entry) for each in found)
     return parts
@@ -54,7 +51,7 @@ def _used(shown: Iterable[Entry], text: str, provenance: Provenance) -> list[Ent
         entry
         for entry in shown
         if (f"_{entry.key}_" in words if "_" in entry.key else f"`{entry.key}`" in text)
-        or (len(entry.value) >= _TELLING_CHARS and entry.value in text)
+        or (len(entry.value) >= MIN_QUOTED_CHARS and entry.value in text)
     ]
     covered = identifiers_in(*(entry.value for entry in used))
     used += (

@@ -13,6 +13,7 @@ from orgmem.domain.scopes import Scope
 MAX_VALUE_BYTES = 10_240
 MAX_SOURCES = 10
 MAX_LINKS = 20
+MIN_QUOTED_CHARS = 6  # a shorter value turns up in prose by chance
 
 
 class Kind(StrEnum):

@@ -109,7 +109,7 @@ class Reader:
     async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:
         """A key's entry in each scope here. The one that prevails, or else the org's, is first."""
         views, key = views or await self.views(), to_key(name)
-        found = [Found(v.where, v.snapshot.by_key[key]) for v in views if key in v.snapshot.by_key]
+        found = found_in(views, key)
         if not found:
             damaged = next((view for view in views if key in view.snapshot.unreadable), None)
             if damaged:
@@ -177,6 +177,10 @@ class Reader:
         if self._shared.embeds_ahead and view.snapshot.by_key:
             self._shared.index_of(scope).follow(view.snapshot)
         return view
+
+
+def found_in(views: Sequence[ScopeView], key: str) -> list[Found]:
+    return [Found(v.where, v.snapshot.by_key[key]) for v in views if key in v.snapshot.by_key]
 
 
 async def load_view(access: Access, head: Head, scope: Scope) -> ScopeView:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from orgmem.domain.base import new_id
-from orgmem.domain.entries import Entry, RevisionRef
+from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry, RevisionRef
 from orgmem.domain.errors import NotStored
 from orgmem.domain.proposals import Proposal, Settlement
 from orgmem.domain.scopes import ORG
@@ -15,7 +15,6 @@ from orgmem.memory.access import Access
 from orgmem.memory.reading import Reader
 
 MAX_TEXT_CHARS = 12_000  # enough for "remember that" on a whole 10 KB value
-_TELLING_CHARS = 6  # a shorter value turns up in texts by chance
 
 
 class Threads:
@@ -125,7 +124,7 @@ def _kept(text: str) -> str:
 def _quoted_in(text: str, views: Sequence[ScopeView]) -> list[Entry]:
     def fitting(entries: Sequence[Entry]) -> Sequence[Entry]:
         shorter_than = partial(bisect_left, entries, key=lambda entry: len(entry.value))
-        return entries[shorter_than(_TELLING_CHARS) : shorter_than(len(text) + 1)]
+        return entries[shorter_than(MIN_QUOTED_CHARS) : shorter_than(len(text) + 1)]
 
     return [e for view in views for e in fitting(view.snapshot.shortest_first) if e.value in text]
 

@@ -7,7 +7,7 @@ from typing import Literal
 from orgmem.domain.entries import Entry, Relation
 from orgmem.domain.precedence import prevailing
 from orgmem.domain.snapshots import ScopeView
-from orgmem.memory.reading import Found, Reach
+from orgmem.memory.reading import Found, Reach, found_in
 from orgmem.server.wire import Match, Related, ScopeResult
 
 
@@ -60,7 +60,7 @@ def _related(entry: Entry, view: ScopeView) -> Iterator[Related]:
 def _conflict(
     entry: Entry, views: Sequence[ScopeView]
 ) -> Literal["wins", "loses", "unresolved"] | None:
-    namesakes = [held for view in views if (held := view.snapshot.by_key.get(entry.key))]
+    namesakes = [found.entry for found in found_in(views, entry.key)]
     if all(other.value == entry.value for other in namesakes):
         return None
     if winner := prevailing(namesakes):
