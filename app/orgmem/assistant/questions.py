@@ -72,7 +72,7 @@ def _worth_showing(turn: Turn, question: intents.Question) -> list[ScopeView]:
 
 async def _values(turn: Turn, key: str) -> list[Part]:
     try:
-        found = await turn.session.read.find(key)
+        found = await turn.session.read.find(key, turn.views)
     except NotStored:
         raise turn.not_stored(key) from None
     return [*disagreement(found), *(turn.recalled(each.entry) for each in found)]

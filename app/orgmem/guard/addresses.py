@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import takewhile, zip_longest
 from operator import eq
 
 from orgmem.domain.addresses import find_addresses
+from orgmem.domain.caching import kept_while_alive
 from orgmem.domain.cards import Caution, CautionKind
 from orgmem.domain.entries import Entry
 from orgmem.guard.checksums import failed_checksum
@@ -42,7 +42,7 @@ def _lookalike_cautions(key: str, value: str, stored: Iterable[Entry]) -> Iterat
     proposed = _by_ends(value)
     seen: set[str] = set()
     for entry in stored:
-        known = _by_ends(entry.value)
+        known = _stored_by_ends(entry)
         for ends in sorted(known.keys() & proposed.keys()):
             for address in proposed[ends]:
                 original = None if address in seen else _imitated(address, known[ends])
@@ -80,7 +80,11 @@ def _lookalike_caution(key: str, address: str, stored_key: str, original: str) -
     )
 
 
-@lru_cache(maxsize=16_384)
+@kept_while_alive
+def _stored_by_ends(entry: Entry) -> _ByEnds:
+    return _by_ends(entry.value)
+
+
 def _by_ends(value: str) -> _ByEnds:
     index: _ByEnds = {}
     for address in dict.fromkeys(find_addresses(value)):

@@ -61,7 +61,7 @@ def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution
     key, after = change.key, change.after
     if change.action is Action.DELETE:
         linking = [
-            e.key for e in here.entries if any(to.entry_id == change.entry_id for to in e.links)
+            e.key for e in here.with_links if any(to.entry_id == change.entry_id for to in e.links)
         ]
         if linking:
             yield Caution(CautionKind.LINKED, key, f"Linked from {', '.join(linking)}.")
