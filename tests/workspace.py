@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from orgmem.domain.cards import Receipt
 from orgmem.domain.errors import LookupFailed
-from orgmem.domain.people import Channel, Person, Standing
+from orgmem.domain.people import Channel, Person, Role
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 
@@ -29,15 +29,15 @@ class Workspace:
     def __init__(self):
         self.down = False
         self.persons = {
-            id_: Person(id_, name, standing)
-            for id_, name, standing in [
-                (ADMIN, "Admin", Standing.ADMIN),
-                (OTHER_ADMIN, "Second admin", Standing.ADMIN),
-                (MEMBER, "Member", Standing.MEMBER),
-                (COLLEAGUE, "Colleague", Standing.MEMBER),
-                (BYSTANDER, "Bystander", Standing.MEMBER),
-                (GUEST, "Guest", Standing.GUEST),
-                (OUTSIDER, "Outsider", Standing.OUTSIDER),
+            id_: Person(id_, name, role)
+            for id_, name, role in [
+                (ADMIN, "Admin", Role.ADMIN),
+                (OTHER_ADMIN, "Second admin", Role.ADMIN),
+                (MEMBER, "Member", Role.MEMBER),
+                (COLLEAGUE, "Colleague", Role.MEMBER),
+                (BYSTANDER, "Bystander", Role.MEMBER),
+                (GUEST, "Guest", Role.GUEST),
+                (OUTSIDER, "Outsider", Role.OUTSIDER),
             ]
         }
         self.channels = {
@@ -48,8 +48,8 @@ class Workspace:
         self.members[WITH_GUEST].add(GUEST)
         self.members[SHARED].add(OUTSIDER)
 
-    def set_standing(self, person_id, standing):
-        self.persons[person_id] = replace(self.persons[person_id], standing=standing)
+    def set_role(self, person_id, role):
+        self.persons[person_id] = replace(self.persons[person_id], role=role)
 
     def change_channel(self, channel_id, **changes):
         self.channels[channel_id] = replace(self.channels[channel_id], **changes)
@@ -61,7 +61,7 @@ class Workspace:
         return [await self.person(id_) for id_ in self.persons]
 
     async def guest_ids(self):
-        return frozenset(p.id for p in await self.people() if p.standing is Standing.GUEST)
+        return frozenset(p.id for p in await self.people() if p.role is Role.GUEST)
 
     async def channel(self, channel_id, *, fresh=False):
         return self._look_up(self.channels, channel_id)

@@ -19,8 +19,8 @@ from orgmem.domain.errors import (
 )
 
 if TYPE_CHECKING:
+    from orgmem.api.python import Memory, connect
     from orgmem.domain.entries import Entry
-    from orgmem.memory.api import Memory, connect
 
 __all__ = [
     "BriefFull",
@@ -44,5 +44,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `orgmem --help` does not wait for Redis and pydantic.
     if name in __all__:
-        return getattr(import_module("orgmem.memory.api"), name)
+        return getattr(import_module("orgmem.api.python"), name)
     raise AttributeError(f"module 'orgmem' has no attribute {name!r}")

@@ -12,7 +12,7 @@ def record(event: str, **fields: str | float) -> None:
     events.info(event, extra={"fields": fields})
 
 
-def whereabouts(error: BaseException) -> dict[str, str]:
+def error_location(error: BaseException) -> dict[str, str]:
     """Its kind and its place in the code. Its message and its chain could hold a value."""
     frames = traceback.extract_tb(error.__traceback__)
     trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)

@@ -5,7 +5,7 @@ import pytest
 from orgmem.assistant import allowance
 from orgmem.assistant.replies import Answer, Recalled, Refusal
 from orgmem.domain.errors import Misconfigured, ModelFailed
-from orgmem.domain.people import Person, Standing
+from orgmem.domain.people import Person, Role
 from tests.standins.openai_server import Turn, call, fail, hang, say
 from tests.workspace import save
 
@@ -77,7 +77,7 @@ async def test_one_persons_flood_is_cut_short_and_others_are_answered(model, cha
 
 
 async def test_two_hundred_conversations_wait_for_the_model_side_by_side(model, start, workspace):
-    people = {f"U{n}": Person(f"U{n}", f"Member {n}", Standing.MEMBER) for n in range(200)}
+    people = {f"U{n}": Person(f"U{n}", f"Member {n}", Role.MEMBER) for n in range(200)}
     workspace.persons |= people
     model.hold_until = len(people)
     chats = [await start(person) for person in people]

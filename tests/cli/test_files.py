@@ -126,7 +126,7 @@ def test_the_guard_answers_every_line_once_and_needs_no_redis(monkeypatch, tmp_p
 
 async def test_a_damaged_entry_is_named_and_fails_a_list_or_an_export(org):
     await asyncio.to_thread(store, chain="Base", day="Friday")
-    client = await org.shared.store.connection.server.open()
+    client = await org.resources.store.connection.server.open()
     await client.hset(Keyspace(org.settings.org).live(ORG), "chain", "{")
     await client.aclose()
     for command in (["list", "--json"], ["export"]):

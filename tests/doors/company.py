@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import aiohttp
 
-from orgmem.cli.config import Profile, profiles_in
+from orgmem.api.profiles import Profile, profiles_in
 from orgmem.domain.errors import NotStored
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
@@ -126,7 +126,7 @@ class Company:
         """What the attempt is after, as it stands: a policy, or the first word of a value."""
         scope = ORG if attempt.deed == "promote" else self.scopes[attempt.place]
         if attempt.deed == "settings":
-            return (await self.operator.admin.powers(scope)).settings.policy
+            return (await self.operator.admin.permissions(scope)).settings.policy
         try:
             [latest] = await self.operator.history.of(attempt.key, scope, limit=1)
         except NotStored:

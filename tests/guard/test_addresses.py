@@ -1,7 +1,7 @@
 import pytest
 
-from orgmem.domain.cards import CautionKind
-from orgmem.guard import address_cautions
+from orgmem.domain.cards import WarningKind
+from orgmem.guard import address_warnings
 from tests.guard.cases.fakes import Fakes
 from tests.recall.builders import entry
 
@@ -20,7 +20,7 @@ TAPROOT = "bc1p0xlxvlhemja6c4dqv22uapctqupfhlxm9h8z3k2e72q4k9hcz7vqzk5jj0"
     "address", [EIP55, EIP55.lower(), SEGWIT, TAPROOT, BITCOIN, SOLANA, "1" * 32]
 )
 def test_a_sound_address_draws_no_warning(address):
-    assert address_cautions("wallet", f"pay {address}.", []) == []
+    assert address_warnings("wallet", f"pay {address}.", []) == []
 
 
 @pytest.mark.parametrize(
@@ -33,16 +33,16 @@ def test_a_sound_address_draws_no_warning(address):
     ],
 )
 def test_a_failed_checksum_is_named_once(address, checksum):
-    (caution,) = address_cautions("wallet", f"{address} or {address}", [])
-    assert (caution.kind, caution.key) == (CautionKind.CHECKSUM, "wallet")
-    assert f"{address} fails its {checksum} checksum" in caution.message
+    (warning,) = address_warnings("wallet", f"{address} or {address}", [])
+    assert (warning.kind, warning.key) == (WarningKind.CHECKSUM, "wallet")
+    assert f"{address} fails its {checksum} checksum" in warning.message
 
 
 def test_a_lookalike_is_shown_with_the_places_that_differ():
-    (caution,) = address_cautions("payout", POISONED, [entry("treasury", f"Safe: {TREASURY}")])
-    stored, new, marks = (line[7:] for line in caution.detail.splitlines())
-    assert caution.kind is CautionKind.LOOKALIKE
-    assert "in treasury" in caution.message
+    (warning,) = address_warnings("payout", POISONED, [entry("treasury", f"Safe: {TREASURY}")])
+    stored, new, marks = (line[7:] for line in warning.detail.splitlines())
+    assert warning.kind is WarningKind.LOOKALIKE
+    assert "in treasury" in warning.message
     assert (stored, new) == (TREASURY, POISONED)
     differing = [place for place in range(42) if stored[place] != new[place]]
     assert [place for place, mark in enumerate(marks) if mark == "^"] == differing
@@ -57,10 +57,10 @@ def test_a_lookalike_is_shown_with_the_places_that_differ():
     ],
 )
 def test_an_update_is_compared_with_the_value_it_replaces(old, new):
-    (caution,) = address_cautions("treasury", new, [entry("treasury", old)])
-    assert "the address saved now" in caution.message
+    (warning,) = address_warnings("treasury", new, [entry("treasury", old)])
+    assert "the address saved now" in warning.message
 
 
 @pytest.mark.parametrize("value", [EIP55, EIP55.lower(), EIP55.lower()[:6] + fake.hex(36)])
 def test_the_same_address_or_an_unlike_one_is_no_lookalike(value):
-    assert address_cautions("copy", value, [entry("treasury", EIP55)]) == []
+    assert address_warnings("copy", value, [entry("treasury", EIP55)]) == []

@@ -5,7 +5,7 @@ import pytest
 from orgmem.domain.cards import Approval, AwaitingApproval, Card, Receipt, Unchanged
 from orgmem.domain.entries import Basis, Kind, Relation, Source, SourceKind
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval, Unauthorized
-from orgmem.domain.people import Door, Standing
+from orgmem.domain.people import Door, Role
 from orgmem.domain.requests import Delete, LinkTo, Restore, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
 from tests.workspace import (
@@ -145,7 +145,7 @@ async def test_an_approver_who_edits_becomes_the_proposer_and_needs_a_second_per
 
 async def test_a_proposal_of_someone_who_has_left_can_only_be_cancelled(member, admin, workspace):
     waiting = await submit(member, Save("limit", "20% in one coin", Kind.RULE))
-    workspace.set_standing(MEMBER, Standing.DEACTIVATED)
+    workspace.set_role(MEMBER, Role.DEACTIVATED)
 
     with pytest.raises(Forbidden, match="no longer has access"):
         await admin.proposals.confirm(waiting.card.proposal.id)
@@ -190,7 +190,7 @@ async def test_a_token_ends(org, member, workspace, clock, end):
     elif end == "expired":
         clock.advance(days=1)
     else:
-        workspace.set_standing(MEMBER, Standing.DEACTIVATED)
+        workspace.set_role(MEMBER, Role.DEACTIVATED)
 
     with pytest.raises(Unauthorized):
         await org.agent(issued.secret, Door.HTTP)
@@ -241,7 +241,7 @@ async def test_write_mode_is_for_one_admins_agent_for_an_hour_protection_aside(o
 async def test_write_mode_ends_with_the_admins_role_in_a_refusal(org, admin, workspace):
     agent = await agent_of(org, admin)
     await admin.admin.set_write_mode(timedelta(minutes=30))
-    workspace.set_standing(ADMIN, Standing.MEMBER)
+    workspace.set_role(ADMIN, Role.MEMBER)
 
     with pytest.raises(Forbidden, match="ended with its admin's role"):
         await offer(agent, "chain", "Base")
@@ -277,7 +277,7 @@ async def test_overriding_an_orgs_rule_needs_an_admin(member, admin):
 async def test_auto_save_ends_with_the_role_of_who_gave_it(org, member, admin, workspace):
     agent = await agent_of(org, member)
     await admin.admin.set_auto_save(PROJECT, True)
-    workspace.set_standing(ADMIN, Standing.DEACTIVATED)
+    workspace.set_role(ADMIN, Role.DEACTIVATED)
 
     assert isinstance(
         await agent.write.propose([Save("db", "Postgres", sources=SOURCED)], PROJECT), Card

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from orgmem.domain.cards import AskedAgain, Cancelled, CautionKind, Receipt, Unchanged
+from orgmem.domain.cards import AskedAgain, Cancelled, Receipt, Unchanged, WarningKind
 from orgmem.domain.entries import Relation
 from orgmem.domain.errors import (
     BriefFull,
@@ -237,9 +237,9 @@ async def test_a_delete_card_shows_what_links_to_the_entry(member, operator):
     superseding = Save("new_safe", OTHER_WALLET, link=(LinkTo("safe", Relation.SUPERSEDES),))
     await operator.write.apply([Save("safe", WALLET), superseding], ORG)
 
-    [caution] = (await member.write.propose([Delete("safe")], ORG)).cautions
+    [warning] = (await member.write.propose([Delete("safe")], ORG)).warnings
 
-    assert (caution.kind, caution.message) == (CautionKind.LINKED, "Linked from new_safe.")
+    assert (warning.kind, warning.message) == (WarningKind.LINKED, "Linked from new_safe.")
 
 
 async def test_a_full_brief_refuses_and_evicts_nothing(member):

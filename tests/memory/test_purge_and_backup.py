@@ -124,7 +124,7 @@ async def test_a_backup_carries_everything_but_tokens(org, empty_org, tmp_path):
     for scope in (ORG, PROJECT, old.personal_scope):
         assert (await new.read.view(scope)).entries == (await old.read.view(scope)).entries
         assert await new.history.audit(scope) == await old.history.audit(scope)
-        assert await new.admin.powers(scope) == await old.admin.powers(scope)
+        assert await new.admin.permissions(scope) == await old.admin.permissions(scope)
     with pytest.raises(Unauthorized):
         await empty_org.agent(issued.secret, Door.HTTP)
 
@@ -141,7 +141,7 @@ async def test_a_backup_of_format_1_opens_whole(empty_org):
     assert (limit.value, limit.kind, limit.pinned) == ("20% in one coin\r\n株式会社 ", "rule", True)
     assert (deleted.deleted, first.key, first.stamp.who) == (True, "safe", "Admin")
     assert first.stamp.at.date() == datetime(2027, 1, 2, tzinfo=UTC).date()
-    assert (await admin.admin.powers()).settings.policy is Policy.REVIEW
+    assert (await admin.admin.permissions()).settings.policy is Policy.REVIEW
     assert (await admin.read.get("currency", admin.personal_scope)).value == "EUR"
     assert (await admin.read.get("vendor", PROJECT)).value == "Northvault"
     with pytest.raises(Forbidden):

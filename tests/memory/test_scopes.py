@@ -2,15 +2,15 @@ from datetime import timedelta
 
 import pytest
 
-from orgmem.domain.cards import CautionKind
+from orgmem.domain.cards import WarningKind
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import Forbidden, LookupFailed, NotStored
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Scope
+from orgmem.memory.access import Audience
 from orgmem.memory.history import AuditFilter
-from orgmem.memory.places import Audience
-from orgmem.memory.reading import Status
+from orgmem.memory.read import Status
 from tests.workspace import (
     ADMIN,
     BYSTANDER,
@@ -54,7 +54,7 @@ async def test_remember_goes_to_the_org_unless_the_channel_is_private(org, chann
 async def test_a_channel_with_outsiders_or_unknowns_is_answered_aside(org, channel, reason):
     place = (await org.member_in(MEMBER, channel)).place
 
-    assert place.audience is (Audience.ASIDE if reason else Audience.CHANNEL)
+    assert place.audience is (Audience.EPHEMERAL if reason else Audience.CHANNEL)
     assert (reason or "") in (place.outside_reason or "")
 
 
@@ -69,12 +69,12 @@ async def test_a_trusted_guest_reads_along_but_cannot_ask(org):
 async def test_a_failed_look_up_grants_nothing_and_does_not_look_like_absence(org, workspace):
     session = await org.member_in(MEMBER, PRIVATE)
     del workspace.members[PRIVATE]
-    statuses = [reach.status for reach in await session.read.survey()]
+    statuses = [reach.status for reach in await session.read.read_all()]
     assert statuses == [Status.INCLUDED, Status.FAILED, Status.EXCLUDED]
 
     workspace.down = True
     with pytest.raises(LookupFailed):
-        await session.read.survey()
+        await session.read.read_all()
 
 
 async def test_personal_memory_is_not_written_or_read_in_front_of_a_channel(org):
@@ -104,7 +104,7 @@ async def test_a_project_wins_only_by_an_override_and_never_over_protection(org)
 
     await save(session, "safe", WALLET)
     card = await session.write.propose([Save("safe", OTHER_WALLET)], OPEN_PROJECT)
-    assert CautionKind.DIFFERS_FROM_ORG in {caution.kind for caution in card.cautions}
+    assert WarningKind.DIFFERS_FROM_ORG in {warning.kind for warning in card.warnings}
     await session.proposals.confirm(card.proposal.id)
     assert await first_value() == WALLET
     await save(session, "safe", scope=OPEN_PROJECT, overrides_org=True)

@@ -187,5 +187,5 @@ async def test_an_event_stays_until_its_notices_are_sent(org, told):
 
     await told(refuse)
 
-    store = org.shared.store
+    store = org.resources.store
     assert await store.connection.call("XLEN", store.names.events) == 1

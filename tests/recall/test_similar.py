@@ -1,16 +1,16 @@
 import pytest
 
-from orgmem.domain.cards import CautionKind
-from orgmem.recall.similar import buckets_for, similar_cautions
+from orgmem.domain.cards import WarningKind
+from orgmem.recall.similar import buckets_for, similar_warnings
 from tests.recall.builders import OTHER_WALLET, WALLET, entry, link, snapshot
 
 FOCUS = "We focus on DeFi lending on Ethereum and Arbitrum."
 
 
-def cautions(new, *stored):
+def warnings(new, *stored):
     here = snapshot(*stored)
-    found = similar_cautions(new.content, new.id, here, buckets_for([new.content], here))
-    return [(caution.kind, caution.update_instead) for caution in found]
+    found = similar_warnings(new.content, new.id, here, buckets_for([new.content], here))
+    return [(warning.kind, warning.update_instead) for warning in found]
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def cautions(new, *stored):
     ],
 )
 def test_another_name_for_a_key_with_another_value_is_a_conflict(stored, new):
-    found = cautions(entry(new, OTHER_WALLET), entry(stored, WALLET))
-    assert found == [(CautionKind.CONFLICT, stored)]
+    found = warnings(entry(new, OTHER_WALLET), entry(stored, WALLET))
+    assert found == [(WarningKind.CONFLICT, stored)]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_another_name_for_a_key_with_another_value_is_a_conflict(stored, new):
     ],
 )
 def test_neighbouring_keys_are_no_conflict(stored, new):
-    assert cautions(entry(new, OTHER_WALLET), entry(stored, WALLET)) == []
+    assert warnings(entry(new, OTHER_WALLET), entry(stored, WALLET)) == []
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_neighbouring_keys_are_no_conflict(stored, new):
     ],
 )
 def test_the_same_value_under_another_key_is_a_duplicate(stored, new):
-    assert cautions(entry("b", new), entry("a", stored)) == [(CautionKind.DUPLICATE, "a")]
+    assert warnings(entry("b", new), entry("a", stored)) == [(WarningKind.DUPLICATE, "a")]
 
 
 @pytest.mark.parametrize(
@@ -87,18 +87,18 @@ def test_the_same_value_under_another_key_is_a_duplicate(stored, new):
     ],
 )
 def test_values_that_are_alike_by_chance_or_differ_in_substance_are_no_duplicate(stored, new):
-    assert cautions(entry("b", new), entry("a", stored)) == []
+    assert warnings(entry("b", new), entry("a", stored)) == []
 
 
 def test_an_entry_is_not_compared_with_itself_or_with_one_that_it_is_linked_to():
     stored = entry("treasury_wallet", WALLET)
-    assert cautions(entry("treasury_wallet", OTHER_WALLET), stored) == []
-    assert cautions(entry("treasury", WALLET, links=(link("treasury_wallet"),)), stored) == []
+    assert warnings(entry("treasury_wallet", OTHER_WALLET), stored) == []
+    assert warnings(entry("treasury", WALLET, links=(link("treasury_wallet"),)), stored) == []
 
 
 def test_a_change_that_keeps_key_and_value_is_not_warned_about_again():
-    assert cautions(entry("a", WALLET, pinned=True), entry("a", WALLET), entry("b", WALLET)) == []
+    assert warnings(entry("a", WALLET, pinned=True), entry("a", WALLET), entry("b", WALLET)) == []
 
 
 def test_a_card_gets_few_cautions_however_many_entries_are_alike():
-    assert len(cautions(entry("new", WALLET), *(entry(f"w_{n}", WALLET) for n in range(99)))) == 3
+    assert len(warnings(entry("new", WALLET), *(entry(f"w_{n}", WALLET) for n in range(99)))) == 3

@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import httpx2
 import pytest
 
+from orgmem.api.client import connect
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
-from orgmem.server.client import connect
 from orgmem.server.serving import LOOPBACK, running
 from orgmem.settings import Settings
 from tests.standins.slack import MEMBER, FakeSlack

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 import orgmem
-from orgmem.server.client import connect, server_url
+from orgmem.api.client import connect, server_url
 from tests.redis_servers import free_port
 
 
@@ -76,7 +76,7 @@ async def test_a_missing_certificate_file_is_named(tmp_path, monkeypatch):
 
 
 def test_the_client_loads_none_of_the_servers_libraries():
-    code = "import sys, orgmem.server.client; print(*sys.modules)"
+    code = "import sys, orgmem.api.client; print(*sys.modules)"
 
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 

@@ -11,9 +11,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import orgmem
+from orgmem.api.client import connect
 from orgmem.domain.people import Door
 from orgmem.memory.org import Org
-from orgmem.server.client import connect
 from orgmem.server.serving import LOOPBACK, running
 from orgmem.settings import Settings
 from tests.redis_servers import RedisServer

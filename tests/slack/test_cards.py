@@ -178,7 +178,7 @@ async def test_a_form_whose_verdict_comes_late_keeps_what_was_typed(
 ):
     card = await offer(Save("standup", "10:00"))
     form = await slack.click(MEMBER, card, "Edit")
-    monkeypatch.setattr("orgmem.slack.visit.VERDICT_SECONDS", 0.01)
+    monkeypatch.setattr("orgmem.slack.interaction.VERDICT_SECONDS", 0.01)
     slack.delays["users.info"] = 0.1
 
     await slack.submit(MEMBER, key0="?!", value0="a long text, typed with care")

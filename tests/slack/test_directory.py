@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from orgmem.domain.errors import LookupFailed
-from orgmem.domain.people import Standing
+from orgmem.domain.people import Role
 from orgmem.settings import Settings
 from orgmem.slack.client import open_client
 from orgmem.slack.directory import SlackDirectory
@@ -57,19 +57,19 @@ async def test_each_kind_of_person_has_their_standing(slack, directory):
     slack.add_user("USLACKBOT", "Slackbot")
     slack.add_user("W0GRID", "Grid", team_id="T0ELSE", enterprise_user={"enterprise_id": "E0ELSE"})
     expected = {
-        OWNER: Standing.ADMIN,
-        ADMIN: Standing.ADMIN,
-        MEMBER: Standing.MEMBER,
-        GUEST: Standing.GUEST,
-        "U0SINGLE": Standing.GUEST,
-        OUTSIDER: Standing.OUTSIDER,
-        "W0GRID": Standing.OUTSIDER,
-        OTHER_BOT: Standing.BOT,
-        "USLACKBOT": Standing.BOT,
-        DEACTIVATED: Standing.DEACTIVATED,
+        OWNER: Role.ADMIN,
+        ADMIN: Role.ADMIN,
+        MEMBER: Role.MEMBER,
+        GUEST: Role.GUEST,
+        "U0SINGLE": Role.GUEST,
+        OUTSIDER: Role.OUTSIDER,
+        "W0GRID": Role.OUTSIDER,
+        OTHER_BOT: Role.BOT,
+        "USLACKBOT": Role.BOT,
+        DEACTIVATED: Role.DEACTIVATED,
     }
 
-    assert {user: (await directory.person(user)).standing for user in expected} == expected
+    assert {user: (await directory.person(user)).role for user in expected} == expected
 
 
 async def test_channels_are_private_or_shared_as_slack_says(slack, directory):
@@ -91,8 +91,8 @@ async def test_a_fresh_look_up_sees_a_demotion_and_later_reads_keep_it(slack, di
     await directory.person(ADMIN)
     slack.users[ADMIN]["is_admin"] = False
 
-    assert (await directory.person(ADMIN, fresh=True)).standing is Standing.MEMBER
-    assert (await directory.person(ADMIN)).standing is Standing.MEMBER
+    assert (await directory.person(ADMIN, fresh=True)).role is Role.MEMBER
+    assert (await directory.person(ADMIN)).role is Role.MEMBER
 
 
 async def test_an_answer_expires(slack, open_directory):
@@ -100,7 +100,7 @@ async def test_an_answer_expires(slack, open_directory):
     await directory.person(MEMBER)
     slack.users[MEMBER]["deleted"] = True
 
-    assert (await directory.person(MEMBER)).standing is Standing.DEACTIVATED
+    assert (await directory.person(MEMBER)).role is Role.DEACTIVATED
 
 
 async def test_an_answer_in_use_is_renewed_while_nobody_waits(slack, directory, pass_time):
@@ -139,9 +139,9 @@ async def test_someone_in_a_channel_whom_the_list_lacks_must_prove_to_be_ours(sl
 async def test_with_no_workspace_named_only_the_listed_are_ours(slack, directory):
     slack.omitted = {"team_id"}
 
-    standings = [(await directory.person(user)).standing for user in (ADMIN, GUEST, OUTSIDER)]
+    standings = [(await directory.person(user)).role for user in (ADMIN, GUEST, OUTSIDER)]
 
-    assert standings == [Standing.ADMIN, Standing.GUEST, Standing.OUTSIDER]
+    assert standings == [Role.ADMIN, Role.GUEST, Role.OUTSIDER]
 
 
 async def test_an_old_answer_is_not_used_after_a_failed_refresh(slack, directory):

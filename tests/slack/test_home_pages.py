@@ -273,7 +273,7 @@ async def test_an_unreachable_memory_does_not_look_empty(
 async def test_a_modal_opens_at_once_while_storage_is_slow(own_home, slack, member, bot, given):
     await given(standup="10:00 UTC")
     await member.arrive()
-    await bot.org.shared.store.connection.call("CLIENT", "PAUSE", 1300)
+    await bot.org.resources.store.connection.call("CLIENT", "PAUSE", 1300)
 
     await member.click("home_open:standup")
 

@@ -23,7 +23,7 @@ def admin(slack):
 @pytest.fixture
 def settings_of(operator):
     async def read(scope=ORG):
-        return (await operator.admin.powers(scope)).settings
+        return (await operator.admin.permissions(scope)).settings
 
     return read
 
@@ -93,7 +93,7 @@ async def test_standing_approvals_are_shown_to_everyone_they_apply_to(admin, mem
     assert "auto-save is on, by Admin" in (await member.open("lunch", PROJECT)).text
     assert "auto-save is on, by Admin" in member.home.text
     await admin.click("End now")
-    assert "Standing approval" not in (await member.arrive()).text
+    assert "Role approval" not in (await member.arrive()).text
 
 
 async def test_a_formerly_private_channel_opens_when_one_of_its_people_says_so(

@@ -156,7 +156,7 @@ async def test_one_damaged_record_neither_hides_the_rest_nor_passes_for_absent(s
     [entry] = (await save(admin, "chain", "Base")).entries
     await save(admin, "currency", "EUR")
     server.client.hset(key_ending(server, ":revisions"), f"{entry.id}:1", "{")
-    org.shared.store.entries.forget(entry.scope)
+    org.resources.store.entries.forget(entry.scope)
 
     view = await admin.read.view()
 

@@ -13,7 +13,7 @@ from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry
 from orgmem.domain.errors import NotStored
 from orgmem.domain.keys import fold_key
-from orgmem.memory.reading import found_in
+from orgmem.memory.read import found_in
 from orgmem.memory.resources import compute
 
 # How far back a replaced identifier is known as former. An older one is marked as not from memory.

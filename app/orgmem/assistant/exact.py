@@ -20,9 +20,8 @@ from orgmem.assistant.identifiers import (
     locate_identifiers,
     resembles,
 )
-from orgmem.domain.caching import kept_while_alive
 from orgmem.domain.entries import Entry
-from orgmem.domain.snapshots import Snapshot
+from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.memory.resources import compute
 
 URL_SLIP = 3  # characters; any more, and it is another page

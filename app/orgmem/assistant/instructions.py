@@ -134,8 +134,8 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
         )
     if turn.session.clock() - latest.exchange.at > RECENT:
         return Reply((Text("That card is from a while ago, so please use its buttons."),))
-    if yes and (card.cautions or any(c.action is Action.DELETE for c in card.proposal.changes)):
-        why = "has a warning" if card.cautions else "deletes something"
+    if yes and (card.warnings or any(c.action is Action.DELETE for c in card.proposal.changes)):
+        why = "has a warning" if card.warnings else "deletes something"
         return Reply((Text(f"That card {why}, so it needs its button. Nothing has changed."),))
     outcome = await (proposals.confirm if yes else proposals.cancel)(card_id)
     return Reply((outcome,), settles=card_id)

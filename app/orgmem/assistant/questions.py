@@ -18,11 +18,11 @@ from orgmem.assistant.replies import (
 )
 from orgmem.assistant.turn import Turn
 from orgmem.domain.errors import InvalidInput, NotStored
-from orgmem.domain.precedence import prevailing
+from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG
 from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.history import AuditFilter
-from orgmem.memory.reading import Found
+from orgmem.memory.read import Found
 
 ENTRIES_PER_PAGE = 20
 REVISIONS_SHOWN = 10

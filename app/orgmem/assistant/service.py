@@ -18,7 +18,7 @@ from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Source, utf8_size
 from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Misconfigured, Unreachable
 from orgmem.intake import Document, Shortlist, find_candidates
-from orgmem.memory.reading import Status
+from orgmem.memory.read import Status
 from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 from orgmem.prompting import prompt

@@ -13,7 +13,7 @@ from orgmem.domain.errors import Forbidden, NotStored
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
 from orgmem.domain.threads import PastExchange
-from orgmem.memory.reading import Reach, Status
+from orgmem.memory.read import ScopeRead, Status
 from orgmem.memory.session import Session
 
 MAX_LIKE_KEYS = 5
@@ -28,15 +28,15 @@ class Turn:
     text: str  # with its secrets blanked out
     sources: tuple[Source, ...]
     today: date
-    reaches: Sequence[Reach]
+    reaches: Sequence[ScopeRead]
 
     @classmethod
     async def begin(
         cls, session: Session, thread_id: str, text: str, sources: Sequence[Source]
     ) -> Self:
-        org, *others = await session.read.survey()
+        org, *others = await session.read.read_all()
         if org.view is None:  # asking for it alone raises the cause
-            org = Reach(org.kind, Status.INCLUDED, await session.read.view())
+            org = ScopeRead(org.kind, Status.INCLUDED, await session.read.view())
         return cls(session, thread_id, text, tuple(sources), session.clock().date(), [org, *others])
 
     @property

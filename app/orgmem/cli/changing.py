@@ -1,6 +1,7 @@
 """Carries a command's request to memory: decided here by the operator, or proposed to a server."""
 
 from orgmem import guard
+from orgmem.api.results import ProposalStatus, State
 from orgmem.cli import records
 from orgmem.cli.deciding import decide
 from orgmem.cli.drawing.cards import draw_warning
@@ -11,7 +12,6 @@ from orgmem.cli.targets import Where
 from orgmem.cli.terminal import UsageError, dim, green, key_style, marked, show, tell
 from orgmem.domain.keys import to_key
 from orgmem.domain.requests import Delete, Request, Restore, Save
-from orgmem.server.wire import ProposalStatus, State
 
 
 async def change(request: Request, where: Where, consent: Consent) -> int:

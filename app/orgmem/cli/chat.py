@@ -13,9 +13,9 @@ from orgmem.cli.drawing.replies import draw_part
 from orgmem.cli.exports import export_here
 from orgmem.cli.keyboard import Keyboard
 from orgmem.cli.terminal import dim, show
-from orgmem.domain.base import new_id
 from orgmem.domain.cards import AskedAgain, Card, Receipt
 from orgmem.domain.errors import Error, InvalidInput
+from orgmem.domain.records import new_id
 from orgmem.domain.requests import still_true
 from orgmem.memory.session import Session
 

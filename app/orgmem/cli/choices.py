@@ -12,7 +12,7 @@ from orgmem.domain.entries import Action
 from orgmem.domain.planning import request_behind, requests_rekeyed
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ScopeKind
-from orgmem.domain.wording import verb
+from orgmem.views.wording import verb
 
 if TYPE_CHECKING:
     from orgmem.memory.session import Session
@@ -78,7 +78,7 @@ class Buttons:
         for other in card.other_scopes:
             letter, label = _ELSEWHERE[other.scope.kind]
             yield Choice((letter,), label, partial(confirm_as, scope=other.scope))
-        twins = dict.fromkeys((c.key, c.update_instead) for c in card.cautions if c.update_instead)
+        twins = dict.fromkeys((c.key, c.update_instead) for c in card.warnings if c.update_instead)
         if len(proposal.changes) > _MOST_EDITED:
             return
         for number, (key, twin) in enumerate(twins, 1):

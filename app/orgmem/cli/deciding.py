@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from orgmem.cli import records
 from orgmem.cli.choices import Buttons, chosen, draw_button, draw_choices
-from orgmem.cli.drawing.cards import draw_cautions, draw_outcome
+from orgmem.cli.drawing.cards import draw_outcome, draw_warnings
 from orgmem.cli.keyboard import check_can_confirm, terminal_keyboard
 from orgmem.cli.options import Consent
 from orgmem.cli.terminal import complain, show, tell
@@ -89,7 +89,7 @@ async def _confirm_unasked(session: "Session", propose: Propose, override: bool)
             await withdraw(session, card)
             raise
         if not isinstance(outcome, AskedAgain):
-            tell(*draw_cautions(card.cautions))
+            tell(*draw_warnings(card.warnings))
             return outcome
         # Another writer came between. Starting over checks an expected revision again.
         await withdraw(session, outcome.card)

@@ -5,7 +5,7 @@ import os
 from itertools import count
 from pathlib import Path
 
-from orgmem.cli.config import owner_only
+from orgmem.api.profiles import owner_only
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.scopes import Scope
 from orgmem.intake import ExportFormat, export

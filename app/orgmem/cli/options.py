@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from orgmem.domain.base import utc_now
 from orgmem.domain.dates import Span, parse_span
+from orgmem.domain.records import utc_now
 
 Key = Annotated[str, Argument(metavar="KEY", help="The entry's key.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]

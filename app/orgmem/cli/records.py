@@ -50,7 +50,7 @@ def of_card(card: Card) -> Json:
             }
             for change in proposal.changes
         ],
-        "warnings": [caution.message for caution in card.cautions],
+        "warnings": [warning.message for warning in card.warnings],
     }
 
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from orgmem.cli.config import Binding, Profile, bindings_in, profiles_in
-from orgmem.cli.repositories import folders_around
+from orgmem.api.profiles import Binding, Profile, bindings_in, folders_around, profiles_in
 from orgmem.cli.terminal import UsageError
 from orgmem.domain.errors import Misconfigured
 from orgmem.domain.people import Door
@@ -18,8 +17,8 @@ from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.settings import Settings
 
 if TYPE_CHECKING:
+    from orgmem.api.results import AgentMemory
     from orgmem.memory.session import Session
-    from orgmem.server.wire import AgentMemory
 
 ProjectName = Annotated[
     str | None, Option("--project", metavar="NAME", help="Use this project's memory.")
@@ -95,7 +94,7 @@ class Target:
             async with server.connect(self.project_name) as remote:
                 yield remote
         else:
-            from orgmem.server.local import LocalMemory
+            from orgmem.api.local import LocalMemory
 
             async with self.session() as session:
                 yield LocalMemory(session, self.settings.org)

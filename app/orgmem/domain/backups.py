@@ -7,10 +7,9 @@ from hashlib import sha256
 from pydantic import ValidationError
 
 from orgmem.domain.audit import AuditRecord
-from orgmem.domain.base import Record
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
-from orgmem.domain.format import FORMAT, check_format
+from orgmem.domain.records import FORMAT, Record, check_format
 from orgmem.domain.scopes import Scope, ScopeSettings
 
 

@@ -9,7 +9,7 @@ from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeLabel
 
 
-class CautionKind(StrEnum):
+class WarningKind(StrEnum):
     CHECKSUM = "checksum"
     LOOKALIKE = "lookalike"
     DUPLICATE = "duplicate"
@@ -20,10 +20,10 @@ class CautionKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Caution:
+class CardWarning:
     """A warning on a card. It never blocks and never corrects."""
 
-    kind: CautionKind
+    kind: WarningKind
     key: str  # of the change that it is about
     message: str
     detail: str | None = None  # lines to show in a fixed-width font
@@ -45,7 +45,7 @@ class Card:
     proposal: Proposal
     where: ScopeLabel
     approval: Approval
-    cautions: tuple[Caution, ...]
+    warnings: tuple[CardWarning, ...]
     other_scopes: tuple[ScopeLabel, ...]  # where else it could be saved from here
     offers_protection: bool  # a value is an address and is not protected yet
 

@@ -5,9 +5,9 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
 
-from orgmem.domain.base import Record
 from orgmem.domain.errors import InvalidInput, ValueTooLarge
 from orgmem.domain.people import Actor
+from orgmem.domain.records import Record
 from orgmem.domain.scopes import Scope
 
 MAX_VALUE_BYTES = 10_240

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, Self
 
-from orgmem.domain.base import Record
+from orgmem.domain.records import Record
 
 _LOGIN = "login:"
 
@@ -55,7 +55,7 @@ class Actor(Record):
                 return f"{self.name} (operator)"
 
 
-class Standing(StrEnum):
+class Role(StrEnum):
     ADMIN = "admin"  # a Slack admin or owner of this workspace
     MEMBER = "member"
     GUEST = "guest"
@@ -68,11 +68,11 @@ class Standing(StrEnum):
 class Person:
     id: str
     name: str
-    standing: Standing
+    role: Role
 
     @property
     def is_full_member(self) -> bool:
-        return self.standing in (Standing.ADMIN, Standing.MEMBER)
+        return self.role in (Role.ADMIN, Role.MEMBER)
 
     def as_actor(self) -> Actor:
         return Actor(id=self.id, name=self.name, kind=ActorKind.MEMBER, door=Door.SLACK)

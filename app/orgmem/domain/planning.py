@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orgmem.domain.base import new_id
 from orgmem.domain.entries import Action, Content, Entry, Link, check_attachments
 from orgmem.domain.errors import Error, InvalidInput, NotStored, RevisionConflict
 from orgmem.domain.proposals import Change
+from orgmem.domain.records import new_id
 from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
 
 Planned = Change | Error | None  # `None`: memory already says this

@@ -6,9 +6,9 @@ from hashlib import sha256
 
 from pydantic import AwareDatetime, Field
 
-from orgmem.domain.base import Record
 from orgmem.domain.entries import Action, Basis, Content, Entry, RevisionRef, Stamp
 from orgmem.domain.people import Actor
+from orgmem.domain.records import Record
 from orgmem.domain.scopes import Scope
 
 PROPOSAL_LIFETIME = timedelta(days=7)

@@ -8,8 +8,8 @@ from typing import Any, Self
 from pydantic import AwareDatetime
 from pydantic_core import CoreSchema, core_schema
 
-from orgmem.domain.base import Record
 from orgmem.domain.people import Actor
+from orgmem.domain.records import Record
 
 _SCOPE = re.compile(r"org|(?:project|personal):[^\s{}]+")
 _LOCAL = "local:"

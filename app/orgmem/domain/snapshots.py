@@ -1,8 +1,10 @@
 """A scope's live entries and settings at one moment."""
 
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
@@ -62,3 +64,20 @@ class ScopeView:
         unreadable = self.snapshot.unreadable
         usage = f"{len(self.snapshot.by_key) + len(unreadable):,} of {self.max_entries:,}"
         return f"{usage} (damaged: {', '.join(unreadable)})" if unreadable else usage
+
+
+_Owner = TypeVar("_Owner")
+_Result = TypeVar("_Result")
+
+
+def kept_while_alive(compute: Callable[[_Owner], _Result]) -> Callable[[_Owner], _Result]:
+    """Caches by identity and goes with the argument, so that no purged text outlives its entry."""
+    results: dict[int, _Result] = {}
+
+    def cached(owner: _Owner) -> _Result:
+        if id(owner) not in results:
+            results[id(owner)] = compute(owner)
+            weakref.finalize(owner, results.pop, id(owner), None).atexit = False
+        return results[id(owner)]
+
+    return cached

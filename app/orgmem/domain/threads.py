@@ -5,10 +5,10 @@ from hashlib import sha256
 
 from pydantic import AwareDatetime
 
-from orgmem.domain.base import Record
 from orgmem.domain.entries import Content, RevisionRef
 from orgmem.domain.people import Actor
 from orgmem.domain.proposals import Ending
+from orgmem.domain.records import Record
 from orgmem.domain.scopes import Scope
 
 

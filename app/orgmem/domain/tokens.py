@@ -2,8 +2,8 @@
 
 from pydantic import AwareDatetime
 
-from orgmem.domain.base import Record
 from orgmem.domain.people import Actor
+from orgmem.domain.records import Record
 
 TOKEN_PREFIX = "orgmem_"  # followed by 48 hex digits, so that the guard and other scanners know one
 

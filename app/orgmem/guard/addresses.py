@@ -6,9 +6,9 @@ from itertools import takewhile, zip_longest
 from operator import eq
 
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.caching import kept_while_alive
-from orgmem.domain.cards import Caution, CautionKind
+from orgmem.domain.cards import CardWarning, WarningKind
 from orgmem.domain.entries import Entry
+from orgmem.domain.snapshots import kept_while_alive
 from orgmem.guard.checksums import failed_checksum
 
 # Wallets and explorers shorten an address to about 0x742…bD28, so that is what a poisoner
@@ -20,14 +20,14 @@ _SHARED_BY_A_CHAIN = re.compile(r"0x|[a-z]{2,6}1[qp]?(?=[a-z0-9]{25,}$)|")
 _ByEnds = dict[str, list[str]]
 
 
-def address_cautions(key: str, value: str, stored: Iterable[Entry]) -> list[Caution]:
+def address_warnings(key: str, value: str, stored: Iterable[Entry]) -> list[CardWarning]:
     """What to show on the card for this value. `stored` includes the entry's previous value."""
     addresses = dict.fromkeys(find_addresses(value))
     if not addresses:
         return []
-    cautions = [
-        Caution(
-            CautionKind.CHECKSUM,
+    warnings = [
+        CardWarning(
+            WarningKind.CHECKSUM,
             key,
             f"{address} fails its {checksum} checksum, so it may hold a typo. "
             "Check it against its source; it will be saved exactly as written.",
@@ -35,10 +35,10 @@ def address_cautions(key: str, value: str, stored: Iterable[Entry]) -> list[Caut
         for address in addresses
         if (checksum := failed_checksum(address))
     ]
-    return cautions + list(_lookalike_cautions(key, value, stored))
+    return warnings + list(_lookalike_warnings(key, value, stored))
 
 
-def _lookalike_cautions(key: str, value: str, stored: Iterable[Entry]) -> Iterator[Caution]:
+def _lookalike_warnings(key: str, value: str, stored: Iterable[Entry]) -> Iterator[CardWarning]:
     proposed = _by_ends(value)
     seen: set[str] = set()
     for entry in stored:
@@ -67,12 +67,12 @@ def _same_start(one: str, other: str) -> int:
     return sum(takewhile(bool, map(eq, one, other)))
 
 
-def _lookalike_caution(key: str, address: str, stored_key: str, original: str) -> Caution:
+def _lookalike_caution(key: str, address: str, stored_key: str, original: str) -> CardWarning:
     pairs = zip_longest(_comparable(original), _comparable(address))
     marks = "".join(" " if old == new else "^" for old, new in pairs).rstrip()
     whose = "the address saved now" if stored_key == key else f"an address in {stored_key}"
-    return Caution(
-        CautionKind.LOOKALIKE,
+    return CardWarning(
+        WarningKind.LOOKALIKE,
         key,
         f"{address} starts and ends like {whose}, but its middle differs. That is how address "
         "poisoning works: check every character against a source you trust.",

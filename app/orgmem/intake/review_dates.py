@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from orgmem.domain.base import utc_now
 from orgmem.domain.dates import find_span
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.records import utc_now
 
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})(?: 0?0:00(?::00)?)?")
 _SERIAL = re.compile(r"[4-6]\d{4}")  # a date cell that has lost its format: 2009 to 2091

@@ -1,20 +1,97 @@
-"""Who may see a scope, and who may write to it. Every read and write starts here."""
+"""Where an actor is, and what they may see and change there. Every read and write starts here."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
 
-from orgmem.domain.approvals import describe_standing_approval
 from orgmem.domain.errors import Forbidden, LookupFailed
-from orgmem.domain.people import Actor, ActorKind, Person, Standing
-from orgmem.domain.scopes import Policy, Scope, ScopeKind, ScopeLabel, label_of
+from orgmem.domain.people import Actor, ActorKind, Person, Role
+from orgmem.domain.policy import describe_standing_approval
+from orgmem.domain.scopes import Policy, Scope, ScopeKind, ScopeLabel, ScopeSettings, label_of
 from orgmem.domain.snapshots import ScopeState
 from orgmem.domain.tokens import Token
-from orgmem.memory.channels import observe_channel
-from orgmem.memory.places import Audience, Place
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
 from orgmem.store.lookups import Wanted
+from orgmem.store.transaction import Moved
+
+_SHARED = "this channel is shared with another company"
+
+
+class Audience(StrEnum):
+    PRIVATE = "private"  # a DM, App Home, a terminal or an agent
+    CHANNEL = "channel"  # everyone in a channel, all of whom belong to the org
+    EPHEMERAL = "ephemeral"  # the asker alone, in a channel
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    audience: Audience = Audience.PRIVATE
+    project: Scope | None = None  # the channel, or the project that a command or repository names
+    outside_reason: str | None = None  # why the channel may not read along
+
+    @property
+    def is_private(self) -> bool:
+        return self.audience is not Audience.CHANNEL
+
+
+async def place_of(
+    resources: Resources, channel_id: str, *, shared_outside: bool = False, fresh: bool = False
+) -> Place:
+    """A channel is answered aside unless all who read it are known to belong to the org."""
+    try:
+        reason = (
+            _SHARED if shared_outside else await outside_reason(resources, channel_id, fresh=fresh)
+        )
+    except LookupFailed:
+        reason = "I could not check who is in this channel"
+    return Place(
+        Audience.EPHEMERAL if reason else Audience.CHANNEL, Scope.project(channel_id), reason
+    )
+
+
+async def outside_reason(resources: Resources, channel_id: str, *, fresh: bool) -> str | None:
+    directory = resources.directory
+    if (await directory.channel(channel_id, fresh=fresh)).is_shared_outside:
+        return _SHARED
+    # One list of guests serves every channel; asking about each member would not scale. Members
+    # come first, because a face that the directory has not seen makes it renew that list.
+    members = await directory.member_ids(channel_id, fresh=fresh)
+    present = members & await directory.guest_ids()
+    if present and present - (await resources.store.heads.read()).org_settings.trusted_guests:
+        return "a guest is in this channel"
+    return None
+
+
+async def observe_channel(resources: Resources, head: Head, scope: Scope) -> Head:
+    """Record the channel's name and, while it is private, its people. Returns the head after."""
+    while (
+        await _as_slack_has_it(resources, head, scope, fresh=False) != head.states[scope].settings
+    ):
+        # Afresh, so that someone who joined just after it turned public is not taken for one
+        # of its people.
+        settings = await _as_slack_has_it(resources, head, scope, fresh=True)
+        if settings == head.states[scope].settings:
+            break
+        transaction = resources.store.transaction(head)
+        transaction.configure(scope, settings)
+        with suppress(Moved):
+            await transaction.commit()
+        head = await resources.store.heads.read(head.states)
+    return head
+
+
+async def _as_slack_has_it(
+    resources: Resources, head: Head, scope: Scope, *, fresh: bool
+) -> ScopeSettings:
+    settings, directory = head.states[scope].settings, resources.directory
+    channel = await directory.channel(scope.id, fresh=fresh)
+    closed_to = settings.closed_to
+    if channel.is_private:
+        closed_to = await directory.member_ids(scope.id, fresh=fresh)
+    return settings.model_copy(update={"name": channel.name, "closed_to": closed_to})
+
 
 NOT_YOUR_PROJECT = "There is no such project among those that you may see."
 _NOT_YOUR_OWN = "Personal memory is for its owner and the agents that they connect from Slack."
@@ -28,7 +105,7 @@ class NotAMember(Forbidden):
 class Access:
     """One actor in one place."""
 
-    shared: Resources
+    resources: Resources
     actor: Actor
     place: Place
     token: Token | None = None
@@ -41,13 +118,13 @@ class Access:
     async def head(self, *scopes: Scope | None, along: Wanted | None = None) -> Head:
         """The head, once the actor is known to belong to the org."""
         await self.member(self.actor)
-        return await self.shared.store.heads.read(
+        return await self.resources.store.heads.read(
             filter(None, (*scopes, self.place.project)), along
         )
 
     async def admit(self, head: Head, scope: Scope) -> Head:
         if scope.is_channel and not self.actor.is_at_server:
-            head = await observe_channel(self.shared, head, scope)
+            head = await observe_channel(self.resources, head, scope)
         if scope.kind is ScopeKind.PERSONAL and not head.org_settings.personal_memory:
             raise Forbidden("An admin has switched personal memory off.")
         state = head.states[scope]
@@ -63,7 +140,7 @@ class Access:
         """Look people and the channel up afresh, for the checks that follow."""
         if self.actor.is_at_server:
             return
-        directory = self.shared.directory
+        directory = self.resources.directory
         for person_id in {a.id for a in (self.actor, *others) if not a.is_at_server}:
             await directory.person(person_id, fresh=True)
         if scope.is_channel:
@@ -74,7 +151,7 @@ class Access:
         """The full member behind an actor, or `None` for one at the server."""
         if actor.is_at_server:
             return None
-        return full_member(await self.shared.directory.person(actor.id))
+        return full_member(await self.resources.directory.person(actor.id))
 
     async def is_admin(self, actor: Actor, head: Head) -> bool:
         """An agent has its person's role."""
@@ -102,7 +179,7 @@ class Access:
         closed_to = state.settings.closed_to
         if closed_to is None and not state.settings.isolated:
             return True
-        is_in_channel = actor.id in await self.shared.directory.member_ids(scope.id)
+        is_in_channel = actor.id in await self.resources.directory.member_ids(scope.id)
         return is_in_channel and (closed_to is None or actor.id in closed_to)
 
     def check_is_person(self, deed: str) -> None:
@@ -124,19 +201,21 @@ class Access:
 
     def label(self, head: Head, scope: Scope) -> ScopeLabel:
         settings = head.states[scope].settings
-        return label_of(scope, settings, describe_standing_approval(settings, self.shared.clock()))
+        return label_of(
+            scope, settings, describe_standing_approval(settings, self.resources.clock())
+        )
 
     async def _check_audience(self, state: ScopeState) -> None:
         scope, place = state.scope, self.place
         if place.audience is Audience.PRIVATE or scope.kind is ScopeKind.ORG:
             return
-        if scope.kind is ScopeKind.PERSONAL and place.audience is Audience.ASIDE:
+        if scope.kind is ScopeKind.PERSONAL and place.audience is Audience.EPHEMERAL:
             return
         if scope != place.project:
             raise Forbidden("That memory is not for this channel. Ask me in a direct message.")
-        if place.audience is Audience.ASIDE or state.settings.closed_to is None:
+        if place.audience is Audience.EPHEMERAL or state.settings.closed_to is None:
             return
-        if not (await self.shared.directory.channel(scope.id)).is_private:
+        if not (await self.resources.directory.channel(scope.id)).is_private:
             raise Forbidden(
                 "This channel's entries date from when it was private. "
                 "One of its people from then can open them in App Home."
@@ -150,4 +229,4 @@ def full_member(person: Person) -> Person:
 
 
 def is_memory_admin(person: Person, head: Head) -> bool:
-    return person.standing is Standing.ADMIN or person.id in head.org_settings.memory_admins
+    return person.role is Role.ADMIN or person.id in head.org_settings.memory_admins

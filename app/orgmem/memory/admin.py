@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from orgmem.domain.approvals import MAX_WRITE_MODE
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.entries import Action
 from orgmem.domain.errors import Forbidden, InvalidInput
-from orgmem.domain.people import Standing
+from orgmem.domain.people import Role
+from orgmem.domain.policy import MAX_WRITE_MODE
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.memory.access import Access
 from orgmem.store.head import Head
 
 
 @dataclass(frozen=True, slots=True)
-class Powers:
+class Permissions:
     """What an actor may do in a scope, so that a door can offer just that."""
 
     settings: ScopeSettings
@@ -31,10 +31,10 @@ class Powers:
 class Admin:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._shared = access.shared
+        self._resources = access.resources
 
-    async def powers(self, scope: Scope = ORG) -> Powers:
-        return await powers_in(self._access, await self._access.enter(scope), scope)
+    async def permissions(self, scope: Scope = ORG) -> Permissions:
+        return await permissions_in(self._access, await self._access.enter(scope), scope)
 
     async def set_policy(self, policy: Policy, scope: Scope = ORG) -> None:
         await self._set(scope, f"policy: {policy}", policy=policy)
@@ -86,7 +86,7 @@ class Admin:
             return await self._set(ORG, "org write mode: off", write_mode=None)
         if not timedelta() < duration <= MAX_WRITE_MODE:
             raise InvalidInput("Org write mode lasts from 1 to 60 minutes.")
-        mode = StandingApproval(by=self._access.actor, until=self._shared.clock() + duration)
+        mode = StandingApproval(by=self._access.actor, until=self._resources.clock() + duration)
         return await self._set(
             ORG, f"org write mode: until {mode.until:%H:%M} UTC", write_mode=mode
         )
@@ -99,7 +99,7 @@ class Admin:
             raise InvalidInput("Name the person by their Slack member id, such as U012AB3CD.")
         name = person_id
         if not self._access.actor.is_at_server:
-            name = (await self._shared.directory.person(person_id)).name
+            name = (await self._resources.directory.person(person_id)).name
 
         def update(settings: ScopeSettings) -> dict[str, Any]:
             listed = getattr(settings, field)
@@ -125,17 +125,19 @@ class Admin:
 
         async def attempt() -> None:
             head = await access.enter(scope)
-            powers = await powers_in(access, head, scope)
-            if not getattr(powers, power):
+            permissions = await permissions_in(access, head, scope)
+            if not getattr(permissions, power):
                 raise Forbidden(_WHO_MAY[power])
-            settings = powers.settings.model_copy(update=update(powers.settings))
-            if settings != powers.settings:
-                transaction = self._shared.store.transaction(head)
+            settings = permissions.settings.model_copy(update=update(permissions.settings))
+            if settings != permissions.settings:
+                transaction = self._resources.store.transaction(head)
                 transaction.configure(scope, settings)
-                transaction.audit(own_deed(access, scope, Action.CONFIGURE, setting=setting))
+                transaction.audit(
+                    self_audit_record(access, scope, Action.CONFIGURE, setting=setting)
+                )
                 await transaction.commit()
 
-        await self._shared.decide(attempt)
+        await self._resources.decide(attempt)
 
 
 _WHO_MAY = {
@@ -146,27 +148,27 @@ _WHO_MAY = {
 }
 
 
-async def powers_in(access: Access, head: Head, scope: Scope) -> Powers:
+async def permissions_in(access: Access, head: Head, scope: Scope) -> Permissions:
     actor, settings = access.actor, head.states[scope].settings
     person, is_admin = await access.member(actor), await access.is_admin(actor, head)
     channel = (
-        await access.shared.directory.channel(scope.id) if person and scope.is_channel else None
+        await access.resources.directory.channel(scope.id) if person and scope.is_channel else None
     )
     is_personal, is_project = scope.kind is ScopeKind.PERSONAL, scope.kind is ScopeKind.PROJECT
-    return Powers(
+    return Permissions(
         settings=settings,
         propose=is_admin or settings.policy is not Policy.ADMINS,
         administer=is_admin and not is_personal,
-        name_admins=person is None or person.standing is Standing.ADMIN,
+        name_admins=person is None or person.role is Role.ADMIN,
         isolate=is_project and (is_admin or bool(channel and channel.creator_id == actor.id)),
         open=settings.closed_to is not None and not (channel and channel.is_private),
         purge=is_admin or is_personal,
     )
 
 
-def own_deed(access: Access, scope: Scope, action: Action, **details: Any) -> AuditRecord:
+def self_audit_record(access: Access, scope: Scope, action: Action, **details: Any) -> AuditRecord:
     """The audit record of something that one person both asks for and decides."""
-    actor, now = access.actor, access.shared.clock()
+    actor, now = access.actor, access.resources.clock()
     return AuditRecord(
         scope=scope, action=action, at=now, proposed_by=actor, confirmed_by=actor, **details
     )

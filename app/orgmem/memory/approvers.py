@@ -1,10 +1,10 @@
 """Whose yes settles a proposal."""
 
-from orgmem.domain.approvals import approval_needed, may_auto_save, write_mode_at
 from orgmem.domain.cards import Approval
 from orgmem.domain.entries import Action, Basis, Entry
 from orgmem.domain.errors import Forbidden, NeedsApproval
 from orgmem.domain.people import ActorKind, Person
+from orgmem.domain.policy import approval_needed, may_auto_save, write_mode_at
 from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import ORG, StandingApproval
 from orgmem.memory.access import Access, is_memory_admin
@@ -16,7 +16,7 @@ async def approvers_of(access: Access, head: Head, proposal: Proposal) -> tuple[
     state = head.states[proposal.scope]
     others = [
         person
-        for person in await access.shared.directory.people()
+        for person in await access.resources.directory.people()
         if person.is_full_member
         and person.id != proposal.proposer.id
         and await access.sees(person.as_actor(), state)
@@ -38,7 +38,7 @@ async def approval_for(
     access: Access, head: Head, proposal: Proposal, *, by_admin: bool
 ) -> Approval:
     """Whose yes it needs, by what it would change, supersede or override as things stand."""
-    entries, state = access.shared.store.entries, head.states[proposal.scope]
+    entries, state = access.resources.store.entries, head.states[proposal.scope]
     written = [change.after for change in proposal.changes if change.action is not Action.DELETE]
     outranked: list[Entry] = []
     if superseded := [id_ for content in written for id_ in content.superseded_ids]:
@@ -88,7 +88,7 @@ async def standing_approval(
 ) -> StandingApproval | None:
     """The yes given in advance that covers an agent's or the assistant's proposal, if any."""
     agent, state = proposal.proposer, head.states[proposal.scope]
-    mode = write_mode_at(state.settings, access.shared.clock())
+    mode = write_mode_at(state.settings, access.resources.clock())
     if mode and mode.by.id == agent.id and access.actor.kind is ActorKind.AGENT:
         await access.refresh(proposal.scope)
         if not await access.is_admin(agent, head):
@@ -120,7 +120,7 @@ async def _check_proposer(access: Access, head: Head, proposal: Proposal) -> Non
 
 async def _still_has_access(access: Access, head: Head, proposal: Proposal) -> bool:
     proposer, origin = proposal.proposer, proposal.origin
-    if not (await access.shared.directory.person(proposer.id)).is_full_member:
+    if not (await access.resources.directory.person(proposer.id)).is_full_member:
         return False
     if origin and origin != proposal.scope and head.states[origin].settings.closed_to is not None:
         await access.refresh(origin)  # who has left a private channel takes nothing out of it

@@ -13,7 +13,7 @@ from orgmem.store.backups import read_backup
 
 async def save_backup(org: Org, path: Path) -> str:
     """Write a new, owner-only file, and say what it holds."""
-    backup = await org.shared.decide(lambda: read_backup(org.shared.store))
+    backup = await org.resources.decide(lambda: read_backup(org.resources.store))
     try:
         await asyncio.to_thread(_write_new_file, path, backup)
     except OSError as error:
@@ -27,12 +27,12 @@ async def load_backup(org: Org, path: Path) -> str:
         backup = await asyncio.to_thread(lambda: Backup.parse(path.read_bytes()))
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
-    await org.shared.decide(lambda: _load(org, backup))
+    await org.resources.decide(lambda: _load(org, backup))
     return backup.summary
 
 
 async def _load(org: Org, backup: Backup) -> None:
-    store = org.shared.store
+    store = org.resources.store
     head = await store.heads.read([*backup.settings, *await store.heads.scopes()])
     if any([await store.audit.length(scope) for scope in head.states]):
         raise InvalidInput(

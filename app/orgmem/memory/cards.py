@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from orgmem import guard
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.cards import Card, Caution, CautionKind
+from orgmem.domain.cards import Card, CardWarning, WarningKind
 from orgmem.domain.dates import has_relative_date
 from orgmem.domain.entries import Action
 from orgmem.domain.errors import Forbidden, LookupFailed
@@ -22,16 +22,16 @@ from orgmem.store.head import Head
 async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     """For a head that `access` has admitted to the proposal's scope."""
     scope, changes = proposal.scope, proposal.changes
-    entries = access.shared.store.entries
+    entries = access.resources.store.entries
     here, org = await entries.snapshot(head.states[scope]), await entries.snapshot(head.states[ORG])
     size = sum(len(content.value) for content in (*here.entries, *(c.after for c in changes)))
     by_admin = await access.is_known_admin(proposal.proposer, head)
-    cautions = await compute(lambda: _all_cautions(changes, here, org), size)
+    warnings = await compute(lambda: _all_warnings(changes, here, org), size)
     return Card(
         proposal=proposal,
         where=access.label(head, scope),
         approval=await approval_for(access, head, proposal, by_admin=by_admin),
-        cautions=tuple(cautions),
+        warnings=tuple(warnings),
         other_scopes=await _other_scopes(access, proposal),
         offers_protection=scope.kind is not ScopeKind.PERSONAL
         and any(map(is_open_address, changes)),
@@ -43,44 +43,44 @@ def is_open_address(change: Change) -> bool:
     return change.sets_value and not after.protected and bool(find_addresses(after.value))
 
 
-def _all_cautions(changes: Sequence[Change], here: Snapshot, org: Snapshot) -> list[Caution]:
+def _all_warnings(changes: Sequence[Change], here: Snapshot, org: Snapshot) -> list[CardWarning]:
     # Imported here: only a card should pay for rapidfuzz.
-    from orgmem.recall.similar import buckets_for, similar_cautions
+    from orgmem.recall.similar import buckets_for, similar_warnings
 
     values = [change.after for change in changes if change.sets_value]
     buckets = buckets_for(values, here) if values else {}
-    cautions: list[Caution] = []
+    warnings: list[CardWarning] = []
     for change in changes:
-        cautions += _cautions(change, here, org)
+        warnings += _warnings(change, here, org)
         if change.sets_value:
-            cautions += similar_cautions(change.after, change.entry_id, here, buckets)
-    return cautions
+            warnings += similar_warnings(change.after, change.entry_id, here, buckets)
+    return warnings
 
 
-def _cautions(change: Change, here: Snapshot, org: Snapshot) -> Iterator[Caution]:
+def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWarning]:
     key, after = change.key, change.after
     if change.action is Action.DELETE:
         linking = [
             e.key for e in here.with_links if any(to.entry_id == change.entry_id for to in e.links)
         ]
         if linking:
-            yield Caution(CautionKind.LINKED, key, f"Linked from {', '.join(linking)}.")
+            yield CardWarning(WarningKind.LINKED, key, f"Linked from {', '.join(linking)}.")
     if not change.sets_value:
         return
     stored = here.entries if here is org else (*here.entries, *org.entries)
-    yield from guard.address_cautions(key, after.value, stored)
+    yield from guard.address_warnings(key, after.value, stored)
     if has_relative_date(after.value):
         message = (
             "This has a relative date, which will read differently later. Consider a fixed one."
         )
-        yield Caution(CautionKind.RELATIVE_DATE, key, message)
+        yield CardWarning(WarningKind.RELATIVE_DATE, key, message)
     theirs = None if here is org else org.by_key.get(key)
     if theirs and theirs.value != after.value:
         wins = after.overrides_org and not theirs.protected
         outcome = "This one will win here." if wins else "Answers will show both."
         message = f"Org memory has another value for {key}. {outcome}"
-        yield Caution(
-            CautionKind.DIFFERS_FROM_ORG,
+        yield CardWarning(
+            WarningKind.DIFFERS_FROM_ORG,
             key,
             message,
             detail=shorten(theirs.value, 200, placeholder="…"),

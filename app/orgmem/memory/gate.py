@@ -1,18 +1,21 @@
-"""The guard and the limits, which every write passes whatever door it came by."""
+"""The one way in: requests pass the guard, the limits and the plan, and become a proposal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from orgmem import guard
-from orgmem.domain.entries import Action, Content, Source, check_value, utf8_size
+from orgmem.domain.cards import Unchanged
+from orgmem.domain.entries import Action, Content, Source, SourceKind, check_value, utf8_size
 from orgmem.domain.errors import BriefFull, Error, Forbidden, GuardRefusal, InvalidInput, MemoryFull
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
-from orgmem.domain.proposals import Change
+from orgmem.domain.proposals import Change, Proposal
+from orgmem.domain.records import new_id
 from orgmem.domain.requests import Request, Restore, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.memory.access import Access
-from orgmem.memory.reading import load_view, review_of
+from orgmem.memory.read import load_view, review_of
 from orgmem.memory.resources import compute
 from orgmem.store.head import Head
 from orgmem.telemetry import record
@@ -55,7 +58,7 @@ async def screen(requests: Sequence[Request], max_entries: int) -> list[Screened
 
 
 async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Plan:
-    entries = access.shared.store.entries
+    entries = access.resources.store.entries
     valid = [request for request in requests if not isinstance(request, Error)]
     found = await entries.lookup(scope, keys_in(valid), head)
     restores = {
@@ -87,7 +90,7 @@ async def check_limits(
     access: Access, head: Head, scope: Scope, changes: Sequence[Change], live_count: int
 ) -> None:
     growth = sum((c.action is not Action.DELETE) - (c.current is not None) for c in changes)
-    if growth > 0 and live_count + growth > access.shared.settings.max_entries:
+    if growth > 0 and live_count + growth > access.resources.settings.max_entries:
         raise await _memory_full(access, head, scope, live_count, growth)
     if any(change.after.pinned for change in changes):
         await _check_brief(access, head, scope, changes)
@@ -183,7 +186,63 @@ def _starts_override(change: Change) -> bool:
 async def _check_overrides(access: Access, scope: Scope, changes: Sequence[Change]) -> None:
     if scope.kind is not ScopeKind.PROJECT:
         raise InvalidInput("Only a project's entry can override the org's.")
-    found = await access.shared.store.entries.lookup(ORG, [change.key for change in changes])
+    found = await access.resources.store.entries.lookup(ORG, [change.key for change in changes])
     for entry in found.latest.values():
         if entry.protected and not entry.deleted:
             raise Forbidden(f"{entry.key} is protected in org memory, so no project overrides it.")
+
+
+class Draft(NamedTuple):
+    head: Head  # what it rests on
+    proposal: Proposal
+
+
+async def enter_to_write(
+    access: Access, scope: Scope, origin: Scope | None, keys: Sequence[str] = ()
+) -> Head:
+    head = await access.enter(scope, origin, keys=keys)
+    access.check_flow(head, origin, scope)
+    access.check_flow(head, access.place.project, scope)
+    await access.check_may_propose(access.actor, head, scope)
+    return head
+
+
+async def draft(
+    access: Access,
+    requests: Sequence[Screened],
+    scope: Scope,
+    origin: Scope | None,
+    may_overflow: bool = False,
+) -> Draft | Unchanged:
+    head = await enter_to_write(access, scope, origin, keys_in(requests))
+    if origin and origin != scope and head.states[origin].settings.closed_to is not None:
+        requests = [_without_slack_sources(request) for request in requests]
+    planned = await plan(access, head, scope, requests)
+    changes = planned.changes()
+    if not changes:
+        return unchanged(access, head, scope, requests)
+    if not may_overflow:  # confirming checks the limits in any case
+        await check_limits(access, head, scope, changes, planned.live_count)
+    proposal = Proposal(
+        id=new_id(),
+        scope=scope,
+        origin=origin,
+        proposer=access.actor,
+        changes=changes,
+        created_at=access.resources.clock(),
+    )
+    return Draft(head, proposal)
+
+
+def unchanged(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Unchanged:
+    keys = (request.key for request in requests if not isinstance(request, Error))
+    return Unchanged(access.label(head, scope), tuple(dict.fromkeys(keys)))
+
+
+def _without_slack_sources(request: Screened) -> Screened:
+    """A link into a private channel stays behind."""
+    if not isinstance(request, Save):
+        return request
+    return replace(
+        request, sources=tuple(s for s in request.sources if s.kind is not SourceKind.SLACK)
+    )

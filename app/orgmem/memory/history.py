@@ -52,7 +52,7 @@ class _Trail:
 class History:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._store = access.shared.store
+        self._store = access.resources.store
 
     async def of(
         self, name: str, scope: Scope = ORG, *, limit: int = 50, before: int | None = None

@@ -1,22 +1,29 @@
 """Turns the store's events into notices, each for someone who may still be told."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import AwaitingApproval, Card, Outcome
 from orgmem.domain.entries import Basis, Entry
-from orgmem.domain.errors import Error, Forbidden, ProposalGone
-from orgmem.domain.notices import AddressNotice, CardNotice, Notice, OutcomeNotice, PurgeNotice
-from orgmem.domain.people import Actor, Door
+from orgmem.domain.errors import Error, Forbidden, LookupFailed, ProposalGone
+from orgmem.domain.notices import (
+    AddressNotice,
+    CardNotice,
+    CorrectionNotice,
+    Notice,
+    OutcomeNotice,
+    PurgeNotice,
+)
+from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Proposal, Settlement
 from orgmem.domain.scopes import Scope
-from orgmem.memory.access import Access
-from orgmem.memory.committing import revisions_made
-from orgmem.memory.corrections import corrections
+from orgmem.domain.threads import Recipient
+from orgmem.memory.access import Access, Audience, Place, outside_reason
+from orgmem.memory.commit import revisions_made
 from orgmem.memory.org import Org
-from orgmem.memory.places import Place
-from orgmem.memory.proposals import standing_of
+from orgmem.memory.proposals import status_of
+from orgmem.memory.resources import Resources
 from orgmem.memory.watchers import label_for, watchers_of
 from orgmem.store.events import Event, EventKind
 from orgmem.telemetry import record
@@ -31,8 +38,8 @@ _Named = tuple[str, Notice]  # under a name that is the same each time its event
 
 class Notices:
     def __init__(self, org: Org) -> None:
-        self._shared = org.shared
-        self._store = org.shared.store
+        self._resources = org.resources
+        self._store = org.resources.store
 
     async def deliver_next(self, send: Send) -> None:
         """Wait up to a second for events, and send their notices. Call it in a loop.
@@ -58,7 +65,7 @@ class Notices:
     async def _notices(self, event: Event) -> AsyncIterator[_Named]:
         if event.kind is EventKind.ADDRESS_PURGED:
             person_id, scope = event.subject.split()
-            if where := await label_for(self._shared, person_id, Scope(scope)):
+            if where := await label_for(self._resources, person_id, Scope(scope)):
                 yield person_id, PurgeNotice(person_id, where)
             return
         match await self._store.proposals.find(event.subject):
@@ -94,17 +101,17 @@ class Notices:
         addresses = [pair for pair in ended if _ends_an_address(*pair)]
         for before, made in addresses[:MAX_ADDRESS_NOTICES]:
             for person_id in await watchers_of(self._store, before) - _deciders(settlement):
-                if where := await label_for(self._shared, person_id, made.scope):
+                if where := await label_for(self._resources, person_id, made.scope):
                     yield f"{person_id}:{made.id}", AddressNotice(person_id, where, before, made)
-        async for correction in corrections(self._shared, settlement, ended):
+        async for correction in corrections(self._resources, settlement, ended):
             yield f"{correction.thread_id}:{correction.private_to}", correction
 
     async def _as_seen_by(self, actor: Actor, proposal_id: str) -> Card | Outcome | None:
         if actor.is_at_server:
             return None
-        person = await self._shared.directory.person(actor.id)
+        person = await self._resources.directory.person(actor.id)
         with suppress(Forbidden, ProposalGone):
-            return await standing_of(Access(self._shared, person.as_actor(), Place()), proposal_id)
+            return await status_of(Access(self._resources, person.as_actor(), Place()), proposal_id)
         return None
 
 
@@ -132,3 +139,52 @@ def _ends_an_address(before: Entry, made: Entry) -> bool:
     return bool(held) and (
         made.deleted or (made.key, find_addresses(made.value)) != (before.key, held)
     )
+
+
+MAX_CORRECTIONS = 20
+
+# Sees every scope, which leaves only the audience to be judged.
+_ANY_READER = Actor.at_server("orgmem", ActorKind.OPERATOR, Door.SLACK)
+
+
+async def corrections(
+    resources: Resources, settlement: Settlement, ended: Sequence[tuple[Entry, Entry]]
+) -> AsyncIterator[CorrectionNotice]:
+    """One for each thread. `ended` pairs each revision that was given with the one after it."""
+    threads, moment = resources.store.threads, settlement.at.timestamp()
+    given: dict[Recipient, list[tuple[Entry, Entry]]] = {}
+    for before, made in ended:
+        for recipient in await threads.recipients(made.id, before=moment):
+            given.setdefault(recipient, []).append((before, made))
+    failure = None
+    for recipient, pairs in list(given.items())[:MAX_CORRECTIONS]:
+        try:
+            is_due = await _may_be_told(resources, recipient, settlement)
+        except LookupFailed as error:  # the others are told now, and this one on another try
+            is_due, failure = False, error
+        if is_due:
+            yield CorrectionNotice(
+                recipient.thread_id,
+                recipient.private_to.id if recipient.private_to else None,
+                changed=tuple(before.key for before, made in pairs if not made.deleted),
+                deleted=tuple(before.key for before, made in pairs if made.deleted),
+            )
+    if failure:
+        raise failure
+    for entry_id in {made.id for pairs in given.values() for _, made in pairs}:
+        await threads.forget_recipients(entry_id, before=moment)
+
+
+async def _may_be_told(resources: Resources, recipient: Recipient, settlement: Settlement) -> bool:
+    exchanges = await resources.store.threads.read(recipient.thread_id)
+    if any(exchange.proposal_id == settlement.proposal_id for exchange in exchanges):
+        return False  # the change was made right there
+    if recipient.private_to:
+        return await label_for(resources, recipient.private_to.id, settlement.scope) is not None
+    assert recipient.project, "an answer that is not private was given in a channel"
+    if await outside_reason(resources, recipient.project.id, fresh=True):
+        return False
+    channel = Access(resources, _ANY_READER, Place(Audience.CHANNEL, recipient.project))
+    with suppress(Forbidden):
+        return bool(await channel.enter(settlement.scope))
+    return False

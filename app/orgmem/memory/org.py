@@ -9,12 +9,11 @@ from datetime import datetime
 from typing import Self
 
 from orgmem import guard
-from orgmem.domain.base import utc_now
 from orgmem.domain.errors import Misconfigured, Unauthorized
 from orgmem.domain.people import Actor, ActorKind, Directory, Door
+from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ORG
-from orgmem.memory.access import Access, NotAMember, full_member
-from orgmem.memory.places import Place, place_of
+from orgmem.memory.access import Access, NotAMember, Place, full_member, place_of
 from orgmem.memory.resources import NoDirectory, Resources
 from orgmem.memory.session import Session
 from orgmem.memory.tokens import token_for
@@ -42,7 +41,7 @@ class Org:
         server: Server | None = None,
     ) -> None:
         store = Store(server or server_for(settings), settings.org)
-        self.shared = Resources(settings, store, directory or NoDirectory(), clock)
+        self.resources = Resources(settings, store, directory or NoDirectory(), clock)
         self.settings = settings
         self.scratch = store.scratch
 
@@ -50,9 +49,9 @@ class Org:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for index in self.shared.indexes.values():
+        for index in self.resources.indexes.values():
             await index.close()
-        await self.shared.store.connection.close()
+        await self.resources.store.connection.close()
 
     def operator(self, door: Door) -> Session:
         """Whoever holds the Redis connection, under their login name."""
@@ -63,7 +62,7 @@ class Org:
         return self.session(Actor.at_server(_login(), ActorKind.AGENT, Door.MCP))
 
     def session(self, actor: Actor) -> Session:
-        return Session(Access(self.shared, actor, Place()))
+        return Session(Access(self.resources, actor, Place()))
 
     async def member(self, person_id: str) -> Session:
         """A Slack member in their DM or App Home. Anyone else gets `NotAMember`."""
@@ -77,14 +76,16 @@ class Org:
         `shared_outside` is what the event itself says, which may be newer than any look-up.
         """
         actor = await self._member(person_id)
-        place = await place_of(self.shared, channel_id, shared_outside=shared_outside, fresh=fresh)
-        return Session(Access(self.shared, actor, place))
+        place = await place_of(
+            self.resources, channel_id, shared_outside=shared_outside, fresh=fresh
+        )
+        return Session(Access(self.resources, actor, place))
 
     async def agent(self, secret: str, door: Door) -> Session:
         """The agent that holds this token, if its person is still a full member."""
-        token = await token_for(self.shared, secret)
+        token = await token_for(self.resources, secret)
         actor = token.owner.model_copy(update={"kind": ActorKind.AGENT, "door": door})
-        access = Access(self.shared, actor, Place(), token)
+        access = Access(self.resources, actor, Place(), token)
         try:
             await access.member(actor)
         except NotAMember:
@@ -93,7 +94,7 @@ class Org:
 
     async def tie_to_workspace(self, workspace_id: str) -> tuple[str, ...] | None:
         """The first time, returns the keys that the workspace's members can now read."""
-        store = self.shared.store
+        store = self.resources.store
 
         async def attempt() -> tuple[str, ...] | None:
             head = await store.heads.read()
@@ -110,11 +111,11 @@ class Org:
             await transaction.commit()
             return tuple(sorted(snapshot.by_key))
 
-        return await self.shared.decide(attempt)
+        return await self.resources.decide(attempt)
 
     async def health(self) -> Health:
         """Raises whatever a read would."""
-        store = self.shared.store
+        store = self.resources.store
         await store.heads.read()
         count = (await store.entries.lookup(ORG, [])).live_count
         return Health(store.connection.server.description, count, self.settings.max_entries)
@@ -122,11 +123,11 @@ class Org:
     async def warm_up(self) -> None:
         """For a process that lasts: load now what a first request would otherwise wait for."""
         await asyncio.to_thread(guard.warm_up)
-        await asyncio.to_thread(self.shared.index_of, ORG)
-        self.shared.embeds_ahead = self.settings.embedding_model is not None
+        await asyncio.to_thread(self.resources.index_of, ORG)
+        self.resources.embeds_ahead = self.settings.embedding_model is not None
 
     async def _member(self, person_id: str) -> Actor:
-        return full_member(await self.shared.directory.person(person_id)).as_actor()
+        return full_member(await self.resources.directory.person(person_id)).as_actor()
 
 
 async def stop_embedded_server(settings: Settings) -> bool:

@@ -8,8 +8,7 @@ from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed, NotStore
 from orgmem.domain.keys import fold_key, to_key
 from orgmem.domain.scopes import Scope, ScopeKind, ScopeLabel, project_name
 from orgmem.guard import check
-from orgmem.memory.access import NOT_YOUR_PROJECT, Access
-from orgmem.memory.places import Place
+from orgmem.memory.access import NOT_YOUR_PROJECT, Access, Place
 from orgmem.store.head import Head
 
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,20}")
@@ -51,7 +50,7 @@ class Projects:
 
     async def _all(self) -> tuple[Head, dict[Scope, str]]:
         """Every project, with its name folded like a key."""
-        scopes = await self._access.shared.store.heads.scopes()
+        scopes = await self._access.resources.store.heads.scopes()
         projects = [scope for scope in scopes if scope.kind is ScopeKind.PROJECT]
         head = await self._access.head(*projects)
         return head, {s: fold_key(project_name(s, head.states[s].settings)) for s in projects}

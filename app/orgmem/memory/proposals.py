@@ -1,23 +1,201 @@
-"""Finds proposals, and says where each one stands, for those who may know."""
+"""What a person does with a proposal: find, confirm, cancel, edit or take it back.
 
+Each is safe to repeat: a proposal that has ended answers with how it ended.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
 
-from orgmem.domain.cards import AskedAgain, AwaitingApproval, Cancelled, Card, Outcome
-from orgmem.domain.errors import Forbidden, LookupFailed, ProposalGone
+from orgmem.domain.cards import AskedAgain, AwaitingApproval, Cancelled, Card, Outcome, Unchanged
+from orgmem.domain.entries import Entry
+from orgmem.domain.errors import (
+    Error,
+    Forbidden,
+    LookupFailed,
+    NotStored,
+    ProposalGone,
+    RevisionConflict,
+)
 from orgmem.domain.people import ActorKind
-from orgmem.domain.proposals import Ending, Proposal, Settlement
+from orgmem.domain.planning import keys_of, request_behind, reversal_of, still_fits
+from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
+from orgmem.domain.records import new_id
+from orgmem.domain.requests import Delete, Request, Save
+from orgmem.domain.scopes import Scope
+from orgmem.memory import gate
 from orgmem.memory.access import Access
-from orgmem.memory.approvers import approvers_of, may_settle
-from orgmem.memory.cards import card_for
-from orgmem.memory.committing import receipt_for
+from orgmem.memory.approvers import approvers_of, basis_for, may_settle
+from orgmem.memory.cards import card_for, is_open_address
+from orgmem.memory.commit import commit, receipt_for, revisions_made, withdraw
+from orgmem.memory.gate import Draft, draft, enter_to_write, unchanged
+from orgmem.memory.resources import compute
+from orgmem.store.events import EventKind
 from orgmem.store.head import Head
+
+_Step = Callable[[Head, Proposal], Awaitable[Outcome]]
+
+
+class Proposals:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._resources = access.resources
+
+    async def get(self, proposal_id: str) -> Card | Outcome:
+        """Where a proposal stands. `AwaitingApproval` holds the card that an approver gets."""
+        return await status_of(self._access, proposal_id)
+
+    async def pending(self) -> list[Card]:
+        return await pending(self._access)
+
+    async def confirm(self, proposal_id: str, *, override_protection: bool = False) -> Outcome:
+        """Say yes, as the proposer or as an approver. Everything is checked afresh."""
+        return await self._settle(
+            proposal_id, lambda head, found: self._confirm(head, found, override_protection)
+        )
+
+    async def cancel(self, proposal_id: str) -> Outcome:
+        async def step(head: Head, proposal: Proposal) -> Outcome:
+            await withdraw(self._access, head, proposal)
+            return Cancelled(self._access.label(head, proposal.scope), self._access.actor)
+
+        return await self._settle(proposal_id, step)
+
+    async def edit(
+        self,
+        proposal_id: str,
+        requests: Sequence[Request],
+        scope: Scope | None = None,
+        *,
+        to_choose_from: bool = False,
+    ) -> Outcome:
+        """Put another proposal in this one's place, which voids any approval: `AskedAgain`.
+
+        `domain.planning.request_behind` gives the requests to start from.
+        """
+
+        async def step(head: Head, old: Proposal) -> Outcome:
+            target = scope or old.scope
+            self._access.check_flow(head, old.scope, target)
+            origin = old.origin or (None if target == old.scope else old.scope)
+            screened = await gate.screen(requests, self._resources.settings.max_entries)
+            drafted = await draft(self._access, screened, target, origin, to_choose_from)
+            return await self._replace(head, old, drafted)
+
+        return await self._settle(proposal_id, step)
+
+    async def confirm_as(
+        self, proposal_id: str, *, scope: Scope | None = None, protect: bool = False
+    ) -> Outcome:
+        """Say yes to a card's other choice. If that holds a surprise, the person is asked again."""
+        shown = await self.get(proposal_id)
+        if not isinstance(shown, Card):
+            return shown
+        changes = shown.proposal.changes
+        outcome = await self.edit(proposal_id, [_request(c, protect) for c in changes], scope)
+        if isinstance(outcome, AskedAgain) and _holds_no_surprise(outcome.card, shown):
+            return await self.confirm(outcome.card.proposal.id)
+        return outcome
+
+    async def propose_undo(self, receipt_id: str) -> Card | Outcome:
+        return await self.get(await propose_undo(self._access, receipt_id))
+
+    async def undo(self, receipt_id: str, *, override_protection: bool = False) -> Outcome:
+        """Take a receipt's changes back at once, never over a later change."""
+        undo_id = await propose_undo(self._access, receipt_id)
+        return await self.confirm(undo_id, override_protection=override_protection)
+
+    async def _settle(self, proposal_id: str, step: _Step) -> Outcome:
+        access = self._access
+        access.check_is_person("settle a proposal")
+        first = await find(access, proposal_id)
+        await access.refresh(first.scope, first.proposer)
+
+        async def attempt() -> Outcome:
+            found = await find(access, proposal_id)
+            head = await enter_for(access, found)
+            if isinstance(found, Settlement):
+                return await outcome_of(access, head, found)
+            return await step(head, found)
+
+        return await self._resources.decide(attempt)
+
+    async def _confirm(self, head: Head, proposal: Proposal, override_protection: bool) -> Outcome:
+        access, scope, changes = self._access, proposal.scope, proposal.changes
+        access.check_flow(head, proposal.origin, scope)
+        keys = [key for change in changes for key in keys_of(change)]
+        now = await self._resources.store.entries.lookup(scope, keys)
+        stale = [change for change in changes if not still_fits(change, now.latest)]
+        if stale and proposal.is_undo:
+            raise changed_since(stale[0], now.latest)
+        if stale:
+            return await self._ask_again(head, proposal)
+        await gate.check_limits(access, head, scope, changes, now.live_count)
+        basis = await basis_for(access, head, proposal, override_protection=override_protection)
+        if basis:
+            return await commit(access, head, proposal, access.actor, basis, stored=True)
+        if not proposal.submitted:
+            proposal = proposal.model_copy(update={"submitted": True})
+            transaction = self._resources.store.transaction(head)
+            transaction.announce(EventKind.SUBMITTED, proposal.id)
+            await transaction.save_proposal(proposal)
+        return await awaiting(access, head, proposal)
+
+    async def _ask_again(self, head: Head, old: Proposal) -> Outcome:
+        """The same wishes against the newer revisions, on a new card."""
+        access, scope = self._access, old.scope
+        requests = [request_behind(change) for change in old.changes]
+        plan = await gate.plan(access, head, scope, requests)
+        for request, outcome in zip(requests, plan.outcomes, strict=True):
+            already_gone = isinstance(request, Delete) and isinstance(outcome, NotStored)
+            if isinstance(outcome, Error) and not already_gone:
+                raise RevisionConflict(f"Memory changed after this card was made. {outcome}")
+        changes = tuple(outcome for outcome in plan.outcomes if isinstance(outcome, Change))
+        if not changes:
+            return await self._replace(head, old, unchanged(access, head, scope, requests))
+        new = old.model_copy(
+            update={
+                "id": new_id(),
+                "changes": changes,
+                "created_at": self._resources.clock(),
+                "submitted": False,
+            }
+        )
+        return await self._replace(head, old, Draft(head, new))
+
+    async def _replace(
+        self, head: Head, old: Proposal, new: Draft | Unchanged
+    ) -> AskedAgain | Unchanged:
+        if isinstance(new, Unchanged):
+            await withdraw(self._access, head, old)
+            return new
+        await withdraw(self._access, new.head, old, new.proposal)
+        return AskedAgain(await card_for(self._access, *new))
+
+
+def _request(change: Change, protect: bool) -> Request:
+    request = request_behind(change)
+    if protect and isinstance(request, Save) and is_open_address(change):
+        return replace(request, protected=True)
+    return request
+
+
+def _holds_no_surprise(card: Card, shown: Card) -> bool:
+    """It writes the values shown, replaces only what was shown, and brings no new warning."""
+
+    def effects(of: Card) -> set[tuple[str, str, object]]:
+        return {(c.key, c.after.value, c.current) for c in of.proposal.changes}
+
+    return effects(card) <= effects(shown) and set(card.warnings) <= set(shown.warnings)
+
 
 MAX_LISTED = 100
 
 
 async def find(access: Access, proposal_id: str) -> Proposal | Settlement:
     await access.member(access.actor)
-    found = await access.shared.store.proposals.find(proposal_id)
+    found = await access.resources.store.proposals.find(proposal_id)
     if found is None:
         raise ProposalGone(
             "That proposal is gone: proposals and Undo last seven days, and a purge ends them. "
@@ -34,7 +212,7 @@ async def enter_for(access: Access, found: Proposal | Settlement) -> Head:
     return head
 
 
-async def standing_of(access: Access, proposal_id: str) -> Card | Outcome:
+async def status_of(access: Access, proposal_id: str) -> Card | Outcome:
     found = await find(access, proposal_id)
     head = await enter_for(access, found)
     if isinstance(found, Settlement):
@@ -47,7 +225,7 @@ async def outcome_of(access: Access, head: Head, settlement: Settlement) -> Outc
         return await receipt_for(access, head, settlement)
     if settlement.successor_id is None:
         return Cancelled(access.label(head, settlement.scope), settlement.by)
-    successor = await standing_of(access, settlement.successor_id)
+    successor = await status_of(access, settlement.successor_id)
     return AskedAgain(successor) if isinstance(successor, Card) else successor
 
 
@@ -58,7 +236,7 @@ async def pending(access: Access) -> list[Card]:
     everyone = actor.kind is ActorKind.OPERATOR
     cards: list[Card] = []
     for proposal in reversed(
-        await access.shared.store.proposals.pending(None if everyone else actor.id)
+        await access.resources.store.proposals.pending(None if everyone else actor.id)
     ):
         # A channel that the bot has left must not take everyone's list down with it.
         with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
@@ -80,3 +258,68 @@ async def _open(access: Access, head: Head, proposal: Proposal) -> Card | Awaiti
     if proposal.submitted:
         return await awaiting(access, head, proposal)
     return await card_for(access, head, proposal)
+
+
+async def propose_undo(access: Access, receipt_id: str) -> str:
+    """The id of the proposal that undoes a receipt."""
+    access.check_is_person("undo a change")
+    settlement = await find(access, receipt_id)
+    if not isinstance(settlement, Settlement) or not settlement.revisions:
+        raise ProposalGone("Nothing was changed, so there is nothing to undo.")
+    return await access.resources.decide(lambda: _propose(access, settlement))
+
+
+def changed_since(change: Change, latest: Mapping[str, Entry]) -> RevisionConflict:
+    newer = latest.get(change.before.key if change.before else change.key)
+    by = f" by {newer.stamp.who}" if newer and newer != change.before else ""
+    return RevisionConflict(
+        f"{change.key} has since been changed{by}, so nothing was undone. "
+        "Its history has every earlier value to restore."
+    )
+
+
+async def _propose(access: Access, settlement: Settlement) -> str:
+    store, scope, actor = access.resources.store, settlement.scope, access.actor
+    head = await enter_to_write(access, scope, None)
+    took_part = actor.id in (settlement.proposer.id, settlement.by.id)
+    if not took_part and not await access.is_admin(actor, head):
+        raise Forbidden(f"Only {settlement.proposer.name} or an admin can undo this.")
+    undo_id = await _undo_id(access, settlement.proposal_id)
+    if await store.proposals.find(undo_id):
+        return undo_id
+    changes = [
+        reversal_of(made, before) for before, made in await revisions_made(store, settlement)
+    ]
+    if len(changes) < len(settlement.revisions):
+        raise ProposalGone("An entry of that change has been purged, so it cannot be undone.")
+    now = await store.entries.lookup(scope, [key for change in changes for key in keys_of(change)])
+    for change in changes:
+        if not still_fits(change, now.latest):
+            raise changed_since(change, now.latest)
+    await compute(
+        lambda: list(map(gate.guard_revival, changes)), sum(len(c.after.value) for c in changes)
+    )
+    await gate.check_limits(access, head, scope, changes, now.live_count)
+    await store.transaction(head).save_proposal(
+        Proposal(
+            id=undo_id,
+            scope=scope,
+            origin=None,
+            proposer=actor,
+            changes=tuple(changes),
+            created_at=access.resources.clock(),
+            is_undo=True,
+        )
+    )
+    return undo_id
+
+
+async def _undo_id(access: Access, receipt_id: str) -> str:
+    """Follows from the receipt's id, so that a double click makes one proposal."""
+    undo_id = receipt_id
+    while True:
+        undo_id = sha256(f"undo {undo_id}".encode()).hexdigest()[:16]
+        earlier = await access.resources.store.proposals.find(undo_id)
+        was_called_off = isinstance(earlier, Settlement) and not earlier.revisions
+        if not was_called_off:
+            return undo_id

@@ -3,17 +3,16 @@
 from dataclasses import replace
 
 from orgmem.domain.scopes import ORG, Scope
-from orgmem.memory.access import Access
+from orgmem.memory.access import Access, Audience, Place
 from orgmem.memory.admin import Admin
 from orgmem.memory.history import History
-from orgmem.memory.places import Audience, Place
 from orgmem.memory.projects import Projects
-from orgmem.memory.purging import PurgeReceipt, purge
-from orgmem.memory.reading import Reader
-from orgmem.memory.settling import Settler
+from orgmem.memory.proposals import Proposals
+from orgmem.memory.propose import Writer
+from orgmem.memory.purge import PurgeReceipt, purge
+from orgmem.memory.read import Reader
 from orgmem.memory.threads import Threads
 from orgmem.memory.tokens import Tokens
-from orgmem.memory.writing import Writer
 
 
 class Session:
@@ -24,12 +23,12 @@ class Session:
         self.actor = access.actor
         self.place = access.place
         self.token = access.token
-        self.clock = access.shared.clock
-        self.scratch = access.shared.store.scratch
+        self.clock = access.resources.clock
+        self.scratch = access.resources.store.scratch
         self.read = Reader(access)
         self.history = History(access)
         self.write = Writer(access)
-        self.proposals = Settler(access)
+        self.proposals = Proposals(access)
         self.threads = Threads(access)
         self.projects = Projects(access)
         self.admin = Admin(access)
@@ -43,7 +42,7 @@ class Session:
         """The same, for an answer that only the actor sees. It may concern personal memory."""
         if self.place.is_private:
             return self
-        return self._moved_to(replace(self.place, audience=Audience.ASIDE))
+        return self._moved_to(replace(self.place, audience=Audience.EPHEMERAL))
 
     async def in_project(self, name: str, *, create: bool = False) -> "Session":
         """A private session, bound to the project that `projects.named` finds."""

@@ -4,15 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from orgmem.domain.base import new_id
 from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry, RevisionRef
 from orgmem.domain.errors import NotStored
 from orgmem.domain.proposals import Proposal, Settlement
+from orgmem.domain.records import new_id
 from orgmem.domain.scopes import ORG
 from orgmem.domain.snapshots import ScopeView
 from orgmem.domain.threads import Exchange, Offer, PastExchange, Recipient
 from orgmem.memory.access import Access
-from orgmem.memory.reading import Reader
+from orgmem.memory.read import Reader
 
 MAX_TEXT_CHARS = 12_000  # enough for "remember that" on a whole 10 KB value
 
@@ -20,7 +20,7 @@ MAX_TEXT_CHARS = 12_000  # enough for "remember that" on a whole 10 KB value
 class Threads:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._store = access.shared.store
+        self._store = access.resources.store
 
     async def record(
         self,
@@ -43,7 +43,7 @@ class Threads:
         given_refs = {entry.ref for entry in (*given, *_quoted_in(answered, views))}
         exchange = Exchange(
             id=new_id(),
-            at=access.shared.clock(),
+            at=access.resources.clock(),
             asker=access.actor,
             said=said,
             answered=answered,

@@ -6,13 +6,13 @@ from datetime import timedelta
 from hashlib import sha256
 
 from orgmem import guard
-from orgmem.domain.base import new_id
 from orgmem.domain.entries import Action
 from orgmem.domain.errors import InvalidInput, NotStored, Unauthorized
+from orgmem.domain.records import new_id
 from orgmem.domain.scopes import ORG
 from orgmem.domain.tokens import TOKEN_PREFIX, Token
 from orgmem.memory.access import Access
-from orgmem.memory.admin import own_deed
+from orgmem.memory.admin import self_audit_record
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
 
@@ -31,12 +31,12 @@ class IssuedToken:
 class Tokens:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._shared = access.shared
+        self._resources = access.resources
 
     async def issue(
         self, label: str = "agent", *, can_propose: bool = False, days: int = DEFAULT_DAYS
     ) -> IssuedToken:
-        access, now = self._access, self._shared.clock()
+        access, now = self._access, self._resources.clock()
         access.check_is_person("make a token")
         if not 0 < days <= MAX_DAYS or not 0 < len(label) <= MAX_LABEL_CHARS:
             raise InvalidInput(
@@ -56,22 +56,22 @@ class Tokens:
         )
 
         async def attempt() -> None:
-            head, table = await access.enter(ORG), await self._shared.store.tokens.by_digest()
+            head, table = await access.enter(ORG), await self._resources.store.tokens.by_digest()
             own = [
                 t for t in table.values() if t.owner.id == access.actor.id and t.expires_at > now
             ]
             if len(own) >= MAX_TOKENS_EACH:
                 raise InvalidInput(f"You have {len(own)} tokens, which is the limit. Revoke one.")
-            transaction = self._shared.store.transaction(head)
+            transaction = self._resources.store.transaction(head)
             for digest, old in table.items():
                 if old.expires_at <= now:
                     transaction.drop_token(digest)
             transaction.put_token(_digest(secret), token)
             setting = f"token {token.id} issued ({'may propose' if can_propose else 'read-only'})"
-            transaction.audit(own_deed(access, ORG, Action.CONFIGURE, setting=setting))
+            transaction.audit(self_audit_record(access, ORG, Action.CONFIGURE, setting=setting))
             await transaction.commit()
 
-        await self._shared.decide(attempt)
+        await self._resources.decide(attempt)
         return IssuedToken(token, secret)
 
     async def list(self) -> list[Token]:
@@ -90,30 +90,32 @@ class Tokens:
             ]
             if not digests:
                 raise NotStored("You have no such token.")
-            transaction = self._shared.store.transaction(head)
+            transaction = self._resources.store.transaction(head)
             transaction.drop_token(digests[0])
             transaction.audit(
-                own_deed(access, ORG, Action.CONFIGURE, setting=f"token {token_id} revoked")
+                self_audit_record(
+                    access, ORG, Action.CONFIGURE, setting=f"token {token_id} revoked"
+                )
             )
             await transaction.commit()
 
-        await self._shared.decide(attempt)
+        await self._resources.decide(attempt)
 
     async def _manageable(self, head: Head) -> dict[str, Token]:
-        actor, now = self._access.actor, self._shared.clock()
+        actor, now = self._access.actor, self._resources.clock()
         self._access.check_is_person("manage tokens")
         is_admin = await self._access.is_admin(actor, head)
         return {
             digest: token
-            for digest, token in (await self._shared.store.tokens.by_digest()).items()
+            for digest, token in (await self._resources.store.tokens.by_digest()).items()
             if token.expires_at > now and (is_admin or token.owner.id == actor.id)
         }
 
 
-async def token_for(shared: Resources, secret: str) -> Token:
+async def token_for(resources: Resources, secret: str) -> Token:
     """Read afresh each time, so that a revocation counts from the next request."""
-    token = await shared.store.tokens.find(_digest(secret))
-    if token is None or token.expires_at <= shared.clock():
+    token = await resources.store.tokens.find(_digest(secret))
+    if token is None or token.expires_at <= resources.clock():
         raise Unauthorized(
             "That token is unknown, expired or revoked. Get one with /memory connect."
         )

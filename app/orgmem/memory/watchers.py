@@ -6,8 +6,7 @@ from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden
 from orgmem.domain.scopes import Scope, ScopeLabel
-from orgmem.memory.access import Access
-from orgmem.memory.places import Place
+from orgmem.memory.access import Access, Place
 from orgmem.memory.resources import Resources
 from orgmem.store.store import Store
 
@@ -22,9 +21,9 @@ async def watchers_of(store: Store, entry: Entry) -> set[str]:
     return {actor.id for actor in (stamp.proposed_by, stamp.confirmed_by) if not actor.is_at_server}
 
 
-async def label_for(shared: Resources, person_id: str, scope: Scope) -> ScopeLabel | None:
+async def label_for(resources: Resources, person_id: str, scope: Scope) -> ScopeLabel | None:
     """The scope's label, if this person may still see it."""
-    access = Access(shared, (await shared.directory.person(person_id)).as_actor(), Place())
+    access = Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
     with suppress(Forbidden):
         return access.label(await access.enter(scope), scope)
     return None

@@ -8,7 +8,7 @@ from datetime import date
 from functools import partial
 
 from orgmem.domain.entries import Entry, Kind, Relation
-from orgmem.domain.precedence import prevailing
+from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.snapshots import ScopeView
 from orgmem.prompting import phrase_from, prompt

@@ -11,7 +11,7 @@ from typing import Self
 from rapidfuzz.distance import OSA
 
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.cards import CautionKind
+from orgmem.domain.cards import WarningKind
 from orgmem.domain.entries import Content
 from orgmem.recall.terms import COMMON_WORDS, stems_of, words_of
 
@@ -55,14 +55,14 @@ class Profile:
         return cls(names, shape, text, words, figures, tuple(dict.fromkeys(map(hash, buckets))))
 
 
-def likeness(one: Profile, other: Profile) -> CautionKind | None:
+def likeness(one: Profile, other: Profile) -> WarningKind | None:
     same_name = _same_subject(one, other)
     if one.text == other.text:
         is_sentence = len(one.words) >= _MIN_SENTENCE_WORDS and len(one.text) >= _MIN_SENTENCE_CHARS
-        return CautionKind.DUPLICATE if same_name or one.shape or is_sentence else None
+        return WarningKind.DUPLICATE if same_name or one.shape or is_sentence else None
     if _reworded(one, other):
-        return CautionKind.DUPLICATE
-    return CautionKind.CONFLICT if same_name else None
+        return WarningKind.DUPLICATE
+    return WarningKind.CONFLICT if same_name else None
 
 
 def _shape_of(value: str) -> str:

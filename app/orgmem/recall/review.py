@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
-from orgmem.domain.cards import CautionKind
+from orgmem.domain.cards import WarningKind
 from orgmem.domain.entries import Entry, Kind, Relation
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.domain.snapshots import ScopeView, Snapshot
@@ -101,14 +101,14 @@ def _links(entry: Entry, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(FindingKind.ORPHANED, (entry.key,), message)
 
 
-def _alike(entry: Entry, others: Iterator[tuple[CautionKind, Entry]]) -> Iterator[Finding]:
+def _alike(entry: Entry, others: Iterator[tuple[WarningKind, Entry]]) -> Iterator[Finding]:
     """At most one finding of each kind, for the one of a pair that is better to lose."""
     kept = {kind: other for kind, other in others if _worth(other) > _worth(entry)}
-    if other := kept.get(CautionKind.DUPLICATE):
+    if other := kept.get(WarningKind.DUPLICATE):
         same = "the same" if entry.value == other.value else "nearly the same"
         message = f"{entry.key} says {same} as {other.key}."
         yield Finding(FindingKind.DUPLICATE, (entry.key, other.key), message)
-    if other := kept.get(CautionKind.CONFLICT):
+    if other := kept.get(WarningKind.CONFLICT):
         message = f"{entry.key} and {other.key} look like one fact with two values."
         yield Finding(FindingKind.CONFLICTING, (entry.key, other.key), message)
 

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from orgmem.domain.caching import kept_while_alive
-from orgmem.domain.cards import Caution, CautionKind
+from orgmem.domain.cards import CardWarning, WarningKind
 from orgmem.domain.entries import Content, Entry
-from orgmem.domain.snapshots import Snapshot
+from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.recall.likeness import Profile, likeness
 
 _MAX_CAUTIONS = 3
@@ -16,20 +15,20 @@ _MAX_COMPARED = 20  # in one bucket, so that thousands of alike entries stay lin
 Buckets = dict[int, list[Entry]]
 
 
-def similar_cautions(
+def similar_warnings(
     content: Content, entry_id: str, snapshot: Snapshot, buckets: Buckets
-) -> list[Caution]:
+) -> list[CardWarning]:
     """Warnings for saving `content` as the entry with this id, new or not."""
     stored = snapshot.by_id.get(entry_id)
     if stored and (stored.key, stored.value) == (content.key, content.value):
         return []
     return [
-        Caution(kind, content.key, _message(kind, content, other), update_instead=other.key)
+        CardWarning(kind, content.key, _message(kind, content, other), update_instead=other.key)
         for kind, other in islice(alike(content, entry_id, buckets), _MAX_CAUTIONS)
     ]
 
 
-def alike(content: Content, entry_id: str, buckets: Buckets) -> Iterator[tuple[CautionKind, Entry]]:
+def alike(content: Content, entry_id: str, buckets: Buckets) -> Iterator[tuple[WarningKind, Entry]]:
     """Duplicates and conflicts, but for linked entries: a person has already told those apart."""
     profile = _profile_of(content)
     seen = {entry_id, *(link.entry_id for link in content.links)}
@@ -43,8 +42,8 @@ def alike(content: Content, entry_id: str, buckets: Buckets) -> Iterator[tuple[C
                 yield kind, other
 
 
-def _message(kind: CautionKind, content: Content, other: Entry) -> str:
-    if kind is CautionKind.CONFLICT:
+def _message(kind: WarningKind, content: Content, other: Entry) -> str:
+    if kind is WarningKind.CONFLICT:
         return f"{other.key} looks like the same fact, and has a different value."
     if other.value == content.value:
         return f"{other.key} already holds this value."

@@ -5,13 +5,13 @@ import time
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from orgmem.api.local import LocalMemory
+from orgmem.api.results import API
 from orgmem.domain.errors import Forbidden, Unauthorized
 from orgmem.domain.people import Door
 from orgmem.server.backend import Backend
 from orgmem.server.failures import response_for
 from orgmem.server.limits import RateLimit, read_body
-from orgmem.server.local import LocalMemory
-from orgmem.server.wire import API
 from orgmem.telemetry import record
 
 MCP = "/mcp"

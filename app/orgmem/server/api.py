@@ -6,10 +6,8 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import AwareDatetime, Field
 
-from orgmem.domain.scopes import ScopeKind
-from orgmem.server.bodies import Body, ContextBody, ProposalBody, RecallBody
-from orgmem.server.failures import STATUSES
-from orgmem.server.wire import (
+from orgmem.api.bodies import Body, ContextBody, ProposalBody, RecallBody
+from orgmem.api.results import (
     API,
     MAX_PAGE,
     PAGE,
@@ -23,6 +21,8 @@ from orgmem.server.wire import (
     Past,
     ProposalStatus,
 )
+from orgmem.domain.scopes import ScopeKind
+from orgmem.server.failures import STATUSES
 
 
 class InProject(Body):

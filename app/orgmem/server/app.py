@@ -10,11 +10,11 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from orgmem.api.bodies import invalid_input
 from orgmem.domain.errors import InvalidInput
 from orgmem.server import api
 from orgmem.server.admission import MCP, Admission
 from orgmem.server.backend import OK, Backend, Health
-from orgmem.server.bodies import invalid_input
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
 from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from orgmem.domain.base import Record
+from orgmem.api.local import LocalMemory
 from orgmem.domain.errors import Error, Unreachable
 from orgmem.domain.people import Door
+from orgmem.domain.records import Record
 from orgmem.memory.org import Org
-from orgmem.server.local import LocalMemory
 from orgmem.settings import Settings
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from orgmem.api.phrases import phrase
+from orgmem.api.results import Briefing, Findings, Listing, Match, Page, ProposalStatus, ScopeResult
 from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.server.phrases import phrase
-from orgmem.server.wire import Briefing, Findings, Listing, Match, Page, ProposalStatus, ScopeResult
 
 Digest = dict[str, Any]
 

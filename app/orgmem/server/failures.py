@@ -2,12 +2,12 @@
 
 from starlette.responses import JSONResponse
 
+from orgmem.api.results import Failure, FailureBody
 from orgmem.domain import errors
 from orgmem.domain.errors import Error, GuardRefusal
 from orgmem.domain.people import Door
 from orgmem.server.limits import WINDOW_SECONDS, BodyTooLarge
 from orgmem.server.logs import record_crash
-from orgmem.server.wire import Failure, FailureBody
 from orgmem.telemetry import record
 
 _JSON_RPC_SERVER_ERROR = -32_000

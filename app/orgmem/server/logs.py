@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from orgmem.telemetry import events, record, whereabouts
+from orgmem.telemetry import error_location, events, record
 
 _LEVEL_BY_ENDING = {
     "crash": logging.ERROR,
@@ -43,7 +43,7 @@ def fields_of(line: logging.LogRecord) -> dict[str, Any]:
 
 
 def record_crash(error: BaseException) -> None:
-    record("crash", **whereabouts(error))
+    record("crash", **error_location(error))
 
 
 class _Formatter(logging.Formatter):
@@ -58,7 +58,7 @@ class _Formatter(logging.Formatter):
         error = line.exc_info and line.exc_info[1]
         body = {"logger": line.name, "at": f"{line.filename}:{line.lineno}"}
         return json.dumps(
-            {**head, "event": "library", **body, **(whereabouts(error) if error else {})}
+            {**head, "event": "library", **body, **(error_location(error) if error else {})}
         )
 
 

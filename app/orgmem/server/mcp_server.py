@@ -13,12 +13,12 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 
+from orgmem.api.phrases import wording
+from orgmem.api.results import AgentMemory
 from orgmem.domain.people import Door
 from orgmem.server.failures import report
 from orgmem.server.logs import structured_logs
-from orgmem.server.phrases import wording
 from orgmem.server.tools import TOOLS, Toolset
-from orgmem.server.wire import AgentMemory
 
 Context = ServerRequestContext[Any]
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from orgmem.domain.base import utc_now
+from orgmem.api.bodies import MAX_CHANGES, Body, ChangeRequest, invalid_input
+from orgmem.api.phrases import phrase
+from orgmem.api.results import MATCHES, AgentMemory
 from orgmem.domain.entries import Kind, Relation, Source, SourceKind
 from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
+from orgmem.domain.records import utc_now
 from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ScopeKind
 from orgmem.server import digests
-from orgmem.server.bodies import MAX_CHANGES, Body, ChangeRequest, invalid_input
 from orgmem.server.digests import Digest
-from orgmem.server.phrases import phrase
-from orgmem.server.wire import MATCHES, AgentMemory
 
 _MAX_MATCHES = 20
 _REVISIONS = 10

@@ -99,7 +99,7 @@ def modal(
     callback_id: str = "",
     subject: str = "",
 ) -> Block:
-    """`subject` comes back as `Visit.subject` on whatever is done in this modal."""
+    """`subject` comes back as `Interaction.subject` on whatever is done in this modal."""
     view = {
         "type": "modal",
         "title": plain(title, 24),

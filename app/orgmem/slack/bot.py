@@ -31,11 +31,11 @@ from orgmem.slack.client import (
 from orgmem.slack.directory import SlackDirectory
 from orgmem.slack.endpoint import Endpoint
 from orgmem.slack.failures import attempt
+from orgmem.slack.interaction import Handler, Interaction
 from orgmem.slack.notices import deliver_notices
 from orgmem.slack.posting import Poster
 from orgmem.slack.socket_mode import SocketMode
 from orgmem.slack.tasks import Tasks
-from orgmem.slack.visit import Handler, Visit
 
 DRAIN_SECONDS = 20
 PATIENCE_SECONDS = 30  # with a Slack that cannot be reached at the start
@@ -90,9 +90,9 @@ class Bot:
         """A Bolt listener that acknowledges, and runs `handle` behind the last resort."""
 
         async def listen(ack: AsyncAck, body: dict[str, Any]) -> None:
-            visit = Visit(self, body)
-            work = self.tasks.start(attempt(handle(visit), visit.tell))
-            await ack(**await visit.acknowledgement(work))
+            interaction = Interaction(self, body)
+            work = self.tasks.start(attempt(handle(interaction), interaction.tell))
+            await ack(**await interaction.acknowledgement(work))
 
         return listen
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import assert_never
 
-from orgmem.domain import wording
 from orgmem.domain.cards import (
     Approval,
     AskedAgain,
     AwaitingApproval,
     Cancelled,
     Card,
-    Caution,
+    CardWarning,
     Outcome,
     Receipt,
     Unchanged,
@@ -37,6 +36,7 @@ from orgmem.slack.blocks import (
 from orgmem.slack.changes import draw_change, previews
 from orgmem.slack.layout import MESSAGE
 from orgmem.slack.text import shorten
+from orgmem.views import wording
 
 _MAX_EDITED = 10
 _MAX_CAUTIONS = 4
@@ -62,26 +62,26 @@ class CardAction(StrEnum):
 
 def draw_card(card: Card, preface: str | None = None, *, proviso: str = "") -> list[Block]:
     """Fits one message, however much is proposed. `proviso` ends the main button's label."""
-    cautions = [
-        block for caution in card.cautions[:_MAX_CAUTIONS] for block in _caution(card, caution)
+    warnings = [
+        block for warning in card.warnings[:_MAX_CAUTIONS] for block in _caution(card, warning)
     ]
-    if hidden := len(card.cautions[_MAX_CAUTIONS:]):
-        cautions.append(paragraph(f"⚠️ …and {hidden:,} more warnings."))
+    if hidden := len(card.warnings[_MAX_CAUTIONS:]):
+        warnings.append(paragraph(f"⚠️ …and {hidden:,} more warnings."))
     top = paragraph(f"{preface}\n" if preface else "", bold(_question(card)))
     approver = _APPROVER.get(card.approval)
     needs = f"approval from {approver}" if approver else "your confirmation"
     small_print = context(*audience(card.where), f"Nothing changes without {needs}")
-    frame = [top, *cautions, small_print, actions(*_buttons(card, proviso, is_whole=False))]
+    frame = [top, *warnings, small_print, actions(*_buttons(card, proviso, is_whole=False))]
     changes, is_whole = previews(card.proposal.changes, MESSAGE.characters - size(frame) - _SPARE)
     buttons = actions(*_buttons(card, proviso, is_whole=is_whole and not hidden))
-    return [top, *changes, *cautions, small_print, buttons]
+    return [top, *changes, *warnings, small_print, buttons]
 
 
 def draw_in_full(card: Card) -> list[Block]:
     """Every character of every change, and every warning. It may take many pages."""
     return [
         context(*audience(card.where)),
-        *(_warning(caution) for caution in card.cautions),
+        *(_warning(warning) for warning in card.warnings),
         *(draw_change(change) for change in card.proposal.changes),
     ]
 
@@ -183,17 +183,17 @@ def _save_for(where: ScopeLabel, proposal: Proposal) -> str:
     return f"Save for {'this channel' if was_asked_there else where.name}"
 
 
-def _caution(card: Card, caution: Caution) -> Iterator[Block]:
-    yield _warning(caution, limit=500)
-    if caution.update_instead and not card.proposal.submitted:
-        label = f"Update {caution.update_instead} instead"
-        value = f"{card.proposal.id} {caution.key} {caution.update_instead}"
+def _caution(card: Card, warning: CardWarning) -> Iterator[Block]:
+    yield _warning(warning, limit=500)
+    if warning.update_instead and not card.proposal.submitted:
+        label = f"Update {warning.update_instead} instead"
+        value = f"{card.proposal.id} {warning.key} {warning.update_instead}"
         yield actions(button(label, CardAction.UPDATE_INSTEAD, value))
 
 
-def _warning(caution: Caution, limit: int = 3_000) -> Block:
-    detail = [verbatim(shorten(caution.detail, limit))] if caution.detail else []
-    return rich(line("⚠️ ", code(caution.key), f" {shorten(caution.message, limit)}"), *detail)
+def _warning(warning: CardWarning, limit: int = 3_000) -> Block:
+    detail = [verbatim(shorten(warning.detail, limit))] if warning.detail else []
+    return rich(line("⚠️ ", code(warning.key), f" {shorten(warning.message, limit)}"), *detail)
 
 
 def _waiting(waiting: AwaitingApproval) -> list[Block]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from orgmem.domain.entries import MAX_VALUE_BYTES, Action
 from orgmem.domain.proposals import Change
-from orgmem.domain.wording import alterations
 from orgmem.slack.blocks import Block, code, line, paragraph, rich, size, verbatim
 from orgmem.slack.text import length, shorten
+from orgmem.views.wording import alterations
 
 _MAX_SHOWN = 10
 _SHORTEST_PREVIEW = 150

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from orgmem.domain.errors import Error, OutOfMemory
-from orgmem.slack.visit import Visit
+from orgmem.slack.interaction import Interaction
 
 LEASE_SECONDS = 10
 _ANSWERED_SECONDS = 3_600  # Slack's last retry comes after about six minutes
@@ -13,11 +13,11 @@ _POLL_SECONDS = 0.1
 _ANSWERING, _ANSWERED = "answering", "answered"
 
 
-async def once(visit: Visit, answer: Callable[[Visit], Awaitable[None]]) -> None:
+async def once(interaction: Interaction, answer: Callable[[Interaction], Awaitable[None]]) -> None:
     """A second copy waits for the first, and takes over if that one's process dies."""
-    scratch, finished = visit.bot.org.scratch, asyncio.Event()
+    scratch, finished = interaction.bot.org.scratch, asyncio.Event()
     # By message, not by event id: one message can come as several events.
-    name = f"message:{visit.event['channel']}:{visit.event['ts']}"
+    name = f"message:{interaction.event['channel']}:{interaction.event['ts']}"
 
     async def note(state: str, seconds: int) -> None:
         with suppress(Error):  # at worst, a second copy is answered too
@@ -35,9 +35,9 @@ async def once(visit: Visit, answer: Callable[[Visit], Awaitable[None]]) -> None
             if await scratch.get(name) == _ANSWERED:
                 return
             await asyncio.sleep(_POLL_SECONDS)
-    visit.bot.tasks.start(hold())
+    interaction.bot.tasks.start(hold())
     try:
-        await answer(visit)
+        await answer(interaction)
     finally:
         finished.set()
 

@@ -25,7 +25,7 @@ from orgmem.slack.blocks import (
     when,
 )
 from orgmem.slack.controls import asking_first
-from orgmem.slack.visit import Visit
+from orgmem.slack.interaction import Interaction
 
 _WORDS = ("connect", "tokens", "revoke")
 _WRITE = re.compile(r"(?<!\S)[-—–]*(?:write|read-?write|propose)(?!\S)", re.IGNORECASE)
@@ -55,33 +55,33 @@ def is_about_tokens(text: str) -> bool:
     return any(word.lower() in _WORDS for word in text.split()[:1])
 
 
-async def run_command(visit: Visit, text: str) -> None:
+async def run_command(interaction: Interaction, text: str) -> None:
     match text.lower().split():
         case ["tokens"] | ["connect" | "tokens", "list"]:
-            blocks = await _list(visit)
+            blocks = await _list(interaction)
         case ["revoke", token_id] | ["connect" | "tokens", "revoke", token_id]:
-            blocks = await _revoke(visit, token_id.strip("`"))
+            blocks = await _revoke(interaction, token_id.strip("`"))
         case ["connect", "help" | "revoke", *_] | ["tokens" | "revoke", *_]:
             raise InvalidInput(_USAGE)
         case _:
-            blocks = await _issue(visit, " ".join(text.split()[1:]))
-    await visit.whisper(blocks)
+            blocks = await _issue(interaction, " ".join(text.split()[1:]))
+    await interaction.whisper(blocks)
 
 
-async def issue(visit: Visit) -> None:
-    wishes = "write" if visit.value == "write" else ""
+async def issue(interaction: Interaction) -> None:
+    wishes = "write" if interaction.value == "write" else ""
 
     async def build() -> Block:
-        return modal("Connect an agent", await _issue(visit, wishes))
+        return modal("Connect an agent", await _issue(interaction, wishes))
 
-    if visit.view:
-        await visit.open_modal(build())
+    if interaction.view:
+        await interaction.open_modal(build())
     else:  # beside the message that was clicked, whose token is still good
-        await visit.whisper(await _issue(visit, wishes))
+        await interaction.whisper(await _issue(interaction, wishes))
 
 
-async def revoke(visit: Visit) -> None:
-    await visit.replace(await _revoke(visit, visit.value))
+async def revoke(interaction: Interaction) -> None:
+    await interaction.replace(await _revoke(interaction, interaction.value))
 
 
 async def own_tokens_first(session: Session) -> list[Token]:
@@ -101,17 +101,17 @@ def connect_button(*, can_propose: bool) -> Block:
     return button(label, f"{TokenAction.ISSUE}:{value}", value)
 
 
-async def _issue(visit: Visit, wishes: str) -> list[Block]:
+async def _issue(interaction: Interaction, wishes: str) -> list[Block]:
     days = _DAYS.search(wishes)
     label, wants_to_write = _WRITE.subn("", _DAYS.sub("", wishes))
-    session = await visit.session()
+    session = await interaction.session()
     standing = (await session.read.label()).standing_approval if wants_to_write else None
     issued = await session.tokens.issue(
         label.strip() or "agent",
         can_propose=bool(wants_to_write),
         days=int(days[1]) if days else DEFAULT_DAYS,
     )
-    token, url = issued.token, visit.bot.org.settings.public_url
+    token, url = issued.token, interaction.bot.org.settings.public_url
     more_access = [] if token.can_propose else [connect_button(can_propose=True)]
     return [
         # A notification repeats the start of a message, so the secret comes well after it.
@@ -140,8 +140,8 @@ def _set_up(url: str, secret: str) -> Iterator[Block]:
     yield verbatim(secret)
 
 
-async def _list(visit: Visit) -> list[Block]:
-    tokens = await own_tokens_first(await visit.session())
+async def _list(interaction: Interaction) -> list[Block]:
+    tokens = await own_tokens_first(await interaction.session())
     hidden = len(tokens[_MAX_LISTED:])
     return [
         paragraph(bold("Agents' tokens") if tokens else "You have no tokens."),
@@ -150,8 +150,8 @@ async def _list(visit: Visit) -> list[Block]:
     ]
 
 
-async def _revoke(visit: Visit, token_id: str) -> list[Block]:
-    await (await visit.session()).tokens.revoke(token_id)
+async def _revoke(interaction: Interaction, token_id: str) -> list[Block]:
+    await (await interaction.session()).tokens.revoke(token_id)
     return [paragraph(f"✅ Token {token_id} is revoked. Its agent's next request is refused.")]
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from orgmem.domain.people import Channel, Person, Standing
+from orgmem.domain.people import Channel, Person, Role
 from orgmem.slack.client import SlackClient, SlackFailed, Workspace
 from orgmem.slack.lookups import Lookups
 
 TRUSTED_SECONDS = 60
 # A channel shared within a company's Grid counts too: we cannot list other workspaces' guests.
 _SHARED_FLAGS = ("is_ext_shared", "is_pending_ext_shared", "is_org_shared", "is_shared")
-_NOT_OURS = (Standing.GUEST, Standing.OUTSIDER)
+_NOT_OURS = (Role.GUEST, Role.OUTSIDER)
 _MAX_ASKED_ABOUT = 20
 
 
@@ -83,8 +83,8 @@ class SlackDirectory:
         # Whoever is in a channel and not on the list is an outsider, unless Slack says otherwise.
         unlisted = self._known_ids - people.keys() - {self._workspace.bot_user_id}
         asked_about = await asyncio.gather(*map(self._user, sorted(unlisted)[:_MAX_ASKED_ABOUT]))
-        unlisted -= {p.id for p in map(self._to_person, asked_about) if p.standing not in _NOT_OURS}
-        guests = {person.id for person in people.values() if person.standing in _NOT_OURS}
+        unlisted -= {p.id for p in map(self._to_person, asked_about) if p.role not in _NOT_OURS}
+        guests = {person.id for person in people.values() if person.role in _NOT_OURS}
         return _Roster(people, frozenset(guests | unlisted))
 
     async def _user(self, person_id: str) -> Mapping[str, Any]:
@@ -120,21 +120,21 @@ class SlackDirectory:
         standing = self._standing(user, is_here=is_here)
         return Person(user["id"], name or user.get("name") or user["id"], standing)
 
-    def _standing(self, user: Mapping[str, Any], *, is_here: bool) -> Standing:
+    def _standing(self, user: Mapping[str, Any], *, is_here: bool) -> Role:
         grid, company = user.get("enterprise_user") or {}, self._workspace.enterprise_id
         is_in_company = company is not None and grid.get("enterprise_id") == company
         if user.get("deleted"):
-            return Standing.DEACTIVATED
+            return Role.DEACTIVATED
         if user.get("is_bot") or user["id"] == "USLACKBOT":
-            return Standing.BOT
+            return Role.BOT
         if user.get("is_stranger") or not (is_here or is_in_company):
-            return Standing.OUTSIDER
+            return Role.OUTSIDER
         if user.get("is_restricted") or user.get("is_ultra_restricted"):
-            return Standing.GUEST
+            return Role.GUEST
         # Being an admin of another workspace counts for nothing here.
         roles = user if is_here else grid
         is_admin = any(roles.get(flag) for flag in ("is_admin", "is_owner", "is_primary_owner"))
-        return Standing.ADMIN if is_admin else Standing.MEMBER
+        return Role.ADMIN if is_admin else Role.MEMBER
 
 
 async def _all_members(list_page: Callable[..., Awaitable[AsyncSlackResponse]]) -> list[Any]:

@@ -15,46 +15,51 @@ from orgmem.slack.blocks import Block, context, divider, field, modal, text_box,
 from orgmem.slack.cards import CardAction, audience, draw_in_full, is_editable
 from orgmem.slack.controls import Paged, entered
 from orgmem.slack.editor import edited_value, value_editor, with_another_box
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.settling import show_edited
-from orgmem.slack.visit import Visit
 
 EDIT_FORM = "edit_card"
 
 
-async def open_editor(visit: Visit) -> None:
+async def open_editor(interaction: Interaction) -> None:
     async def build() -> Block:
-        card = await open_card(visit, visit.value)
+        card = await open_card(interaction, interaction.value)
         forms = starmap(change_form, enumerate(card.proposal.changes))
         blocks = [*chain.from_iterable(forms), context(*audience(card.where))]
-        return modal("Edit", blocks, submit="Review", callback_id=EDIT_FORM, subject=visit.value)
+        return modal(
+            "Edit", blocks, submit="Review", callback_id=EDIT_FORM, subject=interaction.value
+        )
 
-    await visit.open_modal(build())
-
-
-async def submit_edit(visit: Visit) -> None:
-    card = await open_card(visit, visit.subject)
-    requests = [as_edited(visit, *numbered) for numbered in enumerate(card.proposal.changes)]
-    visit.error_field = None
-    await show_edited(visit, await (await visit.session()).proposals.edit(visit.subject, requests))
+    await interaction.open_modal(build())
 
 
-async def add_box(visit: Visit) -> None:
-    blocks = with_another_box(visit.view["blocks"], visit.value)
-    await visit.show_modal(with_blocks(visit.view, blocks))
+async def submit_edit(interaction: Interaction) -> None:
+    card = await open_card(interaction, interaction.subject)
+    requests = [as_edited(interaction, *numbered) for numbered in enumerate(card.proposal.changes)]
+    interaction.error_field = None
+    await show_edited(
+        interaction,
+        await (await interaction.session()).proposals.edit(interaction.subject, requests),
+    )
 
 
-async def show_in_full(visit: Visit) -> None:
-    await visit.open_modal(_page(visit, visit.value, 0))
+async def add_box(interaction: Interaction) -> None:
+    blocks = with_another_box(interaction.view["blocks"], interaction.value)
+    await interaction.show_modal(with_blocks(interaction.view, blocks))
 
 
-async def turn_page(visit: Visit) -> None:
-    proposal_id, number = visit.value.split()
-    await visit.show_modal(await _page(visit, proposal_id, int(number)))
+async def show_in_full(interaction: Interaction) -> None:
+    await interaction.open_modal(_page(interaction, interaction.value, 0))
 
 
-async def open_card(visit: Visit, proposal_id: str) -> Card:
-    match await (await visit.session()).proposals.get(proposal_id):
+async def turn_page(interaction: Interaction) -> None:
+    proposal_id, number = interaction.value.split()
+    await interaction.show_modal(await _page(interaction, proposal_id, int(number)))
+
+
+async def open_card(interaction: Interaction, proposal_id: str) -> Card:
+    match await (await interaction.session()).proposals.get(proposal_id):
         case (Card() as card) | AwaitingApproval(card=card):
             return card
     raise ProposalGone("That card has already been settled or edited.")
@@ -67,20 +72,22 @@ def change_form(index: int, change: Change) -> Iterator[Block]:
         yield divider()
 
 
-def as_edited(visit: Visit, index: int, change: Change) -> Request:
+def as_edited(interaction: Interaction, index: int, change: Change) -> Request:
     request = request_behind(change)
     if not isinstance(request, Save):
         return request
-    key = entered(visit.view, f"key{index}", change.key)
-    value = edited_value(visit.view, change.after.value, f"value{index}")
-    visit.error_field = f"value{index}"
+    key = entered(interaction.view, f"key{index}", change.key)
+    value = edited_value(interaction.view, change.after.value, f"value{index}")
+    interaction.error_field = f"value{index}"
     check_value(value)
     # For a rename, the box holds the new name; otherwise it says which entry to save.
     renamed = replace(request, rename_to=key) if request.rename_to else replace(request, key=key)
     return replace(renamed, value=value)
 
 
-async def _page(visit: Visit, proposal_id: str, number: int) -> Block:
-    paged = Paged(paginate(draw_in_full(await open_card(visit, proposal_id)), VIEW), 1, number)
+async def _page(interaction: Interaction, proposal_id: str, number: int) -> Block:
+    paged = Paged(
+        paginate(draw_in_full(await open_card(interaction, proposal_id)), VIEW), 1, number
+    )
     footer = paged.footer(CardAction.TURN_PAGE, lambda target: f"{proposal_id} {target}")
     return modal("The exact change", [*paged.items[0], *footer])

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from orgmem.domain.errors import Error
-from orgmem.telemetry import record, whereabouts
+from orgmem.telemetry import error_location, record
 
 _UNEXPECTED = "Something went wrong on my side. If you were changing an entry, check it first."
 _STOPPING = "I am restarting and could not finish that. Please try again in a moment."
@@ -26,7 +26,7 @@ async def attempt(work: Awaitable[object], tell: Tell | None = None) -> bool:
         record(event, code=error.code, reason=getattr(error, "reason", ""))
         problem = str(error)
     except Exception as error:  # noqa: BLE001
-        record("slack_crash", **whereabouts(error))
+        record("slack_crash", **error_location(error))
         problem = _UNEXPECTED
     else:
         return True

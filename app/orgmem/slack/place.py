@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from orgmem.domain.base import Record
+from orgmem.domain.records import Record
 from orgmem.slack.blocks import Block
 
 _SEPARATOR = " :: "
 _PRIVATE = "private."
 
 
-class Place(Record):
+class ReplyTarget(Record):
     """App Home is the place with no channel."""
 
     channel_id: str | None = None

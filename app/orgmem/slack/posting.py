@@ -11,7 +11,7 @@ from slack_sdk.webhook.async_client import AsyncWebhookClient
 from orgmem.slack.blocks import Block, readable
 from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
 from orgmem.slack.layout import paginate
-from orgmem.slack.place import Place, marked_private
+from orgmem.slack.place import ReplyTarget, marked_private
 from orgmem.slack.text import defuse, escape, shorten, split
 from orgmem.telemetry import record
 
@@ -84,7 +84,7 @@ class Poster:
 
         await _send_all(send, blocks, is_private=True)
 
-    async def upload(self, user_id: str, name: str, content: bytes, asked_in: Place) -> None:
+    async def upload(self, user_id: str, name: str, content: bytes, asked_in: ReplyTarget) -> None:
         """Hands a file to one person, in their conversation with the bot."""
         channel_id = await self._dm_id(user_id)
         thread_ts = asked_in.thread_ts if asked_in.channel_id == channel_id else None

@@ -19,7 +19,6 @@ from orgmem.assistant.replies import (
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.entries import Entry, SourceKind, Stamp
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.domain.wording import traits
 from orgmem.slack.blocks import (
     Block,
     actions,
@@ -36,6 +35,7 @@ from orgmem.slack.blocks import (
 from orgmem.slack.cards import draw_outcome
 from orgmem.slack.layout import markdown
 from orgmem.slack.text import shorten, split
+from orgmem.views.wording import traits
 
 _ROWS_IN_A_BLOCK = 10
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from redis import exceptions
 
-from orgmem.domain.base import new_id
+from orgmem.domain.records import new_id
 from orgmem.store.connection import Connection
 from orgmem.store.keyspace import Keyspace
 from orgmem.store.servers import Client

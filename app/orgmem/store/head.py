@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from orgmem.domain.format import FORMAT, check_format
+from orgmem.domain.records import FORMAT, check_format
 from orgmem.domain.scopes import ORG, Scope, ScopeSettings
 from orgmem.domain.snapshots import ScopeState
 from orgmem.store.connection import Connection

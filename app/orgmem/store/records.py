@@ -4,8 +4,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from orgmem.domain.base import Record
 from orgmem.domain.errors import Unreachable
+from orgmem.domain.records import Record
 
 R = TypeVar("R", bound=Record)
 

@@ -2,7 +2,7 @@
 
 import time
 
-from orgmem.domain.base import new_id
+from orgmem.domain.records import new_id
 from orgmem.store.connection import Connection
 from orgmem.store.keyspace import Keyspace
 

@@ -8,10 +8,9 @@ from datetime import timedelta
 from pydantic_core import to_json
 
 from orgmem.domain.audit import AuditRecord
-from orgmem.domain.base import new_id
 from orgmem.domain.entries import Entry
-from orgmem.domain.format import FORMAT
 from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal, Settlement
+from orgmem.domain.records import FORMAT, new_id
 from orgmem.domain.scopes import Scope, ScopeSettings
 from orgmem.domain.snapshots import ScopeState
 from orgmem.domain.tokens import Token

@@ -103,7 +103,7 @@ async def isolate(
     At first the model is allowed and tools are not. Later, what you leave out stays as it is.
     """
     async with _changing(settings, project) as (admin, scope):
-        now = (await admin.powers(scope)).settings
+        now = (await admin.permissions(scope)).settings
         await admin.set_isolation(
             scope,
             state is Switch.ON,
@@ -156,7 +156,10 @@ async def _changing(
 
 async def _show(session: Session, as_json: bool = False) -> None:
     scope = session.place.project or ORG
-    where, settings = await session.read.label(scope), (await session.admin.powers(scope)).settings
+    where, settings = (
+        await session.read.label(scope),
+        (await session.admin.permissions(scope)).settings,
+    )
     if as_json:
         records.show_json({"scope": scope, **settings.model_dump(mode="json")})
     else:

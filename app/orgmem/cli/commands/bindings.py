@@ -6,10 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from orgmem import guard
+from orgmem.api.profiles import Binding, bindings_in, repository_here
 from orgmem.cli import records
-from orgmem.cli.config import Binding, bindings_in
 from orgmem.cli.options import AsJson
-from orgmem.cli.repositories import repository_here
 from orgmem.cli.targets import Target
 from orgmem.cli.terminal import UsageError, dim, green, show, tell, yellow
 from orgmem.domain.errors import Error, NotStored

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from orgmem.api.results import MAX_PAGE
 from orgmem.cli import records
 from orgmem.cli.drawing.changes import draw_audit, draw_history
 from orgmem.cli.options import AsJson, Key, Limit, past_days
@@ -13,7 +14,6 @@ from orgmem.cli.terminal import UsageError, dim, show, tell
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.entries import Entry
 from orgmem.memory.history import AuditFilter
-from orgmem.server.wire import MAX_PAGE
 
 _SCREENFUL = 50
 

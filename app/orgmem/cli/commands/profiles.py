@@ -8,15 +8,15 @@ from urllib.parse import urlsplit
 
 from typer import Argument, Option
 
+from orgmem.api.client import server_url
+from orgmem.api.profiles import Profile, bindings_in, profiles_in
 from orgmem.cli import records
-from orgmem.cli.config import Profile, bindings_in, profiles_in
 from orgmem.cli.drawing.layout import counted, dotted, table
 from orgmem.cli.keyboard import read_bytes
 from orgmem.cli.options import AsJson
 from orgmem.cli.terminal import UsageError, dim, green, key_style, show, tell, yellow
 from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.tokens import TOKEN_PREFIX
-from orgmem.server.client import server_url
 from orgmem.settings import Settings
 
 _NAME = re.compile(r"[\w.:-]{1,100}")

@@ -15,10 +15,10 @@ from orgmem.cli.targets import operator
 from orgmem.cli.terminal import Span, complain, dim, is_attended, key_style, show, tell
 from orgmem.domain.cards import AwaitingApproval, Cancelled, Card, Outcome, Receipt, Unchanged
 from orgmem.domain.errors import Error
-from orgmem.domain.wording import verb
 from orgmem.memory.proposals import MAX_LISTED
 from orgmem.memory.session import Session
 from orgmem.settings import Settings
+from orgmem.views.wording import verb
 
 ProposalId = Annotated[str, Argument(metavar="ID", help="As orgmem proposals lists it.")]
 

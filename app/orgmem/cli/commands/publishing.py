@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from orgmem.api.results import AgentMemory, ProposalStatus, State
 from orgmem.cli import records
 from orgmem.cli.changing import report_status
 from orgmem.cli.drawing.layout import dotted, quoted
@@ -16,7 +17,6 @@ from orgmem.cli.terminal import UsageError, bold, dim, key_style, show
 from orgmem.domain.errors import Error, Misconfigured, NotStored, RevisionConflict
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, ScopeKind
-from orgmem.server.wire import AgentMemory, ProposalStatus, State
 from orgmem.settings import Settings
 
 

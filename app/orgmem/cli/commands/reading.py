@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from orgmem.api.results import MAX_PAGE, AgentMemory, Listing, Match, Related, ScopeResult
 from orgmem.cli import records
 from orgmem.cli.drawing.entries import draw_entries, draw_entry, draw_listing, review_warning
 from orgmem.cli.drawing.layout import dotted, quoted
@@ -14,7 +15,6 @@ from orgmem.cli.targets import Target, Where
 from orgmem.cli.terminal import Line, complain, dim, show, show_exactly, tell, yellow
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
-from orgmem.server.wire import MAX_PAGE, AgentMemory, Listing, Match, Related, ScopeResult
 
 Held = tuple[ScopeLabel, Match]
 

@@ -36,8 +36,8 @@ async def mcp(target: Target) -> None:
         async with server.connect(project) as remote:
             await serve_stdio(remote, may_choose_project=not (project or target.bound))
     else:
+        from orgmem.api.local import LocalMemory
         from orgmem.memory.org import Org
-        from orgmem.server.local import LocalMemory
 
         async with Org(target.settings) as org:
             await serve_stdio(LocalMemory(org.local_agent(), target.settings.org, project))

@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Option
 
 from orgmem import guard
+from orgmem.api.profiles import Profile, profiles_in
 from orgmem.assistant.service import Assistant
 from orgmem.cli import records
-from orgmem.cli.config import Profile, profiles_in
 from orgmem.cli.options import AsJson
 from orgmem.cli.terminal import UsageError, bold, dim, green, red, show
 from orgmem.domain.errors import Error

@@ -12,7 +12,7 @@ from orgmem.cli.keyboard import check_can_confirm, require_yes
 from orgmem.cli.options import AsJson, Consent, ExpectRevision, Key
 from orgmem.cli.targets import Where
 from orgmem.cli.terminal import UsageError, dim, green, show, tell
-from orgmem.domain.base import utc_now
+from orgmem.domain.records import utc_now
 from orgmem.domain.requests import still_true
 from orgmem.domain.scopes import ORG
 

@@ -10,9 +10,9 @@ from orgmem.cli.keyboard import MAX_LINE_BYTES, check_can_confirm, read_bytes
 from orgmem.cli.options import Consent, ExpectRevision, Key, review_date
 from orgmem.cli.targets import Where
 from orgmem.cli.terminal import UsageError
-from orgmem.domain.base import utc_now
 from orgmem.domain.entries import MAX_VALUE_BYTES, Kind, Relation, Source, SourceKind
 from orgmem.domain.errors import InvalidInput, ValueTooLarge
+from orgmem.domain.records import utc_now
 from orgmem.domain.requests import Delete, LinkTo, Restore, Save
 
 Other = Annotated[str, Argument(metavar="OTHER", help="Another entry of the same scope.")]

@@ -12,14 +12,14 @@ from orgmem.domain.cards import (
     AwaitingApproval,
     Cancelled,
     Card,
-    Caution,
+    CardWarning,
     Outcome,
     Receipt,
     Unchanged,
 )
 from orgmem.domain.people import ActorKind
 from orgmem.domain.proposals import Change
-from orgmem.domain.wording import preposition, question, verb
+from orgmem.views.wording import preposition, question, verb
 
 _FRAME = "36"
 _MOST_NAMED = 5
@@ -27,18 +27,18 @@ _MOST_NAMED = 5
 
 def draw_card(card: Card) -> Iterator[Line]:
     body = [line for change in card.proposal.changes for line in ("", *draw_change(change))]
-    if card.cautions:
-        body += "", *draw_cautions(card.cautions)
+    if card.warnings:
+        body += "", *draw_warnings(card.warnings)
     yield Span("╭ ", _FRAME), bold(question(card))
     yield from indented([*body, ""], Span("│ ", _FRAME))
     yield Span("╰ ", _FRAME), dim(_small_print(card))
 
 
-def draw_cautions(cautions: Iterable[Caution]) -> Iterator[Line]:
-    for caution in cautions:
-        yield from draw_warning(f"{caution.key}: {caution.message}")
-        if caution.detail:
-            yield from indented(caution.detail.split("\n"))
+def draw_warnings(warnings: Iterable[CardWarning]) -> Iterator[Line]:
+    for warning in warnings:
+        yield from draw_warning(f"{warning.key}: {warning.message}")
+        if warning.detail:
+            yield from indented(warning.detail.split("\n"))
 
 
 def draw_warning(message: str) -> Iterator[Line]:

@@ -11,7 +11,7 @@ from orgmem.domain.audit import AuditLine
 from orgmem.domain.entries import Action, Content, Entry
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.domain.wording import alterations
+from orgmem.views.wording import alterations
 
 _MOST_COMPARED = 500  # lines; comparing takes time that grows with their square
 _REMOVED, _ADDED, _KEPT = red("- "), green("+ "), Span("  ")

@@ -13,10 +13,10 @@ from orgmem.cli.drawing.layout import (
     width_of,
 )
 from orgmem.cli.terminal import Line, Span, bold, dim, green, key_style, yellow
-from orgmem.domain.base import utc_now
 from orgmem.domain.entries import Entry, Source
+from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.domain.wording import traits
+from orgmem.views.wording import traits
 
 _ROOM_FOR_AN_ADDRESS = 44
 

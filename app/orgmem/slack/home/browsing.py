@@ -9,46 +9,52 @@ from orgmem.slack.blocks import Block, modal, paragraph
 from orgmem.slack.home.entries import MAX_QUERY_CHARS
 from orgmem.slack.home.position import Position, Tab
 from orgmem.slack.home.publishing import publish
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.replying import send_export
 from orgmem.slack.text import head
-from orgmem.slack.visit import Visit
 
 
-async def open_home(visit: Visit) -> None:
-    if visit.event.get("tab") == "home":  # opening the conversation raises the same event
-        await publish(visit, Position())
+async def open_home(interaction: Interaction) -> None:
+    if interaction.event.get("tab") == "home":  # opening the conversation raises the same event
+        await publish(interaction, Position())
 
 
-async def go(visit: Visit) -> None:
-    await publish(visit, Position.parse(visit.value))
+async def go(interaction: Interaction) -> None:
+    await publish(interaction, Position.parse(interaction.value))
 
 
-async def switch_scope(visit: Visit) -> None:
-    channel_id = visit.action.get("selected_conversation")
-    scope = Scope.project(channel_id) if channel_id else Scope(visit.value)
-    await publish(visit, Position(scope=scope, tab=_here(visit).tab))
+async def switch_scope(interaction: Interaction) -> None:
+    channel_id = interaction.action.get("selected_conversation")
+    scope = Scope.project(channel_id) if channel_id else Scope(interaction.value)
+    await publish(interaction, Position(scope=scope, tab=_here(interaction).tab))
 
 
-async def search(visit: Visit) -> None:
-    everything, query = _here(visit).at_tab(Tab.ENTRIES), head(visit.value.strip(), MAX_QUERY_CHARS)
+async def search(interaction: Interaction) -> None:
+    everything, query = (
+        _here(interaction).at_tab(Tab.ENTRIES),
+        head(interaction.value.strip(), MAX_QUERY_CHARS),
+    )
     # The page repeats the query, so a pasted secret must not become one.
-    if advice := (await asyncio.to_thread(guard.redact, visit.value)).advice:
-        await publish(visit, everything, advice)
+    if advice := (await asyncio.to_thread(guard.redact, interaction.value)).advice:
+        await publish(interaction, everything, advice)
     else:
-        await publish(visit, everything.but(query=query))
+        await publish(interaction, everything.but(query=query))
 
 
-async def filter_audit(visit: Visit) -> None:
-    await publish(visit, _here(visit).at_tab(Tab.AUDIT).but(person=visit.action["selected_user"]))
+async def filter_audit(interaction: Interaction) -> None:
+    await publish(
+        interaction,
+        _here(interaction).at_tab(Tab.AUDIT).but(person=interaction.action["selected_user"]),
+    )
 
 
-async def export(visit: Visit) -> None:
+async def export(interaction: Interaction) -> None:
     async def send() -> Block:
-        await send_export(visit, _here(visit).scope, ExportFormat(visit.value))
+        await send_export(interaction, _here(interaction).scope, ExportFormat(interaction.value))
         return modal("Export", [paragraph("The file is in your messages with me.")])
 
-    await visit.open_modal(send())
+    await interaction.open_modal(send())
 
 
-def _here(visit: Visit) -> Position:
-    return Position.parse(visit.place.home)
+def _here(interaction: Interaction) -> Position:
+    return Position.parse(interaction.place.home)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from orgmem.assistant.replies import preview
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import ScopeKind
-from orgmem.domain.wording import traits
 from orgmem.slack.blocks import (
     Block,
     actions,
@@ -26,6 +25,7 @@ from orgmem.slack.home.page import Page, go
 from orgmem.slack.home.pending import draw_newest
 from orgmem.slack.home.position import HomeAction, Tab, Target
 from orgmem.slack.replies import stamped
+from orgmem.views.wording import traits
 
 MAX_QUERY_CHARS = 100
 _PER_PAGE = 10
@@ -95,7 +95,7 @@ def _search_box(query: str) -> Block:
 
 
 def _way_to_add(page: Page) -> Block:
-    if not page.powers.propose:
+    if not page.permissions.propose:
         return context(f"Only admins can change {page.view.where.name}.")
     return actions(button("Add an entry", HomeAction.ADD, page.at.scope))
 
@@ -124,6 +124,6 @@ def _welcome(page: Page) -> list[Block]:
     return [
         row("👋 Welcome. Nothing is stored here yet.", _WHAT_BELONGS[page.at.scope.kind]),
         _way_to_add(page),
-        *([ways] if page.powers.propose else []),
+        *([ways] if page.permissions.propose else []),
         context("A person confirms each entry", "Secrets are refused", "Every change is audited"),
     ]

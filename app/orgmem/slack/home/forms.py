@@ -14,7 +14,7 @@ from orgmem.slack.editor import edited_value, value_editor
 from orgmem.slack.home.changing import offer
 from orgmem.slack.home.modals import revision_of
 from orgmem.slack.home.position import HomeAction, Target
-from orgmem.slack.visit import Visit
+from orgmem.slack.interaction import Interaction
 
 _KINDS = {
     Kind.FACT: "Fact",
@@ -25,56 +25,63 @@ _KINDS = {
 _RELATIONS = {Relation.RELATED: "is related to", Relation.SUPERSEDES: "supersedes"}
 
 
-async def add_form(visit: Visit) -> Block:
+async def add_form(interaction: Interaction) -> Block:
     blocks = [_key_field("Key"), *_content_fields(Content(key="", value=""))]
-    return await _form(visit, "Add an entry", HomeAction.ADD, Scope(visit.value), blocks)
+    return await _form(
+        interaction, "Add an entry", HomeAction.ADD, Scope(interaction.value), blocks
+    )
 
 
-async def submit_add(visit: Visit) -> None:
-    key, kind = entered(visit.view, "key"), Kind(entered(visit.view, "kind") or Kind.FACT)
+async def submit_add(interaction: Interaction) -> None:
+    key, kind = (
+        entered(interaction.view, "key"),
+        Kind(entered(interaction.view, "kind") or Kind.FACT),
+    )
     to_key(key)  # so that a bad key is reported at its own field
-    visit.error_field = "value"
+    interaction.error_field = "value"
     # If the key turns out to be in use, what was left at its default must not alter that entry.
     kind_chosen = None if kind is Kind.FACT else kind
-    request = Save(key, edited_value(visit.view), kind_chosen, review_on=_review_date(visit))
-    await offer(visit, request, Scope(visit.subject))
+    request = Save(
+        key, edited_value(interaction.view), kind_chosen, review_on=_review_date(interaction)
+    )
+    await offer(interaction, request, Scope(interaction.subject))
 
 
-async def edit_form(visit: Visit) -> Block:
-    scope, key, _ = Target.parse(visit.value)
-    entry = await (await visit.session()).read.get(key, scope)
+async def edit_form(interaction: Interaction) -> Block:
+    scope, key, _ = Target.parse(interaction.value)
+    entry = await (await interaction.session()).read.get(key, scope)
     blocks = [paragraph(code(entry.key)), *_content_fields(entry)]
-    return await _form(visit, "Edit", HomeAction.EDIT, scope, blocks, Target.of(entry))
+    return await _form(interaction, "Edit", HomeAction.EDIT, scope, blocks, Target.of(entry))
 
 
-async def submit_edit(visit: Visit) -> None:
-    opened = await revision_of(await visit.session(), Target.parse(visit.subject))
-    value = edited_value(visit.view, opened.value)
+async def submit_edit(interaction: Interaction) -> None:
+    opened = await revision_of(await interaction.session(), Target.parse(interaction.subject))
+    value = edited_value(interaction.view, opened.value)
     request = Save(
         opened.key,
         None if value == opened.value else value,
-        Kind(entered(visit.view, "kind") or opened.kind),
-        review_on=_review_date(visit, opened.review_on) or "never",
+        Kind(entered(interaction.view, "kind") or opened.kind),
+        review_on=_review_date(interaction, opened.review_on) or "never",
         expect_revision=opened.revision,
     )
-    await offer(visit, request, opened.scope)
+    await offer(interaction, request, opened.scope)
 
 
-async def rename_form(visit: Visit) -> Block:
-    scope, key, _ = Target.parse(visit.value)
+async def rename_form(interaction: Interaction) -> Block:
+    scope, key, _ = Target.parse(interaction.value)
     blocks = [_key_field("New key", key), context("The entry keeps its history and its links.")]
-    return await _form(visit, "Rename", HomeAction.RENAME, scope, blocks)
+    return await _form(interaction, "Rename", HomeAction.RENAME, scope, blocks)
 
 
-async def submit_rename(visit: Visit) -> None:
-    scope, key, revision = Target.parse(visit.subject)
-    request = Save(key, rename_to=entered(visit.view, "key"), expect_revision=revision)
-    await offer(visit, request, scope)
+async def submit_rename(interaction: Interaction) -> None:
+    scope, key, revision = Target.parse(interaction.subject)
+    request = Save(key, rename_to=entered(interaction.view, "key"), expect_revision=revision)
+    await offer(interaction, request, scope)
 
 
-async def link_form(visit: Visit) -> Block:
-    scope, key, _ = Target.parse(visit.value)
-    entries = (await (await visit.session()).read.view(scope)).entries
+async def link_form(interaction: Interaction) -> Block:
+    scope, key, _ = Target.parse(interaction.value)
+    entries = (await (await interaction.session()).read.view(scope)).entries
     others = [option(entry.key, entry.key) for entry in entries if entry.key != key]
     relations = [option(words, relation) for relation, words in _RELATIONS.items()]
     blocks = [
@@ -83,20 +90,21 @@ async def link_form(visit: Visit) -> Block:
         if 0 < len(others) <= MAX_OPTIONS
         else _key_field("This entry"),
     ]
-    return await _form(visit, "Link", HomeAction.LINK, scope, blocks)
+    return await _form(interaction, "Link", HomeAction.LINK, scope, blocks)
 
 
-async def submit_link(visit: Visit) -> None:
-    scope, key, revision = Target.parse(visit.subject)
+async def submit_link(interaction: Interaction) -> None:
+    scope, key, revision = Target.parse(interaction.subject)
     link = LinkTo(
-        entered(visit.view, "key"), Relation(entered(visit.view, "relation", Relation.RELATED))
+        entered(interaction.view, "key"),
+        Relation(entered(interaction.view, "relation", Relation.RELATED)),
     )
-    visit.error_field = "key"
-    await offer(visit, Save(key, link=(link,), expect_revision=revision), scope)
+    interaction.error_field = "key"
+    await offer(interaction, Save(key, link=(link,), expect_revision=revision), scope)
 
 
 async def _form(
-    visit: Visit,
+    interaction: Interaction,
     title: str,
     action: HomeAction,
     scope: Scope,
@@ -104,9 +112,9 @@ async def _form(
     opened: Target | None = None,
 ) -> Block:
     """Its submission is about `opened`, or else about what the button was."""
-    where = await (await visit.session()).read.label(scope)
+    where = await (await interaction.session()).read.label(scope)
     blocks = [*blocks, context(f"In {where.name}", *audience(where))]
-    subject = str(opened or visit.value)
+    subject = str(opened or interaction.value)
     return modal(title, blocks, submit="Review", callback_id=action, subject=subject)
 
 
@@ -128,6 +136,6 @@ def _content_fields(content: Content) -> list[Block]:
     ]
 
 
-def _review_date(visit: Visit, initial: date | None = None) -> date | None:
-    picked = entered(visit.view, "review_on", str(initial or ""))
+def _review_date(interaction: Interaction, initial: date | None = None) -> date | None:
+    picked = entered(interaction.view, "review_on", str(initial or ""))
     return date.fromisoformat(picked) if picked else None

@@ -32,13 +32,13 @@ async def draw_frame(page: Page) -> list[Block]:
     summary = context(
         f"{_meter(view)}  {view.usage}",
         f"Visible to {where.readers}",
-        "Isolated" if page.powers.settings.isolated else None,
+        "Isolated" if page.permissions.settings.isolated else None,
     )
     standing = where.standing_approval
     return [
         header(_title(where)),
         summary,
-        *([paragraph("⚡ ", bold("Standing approval: "), standing)] if standing else []),
+        *([paragraph("⚡ ", bold("Role approval: "), standing)] if standing else []),
         actions(await _scope_menu(page), _channel_picker(), _export_menu()),
         actions(*_tabs(page)),
         divider(),
@@ -57,7 +57,7 @@ def _meter(view: ScopeView) -> str:
 async def _scope_menu(page: Page) -> Block:
     session = page.session
     labels = [await session.read.label(ORG)]
-    if (await session.admin.powers(ORG)).settings.personal_memory:
+    if (await session.admin.permissions(ORG)).settings.personal_memory:
         labels.append(await session.read.label(session.personal_scope))
     labels += [*await session.projects.visible(limit=_LISTED_PROJECTS), page.view.where]
     options = {label.scope: option(_title(label), label.scope) for label in labels}

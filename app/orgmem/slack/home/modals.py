@@ -7,24 +7,24 @@ from orgmem.domain.scopes import Scope
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import Block
 from orgmem.slack.home.position import Target
-from orgmem.slack.visit import Handler, Visit
+from orgmem.slack.interaction import Handler, Interaction
 
 
-def showing(build: Callable[[Visit], Awaitable[Block]]) -> Handler:
+def showing(build: Callable[[Interaction], Awaitable[Block]]) -> Handler:
     """A handler that shows a modal. Each takes the last one's place, as Slack stacks only three."""
 
-    async def show(visit: Visit) -> None:
-        if visit.view.get("type") == "modal":
-            await visit.show_modal(await build(visit))
+    async def show(interaction: Interaction) -> None:
+        if interaction.view.get("type") == "modal":
+            await interaction.show_modal(await build(interaction))
         else:
-            await visit.open_modal(build(visit))
+            await interaction.open_modal(build(interaction))
 
     return show
 
 
-async def session_in(visit: Visit, scope: Scope) -> Session:
+async def session_in(interaction: Interaction, scope: Scope) -> Session:
     """What is written on a project's page comes from that project, so its isolation holds."""
-    session = await visit.session()
+    session = await interaction.session()
     return await session.in_project(scope) if scope.is_channel else session
 
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 from orgmem.domain.cards import Card
 from orgmem.domain.people import Directory
 from orgmem.domain.snapshots import ScopeView
-from orgmem.memory.admin import Powers
+from orgmem.memory.admin import Permissions
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import Block, button
 from orgmem.slack.controls import Item, Paged
 from orgmem.slack.home.position import HomeAction, Position
-from orgmem.slack.visit import Visit
+from orgmem.slack.interaction import Interaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,19 +21,22 @@ class Page:
     directory: Directory
     at: Position
     view: ScopeView
-    powers: Powers
+    permissions: Permissions
     pending: Sequence[Card]  # of every scope
 
     @classmethod
-    async def load(cls, visit: Visit, at: Position) -> Self:
-        session = await visit.session()
-        view, powers = await session.read.view(at.scope), await session.admin.powers(at.scope)
+    async def load(cls, interaction: Interaction, at: Position) -> Self:
+        session = await interaction.session()
+        view, permissions = (
+            await session.read.view(at.scope),
+            await session.admin.permissions(at.scope),
+        )
         pending = await session.proposals.pending()
-        return cls(session, visit.bot.directory, at, view, powers, pending)
+        return cls(session, interaction.bot.directory, at, view, permissions, pending)
 
     @property
     def has_settings(self) -> bool:
-        return self.powers.administer or self.powers.isolate or self.powers.open
+        return self.permissions.administer or self.permissions.isolate or self.permissions.open
 
     def part_of(self, items: Sequence[Item], size: int) -> Paged[Item]:
         return Paged(items, size, self.at.page)

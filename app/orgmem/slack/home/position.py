@@ -4,8 +4,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlencode
 
-from orgmem.domain.base import Record
 from orgmem.domain.entries import Entry
+from orgmem.domain.records import Record
 from orgmem.domain.scopes import ORG, Scope
 
 

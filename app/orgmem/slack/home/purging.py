@@ -13,12 +13,12 @@ from orgmem.slack.blocks import (
     rich,
 )
 from orgmem.slack.home.position import HomeAction, Target
-from orgmem.slack.visit import Visit
+from orgmem.slack.interaction import Interaction
 
 
-async def purge_modal(visit: Visit) -> Block:
-    scope, key, revisions = Target.parse(visit.value)
-    where = await (await visit.session()).read.label(scope)
+async def purge_modal(interaction: Interaction) -> Block:
+    scope, key, revisions = Target.parse(interaction.value)
+    where = await (await interaction.session()).read.label(scope)
     blocks = [
         paragraph(bold("Purge "), code(key), bold(f" from {where.name}?")),
         paragraph(
@@ -27,17 +27,17 @@ async def purge_modal(visit: Visit) -> Block:
             bold("It cannot be undone."),
         ),
         context("The audit list keeps who did what and when, without the key or the value."),
-        actions(button("Purge for good", HomeAction.PURGE, visit.value, "danger")),
+        actions(button("Purge for good", HomeAction.PURGE, interaction.value, "danger")),
     ]
     return modal("Purge", blocks)
 
 
-async def purge(visit: Visit) -> None:
-    scope, key, revision = Target.parse(visit.value)
-    receipt = await (await visit.session()).purge(key, scope, expect_revision=revision)
+async def purge(interaction: Interaction) -> None:
+    scope, key, revision = Target.parse(interaction.value)
+    receipt = await (await interaction.session()).purge(key, scope, expect_revision=revision)
     headline = paragraph(bold(f"✅ Purged {_counted(receipt.revisions)} from {receipt.where.name}"))
     remains = (line(f"• {each}") for each in receipt.may_remain)
-    await visit.replace([headline, rich(line("Copies may remain in:"), *remains)])
+    await interaction.replace([headline, rich(line("Copies may remain in:"), *remains)])
 
 
 def _counted(revisions: int) -> str:

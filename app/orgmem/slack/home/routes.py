@@ -5,7 +5,7 @@ from orgmem.slack.home.entry import entry_modal
 from orgmem.slack.home.modals import showing
 from orgmem.slack.home.position import HomeAction
 from orgmem.slack.home.publishing import refreshing
-from orgmem.slack.visit import Handler
+from orgmem.slack.interaction import Handler
 
 CLICKS: dict[str, Handler] = {
     HomeAction.GO: browsing.go,

@@ -1,4 +1,4 @@
-"""The Settings tab, which offers what `Powers` allows, and what its controls do."""
+"""The Settings tab, which offers what `Permissions` allows, and what its controls do."""
 
 import asyncio
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from orgmem.slack.blocks import Block, actions, button, context, divider, option
 from orgmem.slack.controls import MAX_OPTIONS, asking_first, menu, picker, row
 from orgmem.slack.home.page import Page
 from orgmem.slack.home.position import HomeAction, Position, detail_of
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.text import shorten
-from orgmem.slack.visit import Visit
 
 _ON, _OFF = "on", "off"
 _WRITE_MODE_MINUTES = (15, 30, 60)
@@ -46,15 +46,15 @@ class Setting(StrEnum):
 async def draw_settings(page: Page) -> list[Block]:
     if not page.has_settings:
         return [row("Nothing to set here", "Settings are for admins and a channel's creator.")]
-    policy = [_policy(page)] if page.powers.administer else []
+    policy = [_policy(page)] if page.permissions.administer else []
     rest = await _of_org(page) if page.at.scope == ORG else _of_project(page)
     return [*policy, *rest, divider(), context("A change applies at once, and is audited.")]
 
 
-async def configure(visit: Visit) -> None:
-    admin, scope = (await visit.session()).admin, Position.parse(visit.place.home).scope
-    value = visit.action.get("selected_user") or visit.value
-    match setting := Setting(detail_of(visit.action["action_id"])):
+async def configure(interaction: Interaction) -> None:
+    admin, scope = (await interaction.session()).admin, Position.parse(interaction.place.home).scope
+    value = interaction.action.get("selected_user") or interaction.value
+    match setting := Setting(detail_of(interaction.action["action_id"])):
         case Setting.POLICY:
             await admin.set_policy(Policy(value), scope)
         case Setting.PERSONAL_MEMORY:
@@ -75,7 +75,7 @@ async def configure(visit: Visit) -> None:
 
 async def _set_isolation(admin: Admin, project: Scope, setting: Setting, on: bool) -> None:
     """The other two switches stay as they are now, which an old page may not show."""
-    now = (await admin.powers(project)).settings
+    now = (await admin.permissions(project)).settings
     await admin.set_isolation(
         project,
         on if setting is Setting.ISOLATED else now.isolated,
@@ -85,14 +85,14 @@ async def _set_isolation(admin: Admin, project: Scope, setting: Setting, on: boo
 
 
 def _policy(page: Page) -> Block:
-    policy = page.powers.settings.policy
+    policy = page.permissions.settings.policy
     options = [option(each.capitalize(), each) for each in Policy]
     choice = menu("Policy", Setting.POLICY.action_id, options, policy)
     return row("Who can make changes", _POLICIES[policy], choice)
 
 
 async def _of_org(page: Page) -> list[Block]:
-    settings = page.powers.settings
+    settings = page.permissions.settings
     admins = await _named(page, settings.memory_admins)
     guests = await _named(page, settings.trusted_guests)
     naming = _add_or_remove(Setting.ADD_ADMIN, Setting.REMOVE_ADMIN, admins)
@@ -107,7 +107,7 @@ async def _of_org(page: Page) -> list[Block]:
         divider(),
         row("Memory admins", "Slack's own admins always are, and they can name others."),
         _names(admins, len(settings.memory_admins)),
-        *([naming] if page.powers.name_admins else []),
+        *([naming] if page.permissions.name_admins else []),
         row("Trusted guests", "I answer openly in their channels. They still cannot ask or save."),
         _names(guests, len(settings.trusted_guests)),
         _add_or_remove(Setting.ADD_GUEST, Setting.REMOVE_GUEST, guests),
@@ -127,8 +127,8 @@ def _write_mode(page: Page) -> Block:
 
 
 def _of_project(page: Page) -> Iterator[Block]:
-    powers, settings = page.powers, page.powers.settings
-    if powers.open:
+    permissions, settings = page.permissions, page.permissions.settings
+    if permissions.open:
         detail = "This channel is public now, but only its people from before can see its entries."
         opening = asking_first(
             button("Open entries", Setting.OPEN_ENTRIES.action_id),
@@ -137,17 +137,17 @@ def _of_project(page: Page) -> Iterator[Block]:
             "Open entries",
         )
         yield row("Entries are closed", detail, opening)
-    if powers.isolate:
+    if permissions.isolate:
         detail = (
             "Only this channel's people see its entries, and nothing is saved elsewhere from it."
         )
         yield _switch(Setting.ISOLATED, "Isolation", detail, on=settings.isolated)
-    if powers.isolate and settings.isolated:
+    if permissions.isolate and settings.isolated:
         detail = "This channel's messages and entries go to the language model, and to agents."
         yield _switch(Setting.MODEL, "Model", detail, on=settings.model_allowed)
         detail = "The assistant calls the team's tools with what this channel knows."
         yield _switch(Setting.TOOLS, "Tools", detail, on=settings.tools_allowed)
-    if powers.administer:
+    if permissions.administer:
         detail = (
             "Agents and the assistant save sourced facts here without a card, announced with "
             "Undo. Never rules, addresses or other people's entries."

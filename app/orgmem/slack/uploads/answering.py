@@ -6,15 +6,15 @@ from contextlib import suppress
 
 from orgmem.slack.blocks import Block, context, paragraph
 from orgmem.slack.client import SlackFailed
-from orgmem.slack.visit import Visit
+from orgmem.slack.interaction import Interaction
 
 _EDIT_SECONDS = 3  # Slack asks for no more than one edit in that time
 _REPOST_SECONDS = 20  # a private message cannot be edited, so each step would be a new one
 
 
-async def answer(visit: Visit, blocks: Sequence[Block]) -> str | None:
-    """As `Visit.reply`, but a file can take minutes, so the audience is judged anew."""
-    now = Visit(visit.bot, visit.body)
+async def answer(interaction: Interaction, blocks: Sequence[Block]) -> str | None:
+    """As `Interaction.reply`, but a file can take minutes, so the audience is judged anew."""
+    now = Interaction(interaction.bot, interaction.body)
     reason = (await now.session()).place.outside_reason
     why_private = [context(f"Only you can see this, because {reason}.")] if reason else []
     return await now.reply([*blocks, *why_private])
@@ -23,19 +23,19 @@ async def answer(visit: Visit, blocks: Sequence[Block]) -> str | None:
 class Status:
     """One message that says how far the work has come."""
 
-    def __init__(self, visit: Visit) -> None:
-        self._visit = visit
+    def __init__(self, interaction: Interaction) -> None:
+        self._visit = interaction
         self._ts: str | None = None
         self._shown_at = 0.0
 
     async def show(self, text: str) -> None:
-        visit, blocks = self._visit, [paragraph(text)]
+        interaction, blocks = self._visit, [paragraph(text)]
         self._shown_at = time.monotonic()
         with suppress(SlackFailed):  # the work matters more than the news of it
-            if self._ts and visit.place.channel_id:
-                await visit.bot.poster.update(visit.place.channel_id, self._ts, blocks)
+            if self._ts and interaction.place.channel_id:
+                await interaction.bot.poster.update(interaction.place.channel_id, self._ts, blocks)
             else:
-                self._ts = await answer(visit, blocks)
+                self._ts = await answer(interaction, blocks)
 
     async def show_if_due(self, text: str) -> None:
         if time.monotonic() - self._shown_at >= (_EDIT_SECONDS if self._ts else _REPOST_SECONDS):

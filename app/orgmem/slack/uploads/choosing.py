@@ -8,18 +8,18 @@ from enum import StrEnum
 from typing import Self
 
 from orgmem.assistant.replies import preview
-from orgmem.domain.base import new_id
 from orgmem.domain.cards import AskedAgain, Card
 from orgmem.domain.entries import Action
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.planning import request_behind
 from orgmem.domain.proposals import Change
+from orgmem.domain.records import new_id
 from orgmem.slack.blocks import Block, actions, button, context, field, modal, option, plain
 from orgmem.slack.cards import audience, draw_outcome, is_editable
 from orgmem.slack.controls import Paged, menu
 from orgmem.slack.editing import as_edited, change_form, open_card
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.settling import show_edited
-from orgmem.slack.visit import Visit
 
 _PER_PAGE = 30
 _PER_GROUP = 10  # the most that Slack puts in one set of checkboxes
@@ -44,13 +44,13 @@ class _Choice:
     editing: int = 0
 
     @classmethod
-    def so_far(cls, visit: Visit) -> Self:
+    def so_far(cls, interaction: Interaction) -> Self:
         """What the modal was given, with the boxes on screen as they are now."""
-        proposal_id, packed, page, editing = visit.subject.split()
+        proposal_id, packed, page, editing = interaction.subject.split()
         ticks = bytearray(zlib.decompress(b64decode(packed)))
-        for block in visit.view["blocks"]:
+        for block in interaction.view["blocks"]:
             if (boxes := block.get("element", {})).get("type") == "checkboxes":
-                state = visit.view["state"]["values"][block["block_id"]][boxes["action_id"]]
+                state = interaction.view["state"]["values"][block["block_id"]][boxes["action_id"]]
                 ticked = {box["value"] for box in state.get("selected_options") or ()}
                 for box in boxes["options"]:
                     ticks[int(box["value"])] = box["value"] in ticked
@@ -65,65 +65,67 @@ class _Choice:
         return [change for change, is_ticked in pairs if is_ticked]
 
 
-async def open_list(visit: Visit) -> None:
+async def open_list(interaction: Interaction) -> None:
     async def build() -> Block:
-        match await (await visit.session()).proposals.get(visit.value):
+        match await (await interaction.session()).proposals.get(interaction.value):
             case (Card() as card) | AskedAgain(card):
                 return _list(card, _Choice(card.proposal.id, b"\1" * len(card.proposal.changes)))
             case outcome:
                 return modal(_TITLE, draw_outcome(outcome))
 
-    await visit.open_modal(build())
+    await interaction.open_modal(build())
 
 
-async def turn_page(visit: Visit) -> None:
-    await _show_list(visit, replace(_Choice.so_far(visit), page=int(visit.value)))
+async def turn_page(interaction: Interaction) -> None:
+    await _show_list(interaction, replace(_Choice.so_far(interaction), page=int(interaction.value)))
 
 
-async def tick_all(visit: Visit) -> None:
-    choice = _Choice.so_far(visit)
-    await _show_list(visit, replace(choice, ticks=bytes([int(visit.value)]) * len(choice.ticks)))
+async def tick_all(interaction: Interaction) -> None:
+    choice = _Choice.so_far(interaction)
+    await _show_list(
+        interaction, replace(choice, ticks=bytes([int(interaction.value)]) * len(choice.ticks))
+    )
 
 
-async def open_one(visit: Visit) -> None:
-    choice = replace(_Choice.so_far(visit), editing=int(visit.value))
-    change = (await open_card(visit, choice.proposal_id)).proposal.changes[choice.editing]
+async def open_one(interaction: Interaction) -> None:
+    choice = replace(_Choice.so_far(interaction), editing=int(interaction.value))
+    change = (await open_card(interaction, choice.proposal_id)).proposal.changes[choice.editing]
     back = button("Back to the list", ChoiceAction.TURN_PAGE, str(choice.page))
     blocks = [*change_form(choice.editing, change), actions(back)]
-    await visit.show_modal(
+    await interaction.show_modal(
         modal("Edit", blocks, submit="Keep", callback_id=ChoiceAction.EDIT, subject=str(choice))
     )
 
 
-async def submit_one(visit: Visit) -> None:
-    choice = _Choice.so_far(visit)
-    card = await open_card(visit, choice.proposal_id)
+async def submit_one(interaction: Interaction) -> None:
+    choice = _Choice.so_far(interaction)
+    card = await open_card(interaction, choice.proposal_id)
     changes = card.proposal.changes
     requests = list(map(request_behind, changes))
-    requests[choice.editing] = as_edited(visit, choice.editing, changes[choice.editing])
-    proposals = (await visit.session()).proposals
+    requests[choice.editing] = as_edited(interaction, choice.editing, changes[choice.editing])
+    proposals = (await interaction.session()).proposals
     outcome = await proposals.edit(choice.proposal_id, requests, to_choose_from=True)
     if not isinstance(outcome, AskedAgain):
-        return await show_edited(visit, outcome)
+        return await show_edited(interaction, outcome)
     # By key, because a change that memory now agrees with has dropped out.
     others = {change.key for change in changes} - {changes[choice.editing].key}
     unticked = others - {change.key for change in choice.kept(card)}
     edited = outcome.card.proposal
     ticks = bytes(change.key not in unticked for change in edited.changes)
-    return await visit.show_modal(_list(outcome.card, _Choice(edited.id, ticks, choice.page)))
+    return await interaction.show_modal(_list(outcome.card, _Choice(edited.id, ticks, choice.page)))
 
 
-async def submit_list(visit: Visit) -> None:
-    choice = _Choice.so_far(visit)
-    kept = choice.kept(await open_card(visit, choice.proposal_id))
+async def submit_list(interaction: Interaction) -> None:
+    choice = _Choice.so_far(interaction)
+    kept = choice.kept(await open_card(interaction, choice.proposal_id))
     if not kept:
         raise InvalidInput("Tick at least one. To keep none, cancel the card.")
-    proposals, requests = (await visit.session()).proposals, list(map(request_behind, kept))
-    await show_edited(visit, await proposals.edit(choice.proposal_id, requests))
+    proposals, requests = (await interaction.session()).proposals, list(map(request_behind, kept))
+    await show_edited(interaction, await proposals.edit(choice.proposal_id, requests))
 
 
-async def _show_list(visit: Visit, choice: _Choice) -> None:
-    await visit.show_modal(_list(await open_card(visit, choice.proposal_id), choice))
+async def _show_list(interaction: Interaction, choice: _Choice) -> None:
+    await interaction.show_modal(_list(await open_card(interaction, choice.proposal_id), choice))
 
 
 def _list(card: Card, choice: _Choice) -> Block:

@@ -9,27 +9,27 @@ from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeView
 from orgmem.intake import Document, Shortlist
 from orgmem.slack.cards import draw_card, draw_outcome
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.text import shorten
 from orgmem.slack.uploads.answering import Status, answer
-from orgmem.slack.visit import Visit
 
 
-async def offer_facts(visit: Visit, name: str, content: bytes, scope: Scope) -> None:
-    session, document = await visit.session(), await intake.read_document(name, content)
-    shortlist = await _read_with_progress(visit, document)
+async def offer_facts(interaction: Interaction, name: str, content: bytes, scope: Scope) -> None:
+    session, document = await interaction.session(), await intake.read_document(name, content)
+    shortlist = await _read_with_progress(interaction, document)
     if not shortlist.candidates:
         return
     saves = intake.to_saves(shortlist.candidates, document.source)
     outcome = await session.write.propose(saves, scope, to_choose_from=True)
     if isinstance(outcome, Card):
         advice = _advice(outcome, await session.read.view(scope))
-        await answer(visit, draw_card(outcome, " ".join(advice)))
+        await answer(interaction, draw_card(outcome, " ".join(advice)))
     else:
-        await answer(visit, draw_outcome(outcome))
+        await answer(interaction, draw_outcome(outcome))
 
 
-async def _read_with_progress(visit: Visit, document: Document) -> Shortlist:
-    status, name, notes = Status(visit), shorten(document.name, 200), list(document.notes)
+async def _read_with_progress(interaction: Interaction, document: Document) -> Shortlist:
+    status, name, notes = Status(interaction), shorten(document.name, 200), list(document.notes)
 
     async def progress(done: int, total: int) -> None:
         await status.show_if_due(f"⏳ Reading {name}: {done:,} of {total:,} parts done…")
@@ -37,7 +37,9 @@ async def _read_with_progress(visit: Visit, document: Document) -> Shortlist:
     await status.show(f"⏳ Reading {name}…")
     try:
         try:
-            found = await visit.bot.assistant.draw_facts(await visit.session(), document, progress)
+            found = await interaction.bot.assistant.draw_facts(
+                await interaction.session(), document, progress
+            )
         except (ModelFailed, RateLimited) as failure:
             notes.append(f"{failure} So I went by its “name: value” lines and short sections.")
             found = await intake.find_candidates(document)

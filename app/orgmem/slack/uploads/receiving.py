@@ -10,10 +10,10 @@ from orgmem.domain.errors import Forbidden, RateLimited
 from orgmem.domain.scopes import Scope
 from orgmem.memory.session import Session
 from orgmem.slack.failures import attempt
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.uploads.documents import offer_facts
 from orgmem.slack.uploads.download import download
 from orgmem.slack.uploads.tables import offer_rows
-from orgmem.slack.visit import Visit
 
 File = Mapping[str, Any]
 
@@ -30,21 +30,21 @@ def files_to_read(event: Mapping[str, Any], said: str) -> list[File]:
     return [file for file in files if not (said and file.get("mimetype", "").startswith(_MEDIA))]
 
 
-async def take_files(visit: Visit, files: Sequence[File], said: str) -> None:
+async def take_files(interaction: Interaction, files: Sequence[File], said: str) -> None:
     """Each file stands alone: one that is refused does not stop the next."""
-    session = await visit.session()
+    session = await interaction.session()
     scope = await _destination(session, said)
-    if not (await session.admin.powers(scope)).propose:  # said before a model reads in vain
+    if not (await session.admin.permissions(scope)).propose:  # said before a model reads in vain
         raise Forbidden(f"Only admins can import into {(await session.read.label(scope)).name}.")
     for number, file in enumerate(files, 1):
         # Not by its name, which has not been through the guard.
         which = f"File {number} of {len(files)}: " if len(files) > 1 else ""
-        if await session.scratch.count(f"files:{visit.user_id}", 60) > FILES_PER_MINUTE:
+        if await session.scratch.count(f"files:{interaction.user_id}", 60) > FILES_PER_MINUTE:
             raise RateLimited(
                 f"{which}I read up to {FILES_PER_MINUTE} files a minute for each person, so I "
                 "stopped before this one. Send it again in a minute."
             )
-        await _take_or_tell(visit, file, scope, which)
+        await _take_or_tell(interaction, file, scope, which)
 
 
 async def _destination(session: Session, said: str) -> Scope:
@@ -55,10 +55,10 @@ async def _destination(session: Session, said: str) -> Scope:
     return await session.write.default_scope()
 
 
-async def _take_or_tell(visit: Visit, file: File, scope: Scope, which: str) -> None:
+async def _take_or_tell(interaction: Interaction, file: File, scope: Scope, which: str) -> None:
     async def take() -> None:
-        name, content = await download(visit.bot.client, file)
+        name, content = await download(interaction.bot.client, file)
         is_table = await asyncio.to_thread(intake.is_table, name, content)
-        await (offer_rows if is_table else offer_facts)(visit, name, content, scope)
+        await (offer_rows if is_table else offer_facts)(interaction, name, content, scope)
 
-    await attempt(take(), lambda problem: visit.tell(which + problem))
+    await attempt(take(), lambda problem: interaction.tell(which + problem))

@@ -7,28 +7,28 @@ from orgmem.intake import ImportPreview, Outcome, RowOutcome
 from orgmem.slack.blocks import Block, bold, code, context, line, paragraph, rich
 from orgmem.slack.cards import draw_card, draw_outcome
 from orgmem.slack.failures import attempt
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import Room, paginate
 from orgmem.slack.text import shorten
 from orgmem.slack.uploads.answering import answer
-from orgmem.slack.visit import Visit
 
 _MAX_LISTED = 60
 _BLOCK_OF_ROWS = Room(blocks=20, characters=4_000)
 
 
-async def offer_rows(visit: Visit, name: str, content: bytes, scope: Scope) -> None:
-    session = await visit.session()
+async def offer_rows(interaction: Interaction, name: str, content: bytes, scope: Scope) -> None:
+    session = await interaction.session()
     preview = await intake.preview_import(session, name, content, scope)
     if not preview.has_changes:
         where = await session.read.label(scope)
         ending = paragraph(f"Nothing was imported: no row would change {where.name}.")
-        await _report(visit, preview, ending)
+        await _report(interaction, preview, ending)
         return
     outcome = await intake.propose_import(session, preview, skip_refused=True)
     # A message apart from the card, so that the refused rows can still be read after a click.
-    await _report(visit, preview)
+    await _report(interaction, preview)
     blocks = _card(outcome, preview) if isinstance(outcome, Card) else draw_outcome(outcome)
-    await answer(visit, blocks)
+    await answer(interaction, blocks)
 
 
 def _card(card: Card, preview: ImportPreview) -> list[Block]:
@@ -42,7 +42,7 @@ def _card(card: Card, preview: ImportPreview) -> list[Block]:
     return draw_card(card, f"{preface} {choice}\n{causes}", proviso=f" without {rows}")
 
 
-async def _report(visit: Visit, preview: ImportPreview, *ending: Block) -> None:
+async def _report(interaction: Interaction, preview: ImportPreview, *ending: Block) -> None:
     rows = sorted(preview.rows, key=lambda row: row.outcome is not Outcome.REFUSED)
     lines = [_line(row) for row in rows[:_MAX_LISTED]]
     blocks = [
@@ -52,11 +52,15 @@ async def _report(visit: Visit, preview: ImportPreview, *ending: Block) -> None:
     ]
     if hidden := len(rows[_MAX_LISTED:]):
         in_full = "\n".join(map(_described, preview.rows)).encode()
-        upload = visit.bot.poster.upload(visit.user_id, "preview.txt", in_full, visit.place)
+        upload = interaction.bot.poster.upload(
+            interaction.user_id, "preview.txt", in_full, interaction.place
+        )
         is_sent = await attempt(upload)
-        whereabouts = " Every row is in the file that I have sent you directly." if is_sent else ""
-        blocks.append(paragraph(f"…and {hidden:,} more rows.{whereabouts}"))
-    await answer(visit, [*blocks, *ending])
+        error_location = (
+            " Every row is in the file that I have sent you directly." if is_sent else ""
+        )
+        blocks.append(paragraph(f"…and {hidden:,} more rows.{error_location}"))
+    await answer(interaction, [*blocks, *ending])
 
 
 def _line(row: RowOutcome) -> Block:

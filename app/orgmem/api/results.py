@@ -9,8 +9,8 @@ from typing import Literal, Protocol
 
 from pydantic import AwareDatetime, Field
 
-from orgmem.domain.base import Record
 from orgmem.domain.entries import Action, Entry
+from orgmem.domain.records import Record
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 

@@ -19,7 +19,7 @@ async def commit(
     access: Access, head: Head, proposal: Proposal, by: Actor, basis: Basis, *, stored: bool
 ) -> Receipt:
     """The one place where entries change. `stored` says that the proposal was waiting in Redis."""
-    now, transaction = access.shared.clock(), access.shared.store.transaction(head)
+    now, transaction = access.resources.clock(), access.resources.store.transaction(head)
     stamps = {
         action: Stamp(
             action=action, at=now, proposed_by=proposal.proposer, confirmed_by=by, basis=basis
@@ -48,7 +48,7 @@ async def withdraw(
     access: Access, head: Head, proposal: Proposal, successor: Proposal | None = None
 ) -> None:
     """Cancel a proposal or, given a successor, put that in its place."""
-    transaction = access.shared.store.transaction(head)
+    transaction = access.resources.store.transaction(head)
     transaction.drop_proposal(proposal)
     if successor:
         transaction.put_proposal(successor)
@@ -57,7 +57,7 @@ async def withdraw(
         proposal,
         Ending.REPLACED if successor else Ending.CANCELLED,
         by=access.actor,
-        at=access.shared.clock(),
+        at=access.resources.clock(),
         successor_id=successor.id if successor else None,
     )
 
@@ -72,7 +72,7 @@ async def revisions_made(store: Store, settlement: Settlement) -> list[tuple[Ent
 
 
 async def receipt_for(access: Access, head: Head, settlement: Settlement) -> Receipt:
-    pairs = await revisions_made(access.shared.store, settlement)
+    pairs = await revisions_made(access.resources.store, settlement)
     if not pairs:
         raise ProposalGone("That change was made, and its entry has since been purged.")
     return Receipt(

@@ -9,17 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
-from orgmem.domain.requests import Delete, Save
-from orgmem.domain.scopes import ORG, Scope, ScopeKind
-from orgmem.memory.reading import Found, Reach, Status
-from orgmem.memory.session import Session
-from orgmem.server import cursors
-from orgmem.server.findings import scope_results, views_of
-from orgmem.server.lookups import check_any_read, find_key, home_of, prevailing_at
-from orgmem.server.outcomes import status_of
-from orgmem.server.phrases import phrase
-from orgmem.server.wire import (
+from orgmem.api.lookups import (
+    after_key,
+    check_any_read,
+    find_key,
+    home_of,
+    key_in,
+    prevailing_at,
+    revision_in,
+    scope_results,
+    status_of,
+    views_of,
+)
+from orgmem.api.phrases import phrase
+from orgmem.api.results import (
     MATCHES,
     PAGE,
     Briefing,
@@ -30,6 +33,11 @@ from orgmem.server.wire import (
     Past,
     ProposalStatus,
 )
+from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
+from orgmem.domain.requests import Delete, Save
+from orgmem.domain.scopes import ORG, Scope, ScopeKind
+from orgmem.memory.read import Found, ScopeRead, Status
+from orgmem.memory.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,33 +68,33 @@ class LocalMemory:
 
     async def get(self, key: str, scope: ScopeKind | None = None) -> Findings:
         session = await self._here()
-        reaches = await session.read.survey()
-        check_any_read(reaches)
+        reads = await session.read.read_all()
+        check_any_read(reads)
         with self._naming_org():
             if scope:
                 where = await session.read.label(_scope_of(session, scope))
                 found = [Found(where, await session.read.get(key, where.scope))]
             else:
-                found = await find_key(session, key, reaches)
-        return self._findings(reaches, found)
+                found = await find_key(session, key, reads)
+        return self._findings(reads, found)
 
     async def recall(self, query: str, limit: int = MATCHES) -> Findings:
-        session, reaches = await self._survey()
-        check_any_read(reaches)
-        return self._findings(reaches, await session.read.search(query, limit, views_of(reaches)))
+        session, reads = await self._survey()
+        check_any_read(reads)
+        return self._findings(reads, await session.read.search(query, limit, views_of(reads)))
 
     async def context(self, question: str = "") -> Briefing:
-        session, reaches = await self._survey()
-        check_any_read(reaches)
-        context = await session.read.context(question, views_of(reaches))
-        return Briefing(org=self.org, text=context.text, scopes=self._findings(reaches, []).scopes)
+        session, reads = await self._survey()
+        check_any_read(reads)
+        context = await session.read.context(question, views_of(reads))
+        return Briefing(org=self.org, text=context.text, scopes=self._findings(reads, []).scopes)
 
     async def list(
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
     ) -> Listing:
         session = await self._here()
         view = await session.read.view(_scope_of(session, scope))
-        last_key = cursors.key_in(cursor) if cursor else ""
+        last_key = key_in(cursor) if cursor else ""
         start = bisect_right(view.entries, last_key, key=lambda entry: entry.key)
         entries = view.entries[start : start + limit]
         is_more = start + limit < len(view.entries)
@@ -96,7 +104,7 @@ class LocalMemory:
             usage=view.usage,
             unreadable=view.snapshot.unreadable,
             entries=entries,
-            next_cursor=cursors.after_key(entries[-1].key) if is_more else None,
+            next_cursor=after_key(entries[-1].key) if is_more else None,
         )
 
     async def history(
@@ -108,7 +116,7 @@ class LocalMemory:
         cursor: str | None = None,
     ) -> Page:
         session = await self._here()
-        before = cursors.revision_in(cursor) if cursor else None
+        before = revision_in(cursor) if cursor else None
         with self._naming_org():
             home = _scope_of(session, scope) if scope else await home_of(session, key)
             entries = await session.history.of(key, home, limit=limit, before=before)
@@ -146,15 +154,19 @@ class LocalMemory:
         # A repository can be bound to a local project before anything is saved in it.
         return await self.session.in_project(self.project, create=self.session.token is None)
 
-    async def _survey(self) -> tuple[Session, builtins.list[Reach]]:
+    async def _survey(self) -> tuple[Session, builtins.list[ScopeRead]]:
         """A project that is out of reach gets a status, and does not hide the other scopes."""
         try:
             session = await self._here()
         except Error as error:
             status = Status.EXCLUDED if isinstance(error, NotStored | Forbidden) else Status.FAILED
-            org, _, personal = await self.session.read.survey()
-            return self.session, [org, Reach(ScopeKind.PROJECT, status, None, str(error)), personal]
-        return session, await session.read.survey()
+            org, _, personal = await self.session.read.read_all()
+            return self.session, [
+                org,
+                ScopeRead(ScopeKind.PROJECT, status, None, str(error)),
+                personal,
+            ]
+        return session, await session.read.read_all()
 
     @contextmanager
     def _naming_org(self) -> Iterator[None]:
@@ -164,9 +176,9 @@ class LocalMemory:
         except NotStored as absence:
             raise NotStored(f"{absence} {phrase('in_org', org=self.org)}") from None
 
-    def _findings(self, reaches: Sequence[Reach], ranked: Sequence[Found]) -> Findings:
+    def _findings(self, reads: Sequence[ScopeRead], ranked: Sequence[Found]) -> Findings:
         today = self.session.clock().date()
-        return Findings(org=self.org, scopes=scope_results(reaches, ranked, today))
+        return Findings(org=self.org, scopes=scope_results(reads, ranked, today))
 
 
 def _scope_of(session: Session, kind: ScopeKind | None) -> Scope:

@@ -3,17 +3,17 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 from pydantic import PlainSerializer, SecretStr, TypeAdapter, ValidationError
 
-from orgmem.domain.base import Record
 from orgmem.domain.errors import Misconfigured
+from orgmem.domain.records import Record
 
 if TYPE_CHECKING:
-    from orgmem.server.wire import AgentMemory
+    from orgmem.api.results import AgentMemory
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class Profile(Record):
     token: Annotated[SecretStr, PlainSerializer(SecretStr.get_secret_value, when_used="json")]
 
     def connect(self, project: str | None = None) -> AbstractAsyncContextManager["AgentMemory"]:
-        from orgmem.server.client import connect  # a local command has no use for HTTP
+        from orgmem.api.client import connect  # a local command has no use for HTTP
 
         return connect(self.url, self.token.get_secret_value(), project)
 
@@ -88,3 +88,39 @@ def bindings_in(home: Path) -> _Table[Binding]:
 
 def owner_only(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
+
+
+def repository_here() -> Path:
+    """The main checkout of the repository around the current folder, or else that folder."""
+    here = _current_folder()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    return _main_checkout(root)
+
+
+def folders_around() -> Iterator[Path]:
+    """Those whose binding would cover the current folder, nearest first."""
+    here = _current_folder()
+    for folder in (here, *here.parents):
+        yield folder
+        if (main := _main_checkout(folder)) != folder:
+            yield from (main, *main.parents)
+
+
+def _main_checkout(folder: Path) -> Path:
+    """For a git worktree, the checkout that it was made from."""
+    link = folder / ".git"
+    with suppress(OSError, ValueError):
+        private = folder / link.read_text().removeprefix("gitdir:").strip()
+        common = (private / (private / "commondir").read_text().strip()).resolve()
+        # Any folder can claim to be a worktree, so the repository must list it too.
+        listed = (private / (private / "gitdir").read_text().strip()).resolve()
+        if listed == link and private.resolve().parent == common / "worktrees":
+            return common.parent if common.name == ".git" else common
+    return folder
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise Misconfigured("The current folder has been deleted. Change to another.") from None

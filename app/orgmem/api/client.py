@@ -14,19 +14,7 @@ from urllib.parse import quote
 import httpx2
 from pydantic import ValidationError
 
-from orgmem.domain import errors
-from orgmem.domain.errors import (
-    Error,
-    GuardRefusal,
-    InvalidInput,
-    Misconfigured,
-    Unauthorized,
-    Unreachable,
-)
-from orgmem.domain.keys import to_key
-from orgmem.domain.requests import Delete, Save
-from orgmem.domain.scopes import ScopeKind
-from orgmem.server.bodies import (
+from orgmem.api.bodies import (
     Body,
     ChangeRequest,
     ContextBody,
@@ -34,7 +22,7 @@ from orgmem.server.bodies import (
     RecallBody,
     invalid_input,
 )
-from orgmem.server.wire import (
+from orgmem.api.results import (
     API,
     MATCHES,
     PAGE,
@@ -48,6 +36,18 @@ from orgmem.server.wire import (
     ProposalStatus,
     Result,
 )
+from orgmem.domain import errors
+from orgmem.domain.errors import (
+    Error,
+    GuardRefusal,
+    InvalidInput,
+    Misconfigured,
+    Unauthorized,
+    Unreachable,
+)
+from orgmem.domain.keys import to_key
+from orgmem.domain.requests import Delete, Save
+from orgmem.domain.scopes import ScopeKind
 
 R = TypeVar("R", bound=Result)
 

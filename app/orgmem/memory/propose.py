@@ -18,14 +18,12 @@ from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.memory import gate
-from orgmem.memory.access import Access
+from orgmem.memory.access import Access, Audience
 from orgmem.memory.approvers import basis_for, standing_approval
 from orgmem.memory.cards import card_for
-from orgmem.memory.committing import commit
-from orgmem.memory.drafting import Draft, draft, enter_to_write
-from orgmem.memory.gate import Screened
-from orgmem.memory.places import Audience
-from orgmem.memory.reading import Reader
+from orgmem.memory.commit import commit
+from orgmem.memory.gate import Draft, Screened, draft, enter_to_write
+from orgmem.memory.read import Reader
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 
@@ -35,7 +33,7 @@ MAX_WAITING = 200
 class Writer:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._shared = access.shared
+        self._resources = access.resources
 
     async def default_scope(self) -> Scope:
         """Where "remember" goes: the org, unless the place is a bound, private or isolated one."""
@@ -77,7 +75,7 @@ class Writer:
             drafted = await draft(access, screened, scope, access.place.project, to_choose_from)
             return await self._offer(drafted, by_assistant=by_assistant and not to_choose_from)
 
-        return await self._shared.decide(attempt)
+        return await self._resources.decide(attempt)
 
     async def promote(self, name: str, source: Scope) -> Card | Unchanged | Receipt:
         """Propose a copy of a project's or a personal entry for the org. The original stays."""
@@ -93,7 +91,7 @@ class Writer:
         async def attempt() -> Card | Unchanged | Receipt:
             return await self._offer(await draft(self._access, screened, ORG, source))
 
-        return await self._shared.decide(attempt)
+        return await self._resources.decide(attempt)
 
     async def apply(
         self, requests: Sequence[Request], scope: Scope, *, override_protection: bool = False
@@ -113,11 +111,11 @@ class Writer:
             assert basis, "the operator never waits for an approver"
             return await commit(access, head, proposal, access.actor, basis, stored=False)
 
-        return await self._shared.decide(attempt)
+        return await self._resources.decide(attempt)
 
     async def _screen(self, requests: Sequence[Request]) -> list[Screened]:
         await self._access.member(self._access.actor)
-        return await gate.screen(requests, self._shared.settings.max_entries)
+        return await gate.screen(requests, self._resources.settings.max_entries)
 
     async def _offer(
         self, drafted: Draft | Unchanged, *, by_assistant: bool = False
@@ -135,12 +133,12 @@ class Writer:
         if by_agent:
             proposal = await self._send_to_person(head, proposal)
         else:
-            await self._shared.store.transaction(head).save_proposal(proposal)
+            await self._resources.store.transaction(head).save_proposal(proposal)
         return await card_for(access, head, proposal)
 
     async def _send_to_person(self, head: Head, proposal: Proposal) -> Proposal:
         """Agents retry and loop, so a repeat gets the card that is already waiting."""
-        store, note = self._shared.store, f"asked:{proposal.fingerprint}"
+        store, note = self._resources.store, f"asked:{proposal.fingerprint}"
         earlier_id = await store.scratch.get(note)
         if earlier_id and isinstance(earlier := await store.proposals.find(earlier_id), Proposal):
             return earlier

@@ -9,11 +9,10 @@ from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Error, Forbidden, InvalidInput
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
-from orgmem.domain.precedence import prevailing
+from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import ScopeView
-from orgmem.memory.access import Access
-from orgmem.memory.places import Audience
+from orgmem.memory.access import Access, Audience
 from orgmem.memory.resources import compute
 from orgmem.recall.context import Context, build_context
 from orgmem.store.head import Head
@@ -35,7 +34,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
+class ScopeRead:
     """Whether one kind of scope was read here, and if not, why."""
 
     kind: ScopeKind
@@ -61,29 +60,29 @@ class Allowed:
 class Reader:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._shared = access.shared
+        self._resources = access.resources
 
-    async def survey(self) -> list[Reach]:
+    async def read_all(self) -> list[ScopeRead]:
         """The org, the project and personal memory. One's failure does not hide the others."""
         access = self._access
         personal = Scope.personal(access.actor.id)
         head = await access.head(personal)
-        org = await self._reach(head, ORG)
+        org = await self._read_one(head, ORG)
         if access.place.project:
-            project = await self._reach(head, access.place.project)
+            project = await self._read_one(head, access.place.project)
         else:
-            project = Reach(
+            project = ScopeRead(
                 ScopeKind.PROJECT, Status.SELECTION_REQUIRED, reason="No project is named."
             )
         if access.place.audience is Audience.PRIVATE:
-            return [org, project, await self._reach(head, personal)]
+            return [org, project, await self._read_one(head, personal)]
         reason = "Personal memory is not used in channels."
-        return [org, project, Reach(ScopeKind.PERSONAL, Status.EXCLUDED, reason=reason)]
+        return [org, project, ScopeRead(ScopeKind.PERSONAL, Status.EXCLUDED, reason=reason)]
 
     async def views(self) -> list[ScopeView]:
         """The scopes that were read, the org first. It is an error if the org cannot be."""
-        reaches = await self.survey()
-        return [reaches[0].view or await self.view(), *(r.view for r in reaches[1:] if r.view)]
+        reads = await self.read_all()
+        return [reads[0].view or await self.view(), *(r.view for r in reads[1:] if r.view)]
 
     async def view(self, scope: Scope = ORG) -> ScopeView:
         return await self._view(await self._access.enter(scope), scope)
@@ -101,7 +100,7 @@ class Reader:
         """One scope's entry, without loading the rest."""
         key = to_key(name)
         head = await self._access.enter(scope, keys=[key])
-        entry = (await self._shared.store.entries.lookup(scope, [key], head)).latest.get(key)
+        entry = (await self._resources.store.entries.lookup(scope, [key], head)).latest.get(key)
         if entry is None or entry.deleted:
             raise not_stored(self._access.label(head, scope).name, entry)
         return entry
@@ -140,7 +139,7 @@ class Reader:
             query = question[:MAX_QUERY_CHARS]
             return [f.entry for f in await self._ranked(query, _CANDIDATES, seen)] if query else []
 
-        return await build_context(seen, rank, self._shared.clock().date())
+        return await build_context(seen, rank, self._resources.clock().date())
 
     async def review(self, scope: Scope = ORG) -> "Review":
         return await review_of(await self.view(scope), self._access)
@@ -155,27 +154,27 @@ class Reader:
     async def _ranked(self, query: str, limit: int, views: Sequence[ScopeView]) -> list[Found]:
         hits: list[tuple[Hit, ScopeLabel]] = []
         for view in views:
-            if view.snapshot.by_key or view.where.scope in self._shared.indexes:
-                index = self._shared.index_of(view.where.scope)
+            if view.snapshot.by_key or view.where.scope in self._resources.indexes:
+                index = self._resources.index_of(view.where.scope)
                 hits += (
                     (hit, view.where) for hit in await index.search(view.snapshot, query, limit)
                 )
         hits.sort(key=lambda pair: -pair[0].score)
         return [Found(where, hit.entry) for hit, where in hits[:limit]]
 
-    async def _reach(self, head: Head, scope: Scope) -> Reach:
+    async def _read_one(self, head: Head, scope: Scope) -> ScopeRead:
         try:
             view = await self._view(await self._access.admit(head, scope), scope)
         except Forbidden as refusal:
-            return Reach(scope.kind, Status.EXCLUDED, reason=str(refusal))
+            return ScopeRead(scope.kind, Status.EXCLUDED, reason=str(refusal))
         except Error as failure:
-            return Reach(scope.kind, Status.FAILED, reason=str(failure))
-        return Reach(scope.kind, Status.INCLUDED, view)
+            return ScopeRead(scope.kind, Status.FAILED, reason=str(failure))
+        return ScopeRead(scope.kind, Status.INCLUDED, view)
 
     async def _view(self, head: Head, scope: Scope) -> ScopeView:
         view = await load_view(self._access, head, scope)
-        if self._shared.embeds_ahead and view.snapshot.by_key:
-            self._shared.index_of(scope).follow(view.snapshot)
+        if self._resources.embeds_ahead and view.snapshot.by_key:
+            self._resources.index_of(scope).follow(view.snapshot)
         return view
 
 
@@ -185,12 +184,12 @@ def found_in(views: Sequence[ScopeView], key: str) -> list[Found]:
 
 async def load_view(access: Access, head: Head, scope: Scope) -> ScopeView:
     """For a head that `access` has admitted to the scope."""
-    snapshot = await access.shared.store.entries.snapshot(head.states[scope])
-    return ScopeView(access.label(head, scope), snapshot, access.shared.settings.max_entries)
+    snapshot = await access.resources.store.entries.snapshot(head.states[scope])
+    return ScopeView(access.label(head, scope), snapshot, access.resources.settings.max_entries)
 
 
 async def review_of(view: ScopeView, access: Access) -> "Review":
     from orgmem.recall.review import review  # few commands need it, and it loads rapidfuzz
 
-    today = access.shared.clock().date()
+    today = access.resources.clock().date()
     return await compute(lambda: review(view, today), sum(len(e.value) for e in view.entries))

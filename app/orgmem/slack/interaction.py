@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from orgmem.domain.errors import Error, LookupFailed, Unreachable
 from orgmem.slack.blocks import Block, modal, paragraph, with_blocks
 from orgmem.slack.client import SlackFailed
-from orgmem.slack.place import Place, subject_of, thread_id
+from orgmem.slack.place import ReplyTarget, subject_of, thread_id
 from orgmem.slack.replies import paragraphs
 from orgmem.slack.text import shorten
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
     from orgmem.slack.bot import Bot
 
-Handler = Callable[["Visit"], Awaitable[None]]
+Handler = Callable[["Interaction"], Awaitable[None]]
 
 VERDICT_SECONDS = 2  # of the three that Slack waits for an acknowledgement
 _TITLE = "Memory"
@@ -28,14 +28,14 @@ _PROBLEM_BLOCK = "problem"
 _PLACEHOLDER_AFTER_SECONDS = 1  # a trigger lasts three
 
 
-class Visit:
+class Interaction:
     def __init__(self, bot: Bot, body: Mapping[str, Any]) -> None:
         self.bot, self.body = bot, body
         self.event: Mapping[str, Any] = body.get("event") or {}
         self.action: Mapping[str, Any] = (body.get("actions") or [{}])[0]
         self.view: Mapping[str, Any] = body.get("view") or {}
         self.user_id: str = self.event.get("user") or body.get("user_id") or body["user"]["id"]
-        self.place = Place.of(body)
+        self.place = ReplyTarget.of(body)
         self._is_submission = body.get("type") == "view_submission"
         # What Slack is told about a submission: close the modal, change it, or mark a field.
         self._verdict: asyncio.Future[Block] = asyncio.get_running_loop().create_future()

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError, PydanticSerializationError
 
-from orgmem.domain.base import Record
+from orgmem.api.results import MATCHES, MAX_PAGE
 from orgmem.domain.entries import MAX_LINKS, MAX_SOURCES, Source
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.records import Record
 from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ScopeKind
-from orgmem.server.wire import MATCHES, MAX_PAGE
 
 MAX_CHANGES = 100
 _MAX_NAMED = 5

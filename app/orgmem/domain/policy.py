@@ -1,4 +1,4 @@
-"""Whose yes a change needs, and which changes a standing approval covers."""
+"""Who may do what, and which memory wins. Every such rule is here, and does no I/O."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -8,7 +8,7 @@ from orgmem.domain.cards import Approval
 from orgmem.domain.entries import Action, Basis, Content, Entry, Kind
 from orgmem.domain.people import Actor, ActorKind
 from orgmem.domain.proposals import Change
-from orgmem.domain.scopes import Policy, ScopeKind, ScopeSettings, StandingApproval
+from orgmem.domain.scopes import ORG, Policy, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.domain.snapshots import ScopeState
 
 MAX_WRITE_MODE = timedelta(hours=1)
@@ -71,3 +71,14 @@ def _is_own(entry: Entry, agent: Actor) -> bool:
 
 def _sides(change: Change) -> list[Content]:
     return [change.after, change.current] if change.current else [change.after]
+
+
+def prevailing(entries: Sequence[Entry]) -> Entry | None:
+    """The entry that wins among some with one key, or `None` if they simply disagree.
+
+    A project's value wins only through a confirmed override, and never over a protected entry.
+    """
+    org = next((entry for entry in entries if entry.scope == ORG), None)
+    if len({entry.value for entry in entries}) == 1 or (org and org.protected):
+        return org or entries[0]
+    return next((entry for entry in entries if entry.overrides_org), None)

@@ -1,0 +1,1 @@
+"""What programs see: one set of results, served in this process or by a server."""

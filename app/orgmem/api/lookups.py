@@ -1,0 +1,190 @@
+"""Describes what a read found, scope by scope."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Literal
+
+from orgmem.api.phrases import phrase
+from orgmem.api.results import Effect, Match, ProposalStatus, Related, ScopeResult, State
+from orgmem.domain.cards import (
+    AskedAgain,
+    AwaitingApproval,
+    Cancelled,
+    Card,
+    Outcome,
+    Receipt,
+    Unchanged,
+)
+from orgmem.domain.entries import Entry, Relation
+from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored, Unreachable
+from orgmem.domain.policy import prevailing
+from orgmem.domain.proposals import Change
+from orgmem.domain.scopes import Scope
+from orgmem.domain.snapshots import ScopeView
+from orgmem.memory.read import Found, ScopeRead, Status, found_in
+from orgmem.memory.session import Session
+
+
+def views_of(reads: Sequence[ScopeRead]) -> list[ScopeView]:
+    return [reach.view for reach in reads if reach.view]
+
+
+def scope_results(
+    reads: Sequence[ScopeRead], ranked: Sequence[Found], today: date
+) -> tuple[ScopeResult, ...]:
+    views = views_of(reads)
+
+    def matches(view: ScopeView) -> Iterator[Match]:
+        for rank, found in enumerate(ranked, 1):
+            if found.where.scope == view.where.scope:
+                yield Match(
+                    entry=found.entry,
+                    rank=rank,
+                    related=tuple(_related(found.entry, view)),
+                    review_due=found.entry.is_due_for_review(today),
+                    conflict=_conflict(found.entry, views),
+                )
+
+    return tuple(
+        ScopeResult(
+            kind=reach.kind,
+            status=reach.status.value,
+            reason=reach.reason,
+            where=reach.view and reach.view.where,
+            usage=reach.view and reach.view.usage,
+            matches=tuple(matches(reach.view)) if reach.view else (),
+        )
+        for reach in reads
+    )
+
+
+def _related(entry: Entry, view: ScopeView) -> Iterator[Related]:
+    targets = {link.entry_id for link in entry.links}
+    for link in entry.links:
+        if target := view.snapshot.by_id.get(link.entry_id):
+            yield Related(relation=link.relation.value, key=target.key)
+    for other in view.snapshot.with_links:
+        for link in other.links:
+            if link.entry_id == entry.id and link.relation is Relation.SUPERSEDES:
+                yield Related(relation="superseded_by", key=other.key)
+            elif link.entry_id == entry.id and other.id not in targets:
+                yield Related(relation="related", key=other.key)
+
+
+def _conflict(
+    entry: Entry, views: Sequence[ScopeView]
+) -> Literal["wins", "loses", "unresolved"] | None:
+    namesakes = [found.entry for found in found_in(views, entry.key)]
+    if all(other.value == entry.value for other in namesakes):
+        return None
+    if winner := prevailing(namesakes):
+        return "wins" if winner.value == entry.value else "loses"
+    return "unresolved"
+
+
+async def find_key(session: Session, key: str, reads: Sequence[ScopeRead]) -> list[Found]:
+    try:
+        return await session.read.find(key, views_of(reads))
+    except NotStored as absence:
+        raise _first_failure(reads) or absence from None
+
+
+async def home_of(session: Session, key: str) -> Scope:
+    """The scope in which a key prevails, or else the first one that deleted it."""
+    reads = await session.read.read_all()
+    try:
+        return (await find_key(session, key, reads))[0].where.scope
+    except NotStored:
+        for view in views_of(reads):
+            with suppress(NotStored):
+                await session.history.of(key, view.where.scope, limit=1)
+                return view.where.scope
+        raise
+
+
+async def prevailing_at(session: Session, key: str, moment: datetime) -> Entry:
+    reads, held = await session.read.read_all(), []
+    if failure := _first_failure(reads):
+        raise failure
+    for view in views_of(reads):
+        with suppress(NotStored):
+            held.append(await session.history.at(key, moment, view.where.scope))
+    if not held:
+        places = " or ".join(view.where.name for view in views_of(reads))
+        raise NotStored(f"That key was not stored in {places} at that time.")
+    return prevailing(held) or held[0]
+
+
+def check_any_read(reads: Sequence[ScopeRead]) -> None:
+    if not views_of(reads):
+        raise _first_failure(reads) or Forbidden(reads[0].reason)
+
+
+def _first_failure(reads: Sequence[ScopeRead]) -> Error | None:
+    for reach in reads:
+        if reach.status is Status.FAILED:
+            return Unreachable(f"The {reach.kind} memory could not be read. {reach.reason}")
+    return None
+
+
+_FOREIGN = "That cursor is not from this list. Send the `next_cursor` of the page before."
+_MAX_DIGITS = 18
+
+
+def after_key(key: str) -> str:
+    return urlsafe_b64encode(key.encode()).decode()
+
+
+def key_in(cursor: str) -> str:
+    with suppress(ValueError):
+        if after_key(key := urlsafe_b64decode(cursor).decode()) == cursor:
+            return key
+    raise InvalidInput(_FOREIGN)
+
+
+def revision_in(cursor: str) -> int:
+    if not cursor.isdecimal() or len(cursor) > _MAX_DIGITS:
+        raise InvalidInput(_FOREIGN)
+    return int(cursor)
+
+
+def status_of(outcome: Card | Outcome, org: str) -> ProposalStatus:
+    match outcome:
+        case AwaitingApproval(card=card) | AskedAgain(card=card) | (Card() as card):
+            return ProposalStatus(
+                org=org,
+                status=State.PENDING,
+                message=_where_to_approve(card),
+                where=card.where,
+                id=card.proposal.id,
+                changes=_effects(card.proposal.changes),
+                warnings=tuple(warning.message for warning in card.warnings),
+            )
+        case Receipt(where=where):
+            return ProposalStatus(
+                org=org,
+                status=State.SAVED,
+                message=phrase("saved", where=where.name, who=outcome.stamp.who),
+                where=where,
+                id=outcome.id,
+                changes=_effects(outcome.changes),
+            )
+        case Unchanged(where=where):
+            status, message = State.UNCHANGED, phrase("unchanged", where=where.name)
+        case Cancelled(where=where):
+            status, message = State.CANCELLED, phrase("cancelled", who=outcome.by.label)
+    return ProposalStatus(org=org, status=status, message=message, where=where)
+
+
+def _where_to_approve(card: Card) -> str:
+    proposal = card.proposal
+    if proposal.submitted:
+        return phrase("submitted", where=card.where.name)
+    name = "pending_at_server" if proposal.proposer.is_at_server else "pending_in_slack"
+    return phrase(name, where=card.where.name, person=proposal.proposer.name)
+
+
+def _effects(changes: Sequence[Change]) -> tuple[Effect, ...]:
+    return tuple(Effect(action=change.action, key=change.key) for change in changes)

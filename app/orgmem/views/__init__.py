@@ -1,0 +1,1 @@
+"""What people are shown, as words and offered actions. A door only draws it."""
