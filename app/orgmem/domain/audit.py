@@ -31,6 +31,7 @@ class AuditRecord(Stamp):
 class AuditLine:
     record: AuditRecord
     entry: Entry | None  # the revision that it points to, unless purged
+    before: Entry | None = None  # the revision that came before that one
 
     @property
     def subject(self) -> str:

@@ -6,11 +6,12 @@ from enum import StrEnum
 from pydantic import AwareDatetime, Field
 
 from orgmem.domain.errors import InvalidInput, ValueTooLarge
-from orgmem.domain.people import Actor
+from orgmem.domain.people import Actor, Role
 from orgmem.domain.records import Record
 from orgmem.domain.scopes import Scope
 
 MAX_VALUE_BYTES = 10_240
+MAX_REMARK_CHARS = 300  # a note, or the reason for a change
 MAX_SOURCES = 10
 MAX_LINKS = 20
 MIN_QUOTED_CHARS = 6  # a shorter value turns up in prose by chance
@@ -29,6 +30,13 @@ class SourceKind(StrEnum):
     FILE = "file"
 
 
+class Author(Record):
+    """Who wrote a message whose words someone else asked to save."""
+
+    name: str
+    role: Role
+
+
 class Source(Record):
     """Where a value came from: a message's link, a URL or a file's name."""
 
@@ -36,6 +44,7 @@ class Source(Record):
     reference: str
     captured_at: AwareDatetime | None = None
     sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")  # of the text that was reviewed
+    author: Author | None = None
 
 
 class Relation(StrEnum):
@@ -55,6 +64,7 @@ class Content(Record):
 
     key: str
     value: str
+    note: str = ""  # what qualifies the value, shown wherever the value is
     kind: Kind = Kind.FACT
     sources: tuple[Source, ...] = ()
     links: tuple[Link, ...] = ()
@@ -62,6 +72,7 @@ class Content(Record):
     protected: bool = False
     overrides_org: bool = False  # a project's value that wins over the org's
     review_on: date | None = None
+    owner: Actor | None = None  # left out while that is whoever confirms this revision
 
     @property
     def superseded_ids(self) -> list[str]:
@@ -130,6 +141,11 @@ class Entry(Content):
     scope: Scope
     revision: int
     stamp: Stamp
+    reason: str = ""  # for this revision; kept here, and not in the audit log, so that it is purged
+
+    @property
+    def owned_by(self) -> Actor:
+        return self.owner or self.stamp.confirmed_by
 
     @property
     def deleted(self) -> bool:
@@ -137,7 +153,9 @@ class Entry(Content):
 
     @property
     def content(self) -> Content:
-        return Content(**{field: getattr(self, field) for field in Content.model_fields})
+        """With its owner named, so that whoever confirms the next revision does not become it."""
+        fields = {field: getattr(self, field) for field in Content.model_fields}
+        return Content(**fields | {"owner": self.owned_by})
 
     @property
     def ref(self) -> RevisionRef:

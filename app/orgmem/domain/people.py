@@ -16,6 +16,7 @@ class Door(StrEnum):
     PYTHON = "python"
     HTTP = "http"
     MCP = "mcp"
+    CONSOLE = "console"
 
 
 class ActorKind(StrEnum):
@@ -74,8 +75,8 @@ class Person:
     def is_full_member(self) -> bool:
         return self.role in (Role.ADMIN, Role.MEMBER)
 
-    def as_actor(self) -> Actor:
-        return Actor(id=self.id, name=self.name, kind=ActorKind.MEMBER, door=Door.SLACK)
+    def as_actor(self, door: Door = Door.SLACK) -> Actor:
+        return Actor(id=self.id, name=self.name, kind=ActorKind.MEMBER, door=door)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
 
 Planned = Change | Error | None  # `None`: memory already says this
 
-_ATTRIBUTES = ("kind", "pinned", "protected", "overrides_org", "review_on")
+_ATTRIBUTES = ("note", "owner", "kind", "pinned", "protected", "overrides_org", "review_on")
 
 
 def keys_named_by(request: Request) -> list[str]:
@@ -49,9 +49,12 @@ class Planner:
         if isinstance(request, Error):
             return request
         try:
-            return self._plan(request) if self._touch(request) else None
+            change = self._plan(request) if self._touch(request) else None
         except Error as error:
             return error
+        if change and request.reason:
+            return change.model_copy(update={"reason": request.reason})
+        return change
 
     def _touch(self, request: Request) -> bool:
         """False for an exact repeat within the batch."""
@@ -117,8 +120,9 @@ class Planner:
             raise NotStored(
                 f"{latest.key} has no such earlier revision; its latest is {latest.revision}."
             )
-        # The key and the protection are the entry's own: an old revision does not undo them.
-        after = old.content.model_copy(update={"key": latest.key, "protected": latest.protected})
+        # These are the entry's own: an old revision does not undo them.
+        own = {"key": latest.key, "protected": latest.protected, "owner": latest.owned_by}
+        after = old.content.model_copy(update=own)
         if not latest.deleted and after == latest.content:
             return None
         return Change(
@@ -205,11 +209,11 @@ def _value_and_attributes(request: Save, base: Content) -> dict[str, Any]:
 def request_behind(change: Change) -> Request:
     """Asks for what a change alters and no more, so that it can be planned again or edited."""
     if change.action is Action.DELETE:
-        return Delete(change.key)
+        return Delete(change.key, reason=change.reason)
     if change.action is Action.RESTORE:
-        return Restore(change.key, change.restores)
+        return Restore(change.key, change.restores, reason=change.reason)
     after, current = change.after, change.current
-    base = current or Content(
+    base = (current and current.content) or Content(
         key=after.key, value="", protected=bool(change.before and change.before.protected)
     )
     altered: dict[str, Any] = {
@@ -228,6 +232,7 @@ def request_behind(change: Change) -> Request:
         rename_to=after.key if after.key != base.key else None,
         link=tuple(LinkTo(key, relation_of[id_]) for id_, key in linked if id_ in relation_of),
         unlink=tuple(key for id_, key in linked if id_ not in relation_of),
+        reason=change.reason,
         **altered,
     )
 

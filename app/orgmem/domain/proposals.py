@@ -23,6 +23,7 @@ class Change(Record):
     after: Content  # for a delete, what would go
     restores: int | None = None  # the revision that a restore brings back
     link_keys: dict[str, str] = Field(default_factory=dict)  # of what it links or unlinks, by id
+    reason: str = ""
 
     @property
     def key(self) -> str:
@@ -44,12 +45,23 @@ class Change(Record):
     @classmethod
     def between(cls, before: Entry | None, after: Entry) -> "Change":
         """The change that a committed revision made."""
-        return cls(action=after.stamp.action, entry_id=after.id, before=before, after=after.content)
+        return cls(
+            action=after.stamp.action,
+            entry_id=after.id,
+            before=before,
+            after=after.content,
+            reason=after.reason,
+        )
 
     def as_revision(self, scope: Scope, stamp: Stamp) -> Entry:
         revision = self.before.revision + 1 if self.before else 1
         return Entry(
-            **vars(self.after), id=self.entry_id, scope=scope, revision=revision, stamp=stamp
+            **vars(self.after),
+            id=self.entry_id,
+            scope=scope,
+            revision=revision,
+            stamp=stamp,
+            reason=self.reason,
         )
 
 
@@ -74,7 +86,8 @@ class Proposal(Record):
         """The same for two tries at one thing, whose new ids and capture times differ."""
         digest = sha256(f"{self.proposer.id} {self.scope} {self.origin}".encode())
         for change in self.changes:
-            digest.update(f"{change.action} {change.before and change.before.ref}".encode())
+            before = change.before and change.before.ref
+            digest.update(f"{change.action} {before} {change.reason}".encode())
             digest.update(change.after.model_dump_json(exclude={"sources", "links"}).encode())
             digest.update(repr([source.reference for source in change.after.sources]).encode())
             for link in change.after.links:

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import Literal
 
 from orgmem.domain.entries import Kind, Relation, Source
+from orgmem.domain.people import Actor
 
 NEXT_REVIEW = timedelta(days=90)
 
@@ -31,12 +32,17 @@ class Save:
     link: tuple[LinkTo, ...] = ()
     unlink: tuple[str, ...] = ()
     expect_revision: int | None = None  # 0: the key must not be in use
+    note: str | None = None  # empty removes it
+    owner: Actor | None = None
+    reason: str = ""
+    as_written: bool = False  # a malformed address may be saved with no card
 
 
 @dataclass(frozen=True, slots=True)
 class Delete:
     key: str
     expect_revision: int | None = None
+    reason: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +52,7 @@ class Restore:
     key: str
     revision: int | None = None
     expect_revision: int | None = None
+    reason: str = ""
 
 
 Request = Save | Delete | Restore

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from orgmem import guard
 from orgmem.domain.cards import Unchanged
-from orgmem.domain.entries import Action, Content, Source, SourceKind, check_value, utf8_size
+from orgmem.domain.entries import (
+    MAX_REMARK_CHARS,
+    Action,
+    Content,
+    Source,
+    SourceKind,
+    check_value,
+    utf8_size,
+)
 from orgmem.domain.errors import BriefFull, Error, Forbidden, GuardRefusal, InvalidInput, MemoryFull
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
@@ -102,6 +110,7 @@ def _screened(request: Request, clean_sources: set[Source]) -> Screened:
     try:
         if any(len(name) > MAX_NAME_CHARS for name in keys_named_by(request)):
             raise InvalidInput("That key is far too long; the limit is 64 characters.")
+        guard_remark("reason", request.reason)
         if not isinstance(request, Save):  # never refused for its content
             return replace(request, key=to_key(request.key))
         _guard_save(request, clean_sources)
@@ -116,10 +125,22 @@ def _screened(request: Request, clean_sources: set[Source]) -> Screened:
         return error
 
 
+def guard_remark(what: str, text: str, key: str | None = None) -> None:
+    """A note or a reason. The key helps the guard: a note under `db_password` may be one."""
+    if len(text) > MAX_REMARK_CHARS:
+        raise InvalidInput(
+            f"That {what} has {len(text):,} characters and the limit is {MAX_REMARK_CHARS}."
+        )
+    if text:
+        utf8_size(text, f"The {what}")
+        _guard(key or what, text)
+
+
 def _guard_save(request: Save, clean_sources: set[Source]) -> None:
     if request.value is not None:
         check_value(request.value)
         _guard(request.key, request.value)
+    guard_remark("note", request.note or "", request.key)
     if request.rename_to:
         _guard(request.rename_to, "")
     for source in set(request.sources) - clean_sources:

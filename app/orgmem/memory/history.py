@@ -144,8 +144,14 @@ class History:
 
     async def _lines(self, records: Sequence[AuditRecord]) -> tuple[AuditLine, ...]:
         refs = [record.ref for record in records if record.ref]
+        refs = list({*refs, *(ref.at(ref.revision - 1) for ref in refs)})
         entries = dict(zip(refs, await self._store.entries.revisions(refs), strict=True))
-        return tuple(AuditLine(r, entries[r.ref] if r.ref else None) for r in records)
+        return tuple(
+            AuditLine(record, entries[ref], entries[ref.at(ref.revision - 1)])
+            if (ref := record.ref)
+            else AuditLine(record, None)
+            for record in records
+        )
 
 
 def _check_page(limit: int) -> None:

@@ -64,9 +64,9 @@ class Org:
     def session(self, actor: Actor) -> Session:
         return Session(Access(self.resources, actor, Place()))
 
-    async def member(self, person_id: str) -> Session:
-        """A Slack member in their DM or App Home. Anyone else gets `NotAMember`."""
-        return self.session(await self._member(person_id))
+    async def member(self, person_id: str, door: Door = Door.SLACK) -> Session:
+        """A Slack member where nobody else reads along. Anyone else gets `NotAMember`."""
+        return self.session(await self._member(person_id, door))
 
     async def member_in(
         self, person_id: str, channel_id: str, *, shared_outside: bool = False, fresh: bool = False
@@ -126,8 +126,8 @@ class Org:
         await asyncio.to_thread(self.resources.index_of, ORG)
         self.resources.embeds_ahead = self.settings.embedding_model is not None
 
-    async def _member(self, person_id: str) -> Actor:
-        return full_member(await self.resources.directory.person(person_id)).as_actor()
+    async def _member(self, person_id: str, door: Door = Door.SLACK) -> Actor:
+        return full_member(await self.resources.directory.person(person_id)).as_actor(door)
 
 
 async def stop_embedded_server(settings: Settings) -> bool:

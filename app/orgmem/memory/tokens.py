@@ -56,7 +56,7 @@ class Tokens:
         )
 
         async def attempt() -> None:
-            head, table = await access.enter(ORG), await self._resources.store.tokens.by_digest()
+            head, table = await access.enter(ORG), await self._resources.store.tokens.all()
             own = [
                 t for t in table.values() if t.owner.id == access.actor.id and t.expires_at > now
             ]
@@ -65,8 +65,8 @@ class Tokens:
             transaction = self._resources.store.transaction(head)
             for digest, old in table.items():
                 if old.expires_at <= now:
-                    transaction.drop_token(digest)
-            transaction.put_token(_digest(secret), token)
+                    transaction.drop_row(self._resources.store.tokens, digest)
+            transaction.put_row(self._resources.store.tokens, _digest(secret), token)
             setting = f"token {token.id} issued ({'may propose' if can_propose else 'read-only'})"
             transaction.audit(self_audit_record(access, ORG, Action.CONFIGURE, setting=setting))
             await transaction.commit()
@@ -91,7 +91,7 @@ class Tokens:
             if not digests:
                 raise NotStored("You have no such token.")
             transaction = self._resources.store.transaction(head)
-            transaction.drop_token(digests[0])
+            transaction.drop_row(self._resources.store.tokens, digests[0])
             transaction.audit(
                 self_audit_record(
                     access, ORG, Action.CONFIGURE, setting=f"token {token_id} revoked"
@@ -107,7 +107,7 @@ class Tokens:
         is_admin = await self._access.is_admin(actor, head)
         return {
             digest: token
-            for digest, token in (await self._resources.store.tokens.by_digest()).items()
+            for digest, token in (await self._resources.store.tokens.all()).items()
             if token.expires_at > now and (is_admin or token.owner.id == actor.id)
         }
 

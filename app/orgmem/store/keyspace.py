@@ -8,7 +8,6 @@ class Keyspace:
         # The braces are a hash tag: Redis Cluster keeps an org on one node, so scripts can run.
         self._prefix = f"orgmem:{{{org}}}:"
         self.head = self._prefix + "head"
-        self.tokens = self._prefix + "tokens"
         self.events = self._prefix + "events"
         self.pending = self._prefix + "pending"
         self.submitted = self._prefix + "submitted"
@@ -40,6 +39,9 @@ class Keyspace:
 
     def recipients(self, entry_id: str) -> str:
         return f"{self._prefix}recipients:{entry_id}"
+
+    def table(self, name: str) -> str:
+        return self._prefix + name
 
     def scratch(self, name: str) -> str:
         return f"{self._prefix}scratch:{name}"

@@ -1,5 +1,6 @@
 """One org's data in one Redis."""
 
+from orgmem.domain.tokens import Token
 from orgmem.settings import Settings
 from orgmem.store.audit import AuditLists
 from orgmem.store.connection import BULK_DEADLINE_SECONDS, Connection
@@ -10,8 +11,8 @@ from orgmem.store.keyspace import Keyspace
 from orgmem.store.proposals import Proposals
 from orgmem.store.scratch import Scratch
 from orgmem.store.servers import RemoteServer, Server
+from orgmem.store.tables import R, Table
 from orgmem.store.threads import ThreadLog
-from orgmem.store.tokens import TokenTable
 from orgmem.store.transaction import Transaction
 
 
@@ -26,9 +27,12 @@ class Store:
         self.audit = AuditLists(connection, names)
         self.proposals = Proposals(connection, names)
         self.threads = ThreadLog(connection, names)
-        self.tokens = TokenTable(connection, names)
+        self.tokens = self.table("tokens", Token)
         self.events = Events(connection, names)
         self.scratch = Scratch(connection, names)
+
+    def table(self, name: str, model: type[R]) -> Table[R]:
+        return Table(self.connection, self.names.table(name), model)
 
     def transaction(self, head: Head) -> Transaction:
         return Transaction(self.connection, self.names, head)

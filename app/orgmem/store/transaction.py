@@ -13,7 +13,6 @@ from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal, Settlement
 from orgmem.domain.records import FORMAT, new_id
 from orgmem.domain.scopes import Scope, ScopeSettings
 from orgmem.domain.snapshots import ScopeState
-from orgmem.domain.tokens import Token
 from orgmem.store.connection import (
     BULK_DEADLINE_SECONDS,
     DEADLINE_SECONDS,
@@ -24,6 +23,7 @@ from orgmem.store.connection import (
 from orgmem.store.events import MAX_EVENTS, EventKind
 from orgmem.store.head import Head, counter_field, settings_field
 from orgmem.store.keyspace import Keyspace, pointer, revision_field
+from orgmem.store.tables import R, Table
 
 _COMMIT = Script("commit")
 _BULK_COMMANDS = 500
@@ -94,11 +94,11 @@ class Transaction:
     def tie_to_workspace(self, workspace_id: str) -> None:
         self._add("HSET", self._names.head, "workspace", workspace_id)
 
-    def put_token(self, digest: str, token: Token) -> None:
-        self._add("HSET", self._names.tokens, digest, token.model_dump_json())
+    def put_row(self, table: Table[R], name: str, row: R) -> None:
+        self._add("HSET", table.key, name, table.text_of(row))
 
-    def drop_token(self, digest: str) -> None:
-        self._add("HDEL", self._names.tokens, digest)
+    def drop_row(self, table: Table[R], name: str) -> None:
+        self._add("HDEL", table.key, name)
 
     def put_proposal(self, proposal: Proposal) -> None:
         names, expiry = self._names, int(proposal.expires_at.timestamp())
