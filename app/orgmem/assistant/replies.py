@@ -14,6 +14,7 @@ from orgmem.domain.errors import Error
 from orgmem.domain.scopes import ScopeLabel
 
 PREVIEW_CHARS = 120
+MAX_COMMAND_CHARS = 1_500  # so that it fits in a Slack button's value
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,7 @@ class Recalled:
     entry: Entry
     where: ScopeLabel
     review_due: bool  # say so, and offer "Still true"
+    is_closest: bool = False  # shown for want of an answer, as the text before it says
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +108,31 @@ class Export:
     format: Literal["json", "csv", "markdown"]
 
 
+@dataclass(frozen=True, slots=True)
+class Option:
+    """A button. Pressing it runs `/memory COMMAND` as that person, in the same thread."""
+
+    label: str
+    command: str
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """Our own words, with up to five buttons beneath."""
+
+    text: str
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class EditByHand:
+    """Our own words, with an Edit button that opens this entry in the door's editor."""
+
+    text: str
+    entry: Entry
+    where: ScopeLabel
+
+
 Part = (
     Text
     | Refusal
@@ -117,6 +144,8 @@ Part = (
     | ValueAt
     | Review
     | Export
+    | Choices
+    | EditByHand
     | Card
     | Outcome
 )

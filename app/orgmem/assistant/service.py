@@ -17,6 +17,7 @@ from orgmem.assistant.replies import Part, Refusal, Reply
 from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Source, utf8_size
 from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Misconfigured, Unreachable
+from orgmem.domain.threads import Post, ReadThread
 from orgmem.intake import Document, Shortlist, find_candidates
 from orgmem.memory.read import Status
 from orgmem.memory.resources import compute
@@ -48,10 +49,19 @@ class Assistant:
                 await toolbox.tools()
 
     async def reply(
-        self, session: Session, thread_id: str, text: str, *, sources: Sequence[Source] = ()
+        self,
+        session: Session,
+        thread_id: str,
+        text: str,
+        *,
+        sources: Sequence[Source] = (),
+        forwarded: Sequence[Post] = (),
+        read_thread: ReadThread | None = None,
     ) -> Reply:
         """Answer one message, given as typed: no mention of the bot, and no Slack escapes."""
-        return await self._take_turn(session, thread_id, text, sources, None)
+        return await self._take_turn(
+            session, thread_id, text, sources, None, forwarded, read_thread
+        )
 
     async def command(
         self,
@@ -104,6 +114,8 @@ class Assistant:
         text: str,
         sources: Sequence[Source],
         command: Command | None,
+        forwarded: Sequence[Post] = (),
+        read_thread: ReadThread | None = None,
     ) -> Reply:
         started, warnings = time.monotonic(), list[Part]()
         try:
@@ -112,6 +124,7 @@ class Assistant:
             if redacted.reasons:
                 warnings.append(Refusal(redacted.advice, GuardRefusal.code))
             turn = await Turn.begin(session, thread_id, redacted.text, sources)
+            turn = replace(turn, forwarded=tuple(forwarded), read_thread=read_thread)
             warnings += _unread_scopes(turn)
             reply = await transcript.record(turn, await self._respond(turn, command))
         except Error as error:

@@ -1,10 +1,11 @@
 """One message, and the memory that its audience may see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
 
+from orgmem import guard
 from orgmem.assistant.grammar.names import Names
 from orgmem.assistant.grammar.rules import Known
 from orgmem.assistant.replies import Recalled
@@ -12,11 +13,13 @@ from orgmem.domain.entries import Entry, Source
 from orgmem.domain.errors import Forbidden, NotStored
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
-from orgmem.domain.threads import PastExchange
+from orgmem.domain.threads import PastExchange, Post, ReadThread
 from orgmem.memory.read import ScopeRead, Status
+from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 
 MAX_LIKE_KEYS = 5
+MAX_POSTS = 50
 # Where a key is looked for when several scopes hold it and the person names none.
 _NEAREST = (ScopeKind.PROJECT, ScopeKind.ORG, ScopeKind.PERSONAL)
 
@@ -29,6 +32,8 @@ class Turn:
     sources: tuple[Source, ...]
     today: date
     reaches: Sequence[ScopeRead]
+    forwarded: tuple[Post, ...] = ()
+    read_thread: ReadThread | None = None
 
     @classmethod
     async def begin(
@@ -83,3 +88,12 @@ class Turn:
 
     async def past(self) -> list[PastExchange]:
         return await self.session.threads.history(self.thread_id, self.views)
+
+    async def posts(self) -> list[Post]:
+        """What was forwarded, or else the thread's other messages, with secrets blanked out."""
+        posts = self.forwarded or (await self.read_thread() if self.read_thread else ())
+        latest = posts[-MAX_POSTS:]
+        return await compute(
+            lambda: [replace(post, text=guard.redact(post.text).text) for post in latest],
+            sum(len(post.text) for post in latest),
+        )

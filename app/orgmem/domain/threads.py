@@ -1,15 +1,31 @@
 """What was said to and by the assistant in one conversation."""
 
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
 from pydantic import AwareDatetime
 
-from orgmem.domain.entries import Content, RevisionRef
+from orgmem.domain.entries import Author, Content, RevisionRef
 from orgmem.domain.people import Actor
 from orgmem.domain.proposals import Ending
 from orgmem.domain.records import Record
 from orgmem.domain.scopes import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """A message that a request points at. Its text is untrusted, unguarded and never kept."""
+
+    text: str
+    author: Author
+    link: str | None = None
+    is_askers: bool = False
+
+
+# The thread's messages before this one, oldest first, less the assistant's own. It raises an
+# `Error` that says what to do instead if the thread cannot be read.
+ReadThread = Callable[[], Awaitable[Sequence[Post]]]
 
 
 class Offer(Record):
