@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as LoopbackServer
 from slack_sdk.signature import SignatureVerifier
 
-from orgmem.slack.endpoint import MAX_BODY_BYTES
+from orgmem.slack.delivery import MAX_BODY_BYTES
 from tests.standins.slack import MEMBER, dm_of
 from tests.standins.slack.delivery import SIGNING_SECRET, signed
 

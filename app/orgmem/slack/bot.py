@@ -1,11 +1,11 @@
 """The running bot: its connections, its background work, and how it stops."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any, Self
+from typing import Self
 
-from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from tenacity import (
     AsyncRetrying,
@@ -15,11 +15,9 @@ from tenacity import (
     wait_exponential,
 )
 
-from orgmem.assistant.service import Assistant
 from orgmem.domain.errors import Unreachable
-from orgmem.memory.org import Org
 from orgmem.settings import Settings
-from orgmem.slack import listeners
+from orgmem.slack import listeners, routes
 from orgmem.slack.client import (
     SILENT,
     SlackClient,
@@ -28,14 +26,8 @@ from orgmem.slack.client import (
     open_client,
     require_delivery,
 )
-from orgmem.slack.directory import SlackDirectory
-from orgmem.slack.endpoint import Endpoint
-from orgmem.slack.failures import attempt
-from orgmem.slack.interaction import Handler, Interaction
-from orgmem.slack.notices import deliver_notices
-from orgmem.slack.posting import Poster
-from orgmem.slack.socket_mode import SocketMode
-from orgmem.slack.tasks import Tasks
+from orgmem.slack.delivery import Endpoint, SocketMode
+from orgmem.slack.services import Services
 
 DRAIN_SECONDS = 20
 PATIENCE_SECONDS = 30  # with a Slack that cannot be reached at the start
@@ -44,22 +36,11 @@ PATIENCE_SECONDS = 30  # with a Slack that cannot be reached at the start
 class Bot:
     """`async with Bot.start(settings) as bot`. Leaving lets the turns in flight finish."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        client: SlackClient,
-        workspace: Workspace,
-        announce: Callable[[str], None],
-    ) -> None:
-        self.client, self.workspace, self._announce = client, workspace, announce
-        self.directory = SlackDirectory(client, workspace)
-        self.org = Org(settings, self.directory)
-        self.assistant = Assistant(settings)
-        self.poster = Poster(client)
-        self.tasks = Tasks()
-        self._is_tied = False
+    def __init__(self, services: Services) -> None:
+        self.services, self.org, self.directory = services, services.org, services.directory
+        client, settings = services.client, services.org.settings
         app = self._bolt_app()
-        listeners.register(app, self)
+        listeners.register(app, services)
         secret, token = settings.slack_signing_secret, settings.slack_app_token
         self.endpoint = Endpoint(app, secret.get_secret_value()) if secret else None
         self._socket = SocketMode(app, client, token.get_secret_value()) if token else None
@@ -76,38 +57,24 @@ class Bot:
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(open_client(settings))
             require_delivery(settings)
-            bot = cls(settings, client, await _sign_in(client, announce), announce)
+            services = Services(settings, client, await _sign_in(client, announce), announce)
+            bot = cls(services)
             await stack.enter_async_context(bot.org)
-            stack.push_async_callback(bot.assistant.close)
+            stack.push_async_callback(services.assistant.close)
             await bot._prepare()
-            stack.callback(asyncio.create_task(deliver_notices(bot)).cancel)
-            stack.push_async_callback(bot.tasks.drain, drain_seconds)
+            for job in routes.JOBS:
+                stack.callback(asyncio.create_task(job(services)).cancel)
+            stack.push_async_callback(services.tasks.drain, drain_seconds)
             if bot._socket:
                 await stack.enter_async_context(bot._socket)
             yield bot
 
-    def listener(self, handle: Handler) -> Callable[..., Awaitable[None]]:
-        """A Bolt listener that acknowledges, and runs `handle` behind the last resort."""
-
-        async def listen(ack: AsyncAck, body: dict[str, Any]) -> None:
-            interaction = Interaction(self, body)
-            work = self.tasks.start(attempt(handle(interaction), interaction.tell))
-            await ack(**await interaction.acknowledgement(work))
-
-        return listen
-
     async def tie_to_workspace(self) -> None:
-        """Nothing is read for Slack until the org is known to be this workspace's."""
-        if not self._is_tied:
-            shared = await self.org.tie_to_workspace(self.workspace.id)
-            self._is_tied = True
-            if shared is not None:
-                keys = f" Its members can now read: {', '.join(shared)}." if shared else ""
-                self._announce(f"This org now belongs to {self.workspace.name} on Slack.{keys}")
+        await self.services.tie_to_workspace()
 
     async def problem(self) -> str | None:
         """Why the bot cannot hear or answer Slack just now, if it cannot."""
-        if self.client.is_token_refused:
+        if self.services.client.is_token_refused:
             return "Slack refuses a token. Run `orgmem doctor`."
         if self._socket and not await self._socket.is_connected():
             return "The Socket Mode connection is down, and is being reopened."
@@ -115,18 +82,18 @@ class Bot:
 
     async def idle(self) -> None:
         """Returns once everything that has been acknowledged has been dealt with."""
-        await self.tasks.idle()
+        await self.services.tasks.idle()
 
     async def _prepare(self) -> None:
         try:
             await self.tie_to_workspace()
         except Unreachable as error:  # people are told so, and the first use tries again
-            self._announce(str(error))
+            self.services.announce(str(error))
         await self.org.warm_up()
-        await self.assistant.warm_up()
+        await self.services.assistant.warm_up()
 
     def _bolt_app(self) -> AsyncApp:
-        workspace = self.workspace
+        workspace = self.services.workspace
 
         async def authorize() -> AuthorizeResult:
             return AuthorizeResult(
@@ -139,7 +106,7 @@ class Bot:
         return AsyncApp(
             name="slack_bolt",
             logger=SILENT,
-            client=self.client,
+            client=self.services.client,
             authorize=authorize,
             # Listeners only start tasks, so waiting for them beats Bolt's 10 ms poll for an ack.
             process_before_response=True,
