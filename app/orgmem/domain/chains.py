@@ -1,0 +1,148 @@
+"""The names of blockchains, and how one becomes part of a key.
+
+Ids and EIP-3770 short names are those of github.com/ethereum-lists/chains and of Safe's wallet.
+The aliases are everyday speech. A chain that is missing here goes by its number.
+"""
+
+import re
+from dataclasses import dataclass
+
+from orgmem.domain.keys import fold_key
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    id: int | None  # EIP-155; None outside the EVM
+    name: str
+    short_names: str = ""  # as in `arb1:0x…`; too like tickers and words to look for in a name
+    aliases: str = ""
+    is_test: bool = False
+
+    @property
+    def key(self) -> str:
+        return fold_key(self.name)
+
+
+CHAINS = (
+    Chain(1, "Ethereum", "eth", "mainnet, eth mainnet, ethereum l1"),
+    Chain(10, "Optimism", "oeth, op", "op mainnet, optimistic ethereum"),
+    Chain(14, "Flare", "flr"),
+    Chain(25, "Cronos", "cro"),
+    Chain(30, "Rootstock", "rsk"),
+    Chain(56, "BNB Chain", "bnb", "bsc, bnb smart chain, binance smart chain"),
+    Chain(100, "Gnosis", "gno, xdai", "gnosis chain"),
+    Chain(130, "Unichain"),
+    Chain(137, "Polygon", "pol, matic", "polygon pos"),
+    Chain(143, "Monad", "mon"),
+    Chain(146, "Sonic"),
+    Chain(169, "Manta Pacific", "manta"),
+    Chain(196, "X Layer", "okb", "xlayer"),
+    Chain(204, "opBNB", "obnb"),
+    Chain(250, "Fantom", "ftm", "fantom opera"),
+    Chain(252, "Fraxtal"),
+    Chain(288, "Boba"),
+    Chain(324, "zkSync", "", "zksync era"),
+    Chain(369, "PulseChain", "pls"),
+    Chain(480, "World Chain", "wc", "worldchain"),
+    Chain(999, "HyperEVM", "hyper-evm"),
+    Chain(1088, "Metis", "metis-andromeda"),
+    Chain(1101, "Polygon zkEVM", "zkevm"),
+    Chain(1135, "Lisk"),
+    Chain(1284, "Moonbeam", "mbeam"),
+    Chain(1285, "Moonriver", "mriver"),
+    Chain(1329, "Sei"),
+    Chain(1868, "Soneium"),
+    Chain(2222, "Kava"),
+    Chain(5000, "Mantle", "mnt"),
+    Chain(8453, "Base"),
+    Chain(9745, "Plasma"),
+    Chain(34443, "Mode Network", "mode"),
+    Chain(42161, "Arbitrum", "arb1, arb", "arbitrum one"),
+    Chain(42170, "Arbitrum Nova", "arb-nova"),
+    Chain(42220, "Celo"),
+    Chain(43114, "Avalanche", "avax", "avalanche c-chain"),
+    Chain(57073, "Ink"),
+    Chain(59144, "Linea"),
+    Chain(80094, "Berachain"),
+    Chain(81457, "Blast", "blastmainnet"),
+    Chain(167000, "Taiko", "tko-mainnet"),
+    Chain(534352, "Scroll", "scr"),
+    Chain(747474, "Katana"),
+    Chain(7777777, "Zora"),
+    Chain(1313161554, "Aurora"),
+    Chain(None, "Bitcoin", "btc"),
+    Chain(None, "Solana", "sol"),
+    Chain(None, "Starknet"),
+    Chain(None, "Tron"),
+    Chain(3, "Ropsten", "rop", is_test=True),
+    Chain(4, "Rinkeby", "rin", is_test=True),
+    Chain(5, "Goerli", "gor", "görli, ethereum goerli", is_test=True),
+    Chain(42, "Kovan", "kov", is_test=True),
+    Chain(97, "BNB Testnet", "bnbt", "bsc testnet, bnb chain testnet", is_test=True),
+    Chain(420, "Optimism Goerli", "ogor", is_test=True),
+    Chain(10200, "Chiado", "chi", "gnosis chiado", is_test=True),
+    Chain(17000, "Holesky", "", "holešky, ethereum holesky", is_test=True),
+    Chain(43113, "Fuji", "", "avalanche fuji", is_test=True),
+    Chain(59141, "Linea Sepolia", is_test=True),
+    Chain(80001, "Polygon Mumbai", "maticmum, mumbai", is_test=True),
+    Chain(80002, "Polygon Amoy", "polygonamoy", "amoy", is_test=True),
+    Chain(84531, "Base Goerli", "basegor", is_test=True),
+    Chain(84532, "Base Sepolia", "basesep", is_test=True),
+    Chain(421613, "Arbitrum Goerli", "arb-goerli", is_test=True),
+    Chain(421614, "Arbitrum Sepolia", "arb-sep", is_test=True),
+    Chain(534351, "Scroll Sepolia", "scr-sepolia", is_test=True),
+    Chain(560048, "Hoodi", "hoe", "ethereum hoodi", is_test=True),
+    Chain(11155111, "Sepolia", "sep", "ethereum sepolia, eth sepolia", is_test=True),
+    Chain(11155420, "Optimism Sepolia", "opsep", "op sepolia", is_test=True),
+)
+
+
+def _folded(names: str) -> list[str]:
+    return [fold_key(name) for name in names.split(",") if name]
+
+
+_BY_ID = {chain.id: chain for chain in CHAINS}
+_BY_NAME = {name: chain for chain in CHAINS for name in (chain.key, *_folded(chain.aliases))}
+_BY_SHORT_NAME = {name: chain for chain in CHAINS for name in _folded(chain.short_names)}
+_NUMBERED = re.compile(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
+_AFTER_A_NAME = re.compile(r"_(?:mainnet|testnet|network|chain)\Z")
+_MOST_WORDS = 4
+
+
+def chain_with_id(chain_id: int) -> Chain:
+    return _BY_ID.get(chain_id) or Chain(chain_id, f"chain {chain_id}")
+
+
+def chain_named(text: str) -> Chain | None:
+    """For text that is meant as a chain: `Arbitrum One`, `arb1`, `42161` or `eip155:42161`."""
+    key = fold_key(text[:100])
+    if re.fullmatch(r"[0-9]{1,18}|0x[0-9a-f]{1,15}", key):
+        return chain_with_id(int(key, 16 if "x" in key else 10))
+    return _in_full(key) or _BY_SHORT_NAME.get(key)
+
+
+def split_chain(name: str) -> tuple[str, Chain | None]:
+    """`Treasury on Base`, `treasury_base` and `base_treasury` all give `treasury` and Base."""
+    words = fold_key(name).split("_")
+    for size in range(min(_MOST_WORDS, len(words)), 0, -1):
+        if chain := _in_full("_".join(words[-size:])):
+            return "_".join(words[:-size]).removesuffix("_on"), chain
+        # "Base testnet" is not Base.
+        if (chain := _in_full("_".join(words[:size]))) and "testnet" not in words[size:]:
+            return "_".join(words[size:]), chain
+    return "_".join(words), None
+
+
+def key_on_chain(name: str, chain: Chain) -> str:
+    """`treasury_base`. A name that already says its chain stays as it is."""
+    key = fold_key(name)
+    return key if split_chain(key)[1] == chain else f"{key}_{chain.key}"
+
+
+def _in_full(key: str) -> Chain | None:
+    if numbered := _NUMBERED.fullmatch(key):
+        return chain_with_id(int(numbered[1]))
+    if key in _BY_NAME:
+        return _BY_NAME[key]
+    chain = _BY_NAME.get(_AFTER_A_NAME.sub("", key))
+    return chain if chain and chain.is_test == key.endswith("testnet") else None
