@@ -2,9 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
+from orgmem.prompting import phrase_from, prompt_table
+
 Json = dict[str, Any]
+
+phrase = partial(phrase_from, "assistant")
+
+
+def tool(name: str) -> Json:
+    """One of the assistant's own tools."""
+    return {"name": name, **prompt_table("assistant")["tools"][name]}
 
 
 @dataclass(frozen=True, slots=True)

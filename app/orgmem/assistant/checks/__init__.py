@@ -1,0 +1,1 @@
+"""What a model wrote is checked here, whole, before anyone sees it."""
