@@ -64,6 +64,7 @@ def test_an_export_imports_back_unchanged(items, file_format):
             protected=item.protected,
             overrides_org=item.overrides_org,
             review_on=item.review_on or "never",
+            note=item.note,
         )
         for item in memory.entries
     ]
@@ -74,7 +75,7 @@ def test_an_export_imports_back_unchanged(items, file_format):
 @given(entries)
 def test_no_csv_cell_becomes_a_formula(items):
     for row in csv.reader(StringIO(export([view(items)], ExportFormat.CSV), newline="")):
-        assert len(row) == 11
+        assert len(row) == 12
         assert not any(cell.startswith(("\t", "\r")) for cell in row)
         assert not any(cell.lstrip().startswith(tuple("=+-@＝")) for cell in row)
 

@@ -125,4 +125,4 @@ async def test_an_export_of_several_scopes_does_not_spill_one_into_another(org):
     text = export(await member.read.for_export([ORG, member.personal_scope]))
     previewed = await preview(member, text, "memory.json")
     assert [row.outcome for row in previewed.rows] == [Outcome.UNCHANGED, Outcome.REFUSED]
-    assert "another scope" in previewed.refused[0].cause
+    assert "another memory" in previewed.refused[0].cause

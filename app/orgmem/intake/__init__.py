@@ -2,12 +2,14 @@
 
 from orgmem.intake.candidates import Candidate, Shortlist, find_candidates, shortlist, to_saves
 from orgmem.intake.documents import Document, read_document
-from orgmem.intake.exporting import ExportFormat, export
-from orgmem.intake.files import MAX_FILE_BYTES, UnreadableFile, check_size
-from orgmem.intake.importing import (
+from orgmem.intake.exports import Export, ExportFormat, export, export_audit, export_entries
+from orgmem.intake.files import MAX_FILE_BYTES, ColumnsUnclear, UnreadableFile, check_size
+from orgmem.intake.imports import (
+    DrawFacts,
     ImportPreview,
     Outcome,
     RowOutcome,
+    edit_row,
     preview_import,
     propose_import,
 )
@@ -16,7 +18,10 @@ from orgmem.intake.tables import is_table
 __all__ = [
     "MAX_FILE_BYTES",
     "Candidate",
+    "ColumnsUnclear",
     "Document",
+    "DrawFacts",
+    "Export",
     "ExportFormat",
     "ImportPreview",
     "Outcome",
@@ -24,7 +29,10 @@ __all__ = [
     "Shortlist",
     "UnreadableFile",
     "check_size",
+    "edit_row",
     "export",
+    "export_audit",
+    "export_entries",
     "find_candidates",
     "is_table",
     "preview_import",

@@ -23,6 +23,7 @@ class Field(StrEnum):
     REVISION = "revision"
     UPDATED_AT = "updated_at"
     UPDATED_BY = "updated_by"
+    NOTE = "note"
 
 
 # Each field's names, best first: beside a `key` column, a `name` column is only a remark.
@@ -37,6 +38,7 @@ _NAMES: dict[Field, tuple[str, ...]] = {
         "value values val valeur valor valore wert waarde значение 値 值 값",
         "content contents text body fact definition meaning answer description details address url",
     ),
+    Field.NOTE: ("note notes",),
     Field.KIND: ("kind",),
     Field.PINNED: ("pinned pin ispinned",),
     Field.PROTECTED: ("protected protect isprotected",),

@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from hashlib import sha256
@@ -52,6 +52,14 @@ class UnreadableFile(InvalidInput):
     code = "unreadable_file"
 
 
+class ColumnsUnclear(UnreadableFile):
+    """A question. Ask it, and preview again with `key_column` and `value_column`."""
+
+    def __init__(self, message: str, columns: Sequence[str]) -> None:
+        super().__init__(message)
+        self.columns = tuple(columns)  # safe to show; each is also an answer
+
+
 class Format(Enum):
     DELIMITED = auto()
     JSON = auto()
@@ -84,6 +92,11 @@ def file_source(name: str, reviewed: bytes) -> Source:
     if guard.reasons("source", reference):
         raise UnreadableFile("That file's name would be kept, and may hold a secret. Rename it.")
     return Source(kind=SourceKind.FILE, reference=reference, sha256=sha256(reviewed).hexdigest())
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def suffix_of(name: str) -> str:

@@ -109,6 +109,7 @@ def _request(action: str, fields: Mapping[Field, str], columns: Columns) -> Save
         protected=_flag(fields, Field.PROTECTED),
         overrides_org=_flag(fields, Field.OVERRIDES_ORG),
         review_on=read_review_date(review, columns.day_first) if review else None,
+        note=fields.get(Field.NOTE) if columns.from_export else fields.get(Field.NOTE) or None,
         expect_revision=0 if action in _CREATE else expected,
     )
     if not value and (action not in _UPDATE or save == Save(key, expect_revision=expected)):
