@@ -75,7 +75,7 @@ async def test_only_an_admin_changes_the_policy_and_it_binds_older_cards(member,
     await admin.admin.set_policy(Policy.ADMINS)
 
     for attempt in (member.proposals.confirm(proposal_id), offer(member, "chain", "Base")):
-        with pytest.raises(Forbidden, match="Only admins"):
+        with pytest.raises(Forbidden, match=r"(?i)only admins"):
             await attempt
     [line] = (await member.history.audit()).lines
     assert (line.subject, line.record.who) == ("policy: admins", "Admin")

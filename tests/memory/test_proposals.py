@@ -61,7 +61,8 @@ async def test_confirm_and_cancel_at_once_agree_on_one_ending(member):
         member.proposals.cancel(proposal_id), member.proposals.confirm(proposal_id)
     )
 
-    assert first == second
+    assert type(first) is type(second)
+    assert sorted([first.too_late, second.too_late]) == [False, True]
     assert bool(await values(member)) == isinstance(first, Receipt)
 
 
@@ -153,7 +154,7 @@ async def test_an_edit_replaces_the_proposal(member):
 
     edited = await member.proposals.edit(card.proposal.id, [request])
 
-    assert await member.proposals.confirm(card.proposal.id) == edited
+    assert await member.proposals.confirm(card.proposal.id) == replace(edited, too_late=True)
     await member.proposals.confirm(edited.card.proposal.id)
     assert await values(member) == {"preferred_chain": "Base"}
 

@@ -7,8 +7,7 @@ from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import Forbidden, LookupFailed, NotStored
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Save
-from orgmem.domain.scopes import ORG, Scope
-from orgmem.memory.access import Audience
+from orgmem.domain.scopes import ORG, Audience, Scope
 from orgmem.memory.history import AuditFilter
 from orgmem.memory.read import Status
 from tests.workspace import (
@@ -121,7 +120,8 @@ async def test_promote_copies_an_entry_and_leaves_its_private_source_behind(org)
     [copy] = (await session.proposals.confirm(card.proposal.id)).entries
 
     assert (copy.scope, copy.value, copy.sources) == (ORG, "Northvault", ())
-    assert (await session.read.get("vendor", CLOSED_PROJECT)).sources == (MESSAGE,)
+    [source] = (await session.read.get("vendor", CLOSED_PROJECT)).sources
+    assert source.reference == MESSAGE.reference
 
 
 async def test_who_has_left_a_private_channel_cannot_finish_a_promotion(org, workspace):

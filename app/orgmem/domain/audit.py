@@ -1,8 +1,10 @@
 """The record of who changed what, and when."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from orgmem.domain.entries import Entry, RevisionRef, Stamp
+from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import Scope, ScopeLabel
 
 
@@ -32,6 +34,15 @@ class AuditLine:
     record: AuditRecord
     entry: Entry | None  # the revision that it points to, unless purged
     before: Entry | None = None  # the revision that came before that one
+    link_keys: Mapping[str, str] = field(default_factory=dict)  # as on a `Change`
+
+    @property
+    def change(self) -> Change | None:
+        if self.entry is None:
+            return None
+        return Change.between(self.before, self.entry).model_copy(
+            update={"link_keys": self.link_keys}
+        )
 
     @property
     def subject(self) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from orgmem.domain.entries import Entry, Stamp
+from orgmem.domain.entries import Action, Entry, Stamp
 from orgmem.domain.people import Actor, Person
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeLabel
@@ -17,6 +17,12 @@ class WarningKind(StrEnum):
     LINKED = "linked"
     DIFFERS_FROM_ORG = "differs_from_org"
     RELATIVE_DATE = "relative_date"
+    MALFORMED = "malformed"
+    RETIRED = "retired"
+    ADDRESS_LOST = "address_lost"
+    MOSTLY_LOST = "mostly_lost"
+    OUTSIDE_AUTHOR = "outside_author"
+    DOUBT = "doubt"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +55,15 @@ class Card:
     other_scopes: tuple[ScopeLabel, ...]  # where else it could be saved from here
     offers_protection: bool  # a value is an address and is not protected yet
 
+    @property
+    def needs_button(self) -> bool:
+        """A typed yes is too easily given for a delete, or for a card with a warning."""
+        return bool(self.warnings) or any(c.action is Action.DELETE for c in self.proposal.changes)
+
+    @property
+    def has_malformed_address(self) -> bool:
+        return any(warning.kind is WarningKind.MALFORMED for warning in self.warnings)
+
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
@@ -58,6 +73,8 @@ class Receipt:
     where: ScopeLabel
     changes: tuple[Change, ...]
     entries: tuple[Entry, ...]
+    too_late: bool = False  # it had already been saved when this click came
+    changed_since: tuple[str, ...] = ()  # keys that no longer hold what this change left
 
     @property
     def stamp(self) -> Stamp:
@@ -83,12 +100,26 @@ class AskedAgain:
     """An entry changed, or the proposal was edited, so this card takes the old one's place."""
 
     card: Card
+    out_of_date: bool = False  # an entry changed
+    returned_to: Actor | None = None  # its proposer, if the reader is someone else and must wait
+    too_late: bool = False  # it had already been replaced when this click came
 
 
 @dataclass(frozen=True, slots=True)
 class Cancelled:
     where: ScopeLabel
     by: Actor
+    proposer: Actor
+    was_submitted: bool = False
+    changes: tuple[Change, ...] = ()  # later on, known only of a decline
+    reason: str = ""
+    too_late: bool = False  # it had already ended when this click came
+
+    @property
+    def verb(self) -> str:
+        if self.by.id != self.proposer.id:
+            return "declined"
+        return "withdrawn" if self.was_submitted else "cancelled"
 
 
 Outcome = Receipt | Unchanged | AwaitingApproval | AskedAgain | Cancelled

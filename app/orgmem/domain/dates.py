@@ -25,6 +25,12 @@ _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d))?")
 _NAMED_MONTH = re.compile(
     rf"(?:(?:{_WEEKDAY}) )?(?:(\d\d?)[-. ]*)?([a-z]{{3,9}})(?:[-. ]*(\d\d?)\b)?(?:[-. ]+(\d{{4}}))?"
 )
+_ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4}
+_ORDINAL_PART = re.compile(rf"\b({'|'.join(_ORDINALS)}|[1-4]) (quarter|half)\b")
+_PART_OF_YEAR = re.compile(
+    r"(?:(20\d\d)[-/ ]?)?([qh])([1-4])(?:[-/ ']*(20\d\d|\d\d|(?:last|this|next) year))?"
+)
+_RANGE = re.compile(r"(?:from |between )?(.{1,30}?) (?:to|and|until|through) (.{1,30})")
 _RELATIVE = re.compile(
     rf"""\b(?:today|tonight|tomorrow|yesterday
       | (?<!the\ )(?:this|next|last|coming)\ (?:{_WEEKDAY}|week(?:end)?|month|quarter|year)
@@ -60,7 +66,7 @@ def parse_span(text: str, today: date, *, ahead: bool = False) -> Span:
     span = find_span(text, today, ahead=ahead)
     if span is None:
         raise InvalidInput(
-            "That is not a date that I can read. Write it as 2026-03-14, 14 March or yesterday."
+            "That is not a date that I can read. Write it as 2026-03-14, 14 March, yesterday or Q1."
         )
     return span
 
@@ -73,7 +79,12 @@ def find_span(text: str, today: date, *, ahead: bool = False) -> Span | None:
     words = " ".join(_NOISE.sub(" ", text.strip().lower()).split())
     named = words.removeprefix("since ")
     try:
-        span = _relative(named, today, ahead) or _absolute(named, today, ahead)
+        span = (
+            _relative(named, today, ahead)
+            or _part_of_year(named, today, ahead)
+            or _absolute(named, today, ahead)
+            or _range(named, today, ahead)
+        )
     except (ValueError, OverflowError):
         raise InvalidInput("The calendar has no such date. Write it as 2026-03-14.") from None
     return Span(span.first, today) if span and named != words else span
@@ -96,6 +107,36 @@ def _relative(words: str, today: date, ahead: bool) -> Span | None:
         if found[4] or (ahead and found[2]):
             return _day(today - length if found[4] else today + length)
     return None
+
+
+def _part_of_year(words: str, today: date, ahead: bool) -> Span | None:
+    if re.fullmatch(r"20\d\d", words):
+        return _period("year", date(int(words), 1, 1), 0)
+    if words in ("ytd", "year to date"):
+        return Span(date(today.year, 1, 1), today)
+    words = _ORDINAL_PART.sub(lambda m: f"{m[2][0]}{_ORDINALS.get(m[1], m[1])}", words)
+    if not (found := _PART_OF_YEAR.fullmatch(words)):
+        return None
+    unit, months = ("quarter", 3) if found[2] == "q" else ("half", 6)
+    first_month = (int(found[3]) - 1) * months + 1
+    named = found[1] or found[4]
+    if named in (offsets := {"last year": -1, "this year": 0, "next year": 1}):
+        year = today.year + offsets[named]
+    elif named:
+        year = int(f"20{named}"[-4:])
+    else:  # the one that we are in counts as both the latest and the next
+        year = _nearest_year(first_month + ahead * (months - 1), 0, today, ahead)
+    return _period(unit, date(year, first_month, 1), 0)
+
+
+def _range(words: str, today: date, ahead: bool) -> Span | None:
+    if not (found := _RANGE.fullmatch(words)):
+        return None
+    last = find_span(found[2], today, ahead=ahead)
+    # A start with no year lies in or before the year of the end.
+    is_dated = last and not _relative(found[1], today, ahead)
+    first = last and find_span(found[1], last.last if last and is_dated else today)
+    return Span(first.first, last.last) if first and last else None
 
 
 def _absolute(words: str, today: date, ahead: bool) -> Span | None:
@@ -140,7 +181,7 @@ def _period(unit: str, today: date, offset: int) -> Span:
     if unit == "week":
         monday = today + timedelta(7 * offset - today.weekday())
         return Span(monday, monday + timedelta(6))
-    months = {"month": 1, "quarter": 3, "year": 12}[unit]
+    months = {"month": 1, "quarter": 3, "half": 6, "year": 12}[unit]
     first = ((today.year * 12 + today.month - 1) // months + offset) * months
     start, after = (date(index // 12, index % 12 + 1, 1) for index in (first, first + months))
     return Span(start, after - timedelta(1))

@@ -1,5 +1,6 @@
 """An entry, and the immutable revisions that it goes through."""
 
+import re
 from datetime import date
 from enum import StrEnum
 
@@ -15,6 +16,9 @@ MAX_REMARK_CHARS = 300  # a note, or the reason for a change
 MAX_SOURCES = 10
 MAX_LINKS = 20
 MIN_QUOTED_CHARS = 6  # a shorter value turns up in prose by chance
+_UNTOUCHED_DAYS = 180
+_MESSAGE_PATH = re.compile(r"/archives/([A-Z0-9]+)")
+_SLACK_LINK = re.compile(r"slack\.com/archives/([A-Z0-9]+)")
 
 
 class Kind(StrEnum):
@@ -45,6 +49,14 @@ class Source(Record):
     captured_at: AwareDatetime | None = None
     sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")  # of the text that was reviewed
     author: Author | None = None
+    added_by: str | None = None  # a person's id, kept for a link into Slack
+
+    @property
+    def channel_id(self) -> str | None:
+        """The channel or direct message that it leads into, if it is a link into Slack."""
+        pattern = _MESSAGE_PATH if self.kind is SourceKind.SLACK else _SLACK_LINK
+        found = pattern.search(self.reference)
+        return found and found[1]
 
 
 class Relation(StrEnum):
@@ -146,6 +158,12 @@ class Entry(Content):
     @property
     def owned_by(self) -> Actor:
         return self.owner or self.stamp.confirmed_by
+
+    def is_stale(self, today: date) -> bool:
+        """Past its review date or, with none, untouched for half a year."""
+        if self.review_on:
+            return self.is_due_for_review(today)
+        return (today - self.stamp.at.date()).days > _UNTOUCHED_DAYS
 
     @property
     def deleted(self) -> bool:

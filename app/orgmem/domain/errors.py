@@ -31,6 +31,10 @@ class GuardRefusal(Error):
 class MemoryFull(Error):
     code = "memory_full"
 
+    could_go: tuple[str, ...] = ()  # keys, best first
+    scope: str = "org"
+    retry_id: str | None = None  # a proposal that holds the refused change, for when there is room
+
 
 class BriefFull(Error):
     code = "brief_full"
@@ -42,6 +46,12 @@ class NotStored(Error):
 
 class RevisionConflict(Error):
     code = "revision_conflict"
+
+
+class MalformedAddress(InvalidInput):
+    """Nobody would see the card that says what is wrong with it."""
+
+    code = "malformed_address"
 
 
 class ProposalGone(Error):

@@ -95,6 +95,7 @@ class Planner:
             update["key"] = self._free_key(request.rename_to, request.key)
         link_keys = {self._id_of(link.key): link.key for link in request.link}
         link_keys |= {self._id_once_of(key): key for key in request.unlink}
+        link_keys |= dict.fromkeys(request.unlink_ids, "")
         if entry_id in link_keys:
             raise InvalidInput("An entry cannot link to itself.")
         if link_keys:
@@ -109,7 +110,12 @@ class Planner:
         if after == base:
             return None
         return Change(
-            action=action, entry_id=entry_id, before=latest, after=after, link_keys=link_keys
+            action=action,
+            entry_id=entry_id,
+            before=latest,
+            after=after,
+            link_keys=link_keys,
+            doubts=request.doubts,
         )
 
     def _restore(self, request: Restore, latest: Entry | None) -> Change | None:
@@ -230,8 +236,12 @@ def request_behind(change: Change) -> Request:
         value=after.value if change.sets_value else None,
         sources=after.sources if change.sets_value or after.sources != base.sources else (),
         rename_to=after.key if after.key != base.key else None,
-        link=tuple(LinkTo(key, relation_of[id_]) for id_, key in linked if id_ in relation_of),
-        unlink=tuple(key for id_, key in linked if id_ not in relation_of),
+        link=tuple(
+            LinkTo(key, relation_of[id_]) for id_, key in linked if key and id_ in relation_of
+        ),
+        unlink=tuple(key for id_, key in linked if key and id_ not in relation_of),
+        unlink_ids=tuple(id_ for id_, key in linked if not key),
+        doubts=change.doubts,
         reason=change.reason,
         **altered,
     )

@@ -22,8 +22,9 @@ class Change(Record):
     before: Entry | None  # a deleted revision when the key is being used again
     after: Content  # for a delete, what would go
     restores: int | None = None  # the revision that a restore brings back
-    link_keys: dict[str, str] = Field(default_factory=dict)  # of what it links or unlinks, by id
+    link_keys: dict[str, str] = Field(default_factory=dict)  # by id; empty if purged
     reason: str = ""
+    doubts: tuple[str, ...] = ()  # its proposer's own warnings
 
     @property
     def key(self) -> str:
@@ -42,6 +43,11 @@ class Change(Record):
             not current or current.value != self.after.value
         )
 
+    @property
+    def changed_link_ids(self) -> set[str]:
+        before = self.current.links if self.current else ()
+        return {link.entry_id for link in set(before) ^ set(self.after.links)}
+
     @classmethod
     def between(cls, before: Entry | None, after: Entry) -> "Change":
         """The change that a committed revision made."""
@@ -49,7 +55,7 @@ class Change(Record):
             action=after.stamp.action,
             entry_id=after.id,
             before=before,
-            after=after.content,
+            after=after.content.model_copy(update={"owner": after.owner}),
             reason=after.reason,
         )
 
@@ -76,6 +82,9 @@ class Proposal(Record):
     created_at: AwareDatetime
     is_undo: bool = False
     submitted: bool = False  # the proposer has said yes, and it waits for an approver
+    # Once someone else has declined it, it is kept only so that its proposer can be told.
+    declined: bool = False
+    decline_reason: str = ""
 
     @property
     def expires_at(self) -> datetime:
@@ -114,3 +123,5 @@ class Settlement(Record):
     basis: Basis = Basis.CONFIRMED
     revisions: tuple[RevisionRef, ...] = ()
     successor_id: str | None = None
+    was_submitted: bool = False
+    was_outdated: bool = False  # replaced because an entry had changed, and not by an edit

@@ -34,6 +34,8 @@ class Save:
     expect_revision: int | None = None  # 0: the key must not be in use
     note: str | None = None  # empty removes it
     owner: Actor | None = None
+    unlink_ids: tuple[str, ...] = ()  # for a link whose entry was purged, and so has no key
+    doubts: tuple[str, ...] = ()  # warnings for the card, from whoever asks
     reason: str = ""
     as_written: bool = False  # a malformed address may be saved with no card
 

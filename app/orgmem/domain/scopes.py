@@ -97,6 +97,11 @@ class ScopeSettings(Record):
     auto_save: StandingApproval | None = None
 
     @property
+    def is_closed(self) -> bool:
+        """Only the channel's own people may see it."""
+        return self.isolated or self.closed_to is not None
+
+    @property
     def allows_model(self) -> bool:
         return self.model_allowed or not self.isolated
 
@@ -127,9 +132,25 @@ def label_of(scope: Scope, settings: ScopeSettings, standing_approval: str | Non
             name, readers = "personal memory", "only you"
         case ScopeKind.PROJECT if scope.is_channel:
             name = f"#{project_name(scope, settings)}"
-            restricted = settings.isolated or settings.closed_to is not None
-            readers = f"only the people in {name}" if restricted else "everyone in the org"
+            readers = f"only the people in {name}" if settings.is_closed else "everyone in the org"
         case ScopeKind.PROJECT:
             name = f"project {project_name(scope, settings)}"
-            readers = "operators and their agents"
+            readers = "whoever runs the server, and their agents"
     return ScopeLabel(scope, name, readers, standing_approval)
+
+
+class Audience(StrEnum):
+    PRIVATE = "private"  # a DM, App Home, a terminal or an agent
+    CHANNEL = "channel"  # everyone in a channel, all of whom belong to the org
+    EPHEMERAL = "ephemeral"  # the asker alone, in a channel
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    audience: Audience = Audience.PRIVATE
+    project: Scope | None = None  # the channel, or the project that a command or repository names
+    outside_reason: str | None = None  # why the channel may not read along
+
+    @property
+    def is_private(self) -> bool:
+        return self.audience is not Audience.CHANNEL

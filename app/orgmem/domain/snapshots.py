@@ -1,12 +1,12 @@
 """A scope's live entries and settings at one moment."""
 
 import weakref
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from orgmem.domain.entries import Entry
+from orgmem.domain.entries import Content, Entry
 from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
 
 
@@ -43,21 +43,38 @@ class Snapshot:
         return tuple(sorted(self.by_key.values(), key=lambda entry: len(entry.value)))
 
     @cached_property
+    def linked_channels(self) -> frozenset[str]:
+        return channels_linked_from(self.by_key.values())
+
+    @cached_property
     def with_links(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.links)
 
 
-@dataclass(frozen=True, slots=True)
+def channels_linked_from(contents: Iterable[Content]) -> frozenset[str]:
+    return frozenset(filter(None, (s.channel_id for each in contents for s in each.sources)))
+
+
+@dataclass(frozen=True)
 class ScopeView:
-    """A snapshot that its reader has been found to be allowed to see."""
+    """A snapshot that its reader has been found to be allowed to see.
+
+    Show `entries` and `get`: the snapshot's own still hold sources that this reader may not see.
+    """
 
     where: ScopeLabel
     snapshot: Snapshot
     max_entries: int
+    shown: Callable[[Entry], Entry] = field(default=lambda entry: entry, compare=False)
 
-    @property
+    @cached_property
     def entries(self) -> tuple[Entry, ...]:
-        return self.snapshot.entries
+        entries = self.snapshot.entries
+        return tuple(map(self.shown, entries)) if self.snapshot.linked_channels else entries
+
+    def get(self, key: str) -> Entry | None:
+        entry = self.snapshot.by_key.get(key)
+        return entry and self.shown(entry)
 
     @property
     def usage(self) -> str:

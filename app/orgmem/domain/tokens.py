@@ -17,3 +17,5 @@ class Token(Record):
     can_propose: bool
     created_at: AwareDatetime
     expires_at: AwareDatetime
+    is_service: bool = False  # it belongs to no person, and `owner` only names it
+    last_used_at: AwareDatetime | None = None  # to the minute; kept apart, and joined when listed

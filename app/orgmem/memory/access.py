@@ -1,14 +1,28 @@
-"""Where an actor is, and what they may see and change there. Every read and write starts here."""
+"""Looks up what `domain.policy` needs to know, and applies it. Every read and write starts here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from enum import StrEnum
 
+from orgmem.domain import policy
 from orgmem.domain.errors import Forbidden, LookupFailed
-from orgmem.domain.people import Actor, ActorKind, Person, Role
-from orgmem.domain.policy import describe_standing_approval
-from orgmem.domain.scopes import Policy, Scope, ScopeKind, ScopeLabel, ScopeSettings, label_of
+from orgmem.domain.people import Actor, Person
+from orgmem.domain.policy import NOT_YOUR_PROJECT as NOT_YOUR_PROJECT
+from orgmem.domain.policy import NotAMember as NotAMember
+from orgmem.domain.policy import (
+    Permissions,
+    SourceReader,
+    describe_standing_approval,
+    full_member,
+)
+from orgmem.domain.scopes import (
+    Audience,
+    Place,
+    Scope,
+    ScopeLabel,
+    ScopeSettings,
+    label_of,
+)
 from orgmem.domain.snapshots import ScopeState
 from orgmem.domain.tokens import Token
 from orgmem.memory.resources import Resources
@@ -17,23 +31,6 @@ from orgmem.store.lookups import Wanted
 from orgmem.store.transaction import Moved
 
 _SHARED = "this channel is shared with another company"
-
-
-class Audience(StrEnum):
-    PRIVATE = "private"  # a DM, App Home, a terminal or an agent
-    CHANNEL = "channel"  # everyone in a channel, all of whom belong to the org
-    EPHEMERAL = "ephemeral"  # the asker alone, in a channel
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    audience: Audience = Audience.PRIVATE
-    project: Scope | None = None  # the channel, or the project that a command or repository names
-    outside_reason: str | None = None  # why the channel may not read along
-
-    @property
-    def is_private(self) -> bool:
-        return self.audience is not Audience.CHANNEL
 
 
 async def place_of(
@@ -93,14 +90,6 @@ async def _as_slack_has_it(
     return settings.model_copy(update={"name": channel.name, "closed_to": closed_to})
 
 
-NOT_YOUR_PROJECT = "There is no such project among those that you may see."
-_NOT_YOUR_OWN = "Personal memory is for its owner and the agents that they connect from Slack."
-
-
-class NotAMember(Forbidden):
-    """A guest, a bot or someone from another company. They get nothing."""
-
-
 @dataclass(frozen=True, slots=True)
 class Access:
     """One actor in one place."""
@@ -123,17 +112,15 @@ class Access:
         )
 
     async def admit(self, head: Head, scope: Scope) -> Head:
-        if scope.is_channel and not self.actor.is_at_server:
+        knows_slack = not self.actor.is_at_server or (self.token and self.token.is_service)
+        if scope.is_channel and knows_slack:
             head = await observe_channel(self.resources, head, scope)
-        if scope.kind is ScopeKind.PERSONAL and not head.org_settings.personal_memory:
-            raise Forbidden("An admin has switched personal memory off.")
         state = head.states[scope]
-        if not await self.sees(self.actor, state):
-            is_project = scope.kind is ScopeKind.PROJECT
-            raise Forbidden(NOT_YOUR_PROJECT if is_project else _NOT_YOUR_OWN)
-        if self.actor.kind is ActorKind.AGENT and not state.settings.allows_model:
-            raise Forbidden("This project forbids model calls, so agents cannot use it.")
-        await self._check_audience(state)
+        sees = await self.sees(self.actor, state)
+        policy.check_may_enter(self.actor, state, head.org_settings, sees=sees)
+        is_heard = scope.is_channel and state.settings.is_closed and not self.place.is_private
+        channel = await self.resources.directory.channel(scope.id) if is_heard else None
+        policy.check_audience(self.place, state, channel)
         return head
 
     async def refresh(self, scope: Scope, *others: Actor) -> None:
@@ -154,9 +141,7 @@ class Access:
         return full_member(await self.resources.directory.person(actor.id))
 
     async def is_admin(self, actor: Actor, head: Head) -> bool:
-        """An agent has its person's role."""
-        person = await self.member(actor)
-        return person is None or is_memory_admin(person, head)
+        return policy.is_admin(await self.member(actor), head.org_settings)
 
     async def is_known_admin(self, actor: Actor, head: Head) -> bool:
         """As `is_admin`, for someone else, who may have left or be beyond looking up."""
@@ -166,67 +151,41 @@ class Access:
 
     async def sees(self, actor: Actor, state: ScopeState) -> bool:
         """Whether one who belongs to the org may see a scope."""
-        scope = state.scope
-        if actor.kind is ActorKind.OPERATOR or scope.kind is ScopeKind.ORG:
-            return True
-        if actor.is_at_server:
-            # Without Slack, nobody can vouch that a token's holder is in a channel.
-            return scope == self.place.project and not (self.token and scope.is_channel)
-        if scope.kind is ScopeKind.PERSONAL:
-            return scope.id == actor.id
-        if not scope.is_channel:
-            return False
-        closed_to = state.settings.closed_to
-        if closed_to is None and not state.settings.isolated:
-            return True
-        is_in_channel = actor.id in await self.resources.directory.member_ids(scope.id)
-        return is_in_channel and (closed_to is None or actor.id in closed_to)
+        members = () if actor.is_at_server else await self.members_if_closed(state)
+        return policy.may_see(actor, state, members, self.place.project, self.token)
+
+    async def members_if_closed(self, state: ScopeState) -> frozenset[str]:
+        if state.scope.is_channel and state.settings.is_closed:
+            return await self.resources.directory.member_ids(state.scope.id)
+        return frozenset()
+
+    async def source_reader(self, channel_ids: Iterable[str]) -> SourceReader:
+        """For sources that lead into these channels. It asks Slack nothing."""
+        scopes = [Scope.project(id_) for id_ in channel_ids if not id_.startswith("D")]
+        states = (await self.resources.store.heads.read(scopes)).states if scopes else {}
+        return SourceReader(self.actor, self.place, {s.id: states[s].settings for s in scopes})
+
+    async def permissions(self, head: Head, scope: Scope) -> Permissions:
+        person, directory = await self.member(self.actor), self.resources.directory
+        channel = await directory.channel(scope.id) if person and scope.is_channel else None
+        return policy.permissions(person, head.states[scope], head.org_settings, channel)
 
     def check_is_person(self, deed: str) -> None:
-        if self.actor.kind is ActorKind.AGENT:
-            raise Forbidden(f"Only a person can {deed}; an agent can only propose.")
+        policy.check_is_person(self.actor, deed)
 
-    async def check_may_propose(self, proposer: Actor, head: Head, scope: Scope) -> None:
+    async def check_may_propose(self, head: Head, scope: Scope) -> None:
         if self.token and not self.token.can_propose:
             raise Forbidden("This token is read-only. Make one that may propose.")
-        policy = head.states[scope].settings.policy
-        if policy is Policy.ADMINS and not await self.is_admin(proposer, head):
+        by_admin = await self.is_admin(self.actor, head)
+        if not policy.may_propose(head.states[scope].settings, by_admin=by_admin):
             raise Forbidden(f"Only admins can change {self.label(head, scope).name}. Ask one.")
 
     def check_flow(self, head: Head, origin: Scope | None, scope: Scope) -> None:
-        if origin and origin != scope and head.states[origin].settings.isolated:
-            raise Forbidden(
-                "This comes from an isolated project, so it can be saved only in that project."
-            )
+        if origin:
+            policy.check_flow(head.states[origin], scope)
 
     def label(self, head: Head, scope: Scope) -> ScopeLabel:
         settings = head.states[scope].settings
         return label_of(
             scope, settings, describe_standing_approval(settings, self.resources.clock())
         )
-
-    async def _check_audience(self, state: ScopeState) -> None:
-        scope, place = state.scope, self.place
-        if place.audience is Audience.PRIVATE or scope.kind is ScopeKind.ORG:
-            return
-        if scope.kind is ScopeKind.PERSONAL and place.audience is Audience.EPHEMERAL:
-            return
-        if scope != place.project:
-            raise Forbidden("That memory is not for this channel. Ask me in a direct message.")
-        if place.audience is Audience.EPHEMERAL or state.settings.closed_to is None:
-            return
-        if not (await self.resources.directory.channel(scope.id)).is_private:
-            raise Forbidden(
-                "This channel's entries date from when it was private. "
-                "One of its people from then can open them in App Home."
-            )
-
-
-def full_member(person: Person) -> Person:
-    if not person.is_full_member:
-        raise NotAMember("Memory is only for full members of this workspace.")
-    return person
-
-
-def is_memory_admin(person: Person, head: Head) -> bool:
-    return person.role is Role.ADMIN or person.id in head.org_settings.memory_admins

@@ -1,31 +1,17 @@
 """Settings of the org and of projects. Only a person changes one, and that is audited."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.entries import Action
-from orgmem.domain.errors import Forbidden, InvalidInput
-from orgmem.domain.people import Role
-from orgmem.domain.policy import MAX_WRITE_MODE
+from orgmem.domain.errors import InvalidInput, LookupFailed
+from orgmem.domain.policy import MAX_WRITE_MODE, Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.memory.access import Access
 from orgmem.store.head import Head
-
-
-@dataclass(frozen=True, slots=True)
-class Permissions:
-    """What an actor may do in a scope, so that a door can offer just that."""
-
-    settings: ScopeSettings
-    propose: bool
-    administer: bool  # policy, guests, personal memory and standing approvals
-    name_admins: bool
-    isolate: bool
-    open: bool  # the channel has turned public and its entries are still closed
-    purge: bool
 
 
 class Admin:
@@ -34,7 +20,7 @@ class Admin:
         self._resources = access.resources
 
     async def permissions(self, scope: Scope = ORG) -> Permissions:
-        return await permissions_in(self._access, await self._access.enter(scope), scope)
+        return await self._access.permissions(await self._access.enter(scope), scope)
 
     async def set_policy(self, policy: Policy, scope: Scope = ORG) -> None:
         await self._set(scope, f"policy: {policy}", policy=policy)
@@ -52,23 +38,20 @@ class Admin:
     async def set_isolation(
         self,
         project: Scope,
-        isolated: bool,
+        isolated: bool | None = None,
         *,
-        model_allowed: bool = True,
-        tools_allowed: bool = False,
+        model_allowed: bool | None = None,
+        tools_allowed: bool | None = None,
     ) -> None:
+        """A switch that is left out stays as it is."""
         _check_is_project(project)
-        uses = (
-            f", model {_on_off(model_allowed)}, tools {_on_off(tools_allowed)}" if isolated else ""
-        )
-        await self._set(
-            project,
-            f"isolation: {_on_off(isolated)}{uses}",
-            "isolate",
-            isolated=isolated,
-            model_allowed=model_allowed,
-            tools_allowed=tools_allowed,
-        )
+        switches = {
+            "isolated": isolated,
+            "model_allowed": model_allowed,
+            "tools_allowed": tools_allowed,
+        }
+        given = {name: on for name, on in switches.items() if on is not None}
+        await self._configure(project, _describe_isolation, "isolate", lambda _: given)
 
     async def open_project(self, project: Scope) -> None:
         """Let everyone see the entries from when a channel was private."""
@@ -98,24 +81,28 @@ class Admin:
         if not person_id.isalnum() or not person_id.isupper() or len(person_id) > 21:
             raise InvalidInput("Name the person by their Slack member id, such as U012AB3CD.")
         name = person_id
-        if not self._access.actor.is_at_server:
-            name = (await self._resources.directory.person(person_id)).name
+        with suppress(*[LookupFailed] * self._access.actor.is_at_server):  # it may have no Slack
+            person = await self._resources.directory.person(person_id, fresh=True)
+            if on and field == "memory_admins" and not person.is_full_member:
+                raise InvalidInput(f"{person.name} is not a full member, so cannot be an admin.")
+            name = person.name
 
         def update(settings: ScopeSettings) -> dict[str, Any]:
             listed = getattr(settings, field)
             return {field: listed | {person_id} if on else listed - {person_id}}
 
-        await self._configure(ORG, f"{title} {'added' if on else 'removed'}: {name}", power, update)
+        setting = f"{title} {'added' if on else 'removed'}: {name}"
+        await self._configure(ORG, lambda _: setting, power, update)
 
     async def _set(
         self, scope: Scope, setting: str, power: str = "administer", **fields: Any
     ) -> None:
-        await self._configure(scope, setting, power, lambda _: fields)
+        await self._configure(scope, lambda _: setting, power, lambda _: fields)
 
     async def _configure(
         self,
         scope: Scope,
-        setting: str,
+        describe: Callable[[ScopeSettings], str],
         power: str,
         update: Callable[[ScopeSettings], dict[str, Any]],
     ) -> None:
@@ -125,45 +112,19 @@ class Admin:
 
         async def attempt() -> None:
             head = await access.enter(scope)
-            permissions = await permissions_in(access, head, scope)
-            if not getattr(permissions, power):
-                raise Forbidden(_WHO_MAY[power])
+            permissions = await access.permissions(head, scope)
+            permissions.require(power)
             settings = permissions.settings.model_copy(update=update(permissions.settings))
             if settings != permissions.settings:
                 transaction = self._resources.store.transaction(head)
                 transaction.configure(scope, settings)
+                setting = describe(settings)
                 transaction.audit(
                     self_audit_record(access, scope, Action.CONFIGURE, setting=setting)
                 )
                 await transaction.commit()
 
         await self._resources.decide(attempt)
-
-
-_WHO_MAY = {
-    "administer": "Only an admin can change that, and only for the org or a project.",
-    "name_admins": "Only Slack's own admins can name memory admins.",
-    "isolate": "Only an admin or the channel's creator can change its isolation.",
-    "open": "Entries can be opened only after their private channel has turned public.",
-}
-
-
-async def permissions_in(access: Access, head: Head, scope: Scope) -> Permissions:
-    actor, settings = access.actor, head.states[scope].settings
-    person, is_admin = await access.member(actor), await access.is_admin(actor, head)
-    channel = (
-        await access.resources.directory.channel(scope.id) if person and scope.is_channel else None
-    )
-    is_personal, is_project = scope.kind is ScopeKind.PERSONAL, scope.kind is ScopeKind.PROJECT
-    return Permissions(
-        settings=settings,
-        propose=is_admin or settings.policy is not Policy.ADMINS,
-        administer=is_admin and not is_personal,
-        name_admins=person is None or person.role is Role.ADMIN,
-        isolate=is_project and (is_admin or bool(channel and channel.creator_id == actor.id)),
-        open=settings.closed_to is not None and not (channel and channel.is_private),
-        purge=is_admin or is_personal,
-    )
 
 
 def self_audit_record(access: Access, scope: Scope, action: Action, **details: Any) -> AuditRecord:
@@ -179,5 +140,16 @@ def _check_is_project(scope: Scope) -> None:
         raise InvalidInput("That setting belongs to a project. Name one.")
 
 
+def _describe_isolation(settings: ScopeSettings) -> str:
+    if not settings.isolated:
+        return "isolation: off"
+    model, tools = _on_off(settings.model_allowed), _on_off(settings.tools_allowed)
+    return f"isolation: on, model {model}, tools {tools}"
+
+
 def _on_off(on: bool) -> str:
     return "on" if on else "off"
+
+
+async def permissions_in(access: Access, head: Head, scope: Scope) -> Permissions:
+    return await access.permissions(head, scope)

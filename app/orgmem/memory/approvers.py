@@ -1,37 +1,32 @@
-"""Whose yes settles a proposal."""
+"""Looks up whose yes a proposal needs. `domain.policy` has the rules."""
 
+from orgmem.domain import policy
 from orgmem.domain.cards import Approval
 from orgmem.domain.entries import Action, Basis, Entry
-from orgmem.domain.errors import Forbidden, NeedsApproval
+from orgmem.domain.errors import Forbidden
 from orgmem.domain.people import ActorKind, Person
 from orgmem.domain.policy import approval_needed, may_auto_save, write_mode_at
+from orgmem.domain.policy import operator_override as operator_override
 from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import ORG, StandingApproval
-from orgmem.memory.access import Access, is_memory_admin
+from orgmem.memory.access import Access
 from orgmem.store.head import Head
 
 
 async def approvers_of(access: Access, head: Head, proposal: Proposal) -> tuple[Person, ...]:
-    """The other admins who may see the scope; failing those, its other full members."""
     state = head.states[proposal.scope]
-    others = [
-        person
-        for person in await access.resources.directory.people()
-        if person.is_full_member
-        and person.id != proposal.proposer.id
-        and await access.sees(person.as_actor(), state)
-    ]
-    return tuple([person for person in others if is_memory_admin(person, head)] or others)
+    members = await access.members_if_closed(state)
+    people = await access.resources.directory.people()
+    readers = (person for person in people if policy.may_see(person.as_actor(), state, members))
+    return policy.approvers_among(readers, proposal.proposer, head.org_settings)
 
 
-async def may_settle(access: Access, head: Head, proposal: Proposal) -> bool:
-    """Its proposer, an admin or, once it is submitted, an approver."""
-    actor = access.actor
-    if actor.id == proposal.proposer.id or await access.is_admin(actor, head):
+async def may_decide(access: Access, head: Head, proposal: Proposal) -> bool:
+    actor, by_admin = access.actor, await access.is_admin(access.actor, head)
+    if policy.may_decide(actor, proposal, (), by_admin=by_admin):
         return True
-    return proposal.submitted and any(
-        person.id == actor.id for person in await approvers_of(access, head, proposal)
-    )
+    approvers = await approvers_of(access, head, proposal) if proposal.submitted else ()
+    return policy.may_decide(actor, proposal, approvers, by_admin=by_admin)
 
 
 async def approval_for(
@@ -53,34 +48,17 @@ async def approval_for(
 async def basis_for(
     access: Access, head: Head, proposal: Proposal, *, override_protection: bool
 ) -> Basis | None:
-    """On what basis this actor's yes commits the proposal; `None` if it needs someone else's."""
     actor, proposer = access.actor, proposal.proposer
-    if actor.kind is ActorKind.OPERATOR:
-        if await approval_for(access, head, proposal, by_admin=True) is Approval.NONE:
-            return Basis.APPROVED if proposal.submitted else Basis.CONFIRMED
-        return operator_override(override_protection)
-    await _check_proposer(access, head, proposal)
-    needed = await approval_for(
-        access, head, proposal, by_admin=await access.is_admin(proposer, head)
+    by_operator = actor.kind is ActorKind.OPERATOR
+    if not by_operator:
+        await _check_proposer(access, head, proposal)
+    by_admin = by_operator or await access.is_admin(proposer, head)
+    needed = await approval_for(access, head, proposal, by_admin=by_admin)
+    asks_others = needed is not Approval.NONE and not by_operator and actor.id == proposer.id
+    has_approvers = asks_others and bool(await approvers_of(access, head, proposal))
+    return policy.basis_of_yes(
+        actor, proposal, needed, has_approvers=has_approvers, override=override_protection
     )
-    if needed is Approval.NONE:
-        return Basis.CONFIRMED
-    if actor.id == proposer.id:
-        return None if await approvers_of(access, head, proposal) else Basis.SELF_APPROVED
-    if needed is Approval.SECOND_PERSON and not proposal.submitted:
-        raise NeedsApproval(
-            f"This takes two people, and {proposer.name} has not said yes to it yet."
-        )
-    return Basis.APPROVED
-
-
-def operator_override(asked_for: bool) -> Basis:
-    if not asked_for:
-        raise NeedsApproval(
-            "That entry is protected, so changing it takes a second person in Slack. The operator "
-            "can do it alone with --override-protection, which is audited."
-        )
-    return Basis.OPERATOR_OVERRIDE
 
 
 async def standing_approval(
@@ -115,7 +93,13 @@ async def _check_proposer(access: Access, head: Head, proposal: Proposal) -> Non
         raise Forbidden(
             f"{proposer.name} no longer has access here, so this can only be cancelled."
         )
-    await access.check_may_propose(proposer, head, proposal.scope)
+    settings = head.states[proposal.scope].settings
+    if not policy.may_propose(settings, by_admin=await access.is_admin(proposer, head)):
+        raise Forbidden(
+            f"The policy changed after {proposer.name} proposed this: only admins can now change "
+            f"{access.label(head, proposal.scope).name}. Nothing was saved, and this can only be "
+            "cancelled. An admin can make the change themselves."
+        )
 
 
 async def _still_has_access(access: Access, head: Head, proposal: Proposal) -> bool:

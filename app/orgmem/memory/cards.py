@@ -1,22 +1,35 @@
 """Builds the card for a proposal: its warnings, and the choices that go with it."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from textwrap import shorten
 
 from orgmem import guard
-from orgmem.domain.addresses import find_addresses
+from orgmem.domain import policy
+from orgmem.domain.addresses import find_addresses, may_hold_address
 from orgmem.domain.cards import Card, CardWarning, WarningKind
 from orgmem.domain.dates import has_relative_date
 from orgmem.domain.entries import Action
 from orgmem.domain.errors import Forbidden, LookupFailed
+from orgmem.domain.people import Role
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.access import Access
 from orgmem.memory.approvers import approval_for
+from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.store.head import Head
+
+_LONG_VALUE_CHARS = 120  # a shorter value is usually replaced whole, and can be seen at a glance
+_LIST_SEPARATOR = re.compile(r"[,;] |\n+| and ")
+_OUTSIDE_ROLES = {
+    Role.GUEST: "a guest",
+    Role.BOT: "a bot",
+    Role.OUTSIDER: "from another company",
+}
 
 
 async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
@@ -28,7 +41,7 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     by_admin = await access.is_known_admin(proposal.proposer, head)
     warnings = await compute(lambda: _all_warnings(changes, here, org), size)
     return Card(
-        proposal=proposal,
+        proposal=proposal.model_copy(update={"changes": await shown(access, head, scope, changes)}),
         where=access.label(head, scope),
         approval=await approval_for(access, head, proposal, by_admin=by_admin),
         warnings=tuple(warnings),
@@ -65,8 +78,15 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
         ]
         if linking:
             yield CardWarning(WarningKind.LINKED, key, f"Linked from {', '.join(linking)}.")
+    yield from (CardWarning(WarningKind.DOUBT, key, doubt) for doubt in change.doubts)
     if not change.sets_value:
         return
+    if change.current and change.action is Action.UPDATE:
+        yield from _loss_warnings(key, change.current.value, after.value)
+    for author in dict.fromkeys(source.author for source in after.sources):
+        if author and author.role in _OUTSIDE_ROLES:
+            message = f"{author.name} wrote this, and is {_OUTSIDE_ROLES[author.role]}. Check it."
+            yield CardWarning(WarningKind.OUTSIDE_AUTHOR, key, message)
     stored = here.entries if here is org else (*here.entries, *org.entries)
     yield from guard.address_warnings(key, after.value, stored)
     if has_relative_date(after.value):
@@ -76,7 +96,7 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
         yield CardWarning(WarningKind.RELATIVE_DATE, key, message)
     theirs = None if here is org else org.by_key.get(key)
     if theirs and theirs.value != after.value:
-        wins = after.overrides_org and not theirs.protected
+        wins = policy.overrides(after, theirs)
         outcome = "This one will win here." if wins else "Answers will show both."
         message = f"Org memory has another value for {key}. {outcome}"
         yield CardWarning(
@@ -85,6 +105,24 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
             message,
             detail=shorten(theirs.value, 200, placeholder="…"),
         )
+
+
+def _loss_warnings(key: str, old: str, new: str) -> Iterator[CardWarning]:
+    if find_addresses(old) and not may_hold_address(new):
+        message = f"This replaces the address in {key} with text that has no address."
+        yield CardWarning(WarningKind.ADDRESS_LOST, key, message)
+    elif len(old) >= _LONG_VALUE_CHARS and (lost := _share_lost(old, new)) > 0.5:
+        message = f"This drops about {lost:.0%} of the {len(old):,} characters in {key}."
+        yield CardWarning(WarningKind.MOSTLY_LOST, key, message)
+    elif len(items := _LIST_SEPARATOR.split(old)) > 2 and len(new) < len(old) / 2:
+        message = f"This leaves less than half of {key}, which now has {len(items)} parts."
+        yield CardWarning(WarningKind.MOSTLY_LOST, key, message)
+
+
+def _share_lost(old: str, new: str) -> float:
+    old_words = Counter(old.split())
+    lost = old_words - Counter(new.split())
+    return sum(map(len, lost.elements())) / sum(map(len, old_words.elements()))
 
 
 async def _other_scopes(access: Access, proposal: Proposal) -> tuple[ScopeLabel, ...]:
@@ -102,6 +140,6 @@ async def _other_scopes(access: Access, proposal: Proposal) -> tuple[ScopeLabel,
                 head = await access.admit(head, scope)
                 access.check_flow(head, proposal.origin, scope)
                 access.check_flow(head, proposal.scope, scope)
-                await access.check_may_propose(access.actor, head, scope)
+                await access.check_may_propose(head, scope)
                 labels.append(access.label(head, scope))
     return tuple(labels)

@@ -1,5 +1,7 @@
 """Ends a proposal in the store, and reads back how it ended."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from orgmem.domain.cards import Receipt
@@ -8,6 +10,7 @@ from orgmem.domain.errors import ProposalGone
 from orgmem.domain.people import Actor
 from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
 from orgmem.memory.access import Access
+from orgmem.memory.read import reader_of, shown
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 from orgmem.store.store import Store
@@ -41,17 +44,26 @@ async def commit(
         revisions=tuple(e.ref for e in entries),
     )
     record("commit", scope=proposal.scope.kind, door=by.door, changes=len(entries))
-    return Receipt(proposal.id, access.label(head, proposal.scope), proposal.changes, entries)
+    return await _receipt(access, head, proposal.id, proposal.changes, entries)
 
 
 async def withdraw(
-    access: Access, head: Head, proposal: Proposal, successor: Proposal | None = None
+    access: Access,
+    head: Head,
+    proposal: Proposal,
+    successor: Proposal | None = None,
+    *,
+    outdated: bool = False,
+    reason: str = "",
 ) -> None:
     """Cancel a proposal or, given a successor, put that in its place."""
     transaction = access.resources.store.transaction(head)
     transaction.drop_proposal(proposal)
     if successor:
         transaction.put_proposal(successor)
+    elif access.actor.id != proposal.proposer.id and not outdated:
+        declined = {"declined": True, "decline_reason": reason, "submitted": False}
+        transaction.put_proposal(proposal.model_copy(update=declined))
     await _settle(
         transaction,
         proposal,
@@ -59,6 +71,7 @@ async def withdraw(
         by=access.actor,
         at=access.resources.clock(),
         successor_id=successor.id if successor else None,
+        was_outdated=outdated,
     )
 
 
@@ -75,11 +88,23 @@ async def receipt_for(access: Access, head: Head, settlement: Settlement) -> Rec
     pairs = await revisions_made(access.resources.store, settlement)
     if not pairs:
         raise ProposalGone("That change was made, and its entry has since been purged.")
+    entries = [made for _, made in pairs]
+    changes = [Change.between(before, made) for before, made in pairs]
+    receipt = await _receipt(access, head, settlement.proposal_id, changes, entries)
+    keys = [entry.key for entry in entries]
+    now = (await access.resources.store.entries.lookup(settlement.scope, keys)).latest
+    return replace(receipt, changed_since=tuple(e.key for e in entries if now.get(e.key) != e))
+
+
+async def _receipt(
+    access: Access, head: Head, id_: str, changes: Sequence[Change], entries: Sequence[Entry]
+) -> Receipt:
+    scope, reader = entries[0].scope, await reader_of(access, entries)
     return Receipt(
-        settlement.proposal_id,
-        access.label(head, settlement.scope),
-        tuple(Change.between(before, made) for before, made in pairs),
-        tuple(made for _, made in pairs),
+        id_,
+        access.label(head, scope),
+        await shown(access, head, scope, changes),
+        tuple(map(reader.shown, entries)),
     )
 
 
@@ -92,6 +117,7 @@ async def _settle(
         origin=proposal.origin,
         ending=ending,
         proposer=proposal.proposer,
+        was_submitted=proposal.submitted,
         **details,
     )
     transaction.announce(EventKind.SETTLED, proposal.id)

@@ -34,6 +34,8 @@ MAX_SOURCE_BYTES = 2_000
 _ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still gets a preview
 _REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
 
+_RAISING_THE_LIMIT = "Whoever runs the server can raise the limit with ORGMEM_MAX_ENTRIES."
+
 Screened = Request | Error
 
 
@@ -57,8 +59,8 @@ async def screen(requests: Sequence[Request], max_entries: int) -> list[Screened
     # No batch can do more than delete a full scope and fill it again.
     if len(requests) > max(2 * max_entries, _ALWAYS_PLANNED):
         raise MemoryFull(
-            f"That is {len(requests):,} changes, and a scope holds {max_entries:,} entries. "
-            "Send fewer, or have the operator raise ORGMEM_MAX_ENTRIES."
+            f"That is {len(requests):,} changes, and a memory holds {max_entries:,} entries. "
+            f"Send fewer. {_RAISING_THE_LIMIT}"
         )
     size = sum(_REQUEST_CHARS + len(getattr(request, "value", None) or "") for request in requests)
     clean_sources: set[Source] = set()
@@ -147,6 +149,7 @@ def _guard_save(request: Save, clean_sources: set[Source]) -> None:
         if utf8_size(source.reference, "A source") > MAX_SOURCE_BYTES:
             raise InvalidInput(f"A source is at most {MAX_SOURCE_BYTES:,} bytes.")
         _guard("source", source.reference)
+        guard_remark("author's name", source.author.name if source.author else "")
         clean_sources.add(source)
 
 
@@ -174,12 +177,14 @@ async def _memory_full(
     view = await load_view(access, head, scope)
     candidates = (await review_of(view, access)).prune_candidates[:5]
     record("refusal", code=MemoryFull.code)
-    return MemoryFull(
+    refusal = MemoryFull(
         f"There is no room in {view.where.name}: it holds {live_count:,} of {view.max_entries:,} "
-        f"entries, and this would make {live_count + growth:,}. Delete or update an entry, or "
-        "have the operator raise ORGMEM_MAX_ENTRIES."
+        f"entries, and this would make {live_count + growth:,}. Delete or update an entry."
         + (f" Worth a look first: {', '.join(candidates)}." if candidates else "")
+        + f" {_RAISING_THE_LIMIT}"
     )
+    refusal.could_go, refusal.scope = candidates, scope
+    return refusal
 
 
 async def _check_brief(access: Access, head: Head, scope: Scope, changes: Sequence[Change]) -> None:
@@ -224,7 +229,7 @@ async def enter_to_write(
     head = await access.enter(scope, origin, keys=keys)
     access.check_flow(head, origin, scope)
     access.check_flow(head, access.place.project, scope)
-    await access.check_may_propose(access.actor, head, scope)
+    await access.check_may_propose(head, scope)
     return head
 
 
@@ -238,6 +243,7 @@ async def draft(
     head = await enter_to_write(access, scope, origin, keys_in(requests))
     if origin and origin != scope and head.states[origin].settings.closed_to is not None:
         requests = [_without_slack_sources(request) for request in requests]
+    requests = [_with_sources_signed(request, access.actor.id) for request in requests]
     planned = await plan(access, head, scope, requests)
     changes = planned.changes()
     if not changes:
@@ -258,6 +264,17 @@ async def draft(
 def unchanged(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Unchanged:
     keys = (request.key for request in requests if not isinstance(request, Error))
     return Unchanged(access.label(head, scope), tuple(dict.fromkeys(keys)))
+
+
+def _with_sources_signed(request: Screened, person_id: str) -> Screened:
+    """A link into a direct message is shown only to whoever added it."""
+    if not isinstance(request, Save) or not any(s.channel_id for s in request.sources):
+        return request
+    signed = (
+        s.model_copy(update={"added_by": person_id}) if s.channel_id and not s.added_by else s
+        for s in request.sources
+    )
+    return replace(request, sources=tuple(signed))
 
 
 def _without_slack_sources(request: Screened) -> Screened:

@@ -1,16 +1,21 @@
 """What memory held before, and who changed it."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from orgmem.domain.audit import AuditLine, AuditPage, AuditRecord
 from orgmem.domain.entries import Entry, RevisionRef
 from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
-from orgmem.domain.scopes import ORG, Scope, ScopeLabel
+from orgmem.domain.policy import prevailing
+from orgmem.domain.scopes import ORG, Scope
 from orgmem.memory.access import Access
+from orgmem.memory.read import entries_by_id, keys_by_id, reader_of
+from orgmem.store.head import Head
 
 MAX_PAGE = 1_000
 _SCAN = 500  # audit records read at a time while filtering
@@ -59,19 +64,21 @@ class History:
     ) -> list[Entry]:
         """A live or deleted entry's revisions, newest first, from below revision `before`."""
         _check_page(limit)
-        latest = await self._latest(name, await self._enter(scope))
+        latest, *_ = await self._named(name, await self._access.enter(scope), scope)
         end = min(latest.revision, before - 1) if before is not None else latest.revision
-        return (await self._revisions(latest.ref, max(end - limit, 0), end))[::-1]
+        return await self._shown(
+            (await self._revisions(latest.ref, max(end - limit, 0), end))[::-1]
+        )
 
     async def deleted(self, scope: Scope = ORG, *, limit: int = 200) -> list[Entry]:
         """The entries that could be restored, most recently deleted first."""
         _check_page(limit)
-        await self._enter(scope)
-        return await self._store.entries.deleted(scope, limit)
+        await self._access.enter(scope)
+        return await self._shown(await self._store.entries.deleted(scope, limit))
 
     async def at(self, name: str, moment: datetime, scope: Scope = ORG) -> Entry:
         """The revision that a key held just before that moment, whatever it is called now."""
-        where, key = await self._enter(scope), to_key(name)
+        where, key = self._access.label(await self._access.enter(scope), scope), to_key(name)
         holder = (await self._store.entries.lookup(scope, [key])).latest.get(key)
         refs = await self._store.entries.renamed_from(scope, key)
         trails = {ref.entry_id: ref for ref in ([*refs, holder.ref] if holder else refs)}
@@ -84,7 +91,52 @@ class History:
         since_renamed = [entry for entry in live if holder and entry.id == holder.id]
         if not (under_key or since_renamed):
             raise NotStored(f"That key was not stored in {where.name} at that time.")
-        return (under_key or since_renamed)[0]
+        return (await self._shown(under_key or since_renamed))[0]
+
+    async def scope_at(self, moment: datetime, scope: Scope = ORG) -> list[Entry]:
+        """All that a scope held just before that moment, less what was purged, by key."""
+        await self._access.refresh(scope)
+        await self._access.enter(scope)
+        audit, latest = self._store.audit, {}
+        for start in range(0, await audit.length(scope), MAX_PAGE):
+            records = await audit.between(scope, start, start + MAX_PAGE)
+            latest |= {r.entry_id: ref for r in records if r.at < moment and (ref := r.ref)}
+        entries = filter(None, await self._store.entries.revisions(list(latest.values())))
+        return await self._shown(sorted((e for e in entries if not e.deleted), key=lambda e: e.key))
+
+    async def whole_audit(self, scope: Scope = ORG, only: AuditFilter = AuditFilter()) -> AuditPage:
+        """Every page of `audit`, for an export."""
+        await self._access.refresh(scope)
+        page = await self.audit(scope, only, limit=MAX_PAGE)
+        lines = list(page.lines)
+        while page.cursor is not None:
+            page = await self.audit(scope, only, limit=MAX_PAGE, cursor=page.cursor)
+            lines += page.lines
+        return AuditPage(page.where, tuple(lines), None)
+
+    async def home_of(self, name: str, scopes: Sequence[Scope]) -> Scope:
+        """The first of these scopes in which the key is live or, failing that, ever was."""
+        latest, places = [], []
+        for scope in scopes:
+            head = await self._access.enter(scope)
+            places.append(self._access.label(head, scope).name)
+            with suppress(NotStored):
+                latest.append((await self._named(name, head, scope))[0])
+        if not latest:
+            raise not_stored(" or ".join(places))
+        return min(latest, key=lambda entry: entry.deleted).scope
+
+    async def prevailing_at(self, name: str, moment: datetime, scopes: Sequence[Scope]) -> Entry:
+        """As `at`, over several scopes: the entry that won then, or else the first scope's."""
+        held, refusal = [], not_stored("memory")
+        for scope in scopes:
+            try:
+                held.append(await self.at(name, moment, scope))
+            except NotStored as error:
+                refusal = error
+        if not held:
+            raise refusal
+        return prevailing(held) or held[0]
 
     async def audit(
         self,
@@ -95,8 +147,8 @@ class History:
         cursor: int | None = None,
     ) -> AuditPage:
         _check_page(limit)
-        where = await self._enter(scope)
-        trail = await self._trail(where, only.key)
+        head = await self._access.enter(scope)
+        trail = await self._trail(head, scope, only.key)
         start = await trail.count_before(only.since) if only.since else 0
         end = await trail.count_before(only.until) if only.until else trail.length
         position = end if cursor is None else min(end, cursor)
@@ -109,25 +161,37 @@ class History:
                     records.append(record)
                 if len(records) == limit:
                     break
-        return AuditPage(where, await self._lines(records), position if position > start else None)
-
-    async def _enter(self, scope: Scope) -> ScopeLabel:
-        return self._access.label(await self._access.enter(scope), scope)
-
-    async def _latest(self, name: str, where: ScopeLabel) -> Entry:
-        key = to_key(name)
-        latest = (await self._store.entries.lookup(where.scope, [key])).latest.get(key)
-        if latest is None:
-            raise not_stored(where.name)
-        return latest
-
-    async def _trail(self, where: ScopeLabel, name: str | None) -> _Trail:
-        if name is not None:
-            return self._trail_of((await self._latest(name, where)).ref)
-        audit, scope = self._store.audit, where.scope
-        return _Trail(
-            await audit.length(scope), lambda start, end: audit.between(scope, start, end)
+        return AuditPage(
+            self._access.label(head, scope),
+            await self._lines(head, scope, records),
+            position if position > start else None,
         )
+
+    async def _named(self, name: str, head: Head, scope: Scope) -> list[Entry]:
+        """The latest revisions of the entry that has this key, and then of any that had it."""
+        key, entries = to_key(name), self._store.entries
+        holder = (await entries.lookup(scope, [key])).latest.get(key)
+        renamed = {ref.entry_id for ref in await entries.renamed_from(scope, key)}
+        named = {holder.id: holder} if holder else {}
+        named |= await entries_by_id(self._access, head, scope, renamed - named.keys())
+        if not named:
+            raise not_stored(self._access.label(head, scope).name)
+        return list(named.values())
+
+    async def _trail(self, head: Head, scope: Scope, name: str | None) -> _Trail:
+        if name is None:
+            audit = self._store.audit
+            return _Trail(await audit.length(scope), partial(audit.between, scope))
+        trails = [self._trail_of(entry.ref) for entry in await self._named(name, head, scope)]
+        if len(trails) == 1:
+            return trails[0]
+        records = [record for trail in trails for record in await trail.read(0, trail.length)]
+        records.sort(key=lambda record: record.at)
+
+        async def read(start: int, end: int) -> list[AuditRecord]:
+            return records[start:end]
+
+        return _Trail(len(records), read)
 
     def _trail_of(self, last: RevisionRef) -> _Trail:
         async def read(start: int, end: int) -> list[AuditRecord]:
@@ -142,16 +206,26 @@ class History:
             raise NotStored("That entry has just been purged.")
         return found
 
-    async def _lines(self, records: Sequence[AuditRecord]) -> tuple[AuditLine, ...]:
+    async def _lines(
+        self, head: Head, scope: Scope, records: Sequence[AuditRecord]
+    ) -> tuple[AuditLine, ...]:
+        """Joined now, and not when they were written, so that a purge leaves them empty."""
         refs = [record.ref for record in records if record.ref]
         refs = list({*refs, *(ref.at(ref.revision - 1) for ref in refs)})
-        entries = dict(zip(refs, await self._store.entries.revisions(refs), strict=True))
-        return tuple(
-            AuditLine(record, entries[ref], entries[ref.at(ref.revision - 1)])
-            if (ref := record.ref)
-            else AuditLine(record, None)
-            for record in records
-        )
+        found = await self._store.entries.revisions(refs)
+        revisions = {(e.id, e.revision): e for e in await self._shown([*filter(None, found)])}
+        linked_ids = {link.entry_id for entry in revisions.values() for link in entry.links}
+        link_keys = await keys_by_id(self._access, head, scope, linked_ids)
+
+        def line(record: AuditRecord) -> AuditLine:
+            id_, number = record.entry_id or "", record.revision or 0
+            entry, before = revisions.get((id_, number)), revisions.get((id_, number - 1))
+            return AuditLine(record, entry, before, link_keys)
+
+        return tuple(map(line, records))
+
+    async def _shown(self, entries: Sequence[Entry]) -> list[Entry]:
+        return list(map((await reader_of(self._access, entries)).shown, entries))
 
 
 def _check_page(limit: int) -> None:

@@ -17,9 +17,9 @@ from orgmem.domain.notices import (
 )
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Proposal, Settlement
-from orgmem.domain.scopes import Scope
+from orgmem.domain.scopes import Audience, Place, Scope
 from orgmem.domain.threads import Recipient
-from orgmem.memory.access import Access, Audience, Place, outside_reason
+from orgmem.memory.access import Access, outside_reason
 from orgmem.memory.commit import revisions_made
 from orgmem.memory.org import Org
 from orgmem.memory.proposals import status_of

@@ -11,9 +11,10 @@ from typing import Self
 from orgmem import guard
 from orgmem.domain.errors import Misconfigured, Unauthorized
 from orgmem.domain.people import Actor, ActorKind, Directory, Door
+from orgmem.domain.policy import NotAMember, full_member
 from orgmem.domain.records import utc_now
-from orgmem.domain.scopes import ORG
-from orgmem.memory.access import Access, NotAMember, Place, full_member, place_of
+from orgmem.domain.scopes import ORG, Place
+from orgmem.memory.access import Access, place_of
 from orgmem.memory.resources import NoDirectory, Resources
 from orgmem.memory.session import Session
 from orgmem.memory.tokens import token_for

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 
+from orgmem.domain import policy
 from orgmem.domain.cards import AskedAgain, AwaitingApproval, Cancelled, Card, Outcome, Unchanged
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import (
@@ -26,10 +27,11 @@ from orgmem.domain.requests import Delete, Request, Save
 from orgmem.domain.scopes import Scope
 from orgmem.memory import gate
 from orgmem.memory.access import Access
-from orgmem.memory.approvers import approvers_of, basis_for, may_settle
+from orgmem.memory.approvers import approvers_of, basis_for, may_decide
 from orgmem.memory.cards import card_for, is_open_address
 from orgmem.memory.commit import commit, receipt_for, revisions_made, withdraw
 from orgmem.memory.gate import Draft, draft, enter_to_write, unchanged
+from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
@@ -52,15 +54,28 @@ class Proposals:
     async def confirm(self, proposal_id: str, *, override_protection: bool = False) -> Outcome:
         """Say yes, as the proposer or as an approver. Everything is checked afresh."""
         return await self._settle(
-            proposal_id, lambda head, found: self._confirm(head, found, override_protection)
+            proposal_id,
+            Ending.APPLIED,
+            lambda head, found: self._confirm(head, found, override_protection),
         )
 
-    async def cancel(self, proposal_id: str) -> Outcome:
-        async def step(head: Head, proposal: Proposal) -> Outcome:
-            await withdraw(self._access, head, proposal)
-            return Cancelled(self._access.label(head, proposal.scope), self._access.actor)
+    async def cancel(self, proposal_id: str, reason: str = "") -> Outcome:
+        """Withdraw one's own proposal, or decline another's, whose proposer gets the reason."""
+        access, reason = self._access, reason.strip()
+        gate.guard_remark("reason", reason)
 
-        return await self._settle(proposal_id, step)
+        async def step(head: Head, proposal: Proposal) -> Outcome:
+            await withdraw(access, head, proposal, reason=reason)
+            return Cancelled(
+                access.label(head, proposal.scope),
+                access.actor,
+                proposal.proposer,
+                proposal.submitted,
+                await shown(access, head, proposal.scope, proposal.changes),
+                reason,
+            )
+
+        return await self._settle(proposal_id, Ending.CANCELLED, step)
 
     async def edit(
         self,
@@ -83,18 +98,18 @@ class Proposals:
             drafted = await draft(self._access, screened, target, origin, to_choose_from)
             return await self._replace(head, old, drafted)
 
-        return await self._settle(proposal_id, step)
+        return await self._settle(proposal_id, Ending.REPLACED, step)
 
     async def confirm_as(
         self, proposal_id: str, *, scope: Scope | None = None, protect: bool = False
     ) -> Outcome:
         """Say yes to a card's other choice. If that holds a surprise, the person is asked again."""
-        shown = await self.get(proposal_id)
-        if not isinstance(shown, Card):
-            return shown
-        changes = shown.proposal.changes
+        card = await self.get(proposal_id)
+        if not isinstance(card, Card):
+            return replace(card, too_late=True) if isinstance(card, Cancelled) else card
+        changes = card.proposal.changes
         outcome = await self.edit(proposal_id, [_request(c, protect) for c in changes], scope)
-        if isinstance(outcome, AskedAgain) and _holds_no_surprise(outcome.card, shown):
+        if isinstance(outcome, AskedAgain) and _holds_no_surprise(outcome.card, card):
             return await self.confirm(outcome.card.proposal.id)
         return outcome
 
@@ -106,9 +121,9 @@ class Proposals:
         undo_id = await propose_undo(self._access, receipt_id)
         return await self.confirm(undo_id, override_protection=override_protection)
 
-    async def _settle(self, proposal_id: str, step: _Step) -> Outcome:
+    async def _settle(self, proposal_id: str, wanted: Ending, step: _Step) -> Outcome:
         access = self._access
-        access.check_is_person("settle a proposal")
+        access.check_is_person("approve or cancel a change")
         first = await find(access, proposal_id)
         await access.refresh(first.scope, first.proposer)
 
@@ -116,7 +131,13 @@ class Proposals:
             found = await find(access, proposal_id)
             head = await enter_for(access, found)
             if isinstance(found, Settlement):
-                return await outcome_of(access, head, found)
+                outcome = await outcome_of(access, head, found)
+                is_repeat = found.by.id == access.actor.id and (
+                    found.ending is wanted or found.was_outdated
+                )
+                if is_repeat or isinstance(outcome, Unchanged | AwaitingApproval):
+                    return outcome
+                return replace(outcome, too_late=True)
             return await step(head, found)
 
         return await self._resources.decide(attempt)
@@ -153,7 +174,9 @@ class Proposals:
                 raise RevisionConflict(f"Memory changed after this card was made. {outcome}")
         changes = tuple(outcome for outcome in plan.outcomes if isinstance(outcome, Change))
         if not changes:
-            return await self._replace(head, old, unchanged(access, head, scope, requests))
+            return await self._replace(
+                head, old, unchanged(access, head, scope, requests), outdated=True
+            )
         new = old.model_copy(
             update={
                 "id": new_id(),
@@ -162,16 +185,23 @@ class Proposals:
                 "submitted": False,
             }
         )
-        return await self._replace(head, old, Draft(head, new))
+        return await self._replace(head, old, Draft(head, new), outdated=True)
 
     async def _replace(
-        self, head: Head, old: Proposal, new: Draft | Unchanged
+        self, head: Head, old: Proposal, new: Draft | Unchanged, *, outdated: bool = False
     ) -> AskedAgain | Unchanged:
         if isinstance(new, Unchanged):
-            await withdraw(self._access, head, old)
+            await withdraw(self._access, head, old, outdated=outdated)
             return new
-        await withdraw(self._access, new.head, old, new.proposal)
-        return AskedAgain(await card_for(self._access, *new))
+        await withdraw(self._access, new.head, old, new.proposal, outdated=outdated)
+        return _asked_again(self._access, await card_for(self._access, *new), outdated)
+
+
+def _asked_again(access: Access, card: Card, outdated: bool) -> AskedAgain:
+    """An approver cannot approve what its proposer has not yet seen."""
+    proposer, actor = card.proposal.proposer, access.actor
+    must_wait = actor.id != proposer.id and not (actor.is_at_server or proposer.is_at_server)
+    return AskedAgain(card, outdated, proposer if must_wait else None)
 
 
 def _request(change: Change, protect: bool) -> Request:
@@ -198,8 +228,7 @@ async def find(access: Access, proposal_id: str) -> Proposal | Settlement:
     found = await access.resources.store.proposals.find(proposal_id)
     if found is None:
         raise ProposalGone(
-            "That proposal is gone: proposals and Undo last seven days, and a purge ends them. "
-            "Ask again."
+            "That card is gone: cards and Undo last seven days, and a purge ends them. Ask again."
         )
     return found
 
@@ -207,8 +236,8 @@ async def find(access: Access, proposal_id: str) -> Proposal | Settlement:
 async def enter_for(access: Access, found: Proposal | Settlement) -> Head:
     """The head, once the actor is known to be allowed to see the proposal and act on it."""
     head = await access.enter(found.scope, found.origin)
-    if isinstance(found, Proposal) and not await may_settle(access, head, found):
-        raise Forbidden(f"Only {found.proposer.name} or an admin can settle this.")
+    if isinstance(found, Proposal) and not await may_decide(access, head, found):
+        raise Forbidden(f"Only {found.proposer.name} or an admin can approve or cancel this.")
     return head
 
 
@@ -224,9 +253,29 @@ async def outcome_of(access: Access, head: Head, settlement: Settlement) -> Outc
     if settlement.ending is Ending.APPLIED:
         return await receipt_for(access, head, settlement)
     if settlement.successor_id is None:
-        return Cancelled(access.label(head, settlement.scope), settlement.by)
+        return await _cancelled(access, head, settlement)
     successor = await status_of(access, settlement.successor_id)
-    return AskedAgain(successor) if isinstance(successor, Card) else successor
+    if isinstance(successor, Card):
+        return _asked_again(access, successor, settlement.was_outdated)
+    return successor
+
+
+async def _cancelled(access: Access, head: Head, settlement: Settlement) -> Cancelled | Unchanged:
+    scope, by, proposer = settlement.scope, settlement.by, settlement.proposer
+    if settlement.was_outdated:  # memory had come to say the same already
+        return Unchanged(access.label(head, scope), ())
+    ended = Cancelled(access.label(head, scope), by, proposer, settlement.was_submitted)
+    took_part = await _took_part(access, head, settlement)
+    kept = took_part and await access.resources.store.proposals.declined(settlement.proposal_id)
+    if not kept:
+        return ended
+    changes = await shown(access, head, scope, kept.changes)
+    return replace(ended, changes=changes, reason=kept.decline_reason)
+
+
+async def _took_part(access: Access, head: Head, settlement: Settlement) -> bool:
+    by_admin = await access.is_admin(access.actor, head)
+    return policy.may_revisit(access.actor, settlement, by_admin=by_admin)
 
 
 async def pending(access: Access) -> list[Card]:
@@ -238,6 +287,8 @@ async def pending(access: Access) -> list[Card]:
     for proposal in reversed(
         await access.resources.store.proposals.pending(None if everyone else actor.id)
     ):
+        if proposal.declined:
+            continue
         # A channel that the bot has left must not take everyone's list down with it.
         with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
             head = await enter_for(access, proposal)
@@ -281,11 +332,17 @@ def changed_since(change: Change, latest: Mapping[str, Entry]) -> RevisionConfli
 async def _propose(access: Access, settlement: Settlement) -> str:
     store, scope, actor = access.resources.store, settlement.scope, access.actor
     head = await enter_to_write(access, scope, None)
-    took_part = actor.id in (settlement.proposer.id, settlement.by.id)
-    if not took_part and not await access.is_admin(actor, head):
+    if not await _took_part(access, head, settlement):
         raise Forbidden(f"Only {settlement.proposer.name} or an admin can undo this.")
     undo_id = await _undo_id(access, settlement.proposal_id)
-    if await store.proposals.find(undo_id):
+    if earlier := await store.proposals.find(undo_id):
+        if isinstance(earlier, Settlement) and (
+            keys := (await receipt_for(access, head, earlier)).changed_since
+        ):
+            raise RevisionConflict(
+                f"That was already undone, and {keys[0]} has changed again since, so nothing was "
+                "restored now. Its history has every earlier value."
+            )
         return undo_id
     changes = [
         reversal_of(made, before) for before, made in await revisions_made(store, settlement)

@@ -1,33 +1,38 @@
 """Starts a change: checks what a door asks for, and makes the exact proposal."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from orgmem.domain.cards import Card, Receipt, Unchanged
+from orgmem.domain import policy
+from orgmem.domain.cards import Card, Outcome, Receipt, Unchanged
 from orgmem.domain.entries import Basis
 from orgmem.domain.errors import (
     Forbidden,
     InvalidInput,
     LookupFailed,
+    MemoryFull,
     NeedsApproval,
+    NotStored,
     RateLimited,
 )
-from orgmem.domain.people import ActorKind
+from orgmem.domain.people import ActorKind, Door
 from orgmem.domain.planning import Planned
 from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal
 from orgmem.domain.requests import Request, Save
-from orgmem.domain.scopes import ORG, Scope, ScopeKind
+from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind
 from orgmem.memory import gate
-from orgmem.memory.access import Access, Audience
+from orgmem.memory.access import Access
 from orgmem.memory.approvers import basis_for, standing_approval
 from orgmem.memory.cards import card_for
 from orgmem.memory.commit import commit
 from orgmem.memory.gate import Draft, Screened, draft, enter_to_write
+from orgmem.memory.projects import Projects
+from orgmem.memory.proposals import Proposals
 from orgmem.memory.read import Reader
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 
 MAX_WAITING = 200
+_DOORS_WITH_BUTTONS = (Door.SLACK, Door.CONSOLE)
 
 
 class Writer:
@@ -36,17 +41,33 @@ class Writer:
         self._resources = access.resources
 
     async def default_scope(self) -> Scope:
-        """Where "remember" goes: the org, unless the place is a bound, private or isolated one."""
-        place = self._access.place
-        if place.project is None or place.audience is Audience.PRIVATE:
-            return place.project or ORG
-        head = await self._access.head()
-        with suppress(Forbidden, LookupFailed):
-            head = await self._access.admit(head, place.project)
-        settings = head.states[place.project].settings
-        if settings.isolated or settings.closed_to is not None:
-            return place.project
-        return ORG
+        """Where "remember" goes when nobody says."""
+        access, project = self._access, self._access.place.project
+        if project is None or access.place.audience is Audience.PRIVATE:
+            return project or ORG
+        head, looked_into = await access.head(), True
+        try:
+            head = await access.admit(head, project)
+        except (Forbidden, LookupFailed) as refusal:
+            looked_into = isinstance(refusal, Forbidden)
+        return policy.default_scope(
+            access.actor, head.states[project], head.org_settings, looked_into=looked_into
+        )
+
+    async def scope_for(self, kind: ScopeKind | None = None, project: str | None = None) -> Scope:
+        """Where a write goes, given the kind of memory or the project that its words name."""
+        if project:
+            return await Projects(self._access).named(project)
+        match kind:
+            case None:
+                return await self.default_scope()
+            case ScopeKind.ORG:
+                return ORG
+            case ScopeKind.PERSONAL:
+                return Scope.personal(self._access.actor.id)
+        if self._access.place.project is None:
+            raise InvalidInput("Which channel or project is this for? Name it, or ask me there.")
+        return self._access.place.project
 
     async def check(self, requests: Sequence[Request], scope: Scope) -> list[Planned]:
         """Each request's own outcome, with nothing stored and no limit of the scope applied."""
@@ -75,7 +96,27 @@ class Writer:
             drafted = await draft(access, screened, scope, access.place.project, to_choose_from)
             return await self._offer(drafted, by_assistant=by_assistant and not to_choose_from)
 
-        return await self._resources.decide(attempt)
+        try:
+            return await self._resources.decide(attempt)
+        except MemoryFull as refusal:
+            if access.actor.door in _DOORS_WITH_BUTTONS and not to_choose_from:
+                kept = await self.propose(requests, scope, to_choose_from=True)
+                refusal.retry_id = kept.proposal.id if isinstance(kept, Card) else None
+            raise
+
+    async def at_once(self, request: Request, scope: Scope) -> Card | Outcome:
+        """For a button that says all that it changes, such as Pin: its click is the yes."""
+        offered = await self.propose([request], scope)
+        if isinstance(offered, Card) and not offered.needs_button:
+            return await Proposals(self._access).confirm(offered.proposal.id)
+        return offered
+
+    async def clear(self, kind: str, keys: Sequence[str], scope: Scope) -> Card | Outcome:
+        """Clear a finding of the review by its remedy, which deletes nothing."""
+        for finding in (await Reader(self._access).review(scope)).findings:
+            if (finding.kind, finding.keys) == (kind, tuple(keys)):
+                return await self.at_once(finding.remedy, scope)
+        raise NotStored("That finding has already been cleared, or its entries have changed.")
 
     async def promote(self, name: str, source: Scope) -> Card | Unchanged | Receipt:
         """Propose a copy of a project's or a personal entry for the org. The original stays."""
@@ -85,7 +126,9 @@ class Writer:
         closed_to = (await self._access.head(source)).states[source].settings.closed_to
         is_private = source.kind is ScopeKind.PERSONAL or closed_to is not None
         sources = () if is_private else entry.sources
-        copy = Save(entry.key, entry.value, entry.kind, sources, review_on=entry.review_on)
+        copy = Save(
+            entry.key, entry.value, entry.kind, sources, review_on=entry.review_on, note=entry.note
+        )
         screened = await self._screen([copy])
 
         async def attempt() -> Card | Unchanged | Receipt:
@@ -139,14 +182,14 @@ class Writer:
     async def _send_to_person(self, head: Head, proposal: Proposal) -> Proposal:
         """Agents retry and loop, so a repeat gets the card that is already waiting."""
         store, note = self._resources.store, f"asked:{proposal.fingerprint}"
+        proposer_id = proposal.proposer.id
         earlier_id = await store.scratch.get(note)
         if earlier_id and isinstance(earlier := await store.proposals.find(earlier_id), Proposal):
             return earlier
-        if (
-            self._access.token
-            and await store.proposals.count_pending(proposal.proposer.id) >= MAX_WAITING
-        ):
-            raise RateLimited(f"{MAX_WAITING} of your proposals are waiting. Settle some first.")
+        if self._access.token and await store.proposals.has_waiting(MAX_WAITING, proposer_id):
+            raise RateLimited(
+                f"{MAX_WAITING} of your proposals are waiting. Approve or cancel some first."
+            )
         transaction = store.transaction(head)
         transaction.announce(EventKind.OFFERED, proposal.id)
         await transaction.save_proposal(proposal)

@@ -1,18 +1,20 @@
 """What memory holds now, as far as this audience may see it."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from orgmem.domain.entries import Entry
+from orgmem.domain.entries import Content, Entry
 from orgmem.domain.errors import Error, Forbidden, InvalidInput
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
-from orgmem.domain.policy import prevailing
-from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
-from orgmem.domain.snapshots import ScopeView
-from orgmem.memory.access import Access, Audience
+from orgmem.domain.policy import SourceReader, prevailing
+from orgmem.domain.proposals import Change
+from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind, ScopeLabel
+from orgmem.domain.snapshots import ScopeView, channels_linked_from
+from orgmem.memory.access import Access
 from orgmem.memory.resources import compute
 from orgmem.recall.context import Context, build_context
 from orgmem.store.head import Head
@@ -103,7 +105,7 @@ class Reader:
         entry = (await self._resources.store.entries.lookup(scope, [key], head)).latest.get(key)
         if entry is None or entry.deleted:
             raise not_stored(self._access.label(head, scope).name, entry)
-        return entry
+        return (await reader_of(self._access, [entry])).shown(entry)
 
     async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:
         """A key's entry in each scope here. The one that prevails, or else the org's, is first."""
@@ -144,6 +146,11 @@ class Reader:
     async def review(self, scope: Scope = ORG) -> "Review":
         return await review_of(await self.view(scope), self._access)
 
+    async def link_keys(self, entry: Entry) -> dict[str, str]:
+        """The keys of what an entry links to, by id. A purged one's is empty."""
+        head, ids = await self._access.enter(entry.scope), {to.entry_id for to in entry.links}
+        return await keys_by_id(self._access, head, entry.scope, ids)
+
     async def allowed(self) -> Allowed:
         project = self._access.place.project
         if project is None:
@@ -152,15 +159,13 @@ class Reader:
         return Allowed(model=settings.allows_model, tools=settings.allows_tools)
 
     async def _ranked(self, query: str, limit: int, views: Sequence[ScopeView]) -> list[Found]:
-        hits: list[tuple[Hit, ScopeLabel]] = []
+        hits: list[tuple[Hit, ScopeView]] = []
         for view in views:
             if view.snapshot.by_key or view.where.scope in self._resources.indexes:
                 index = self._resources.index_of(view.where.scope)
-                hits += (
-                    (hit, view.where) for hit in await index.search(view.snapshot, query, limit)
-                )
+                hits += ((hit, view) for hit in await index.search(view.snapshot, query, limit))
         hits.sort(key=lambda pair: -pair[0].score)
-        return [Found(where, hit.entry) for hit, where in hits[:limit]]
+        return [Found(view.where, view.shown(hit.entry)) for hit, view in hits[:limit]]
 
     async def _read_one(self, head: Head, scope: Scope) -> ScopeRead:
         try:
@@ -179,17 +184,61 @@ class Reader:
 
 
 def found_in(views: Sequence[ScopeView], key: str) -> list[Found]:
-    return [Found(v.where, v.snapshot.by_key[key]) for v in views if key in v.snapshot.by_key]
+    return [Found(view.where, entry) for view in views if (entry := view.get(key))]
 
 
 async def load_view(access: Access, head: Head, scope: Scope) -> ScopeView:
     """For a head that `access` has admitted to the scope."""
     snapshot = await access.resources.store.entries.snapshot(head.states[scope])
-    return ScopeView(access.label(head, scope), snapshot, access.resources.settings.max_entries)
+    reader = await access.source_reader(snapshot.linked_channels)
+    max_entries = access.resources.settings.max_entries
+    return ScopeView(access.label(head, scope), snapshot, max_entries, reader.shown)
+
+
+async def reader_of(access: Access, contents: Iterable[Content | None]) -> SourceReader:
+    return await access.source_reader(channels_linked_from(filter(None, contents)))
+
+
+async def shown(
+    access: Access, head: Head, scope: Scope, changes: Sequence[Change]
+) -> tuple[Change, ...]:
+    """Changes as this reader gets them: with links named, and only the sources they may see."""
+    reader = await reader_of(access, (side for c in changes for side in (c.before, c.after)))
+    unnamed = {id_ for c in changes for id_ in c.changed_link_ids - c.link_keys.keys()}
+    keys = await keys_by_id(access, head, scope, unnamed)
+
+    def named(change: Change) -> Change:
+        more = {id_: keys[id_] for id_ in change.changed_link_ids & keys.keys()}
+        return change.model_copy(update={"link_keys": change.link_keys | more}) if more else change
+
+    return tuple(named(reader.shown_change(change)) for change in changes)
+
+
+async def keys_by_id(
+    access: Access, head: Head, scope: Scope, ids: Collection[str]
+) -> dict[str, str]:
+    found = await entries_by_id(access, head, scope, ids)
+    return {id_: found[id_].key if id_ in found else "" for id_ in ids}
+
+
+async def entries_by_id(
+    access: Access, head: Head, scope: Scope, ids: Collection[str]
+) -> dict[str, Entry]:
+    """The latest revision of each, live or deleted. One that was purged is left out."""
+    if not ids:
+        return {}
+    entries = access.resources.store.entries
+    live = (await entries.snapshot(head.states[scope])).by_id
+    found = {id_: live[id_] for id_ in ids if id_ in live}
+    if len(found) < len(ids):
+        found |= {e.id: e for e in await entries.deleted(scope, sys.maxsize) if e.id in ids}
+    return found
 
 
 async def review_of(view: ScopeView, access: Access) -> "Review":
     from orgmem.recall.review import review  # few commands need it, and it loads rapidfuzz
 
     today = access.resources.clock().date()
-    return await compute(lambda: review(view, today), sum(len(e.value) for e in view.entries))
+    return await compute(
+        lambda: review(view, today), sum(len(e.value) for e in view.snapshot.entries)
+    )

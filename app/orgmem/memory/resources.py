@@ -41,6 +41,7 @@ class Resources:
     clock: Callable[[], datetime]
     embeds_ahead: bool = False  # a process that lasts embeds entries before anyone searches
     indexes: dict[Scope, "Index"] = field(default_factory=dict)
+    token_uses: dict[str, datetime] = field(default_factory=dict)  # the last that we wrote down
     _embedder: "Embedder | None" = None
     _retrying: asyncio.Lock = field(default_factory=asyncio.Lock)
 

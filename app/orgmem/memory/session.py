@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from orgmem.domain.scopes import ORG, Scope
-from orgmem.memory.access import Access, Audience, Place
+from orgmem.domain.scopes import ORG, Audience, Place, Scope
+from orgmem.memory.access import Access
 from orgmem.memory.admin import Admin
 from orgmem.memory.history import History
 from orgmem.memory.projects import Projects

@@ -1,25 +1,37 @@
 """Tokens, by which a person's agent acts for them and never sees more than they may."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from hashlib import sha256
 
+from pydantic import AwareDatetime
+
 from orgmem import guard
 from orgmem.domain.entries import Action
-from orgmem.domain.errors import InvalidInput, NotStored, Unauthorized
-from orgmem.domain.records import new_id
+from orgmem.domain.errors import InvalidInput, NotStored, Unauthorized, Unreachable
+from orgmem.domain.people import Actor, ActorKind
+from orgmem.domain.policy import may_manage_token
+from orgmem.domain.records import Record, new_id
 from orgmem.domain.scopes import ORG
 from orgmem.domain.tokens import TOKEN_PREFIX, Token
 from orgmem.memory.access import Access
 from orgmem.memory.admin import self_audit_record
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
+from orgmem.store.store import Store
+from orgmem.store.transaction import Transaction
 
 DEFAULT_DAYS = 90
 MAX_DAYS = 365
 MAX_TOKENS_EACH = 20
 MAX_LABEL_CHARS = 60
+_USES = "token_uses"
+
+
+class _Use(Record):
+    at: AwareDatetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +46,14 @@ class Tokens:
         self._resources = access.resources
 
     async def issue(
-        self, label: str = "agent", *, can_propose: bool = False, days: int = DEFAULT_DAYS
+        self,
+        label: str = "agent",
+        *,
+        can_propose: bool = False,
+        days: int = DEFAULT_DAYS,
+        service: bool = False,
     ) -> IssuedToken:
+        """A `service` token belongs to no person, so it outlasts whoever made it."""
         access, now = self._access, self._resources.clock()
         access.check_is_person("make a token")
         if not 0 < days <= MAX_DAYS or not 0 < len(label) <= MAX_LABEL_CHARS:
@@ -43,12 +61,19 @@ class Tokens:
                 f"A token lasts 1 to {MAX_DAYS} days, "
                 f"under a name of 1 to {MAX_LABEL_CHARS} characters."
             )
+        if service and can_propose:
+            raise InvalidInput("A service token only reads: every change needs a person behind it.")
         guard.check("name", label)
         await access.refresh(ORG)
         secret = TOKEN_PREFIX + secrets.token_hex(24)
+        token_id, owner = new_id(), access.actor
+        if service:
+            nobody = Actor.at_server(f"service:{token_id}", ActorKind.AGENT, owner.door)
+            owner = nobody.model_copy(update={"name": label})
         token = Token(
-            id=new_id(),
-            owner=access.actor,
+            id=token_id,
+            owner=owner,
+            is_service=service,
             label=label,
             can_propose=can_propose,
             created_at=now,
@@ -57,17 +82,18 @@ class Tokens:
 
         async def attempt() -> None:
             head, table = await access.enter(ORG), await self._resources.store.tokens.all()
-            own = [
-                t for t in table.values() if t.owner.id == access.actor.id and t.expires_at > now
-            ]
+            if service:
+                (await access.permissions(head, ORG)).require("administer")
+            own = [t for t in table.values() if t.owner.id == owner.id and t.expires_at > now]
             if len(own) >= MAX_TOKENS_EACH:
                 raise InvalidInput(f"You have {len(own)} tokens, which is the limit. Revoke one.")
             transaction = self._resources.store.transaction(head)
             for digest, old in table.items():
                 if old.expires_at <= now:
-                    transaction.drop_row(self._resources.store.tokens, digest)
+                    _drop(self._resources.store, transaction, digest, old.id)
             transaction.put_row(self._resources.store.tokens, _digest(secret), token)
-            setting = f"token {token.id} issued ({'may propose' if can_propose else 'read-only'})"
+            kind = "service token" if service else "token"
+            setting = f"{kind} {token.id} issued ({'may propose' if can_propose else 'read-only'})"
             transaction.audit(self_audit_record(access, ORG, Action.CONFIGURE, setting=setting))
             await transaction.commit()
 
@@ -77,7 +103,13 @@ class Tokens:
     async def list(self) -> list[Token]:
         """Oldest first: one's own unexpired tokens, or everyone's for an admin."""
         tokens = await self._manageable(await self._access.enter(ORG))
-        return sorted(tokens.values(), key=lambda token: token.created_at)
+        uses = await self._resources.store.table(_USES, _Use).some([t.id for t in tokens.values()])
+        return [
+            token.model_copy(update={"last_used_at": uses[token.id].at})
+            if token.id in uses
+            else token
+            for token in sorted(tokens.values(), key=lambda token: token.created_at)
+        ]
 
     async def revoke(self, token_id: str) -> None:
         access = self._access
@@ -91,7 +123,7 @@ class Tokens:
             if not digests:
                 raise NotStored("You have no such token.")
             transaction = self._resources.store.transaction(head)
-            transaction.drop_row(self._resources.store.tokens, digests[0])
+            _drop(self._resources.store, transaction, digests[0], token_id)
             transaction.audit(
                 self_audit_record(
                     access, ORG, Action.CONFIGURE, setting=f"token {token_id} revoked"
@@ -108,7 +140,7 @@ class Tokens:
         return {
             digest: token
             for digest, token in (await self._resources.store.tokens.all()).items()
-            if token.expires_at > now and (is_admin or token.owner.id == actor.id)
+            if token.expires_at > now and may_manage_token(actor, token, by_admin=is_admin)
         }
 
 
@@ -119,7 +151,22 @@ async def token_for(resources: Resources, secret: str) -> Token:
         raise Unauthorized(
             "That token is unknown, expired or revoked. Get one with /memory connect."
         )
+    await _note_use(resources, token)
     return token
+
+
+async def _note_use(resources: Resources, token: Token) -> None:
+    """Apart from the token's own row, which a late write would bring back after a revocation."""
+    minute = resources.clock().replace(second=0, microsecond=0)
+    if resources.token_uses.get(token.id) != minute:
+        resources.token_uses[token.id] = minute
+        with suppress(Unreachable):  # a Redis that is full can still be read
+            await resources.store.table(_USES, _Use).put(token.id, _Use(at=minute))
+
+
+def _drop(store: Store, transaction: Transaction, digest: str, token_id: str) -> None:
+    transaction.drop_row(store.tokens, digest)
+    transaction.drop_row(store.table(_USES, _Use), token_id)
 
 
 def _digest(secret: str) -> str:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden
-from orgmem.domain.scopes import Scope, ScopeLabel
-from orgmem.memory.access import Access, Place
+from orgmem.domain.scopes import Place, Scope, ScopeLabel
+from orgmem.memory.access import Access
 from orgmem.memory.resources import Resources
 from orgmem.store.store import Store
 

@@ -1,16 +1,17 @@
 """An overview of what in a scope needs a person's attention. It changes nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
 
 from orgmem.domain.cards import WarningKind
 from orgmem.domain.entries import Entry, Kind, Relation
+from orgmem.domain.requests import LinkTo, Save, still_true
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.domain.snapshots import ScopeView, Snapshot
 
-_UNTOUCHED_DAYS = 180
+_ALWAYS_SUGGESTED = 5
 
 _NOT_CHECKED = (
     "Whether any value is true: saved never means verified.",
@@ -34,8 +35,13 @@ class FindingKind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Finding:
     kind: FindingKind
-    keys: tuple[str, ...]  # the entry that it is about, then any that it was compared with
+    entries: tuple[Entry, ...]  # the one that it is about, then any that it was compared with
     message: str
+    remedy: Save  # clears it and deletes nothing: still true, keep both, or drop a link
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(entry.key for entry in self.entries)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +74,16 @@ def review(view: ScopeView, today: date) -> Review:
             *_stale(entry, today),
         )
     ]
-    findings = tuple(finding for kind in FindingKind for finding in found if finding.kind is kind)
-    candidates = dict.fromkeys(f.keys[0] for f in findings if _may_go(snapshot.by_key[f.keys[0]]))
+    findings = tuple(
+        replace(finding, entries=tuple(map(view.shown, finding.entries)))
+        for kind in FindingKind
+        for finding in found
+        if finding.kind is kind
+    )
+    candidates = [*dict.fromkeys(f.keys[0] for f in findings if _may_go(f.entries[0]))]
+    if not candidates and len(oldest_first) >= view.max_entries:
+        spare = [entry for entry in oldest_first if _may_go(entry)] or oldest_first
+        candidates = [entry.key for entry in spare[:_ALWAYS_SUGGESTED]]
     return Review(view.where, len(oldest_first), view.max_entries, findings, tuple(candidates))
 
 
@@ -78,27 +92,32 @@ def _may_go(entry: Entry) -> bool:
 
 
 def _stale(entry: Entry, today: date) -> Iterator[Finding]:
-    changed = entry.stamp.at.date()
-    if entry.is_due_for_review(today):
+    if not entry.is_stale(today):
+        return
+    message = f"{entry.key} has not been changed or confirmed since {entry.stamp.at.date()}."
+    if entry.review_on:
         message = f"{entry.key} was due for review on {entry.review_on}."
-        yield Finding(FindingKind.STALE, (entry.key,), message)
-    elif entry.review_on is None and (today - changed).days > _UNTOUCHED_DAYS:
-        message = f"{entry.key} has not been changed or confirmed since {changed}."
-        yield Finding(FindingKind.STALE, (entry.key,), message)
+    yield Finding(
+        FindingKind.STALE, (entry,), message, still_true(entry.key, entry.revision, today)
+    )
 
 
 def _links(entry: Entry, snapshot: Snapshot) -> Iterator[Finding]:
-    orphaned = False
+    gone = []
     for link in entry.links:
         target = snapshot.by_id.get(link.entry_id)
-        if link.relation is Relation.RELATED:
-            orphaned |= target is None
-        elif target:  # deleting what was superseded is the upkeep that we ask for, not a fault
+        if link.relation is Relation.RELATED and target is None:
+            gone.append(link.entry_id)
+        # Deleting what was superseded is the upkeep that we ask for, not a fault.
+        elif link.relation is Relation.SUPERSEDES and target:
             message = f"{target.key} is superseded by {entry.key}."
-            yield Finding(FindingKind.SUPERSEDED, (target.key, entry.key), message)
-    if orphaned:
+            yield Finding(
+                FindingKind.SUPERSEDED, (target, entry), message, _keep_both(entry, target)
+            )
+    if gone:
         message = f"{entry.key} links to an entry that was deleted."
-        yield Finding(FindingKind.ORPHANED, (entry.key,), message)
+        remedy = Save(entry.key, unlink_ids=tuple(gone), expect_revision=entry.revision)
+        yield Finding(FindingKind.ORPHANED, (entry,), message, remedy)
 
 
 def _alike(entry: Entry, others: Iterator[tuple[WarningKind, Entry]]) -> Iterator[Finding]:
@@ -107,10 +126,14 @@ def _alike(entry: Entry, others: Iterator[tuple[WarningKind, Entry]]) -> Iterato
     if other := kept.get(WarningKind.DUPLICATE):
         same = "the same" if entry.value == other.value else "nearly the same"
         message = f"{entry.key} says {same} as {other.key}."
-        yield Finding(FindingKind.DUPLICATE, (entry.key, other.key), message)
+        yield Finding(FindingKind.DUPLICATE, (entry, other), message, _keep_both(entry, other))
     if other := kept.get(WarningKind.CONFLICT):
         message = f"{entry.key} and {other.key} look like one fact with two values."
-        yield Finding(FindingKind.CONFLICTING, (entry.key, other.key), message)
+        yield Finding(FindingKind.CONFLICTING, (entry, other), message, _keep_both(entry, other))
+
+
+def _keep_both(entry: Entry, other: Entry) -> Save:
+    return Save(entry.key, link=(LinkTo(other.key),), expect_revision=entry.revision)
 
 
 def _worth(entry: Entry) -> tuple[bool, float, str]:

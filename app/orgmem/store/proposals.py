@@ -22,12 +22,19 @@ class Proposals:
             return parse(Settlement, settled)
         return parse(Proposal, pending) if pending else None
 
+    async def declined(self, proposal_id: str) -> Proposal | None:
+        texts = await self._texts([self._names.proposal(proposal_id)])
+        return parse(Proposal, texts[0]) if texts else None
+
     async def settlements(self, proposal_ids: Sequence[str]) -> dict[str, Settlement]:
         texts = await self._texts([self._names.settlement(id_) for id_ in proposal_ids])
         return {found.proposal_id: found for found in (parse(Settlement, text) for text in texts)}
 
     async def pending(self, proposer_id: str | None = None) -> list[Proposal]:
-        """Oldest first: all of them, or one person's and those that wait for an approver."""
+        """Oldest first: all of them, or one person's and those that wait for an approver.
+
+        Declined ones are among them for as long as they are kept.
+        """
         members, submitted = await self._connection.pipeline(
             [("ZRANGE", index, 0, -1) for index in (self._names.pending, self._names.submitted)]
         )
@@ -40,11 +47,14 @@ class Proposals:
         proposals = [parse(Proposal, text) for text in await self._texts(keys)]
         return sorted(proposals, key=lambda proposal: proposal.created_at)
 
-    async def count_pending(self, proposer_id: str) -> int:
+    async def has_waiting(self, count: int, proposer_id: str) -> bool:
         members = await self._connection.call(
             "ZRANGEBYSCORE", self._names.pending, time.time(), "+inf"
         )
-        return sum(member.partition(" ")[2] == proposer_id for member in members)
+        if sum(member.partition(" ")[2] == proposer_id for member in members) < count:
+            return False
+        listed = await self.pending(proposer_id)
+        return sum(p.proposer.id == proposer_id and not p.declined for p in listed) >= count
 
     async def _texts(self, keys: Sequence[str]) -> list[str]:
         return [text for text in await self._connection.call("MGET", *keys) if text] if keys else []
