@@ -1,0 +1,228 @@
+"""A card, and what it turns into once someone has decided."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import assert_never
+
+from orgmem.domain.cards import (
+    Approval,
+    AskedAgain,
+    AwaitingApproval,
+    Cancelled,
+    Card,
+    CardWarning,
+    Outcome,
+    Receipt,
+    Unchanged,
+)
+from orgmem.domain.entries import Action
+from orgmem.domain.people import Actor, ActorKind, Door
+from orgmem.domain.proposals import Change, Proposal
+from orgmem.domain.scopes import ScopeKind, ScopeLabel
+from orgmem.views.changes import change_items
+from orgmem.views.panels import Button, Caution, Do, Panel, Style, Tone
+from orgmem.views.words import audience, capitalized, entries, named, when
+
+_MOST_EDITED = 10
+_MOST_EDITED_CHARS = 25_000
+_APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
+_VERBS = {
+    Action.CREATE: "save",
+    Action.UPDATE: "update",
+    Action.RESTORE: "restore",
+    Action.DELETE: "delete",
+}
+
+
+def outcome_panel(outcome: Card | Outcome, viewer: Actor | None = None) -> Panel:
+    """`viewer` matters only where someone other than the proposer may be looking at a card."""
+    match outcome:
+        case Card():
+            return card_panel(outcome, viewer)
+        case AskedAgain(card):
+            preface = "This changed after the card was made. Please look again."
+            return replace(card_panel(card, viewer), preface=preface)
+        case AwaitingApproval():
+            return _waiting(outcome)
+        case Receipt():
+            return _receipt(outcome)
+        case Unchanged(where, keys):
+            text = f"Nothing to change: {where.name} already has this as {named(keys)}."
+            return Panel(text=text, tone=Tone.ENDED)
+        case Cancelled(where, by):
+            text = f"Cancelled by {by.label}. Nothing changed in {where.name}."
+            return Panel(text=text, tone=Tone.ENDED)
+        case _:
+            assert_never(outcome)
+
+
+def card_panel(card: Card, viewer: Actor | None = None) -> Panel:
+    proposal, proposer = card.proposal, card.proposal.proposer
+    is_approver = proposal.submitted or bool(viewer and viewer.id != proposer.id)
+    names_proposer = not proposal.submitted and (is_approver or proposer.kind is ActorKind.AGENT)
+    approver = None if is_approver else _APPROVER.get(card.approval)
+    needs = f"approval from {approver}" if approver else "your confirmation"
+    return Panel(
+        preface=f"Proposed by {proposer.label}" if names_proposer else "",
+        title=_question(card),
+        tone=Tone.QUESTION,
+        items=change_items(proposal.changes),
+        cautions=tuple(_caution(card, each, is_approver) for each in card.warnings),
+        small_print=(*audience(card.where), f"Nothing changes without {needs}"),
+        buttons=tuple(_approver_buttons(proposal) if is_approver else _proposer_buttons(card)),
+        proposal_id=proposal.id,
+    )
+
+
+def pending_panel(card: Card, viewer: Actor) -> Panel:
+    """A card from `proposals.pending`, as it stands for this person."""
+    if waits_for_others(card, viewer):
+        return _waiting(AwaitingApproval(card, ()))
+    return card_panel(card, viewer)
+
+
+def waits_for_others(card: Card, viewer: Actor) -> bool:
+    return card.proposal.submitted and card.proposal.proposer.id == viewer.id
+
+
+def spent_panel(outcome: Outcome) -> Panel:
+    """What stays of a copy of a card whose outcome, with any buttons, is shown elsewhere."""
+    if isinstance(outcome, AskedAgain):
+        return Panel(text="A newer card has taken this one's place.", tone=Tone.ENDED)
+    if isinstance(outcome, AwaitingApproval):
+        return Panel(text="This card was sent for approval.", tone=Tone.WAITING)
+    return replace(outcome_panel(outcome), buttons=())
+
+
+def summary(changes: Sequence[Change]) -> str:
+    """On one line, for a list: "update vpn_host; delete a, b"."""
+    keys: dict[str, list[str]] = {}
+    for change in changes:
+        keys.setdefault(_VERBS[change.action], []).append(change.key)
+    return "; ".join(f"{verb} {named(each)}" for verb, each in keys.items())
+
+
+def is_editable(change: Change) -> bool:
+    return change.action in (Action.CREATE, Action.UPDATE)
+
+
+def _counts(changes: Sequence[Change]) -> dict[str, int]:
+    """By verb. Saves and updates together are saves; a delete is always counted apart."""
+    counts = Counter(_VERBS[change.action] for change in changes)
+    deletes = counts.pop("delete", 0)
+    kept = {"save": counts.total()} if len(counts) > 1 else dict(counts)
+    return kept | {"delete": deletes} if deletes else kept
+
+
+def _deeds(changes: Sequence[Change], place: str, *, done: bool = False) -> str:
+    """As in "Save 1 entry and delete 19 in org memory"."""
+    (verb, count), *deletes = _counts(changes).items()
+    ending = "d" if done else ""
+    if deletes:
+        also = f"delete{ending} {deletes[0][1]:,}"
+        return f"{capitalized(verb)}{ending} {entries(count)} and {also} in {place}"
+    if done:
+        verb, what = "save" if verb == "update" else verb, f" {entries(count)}" * (count > 1)
+    else:
+        what = " this" if count == 1 else f" these {entries(count)}"
+    preposition = {"update": "in", "delete": "from"}.get(verb, "to")
+    return f"{capitalized(verb)}{ending}{what} {preposition} {place}"
+
+
+def _question(card: Card) -> str:
+    proposal, place = card.proposal, card.where.name
+    changes = proposal.changes
+    if proposal.submitted:
+        what = "this change to" if len(changes) == 1 else "these changes to"
+        deletes = _counts(changes).get("delete")
+        warning = f", deleting {entries(deletes)}" if deletes else ""
+        return f"{proposal.proposer.label} asks for approval of {what} {place}{warning}"
+    if proposal.is_undo:
+        what = "this" if len(changes) == 1 else f"these {entries(len(changes))}"
+        return f"Undo the change to {what} in {place}?"
+    return f"{_deeds(changes, place)}?"
+
+
+def _approver_buttons(proposal: Proposal) -> Iterator[Button]:
+    deletes = _counts(proposal.changes).get("delete", 0)
+    label = f"Approve, deleting {deletes:,}" if deletes and len(proposal.changes) > 1 else "Approve"
+    yield Button(Do.CONFIRM, label, proposal.id, Style.DANGER if deletes else Style.PRIMARY)
+    yield Button(Do.DECLINE, "Decline", proposal.id)
+
+
+def _proposer_buttons(card: Card) -> Iterator[Button]:
+    proposal, changes = card.proposal, card.proposal.changes
+    style = Style.DANGER if "delete" in _counts(changes) else Style.PRIMARY
+    yield Button(Do.CONFIRM, _main_label(card), proposal.id, style)
+    if not proposal.is_undo:
+        if card.offers_protection and card.approval is Approval.NONE:
+            yield Button(Do.SAVE_AND_PROTECT, "Save and protect", proposal.id)
+        for other in card.other_scopes:
+            argument = f"{proposal.id} {other.scope}"
+            yield Button(Do.SAVE_ELSEWHERE, _save_for(other, proposal), argument)
+        if _fits_a_form(changes):
+            yield Button(Do.EDIT_CARD, "Edit", proposal.id)
+        if len(changes) > 1:
+            yield Button(Do.CHOOSE, "Choose…", proposal.id)
+    yield Button(Do.CANCEL, "Cancel", proposal.id)
+
+
+def _fits_a_form(changes: Sequence[Change]) -> bool:
+    size = sum(len(change.after.value) for change in changes)
+    fits = len(changes) <= _MOST_EDITED and size <= _MOST_EDITED_CHARS
+    return fits and any(map(is_editable, changes))
+
+
+def _main_label(card: Card) -> str:
+    if card.approval is not Approval.NONE:
+        return "Ask for approval"
+    counts = _counts(card.proposal.changes)
+    (verb, count), *deletes = counts.items()
+    if deletes:
+        return f"{capitalized(verb)} {count:,} and delete {counts['delete']:,}"
+    if verb in ("delete", "restore"):
+        return capitalized(verb) + f" {count:,}" * (count > 1)
+    is_org = card.where.scope.kind is ScopeKind.ORG
+    return "Save" if is_org else _save_for(card.where, card.proposal)
+
+
+def _save_for(where: ScopeLabel, proposal: Proposal) -> str:
+    if where.scope.kind is not ScopeKind.PROJECT:
+        return "Save for everyone" if where.scope.kind is ScopeKind.ORG else "Save for me"
+    was_asked_there = proposal.proposer.door is Door.SLACK and proposal.origin == where.scope
+    return f"Save for {'this channel' if was_asked_there else where.name}"
+
+
+def _caution(card: Card, warning: CardWarning, is_approver: bool) -> Caution:
+    twin, button = warning.update_instead, None
+    if twin and not is_approver:
+        argument = f"{card.proposal.id} {warning.key} {twin}"
+        button = Button(Do.UPDATE_INSTEAD, f"Update {twin} instead", argument)
+    return Caution(warning.message, warning.key, warning.detail or "", button)
+
+
+def _waiting(waiting: AwaitingApproval) -> Panel:
+    card = waiting.card
+    names = named([person.name for person in waiting.approvers], 10)
+    return Panel(
+        title=f"Waiting for approval from {_APPROVER.get(card.approval, 'someone else')}",
+        tone=Tone.WAITING,
+        text=f"I have asked {names}, and will tell you the outcome." if names else "",
+        items=change_items(card.proposal.changes),
+        small_print=(f"Nothing has changed in {card.where.name} yet", *audience(card.where)),
+        buttons=(Button(Do.CANCEL, "Withdraw", card.proposal.id),),
+        proposal_id=card.proposal.id,
+    )
+
+
+def _receipt(receipt: Receipt) -> Panel:
+    stamp = receipt.stamp
+    revision = [f"revision {receipt.entries[0].revision}"] if len(receipt.entries) == 1 else []
+    return Panel(
+        title=_deeds(receipt.changes, receipt.where.name, done=True),
+        tone=Tone.DONE,
+        items=change_items(receipt.changes),
+        small_print=(f"By {stamp.who}", when(stamp.at), *revision, *audience(receipt.where)),
+        buttons=(Button(Do.UNDO, "Undo", receipt.id),),
+    )

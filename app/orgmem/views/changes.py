@@ -1,0 +1,113 @@
+"""One change to one entry, as a card, a receipt, history and the audit log all show it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from orgmem.domain.entries import Action, Content, Relation, Source
+from orgmem.domain.proposals import Change
+from orgmem.views.diff import Diff
+from orgmem.views.panels import Fact, Item
+from orgmem.views.words import traits, when
+
+RELATIONS = {Relation.RELATED: "related to", Relation.SUPERSEDES: "supersedes"}
+_LINK = re.compile(r"https?://[\w.-]+(?::\d+)?(?:[/?#][!-~]*)?", re.ASCII)
+
+
+def change_item(change: Change) -> Item:
+    current, after = change.current, change.after
+    reason = (Fact("Reason", change.reason),) if change.reason else ()
+    if change.action is Action.DELETE:
+        return Item(after.key, "delete", after.value, removes=True, facts=(*note(after), *reason))
+    return Item(
+        key=after.key,
+        label=f"back to revision {change.restores}" if change.restores and current else "",
+        value=after.value,
+        diff=Diff(current.value, after.value) if current and change.sets_value else None,
+        is_reminder=not change.sets_value,
+        details=tuple(_alterations(change)),
+        facts=(*_notes(current, after), *_sources(current, after), *reason),
+    )
+
+
+def change_items(changes: Sequence[Change]) -> tuple[Item, ...]:
+    """Deletes come first, so that they are the last to be left out for want of room."""
+    return tuple(sorted(map(change_item, changes), key=lambda item: not item.removes))
+
+
+def what_happened(change: Change) -> str:
+    """As in "bob pinned vpn_host"."""
+    before, after = change.current, change.after
+    if change.action is Action.DELETE:
+        return "deleted"
+    if change.action is Action.RESTORE:
+        return "restored"
+    if before is None:
+        return "saved"
+    done = {
+        "changed the value of": before.value != after.value,
+        "renamed": before.key != after.key,
+        "pinned" if after.pinned else "unpinned": before.pinned != after.pinned,
+        "protected" if after.protected else "unprotected": before.protected != after.protected,
+        "changed the note of": before.note != after.note,
+        "changed the kind of": before.kind != after.kind,
+        "changed the links of": before.links != after.links,
+        "changed the sources of": before.sources != after.sources,
+        "handed over": bool(after.owner and after.owner.id != before.owned_by.id),
+        "changed the override of": before.overrides_org != after.overrides_org,
+        "changed the review date of": before.review_on != after.review_on,
+    }
+    return next((words for words, holds in done.items() if holds), "confirmed")
+
+
+def note(content: Content) -> tuple[Fact, ...]:
+    return (Fact("Note", content.note),) if content.note else ()
+
+
+def source_facts(source: Source, label: str = "Source") -> Iterator[Fact]:
+    reference = source.reference
+    captured = f", captured {when(source.captured_at)}" if source.captured_at else ""
+    digest = f", SHA-256 {source.sha256}" if source.sha256 else ""
+    yield Fact(
+        label, reference + captured + digest, reference if _LINK.fullmatch(reference) else ""
+    )
+    if author := source.author:
+        yield Fact("Written by", f"{author.name} ({author.role})")
+
+
+def _alterations(change: Change) -> Iterator[str]:
+    current, after = change.current, change.after
+    before = current or Content(key=after.key, value="")
+    if before.key != after.key:
+        yield f"renamed from {before.key}"
+    was, now = traits(before), traits(after)
+    yield from (trait for trait in now if trait not in was)
+    yield from (f"no longer {trait}" for trait in was if trait not in now)
+    if before.review_on != after.review_on:
+        yield f"review on {after.review_on}" if after.review_on else "no review date"
+    if current and after.owner and after.owner.id != current.owned_by.id:
+        yield f"handed over from {current.owned_by.name} to {after.owner.name}"
+    yield from _links(before, after, change.link_keys)
+
+
+def _links(before: Content, after: Content, keys: Mapping[str, str]) -> Iterator[str]:
+    for link in dict.fromkeys((*after.links, *before.links)):
+        if (link in after.links) != (link in before.links):
+            other = keys.get(link.entry_id, "a purged entry")
+            yield f"{'' if link in after.links else 'no longer '}{RELATIONS[link.relation]} {other}"
+
+
+def _notes(before: Content | None, after: Content) -> Iterator[Fact]:
+    if before and before.note and before.note != after.note:
+        yield Fact("Old note" if after.note else "Note removed", before.note)
+    yield from note(after)
+
+
+def _sources(before: Content | None, after: Content) -> Iterator[Fact]:
+    had = before.sources if before else ()
+    for source in after.sources:
+        if source not in had:
+            yield from source_facts(source)
+    kept = {source.reference for source in after.sources}
+    for source in had:
+        if source.reference not in kept:
+            yield next(source_facts(source, "Source removed"))

@@ -1,0 +1,244 @@
+"""Where two values differ: the changed lines with a little context, and the changed words."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from orgmem.views.words import counted
+
+# A word or an address is compared whole; a script without spaces, character by character.
+_TOKEN = re.compile(r"[0-9A-Za-z_\u00c0-\u052f]{1,130}|[ \t]+|.", re.DOTALL)
+_CONTEXT_LINES = 1
+_CONTEXT_CHARS = 60
+_IDENTIFIER_CHARS = 20  # from this length on, a word is an address or a hash
+_BLANKS = {" ": "·", "\t": "→", "\r": "␍", "\n": "↵\n"}
+
+
+class Mark(StrEnum):
+    KEPT = " "
+    REMOVED = "-"
+    ADDED = "+"
+    GAP = "…"  # unchanged lines were left out, and the text says how many
+
+
+class Piece(NamedTuple):
+    text: str
+    changed: bool = False
+
+
+class DiffLine(NamedTuple):
+    mark: Mark
+    pieces: tuple[Piece, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class Diff:
+    """For reading, not for copying: a change that could not be seen is spelled out, as · or ↵."""
+
+    old: str
+    new: str
+
+    @cached_property
+    def all_lines(self) -> tuple[DiffLine, ...]:
+        """Both values in full."""
+        return tuple(DiffLine(mark, _without_empty(pieces)) for mark, pieces in self._compared)
+
+    @cached_property
+    def lines(self) -> tuple[DiffLine, ...]:
+        """Every changed character, and only as much else as it takes to place them."""
+        return tuple(_abridged(self._compared))
+
+    @property
+    def is_abridged(self) -> bool:
+        return self.lines != self.all_lines
+
+    @property
+    def remark(self) -> str:
+        """Says so if the change is one that the eye would miss."""
+        old, new = ("".join(filter(_is_visible, text)) for text in (self.old, self.new))
+        return "Only spacing, line ends or invisible characters change." if old == new else ""
+
+    @cached_property
+    def _compared(self) -> list[DiffLine]:
+        """An empty changed piece stands where the other side has words that this one lacks."""
+        old, new = self.old.split("\n"), self.new.split("\n")
+        lines: list[DiffLine] = []
+        done = 0
+        for was, now in _differing(old, new):
+            lines += _kept(old[done : was.start])
+            lines += _replaced(old[was], new[now])
+            done = was.stop
+        return lines + _kept(old[done:])
+
+
+def _differing(old: Sequence[str], new: Sequence[str]) -> list[tuple[slice, slice]]:
+    """The stretches that are no part of a longest common subsequence."""
+    from rapidfuzz.distance import Indel  # only a change should pay for loading it
+
+    numbers: dict[str, int] = {}
+    numbered = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
+    stretches, old_at, new_at = [], 0, 0
+    for same in Indel.opcodes(*numbered).as_matching_blocks():
+        if (same.a, same.b) != (old_at, new_at):
+            stretches.append((slice(old_at, same.a), slice(new_at, same.b)))
+        old_at, new_at = same.a + same.size, same.b + same.size
+    return stretches
+
+
+def _kept(lines: Sequence[str]) -> list[DiffLine]:
+    return [DiffLine(Mark.KEPT, (Piece(line),)) for line in lines]
+
+
+def _replaced(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
+    if not (old and new):
+        mark = Mark.REMOVED if old else Mark.ADDED
+        for line in old or new:
+            yield DiffLine(mark, (Piece(_seen(line) or "↵", changed=True),))
+        return
+    removed, added = zip(*_word_pairs("\n".join(old), "\n".join(new)), strict=True)
+    yield from _as_lines(Mark.REMOVED, removed)
+    yield from _as_lines(Mark.ADDED, added)
+
+
+def _word_pairs(old_text: str, new_text: str) -> Iterator[tuple[Piece, Piece]]:
+    old, new = _TOKEN.findall(old_text), _TOKEN.findall(new_text)
+    passages: list[tuple[slice, slice]] = []
+    for was, now in _differing(old, new):
+        # Changed words with only a space between them are one passage.
+        if passages and old[passages[-1][0].stop : was.start] == [" "]:
+            earlier_was, earlier_now = passages.pop()
+            was, now = slice(earlier_was.start, was.stop), slice(earlier_now.start, now.stop)
+        passages.append((was, now))
+    done = 0
+    for was, now in passages:
+        yield _same("".join(old[done : was.start]))
+        yield from _changed("".join(old[was]), "".join(new[now]))
+        done = was.stop
+    yield _same("".join(old[done:]))
+
+
+def _same(text: str) -> tuple[Piece, Piece]:
+    return Piece(text), Piece(text)
+
+
+def _changed(was: str, now: str) -> Iterator[tuple[Piece, Piece]]:
+    """Of two addresses that are nearly the same, only the differing characters are marked."""
+    if all(len(word) >= _IDENTIFIER_CHARS and _TOKEN.fullmatch(word) for word in (was, now)):
+        stretches = _differing_characters(was, now)
+        if sum(len(was[old]) + len(now[new]) for old, new in stretches) <= len(was) // 2:
+            done = 0
+            for old, new in stretches:
+                yield _same(was[done : old.start])
+                yield Piece(_seen(was[old]), changed=True), Piece(_seen(now[new]), changed=True)
+                done = old.stop
+            yield _same(was[done:])
+            return
+    yield Piece(_seen(was), changed=True), Piece(_seen(now), changed=True)
+
+
+def _differing_characters(was: str, now: str) -> list[tuple[slice, slice]]:
+    if len(was) != len(now):
+        return _differing(was, now)
+    differs = "".join("x" if a != b else " " for a, b in zip(was, now, strict=True))
+    return [(slice(*run.span()), slice(*run.span())) for run in re.finditer("x+", differs)]
+
+
+def _is_visible(character: str) -> bool:
+    return not character.isspace() and unicodedata.category(character) not in ("Cc", "Cf")
+
+
+def _seen(text: str) -> str:
+    if any(map(_is_visible, text)):
+        return text
+    return "".join(_BLANKS.get(each) or f"<U+{ord(each):04X}>" for each in text)
+
+
+def _as_lines(mark: Mark, pieces: Sequence[Piece]) -> Iterator[DiffLine]:
+    line: list[Piece] = []
+    for text, changed in pieces:
+        *ended, rest = text.split("\n")
+        for part in ended:
+            yield DiffLine(mark, (*line, Piece(part, changed)))
+            line = []
+        line.append(Piece(rest, changed))
+    yield DiffLine(mark, tuple(line))
+
+
+def _abridged(lines: Sequence[DiffLine]) -> Iterator[DiffLine]:
+    changed = (index for index, line in enumerate(lines) if line.mark is not Mark.KEPT)
+    near = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
+    shown = sorted({index + step for index in changed for step in near} & {*range(len(lines))})
+    done = 0
+    for index in [*shown, len(lines)]:
+        left_out = index - done
+        if left_out > 1:
+            yield DiffLine(Mark.GAP, (Piece(counted(left_out, "unchanged line")),))
+        # One line is as short as saying that it was left out.
+        for mark, pieces in lines[index - (left_out == 1) : index + 1]:
+            yield DiffLine(mark, _without_empty(list(_near_changes(pieces))))
+        done = index + 1
+
+
+def _near_changes(pieces: Sequence[Piece]) -> Iterator[Piece]:
+    for index, piece in enumerate(pieces):
+        if piece.changed or len(piece.text) <= 3 * _CONTEXT_CHARS:
+            yield piece
+            continue
+        tokens = _TOKEN.findall(piece.text)
+        follows, precedes = index > 0, index < len(pieces) - 1
+        start = _enough(tokens) if follows or not precedes else []
+        end = _enough(tokens[::-1])[::-1] if precedes else []
+        is_cut = len(start) + len(end) < len(tokens)
+        yield Piece("".join([*start, "…", *end])) if is_cut else piece
+
+
+def _enough(tokens: Sequence[str]) -> Sequence[str]:
+    """Whole tokens, so that no address is cut."""
+    length = 0
+    for count, token in enumerate(tokens, 1):
+        length += len(token)
+        if length >= _CONTEXT_CHARS:
+            return tokens[:count]
+    return tokens
+
+
+def _without_empty(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
+    return tuple(piece for piece in pieces if piece.text)
+
+
+def as_edited(original: str, typed: str, *, trims: bool = False) -> str:
+    """The value that a form's text stands for: only what the person edited differs.
+
+    Forms change line ends, so old lines keep their own and new ones end as most others do. If
+    the form `trims`, as Slack's may, the space around the original comes back too.
+    """
+    if not original or not typed.strip():
+        return typed.replace("\r\n", "\n")
+    if trims:
+        before, _, after = original.partition(original.strip())
+        typed = before + typed.strip() + after
+    old, ends = _lines_and_ends(original)
+    new, _ = _lines_and_ends(typed)
+    usual = max(("\n", "\r\n", "\r"), key=ends.count)
+    new_ends = [usual] * len(new)
+    old_at = new_at = 0
+    for was, now in [*_differing(old, new), (slice(len(old), None), slice(len(new), None))]:
+        new_ends[new_at : now.start] = ends[old_at : was.start]
+        if len(old[was]) == len(new[now]):
+            new_ends[now] = ends[was]
+        old_at, new_at = was.stop, now.stop
+    ended = (line + (end or usual) for line, end in zip(new[:-1], new_ends, strict=False))
+    return "".join(ended) + new[-1]
+
+
+def _lines_and_ends(text: str) -> tuple[list[str], list[str]]:
+    parts = re.split(r"(\r\n|\r|\n)", text)
+    return parts[::2], [*parts[1::2], ""]

@@ -1,0 +1,177 @@
+"""An entry: in a list, as an answer, and in full with all that a person may do to it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+from orgmem.domain.entries import Entry
+from orgmem.domain.policy import prevailing
+from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
+from orgmem.views.changes import RELATIONS, note, source_facts
+from orgmem.views.panels import Button, Caution, Do, Fact, Item, Panel, Style, Target, Tone
+from orgmem.views.words import audience, capitalized, counted, named, traits
+
+if TYPE_CHECKING:
+    from orgmem.memory.admin import Permissions
+    from orgmem.memory.purge import PurgeReceipt
+    from orgmem.memory.session import Session
+
+ONLY_ADMINS_CHANGE = "Only admins can make changes here."
+
+
+def entry_row(entry: Entry, today: date) -> Item:
+    """For a list of live or deleted entries."""
+    is_due = not entry.deleted and entry.is_due_for_review(today)
+    opening = Do.HISTORY if entry.deleted else Do.OPEN
+    return Item(
+        key=entry.key,
+        label="deleted" if entry.deleted else "",
+        value=entry.value,
+        is_reminder=True,
+        details=(*traits(entry), *(["⚠ due for review"] if is_due else [])),
+        facts=note(entry),
+        who=entry.stamp.who,
+        at=entry.stamp.at,
+        buttons=(Button(opening, "Open", str(Target.of(entry))),),
+    )
+
+
+def entry_item(entry: Entry) -> Item:
+    """The whole value, with all that qualifies it."""
+    return Item(
+        key=entry.key,
+        value=entry.value,
+        details=tuple(traits(entry)),
+        facts=(*note(entry), *(fact for each in entry.sources for fact in source_facts(each))),
+        who=entry.stamp.who,
+        at=entry.stamp.at,
+    )
+
+
+def answer_panel(entry: Entry, where: ScopeLabel, *, review_due: bool = False) -> Panel:
+    """An entry that someone asked for."""
+    standing = [where.standing_approval] if where.standing_approval else []
+    return Panel(
+        items=(entry_item(entry),),
+        cautions=(review_caution(entry),) if review_due else (),
+        small_print=(where.name, f"revision {entry.revision}", *standing),
+    )
+
+
+def review_caution(entry: Entry) -> Caution:
+    return Caution(f"was due for review on {entry.review_on}.", entry.key, button=still_true(entry))
+
+
+def still_true(entry: Entry) -> Button:
+    return Button(Do.STILL_TRUE, "Still true", str(Target.of(entry)))
+
+
+async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
+    entry, view = await session.read.get(key, scope), await session.read.view(scope)
+    permissions, where = await session.admin.permissions(scope), view.where
+    in_org = None if scope == ORG else (await session.read.view(ORG)).snapshot.by_key.get(entry.key)
+    known = view.snapshot.by_id
+    if any(link.entry_id not in known for link in entry.links):
+        known = {**known, **{each.id: each for each in await session.history.deleted(scope)}}
+    linking = [
+        other.key
+        for other in view.snapshot.with_links
+        if any(link.entry_id == entry.id for link in other.links)
+    ]
+    item, is_due = entry_item(entry), entry.is_due_for_review(session.clock().date())
+    facts = (
+        *item.facts,
+        *_links(entry, known, permissions),
+        *([Fact("Linked from", named(linking, 20))] if linking else []),
+        Fact("Owner", entry.owned_by.name),
+        *([Fact("Review on", str(entry.review_on))] if entry.review_on and not is_due else []),
+    )
+    due = review_caution(entry)
+    return Panel(
+        items=(replace(item, facts=facts),),
+        cautions=(
+            *([due if permissions.propose else replace(due, button=None)] if is_due else []),
+            *([_beside_the_orgs(entry, in_org)] if in_org and in_org.value != entry.value else []),
+        ),
+        small_print=(f"In {where.name}", f"revision {entry.revision}", *audience(where)),
+        buttons=tuple(_entry_buttons(entry, permissions, in_org)),
+    )
+
+
+def change_button(
+    do: Do, label: str, argument: object, permissions: "Permissions", style: Style = Style.PLAIN
+) -> Button:
+    return Button(
+        do, label, str(argument), style, "" if permissions.propose else ONLY_ADMINS_CHANGE
+    )
+
+
+def purge_button(entry: Entry, permissions: "Permissions") -> Button:
+    why_not = "" if permissions.purge else "Only an admin can purge an entry."
+    return Button(Do.ASK_PURGE, "Purge", str(Target.of(entry)), Style.DANGER, why_not)
+
+
+def purge_question(target: Target, where: ScopeLabel) -> Panel:
+    return Panel(
+        title=f"Purge {target.key} from {where.name}?",
+        tone=Tone.QUESTION,
+        text=f"This destroys its key and its content in {counted(target.revision, 'revision')}, "
+        "in pending cards and in the assistant's record of conversations. It cannot be undone.",
+        small_print=("The audit log keeps who did what and when, without the key or the value.",),
+        buttons=(Button(Do.PURGE, "Purge for good", str(target), Style.DANGER),),
+    )
+
+
+def purge_receipt(receipt: "PurgeReceipt") -> Panel:
+    return Panel(
+        title=f"Purged {counted(receipt.revisions, 'revision')} from {receipt.where.name}",
+        tone=Tone.DONE,
+        text="\n".join(["Copies may remain in:", *(f"• {each}" for each in receipt.may_remain)]),
+    )
+
+
+def _entry_buttons(
+    entry: Entry, permissions: "Permissions", in_org: Entry | None
+) -> Iterator[Button]:
+    target, kind = Target.of(entry), entry.scope.kind
+
+    def mark(attribute: str, on: str, off: str) -> Button:
+        label, word = (off, "off") if getattr(entry, attribute) else (on, "on")
+        return change_button(Do.MARK, label, f"{target} {attribute} {word}", permissions)
+
+    yield change_button(Do.EDIT, "Edit", target, permissions, Style.PRIMARY)
+    yield change_button(Do.RENAME, "Rename", target, permissions)
+    yield mark("pinned", "Pin", "Unpin")
+    if kind is not ScopeKind.PERSONAL:
+        yield mark("protected", "Protect", "Unprotect")
+        yield change_button(Do.HAND_OVER, "Hand over", target, permissions)
+    yield change_button(Do.LINK, "Link", target, permissions)
+    if kind is ScopeKind.PROJECT and (entry.overrides_org or (in_org and not in_org.protected)):
+        yield mark("overrides_org", "Override the org's value", "Stop overriding")
+    if kind is not ScopeKind.ORG:
+        promote = change_button(Do.PROMOTE, "Promote to org memory", target, permissions)
+        isolated = "Nothing leaves an isolated channel."
+        yield replace(promote, why_not=isolated) if permissions.settings.isolated else promote
+    yield Button(Do.HISTORY, "History", str(target))
+    yield change_button(Do.DELETE, "Delete", target, permissions, Style.DANGER)
+    yield purge_button(entry, permissions)
+
+
+def _beside_the_orgs(entry: Entry, in_org: Entry) -> Caution:
+    winner = prevailing([entry, in_org])
+    outcome = "Answers show both."
+    if winner:
+        outcome = "This one wins here." if winner is entry else "It is protected, so it wins."
+    return Caution(f"Org memory has another value. {outcome}", detail=in_org.value)
+
+
+def _links(entry: Entry, known: Mapping[str, Entry], permissions: "Permissions") -> Iterator[Fact]:
+    for link in entry.links:
+        if other := known.get(link.entry_id):  # a purged entry has left nothing to name
+            unlink = f"{Target.of(entry)} {other.key}"
+            yield Fact(
+                capitalized(RELATIONS[link.relation]),
+                f"{other.key} (deleted)" if other.deleted else other.key,
+                button=change_button(Do.UNLINK, "Unlink", unlink, permissions),
+            )

@@ -1,0 +1,159 @@
+"""Who changed what, when and why: an entry's revisions, and the audit log."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from io import StringIO
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from orgmem.domain.audit import AuditLine, AuditPage
+from orgmem.domain.entries import Action, Entry
+from orgmem.domain.proposals import Change
+from orgmem.domain.scopes import ScopeLabel
+from orgmem.views.changes import change_item, what_happened
+from orgmem.views.entries import change_button, entry_item, purge_button
+from orgmem.views.panels import Button, Do, Item, Panel, Target
+from orgmem.views.words import audience
+
+if TYPE_CHECKING:
+    from orgmem.memory.admin import Permissions
+
+_CSV_COLUMNS = (
+    *("at", "action", "what", "key", "revision", "before", "after", "reason"),
+    *("proposed_by", "confirmed_by", "basis", "door", "scope"),
+)
+
+
+def revision_item(entry: Entry, before: Entry | None, link_keys: Mapping[str, str] = {}) -> Item:
+    """What one revision changed. `before` may be any earlier revision, to compare the two."""
+    change = Change.between(before, entry).model_copy(update={"link_keys": link_keys})
+    stamp = entry.stamp
+    return replace(change_item(change), label=what_happened(change), who=stamp.who, at=stamp.at)
+
+
+def history_panel(
+    where: ScopeLabel,
+    revisions: Sequence[Entry],
+    link_keys: Mapping[str, str] = {},
+    permissions: "Permissions | None" = None,
+    latest: Entry | None = None,
+) -> Panel:
+    """Newest first. The last of `revisions` is only compared with, unless it is the first.
+
+    With `permissions` it has buttons. `latest` is needed when this is not the newest page.
+    """
+    latest = latest or revisions[0]
+    pairs = list(pairwise([*revisions, None] if revisions[-1].revision == 1 else revisions))
+    items = []
+    for entry, before in pairs:
+        assert entry
+        item = revision_item(entry, before, link_keys)
+        buttons = _revision_buttons(entry, latest, permissions) if permissions else ()
+        details = (f"revision {entry.revision}", *item.details)
+        items.append(replace(item, details=details, buttons=buttons))
+    way_on = Button(Do.OPEN, "Back to the entry", str(Target.of(latest)))
+    if permissions and latest.deleted:
+        way_on = purge_button(latest, permissions)
+    return Panel(
+        title=f"History of {latest.key}",
+        items=tuple(items),
+        small_print=(
+            f"{'Deleted from' if latest.deleted else 'In'} {where.name}",
+            *audience(where),
+        ),
+        buttons=(way_on,) if permissions else (),
+    )
+
+
+def revision_panel(entry: Entry, where: ScopeLabel, day: date | None = None) -> Panel:
+    """One revision in full. `day` is the one at whose end it was in force, if that was asked."""
+    stamp = entry.stamp
+    return Panel(
+        items=(replace(entry_item(entry), label=f"at the end of {day}" if day else ""),),
+        small_print=(
+            where.name,
+            f"Revision {entry.revision}",
+            f"Proposed by {stamp.proposed_by.label}",
+            f"Confirmed by {stamp.confirmed_by.label}",
+        ),
+    )
+
+
+def audit_item(line: AuditLine, link_keys: Mapping[str, str] = {}) -> Item:
+    """Reads as "`who` `label` `key`". Its button names the entry by id, as keys change."""
+    record, entry = line.record, line.entry
+    if entry is None:
+        return Item("", _without_content(line), who=record.who, at=record.at)
+    item = revision_item(entry, line.before, link_keys)
+    opening = Button(Do.REVISION, "Open", f"{entry.scope} {entry.id} {entry.revision}")
+    details = (f"revision {entry.revision}", *item.details)
+    return replace(item, is_reminder=True, details=details, buttons=(opening,))
+
+
+def audit_panel(page: AuditPage) -> Panel:
+    return Panel(
+        title=f"Audit log of {page.where.name}",
+        text="" if page.lines else "No changes are recorded.",
+        items=tuple(map(audit_item, page.lines)),
+    )
+
+
+def values_around(line: AuditLine) -> tuple[str | None, str | None]:
+    """What the entry held before and after. A purge leaves neither."""
+    before, after = (
+        entry.value if entry and not entry.deleted else None for entry in (line.before, line.entry)
+    )
+    return before, after
+
+
+def audit_csv(lines: Iterable[AuditLine]) -> str:
+    """Write the result as UTF-8 without translating line ends."""
+    from orgmem.intake.formulas import defuse  # only an export should pay for loading intake
+
+    file = StringIO()
+    writer = csv.writer(file)
+    writer.writerow(_CSV_COLUMNS)
+    writer.writerows([defuse(str(cell or "")) for cell in _csv_row(line)] for line in lines)
+    text = file.getvalue()
+    # Without the mark, Excel reads UTF-8 as the local code page.
+    return text if text.isascii() else f"\ufeff{text}"
+
+
+def _csv_row(line: AuditLine) -> tuple[object, ...]:
+    record, entry, item = line.record, line.entry, audit_item(line)
+    return (
+        record.at.isoformat(timespec="seconds"),
+        record.action,
+        f"{item.label} {item.key}".strip(),
+        item.key,
+        record.revision,
+        *values_around(line),
+        entry and entry.reason,
+        record.proposed_by.label,
+        record.confirmed_by.label,
+        record.basis,
+        record.confirmed_by.door,
+        record.scope,
+    )
+
+
+def _without_content(line: AuditLine) -> str:
+    record = line.record
+    if record.setting:
+        return f"set {record.setting}" if record.action is Action.CONFIGURE else record.setting
+    if record.action is Action.PURGE:
+        return "purged an entry"
+    done = {Action.CREATE: "saved", Action.UPDATE: "changed"}.get(record.action)
+    return f"{done or f'{record.action}d'} an entry that has since been purged"
+
+
+def _revision_buttons(
+    entry: Entry, latest: Entry, permissions: "Permissions"
+) -> tuple[Button, ...]:
+    whole = Button(Do.REVISION, "Show in full", f"{entry.scope} {entry.id} {entry.revision}")
+    if not latest.deleted and entry.content == latest.content:
+        return (whole,)
+    restore = f"{Target.of(latest)} {entry.revision}"
+    return change_button(Do.RESTORE, "Restore", restore, permissions), whole
