@@ -17,6 +17,7 @@ from orgmem.domain.cards import (
     Unchanged,
 )
 from orgmem.domain.entries import Action
+from orgmem.domain.errors import Error, MemoryFull
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
@@ -26,6 +27,7 @@ from orgmem.views.words import audience, capitalized, entries, named, when
 
 _MOST_EDITED = 10
 _MOST_EDITED_CHARS = 25_000
+_TOO_LATE = "That came too late, and changed nothing."
 _APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
 _VERBS = {
     Action.CREATE: "save",
@@ -40,19 +42,18 @@ def outcome_panel(outcome: Card | Outcome, viewer: Actor | None = None) -> Panel
     match outcome:
         case Card():
             return card_panel(outcome, viewer)
-        case AskedAgain(card):
-            preface = "This changed after the card was made. Please look again."
-            return replace(card_panel(card, viewer), preface=preface)
+        case AskedAgain():
+            return _asked_again(outcome, viewer)
         case AwaitingApproval():
             return _waiting(outcome)
         case Receipt():
             return _receipt(outcome)
         case Unchanged(where, keys):
-            text = f"Nothing to change: {where.name} already has this as {named(keys)}."
+            held_as = f" as {named(keys)}" if keys else ""
+            text = f"Nothing to change: {where.name} already has this{held_as}."
             return Panel(text=text, tone=Tone.ENDED)
-        case Cancelled(where, by):
-            text = f"Cancelled by {by.label}. Nothing changed in {where.name}."
-            return Panel(text=text, tone=Tone.ENDED)
+        case Cancelled():
+            return _cancelled(outcome)
         case _:
             assert_never(outcome)
 
@@ -89,7 +90,8 @@ def waits_for_others(card: Card, viewer: Actor) -> bool:
 def spent_panel(outcome: Outcome) -> Panel:
     """What stays of a copy of a card whose outcome, with any buttons, is shown elsewhere."""
     if isinstance(outcome, AskedAgain):
-        return Panel(text="A newer card has taken this one's place.", tone=Tone.ENDED)
+        cause = "Memory changed after this card was made. " if outcome.out_of_date else ""
+        return Panel(text=f"{cause}A newer card has taken this one's place.", tone=Tone.ENDED)
     if isinstance(outcome, AwaitingApproval):
         return Panel(text="This card was sent for approval.", tone=Tone.WAITING)
     return replace(outcome_panel(outcome), buttons=())
@@ -154,6 +156,14 @@ def _approver_buttons(proposal: Proposal) -> Iterator[Button]:
 def _proposer_buttons(card: Card) -> Iterator[Button]:
     proposal, changes = card.proposal, card.proposal.changes
     style = Style.DANGER if "delete" in _counts(changes) else Style.PRIMARY
+    if card.has_malformed_address:
+        if _fits_a_form(changes):
+            yield Button(Do.EDIT_CARD, "Edit", proposal.id, Style.PRIMARY)
+        if len(changes) > 1:
+            yield Button(Do.CHOOSE, "Choose…", proposal.id)
+        yield Button(Do.CONFIRM, f"{_main_label(card)} anyway", proposal.id)
+        yield Button(Do.CANCEL, "Cancel", proposal.id)
+        return
     yield Button(Do.CONFIRM, _main_label(card), proposal.id, style)
     if not proposal.is_undo:
         if card.offers_protection and card.approval is Approval.NONE:
@@ -219,10 +229,52 @@ def _waiting(waiting: AwaitingApproval) -> Panel:
 def _receipt(receipt: Receipt) -> Panel:
     stamp = receipt.stamp
     revision = [f"revision {receipt.entries[0].revision}"] if len(receipt.entries) == 1 else []
+    title, since = _deeds(receipt.changes, receipt.where.name, done=True), receipt.changed_since
+    if receipt.too_late or since:
+        title = f"Already {title[0].lower()}{title[1:]}"
     return Panel(
-        title=_deeds(receipt.changes, receipt.where.name, done=True),
-        tone=Tone.DONE,
+        preface=_TOO_LATE if receipt.too_late else "",
+        title=title,
+        tone=Tone.PLAIN if receipt.too_late or since else Tone.DONE,
+        text=f"Memory has changed since, and no longer holds this: {named(since)}."
+        if since
+        else "",
         items=change_items(receipt.changes),
         small_print=(f"By {stamp.who}", when(stamp.at), *revision, *audience(receipt.where)),
-        buttons=(Button(Do.UNDO, "Undo", receipt.id),),
+        buttons=() if since else (Button(Do.UNDO, "Undo", receipt.id),),
     )
+
+
+def _cancelled(ended: Cancelled) -> Panel:
+    return Panel(
+        preface=_TOO_LATE if ended.too_late else "",
+        title=f"{capitalized(ended.verb)} by {ended.by.label}",
+        tone=Tone.ENDED,
+        text="\n".join(
+            [
+                f"Nothing changed in {ended.where.name}.",
+                *([f"Reason: {ended.reason}"] if ended.reason else []),
+            ]
+        ),
+        items=change_items(ended.changes) if ended.verb == "declined" else (),
+    )
+
+
+def _asked_again(again: AskedAgain, viewer: Actor | None) -> Panel:
+    cause = "Memory changed after this card was made" if again.out_of_date else "This card changed"
+    late = f"{_TOO_LATE} " if again.too_late else ""
+    if proposer := again.returned_to:
+        return Panel(
+            preface=late.strip(),
+            title="This request is out of date",
+            tone=Tone.ENDED,
+            text=f"{cause}, so nothing was approved. {proposer.name} has to look at it again.",
+        )
+    return replace(card_panel(again.card, viewer), preface=f"{late}{cause}. Please look again.")
+
+
+def refusal_panel(error: Error) -> Panel:
+    """Why something was not done. What a full memory refused can be tried again."""
+    retry_id = error.retry_id if isinstance(error, MemoryFull) else None
+    retry = (Button(Do.RETRY, "Try again", retry_id),) if retry_id else ()
+    return Panel(text=str(error), tone=Tone.WARNING, buttons=retry)

@@ -6,18 +6,16 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from orgmem.domain.entries import Entry
-from orgmem.domain.policy import prevailing
+from orgmem.domain.policy import REFUSALS, Permissions, prevailing
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
+from orgmem.domain.snapshots import ScopeView
 from orgmem.views.changes import RELATIONS, note, source_facts
 from orgmem.views.panels import Button, Caution, Do, Fact, Item, Panel, Style, Target, Tone
 from orgmem.views.words import audience, capitalized, counted, named, traits
 
 if TYPE_CHECKING:
-    from orgmem.memory.admin import Permissions
     from orgmem.memory.purge import PurgeReceipt
     from orgmem.memory.session import Session
-
-ONLY_ADMINS_CHANGE = "Only admins can make changes here."
 
 
 def entry_row(entry: Entry, today: date) -> Item:
@@ -60,29 +58,28 @@ def answer_panel(entry: Entry, where: ScopeLabel, *, review_due: bool = False) -
 
 
 def review_caution(entry: Entry) -> Caution:
-    return Caution(f"was due for review on {entry.review_on}.", entry.key, button=still_true(entry))
-
-
-def still_true(entry: Entry) -> Button:
-    return Button(Do.STILL_TRUE, "Still true", str(Target.of(entry)))
+    text = f"has not been changed or confirmed since {entry.stamp.at.date()}."
+    if entry.review_on:
+        text = f"was due for review on {entry.review_on}."
+    return Caution(
+        text, entry.key, button=Button(Do.STILL_TRUE, "Still true", str(Target.of(entry)))
+    )
 
 
 async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
     entry, view = await session.read.get(key, scope), await session.read.view(scope)
     permissions, where = await session.admin.permissions(scope), view.where
-    in_org = None if scope == ORG else (await session.read.view(ORG)).snapshot.by_key.get(entry.key)
-    known = view.snapshot.by_id
-    if any(link.entry_id not in known for link in entry.links):
-        known = {**known, **{each.id: each for each in await session.history.deleted(scope)}}
+    in_org = None if scope == ORG else (await session.read.view(ORG)).get(entry.key)
+    link_keys = await session.read.link_keys(entry) if entry.links else {}
     linking = [
         other.key
         for other in view.snapshot.with_links
         if any(link.entry_id == entry.id for link in other.links)
     ]
-    item, is_due = entry_item(entry), entry.is_due_for_review(session.clock().date())
+    item, is_due = entry_item(entry), entry.is_stale(session.clock().date())
     facts = (
         *item.facts,
-        *_links(entry, known, permissions),
+        *_links(entry, link_keys, view, permissions),
         *([Fact("Linked from", named(linking, 20))] if linking else []),
         Fact("Owner", entry.owned_by.name),
         *([Fact("Review on", str(entry.review_on))] if entry.review_on and not is_due else []),
@@ -100,16 +97,18 @@ async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
 
 
 def change_button(
-    do: Do, label: str, argument: object, permissions: "Permissions", style: Style = Style.PLAIN
+    do: Do, label: str, argument: object, permissions: Permissions, style: Style = Style.PLAIN
 ) -> Button:
-    return Button(
-        do, label, str(argument), style, "" if permissions.propose else ONLY_ADMINS_CHANGE
-    )
+    return Button(do, label, str(argument), style, refusal(permissions, "propose"))
 
 
-def purge_button(entry: Entry, permissions: "Permissions") -> Button:
-    why_not = "" if permissions.purge else "Only an admin can purge an entry."
+def purge_button(entry: Entry, permissions: Permissions) -> Button:
+    why_not = refusal(permissions, "purge")
     return Button(Do.ASK_PURGE, "Purge", str(Target.of(entry)), Style.DANGER, why_not)
+
+
+def refusal(permissions: Permissions, permission: str) -> str:
+    return "" if getattr(permissions, permission) else REFUSALS[permission]
 
 
 def purge_question(target: Target, where: ScopeLabel) -> Panel:
@@ -132,7 +131,7 @@ def purge_receipt(receipt: "PurgeReceipt") -> Panel:
 
 
 def _entry_buttons(
-    entry: Entry, permissions: "Permissions", in_org: Entry | None
+    entry: Entry, permissions: Permissions, in_org: Entry | None
 ) -> Iterator[Button]:
     target, kind = Target.of(entry), entry.scope.kind
 
@@ -166,12 +165,13 @@ def _beside_the_orgs(entry: Entry, in_org: Entry) -> Caution:
     return Caution(f"Org memory has another value. {outcome}", detail=in_org.value)
 
 
-def _links(entry: Entry, known: Mapping[str, Entry], permissions: "Permissions") -> Iterator[Fact]:
+def _links(
+    entry: Entry, keys: Mapping[str, str], view: ScopeView, permissions: Permissions
+) -> Iterator[Fact]:
     for link in entry.links:
-        if other := known.get(link.entry_id):  # a purged entry has left nothing to name
-            unlink = f"{Target.of(entry)} {other.key}"
+        if key := keys.get(link.entry_id):  # a purged entry has left nothing to name
             yield Fact(
                 capitalized(RELATIONS[link.relation]),
-                f"{other.key} (deleted)" if other.deleted else other.key,
-                button=change_button(Do.UNLINK, "Unlink", unlink, permissions),
+                key if link.entry_id in view.snapshot.by_id else f"{key} (deleted)",
+                button=change_button(Do.UNLINK, "Unlink", f"{Target.of(entry)} {key}", permissions),
             )

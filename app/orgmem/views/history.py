@@ -1,29 +1,19 @@
 """Who changed what, when and why: an entry's revisions, and the audit log."""
 
-import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from io import StringIO
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from orgmem.domain.audit import AuditLine, AuditPage
 from orgmem.domain.entries import Action, Entry
+from orgmem.domain.policy import Permissions
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.views.changes import change_item, what_happened
 from orgmem.views.entries import change_button, entry_item, purge_button
 from orgmem.views.panels import Button, Do, Item, Panel, Target
 from orgmem.views.words import audience
-
-if TYPE_CHECKING:
-    from orgmem.memory.admin import Permissions
-
-_CSV_COLUMNS = (
-    *("at", "action", "what", "key", "revision", "before", "after", "reason"),
-    *("proposed_by", "confirmed_by", "basis", "door", "scope"),
-)
 
 
 def revision_item(entry: Entry, before: Entry | None, link_keys: Mapping[str, str] = {}) -> Item:
@@ -37,7 +27,7 @@ def history_panel(
     where: ScopeLabel,
     revisions: Sequence[Entry],
     link_keys: Mapping[str, str] = {},
-    permissions: "Permissions | None" = None,
+    permissions: Permissions | None = None,
     latest: Entry | None = None,
 ) -> Panel:
     """Newest first. The last of `revisions` is only compared with, unless it is the first.
@@ -81,12 +71,12 @@ def revision_panel(entry: Entry, where: ScopeLabel, day: date | None = None) -> 
     )
 
 
-def audit_item(line: AuditLine, link_keys: Mapping[str, str] = {}) -> Item:
-    """Reads as "`who` `label` `key`". Its button names the entry by id, as keys change."""
+def audit_item(line: AuditLine) -> Item:
+    """Reads as "`who` `label` `key`"."""
     record, entry = line.record, line.entry
     if entry is None:
         return Item("", _without_content(line), who=record.who, at=record.at)
-    item = revision_item(entry, line.before, link_keys)
+    item = revision_item(entry, line.before, line.link_keys)
     opening = Button(Do.REVISION, "Open", f"{entry.scope} {entry.id} {entry.revision}")
     details = (f"revision {entry.revision}", *item.details)
     return replace(item, is_reminder=True, details=details, buttons=(opening,))
@@ -100,43 +90,10 @@ def audit_panel(page: AuditPage) -> Panel:
     )
 
 
-def values_around(line: AuditLine) -> tuple[str | None, str | None]:
-    """What the entry held before and after. A purge leaves neither."""
-    before, after = (
-        entry.value if entry and not entry.deleted else None for entry in (line.before, line.entry)
-    )
-    return before, after
-
-
-def audit_csv(lines: Iterable[AuditLine]) -> str:
-    """Write the result as UTF-8 without translating line ends."""
-    from orgmem.intake.formulas import defuse  # only an export should pay for loading intake
-
-    file = StringIO()
-    writer = csv.writer(file)
-    writer.writerow(_CSV_COLUMNS)
-    writer.writerows([defuse(str(cell or "")) for cell in _csv_row(line)] for line in lines)
-    text = file.getvalue()
-    # Without the mark, Excel reads UTF-8 as the local code page.
-    return text if text.isascii() else f"\ufeff{text}"
-
-
-def _csv_row(line: AuditLine) -> tuple[object, ...]:
-    record, entry, item = line.record, line.entry, audit_item(line)
-    return (
-        record.at.isoformat(timespec="seconds"),
-        record.action,
-        f"{item.label} {item.key}".strip(),
-        item.key,
-        record.revision,
-        *values_around(line),
-        entry and entry.reason,
-        record.proposed_by.label,
-        record.confirmed_by.label,
-        record.basis,
-        record.confirmed_by.door,
-        record.scope,
-    )
+def describe(line: AuditLine) -> str:
+    """What happened, as `intake.export_audit` takes it."""
+    item = audit_item(line)
+    return f"{item.label} {item.key}".strip()
 
 
 def _without_content(line: AuditLine) -> str:
@@ -149,9 +106,7 @@ def _without_content(line: AuditLine) -> str:
     return f"{done or f'{record.action}d'} an entry that has since been purged"
 
 
-def _revision_buttons(
-    entry: Entry, latest: Entry, permissions: "Permissions"
-) -> tuple[Button, ...]:
+def _revision_buttons(entry: Entry, latest: Entry, permissions: Permissions) -> tuple[Button, ...]:
     whole = Button(Do.REVISION, "Show in full", f"{entry.scope} {entry.id} {entry.revision}")
     if not latest.deleted and entry.content == latest.content:
         return (whole,)

@@ -31,7 +31,6 @@ class Do(StrEnum):
     # The argument starts with a `Target`.
     OPEN = "open_entry"
     HISTORY = "show_history"
-    REVISION = "show_revision"
     EDIT = "edit_entry"
     RENAME = "rename_entry"
     LINK = "link_entry"
@@ -45,7 +44,11 @@ class Do(StrEnum):
     ASK_PURGE = "ask_purge"
     PURGE = "purge_entry"
 
+    REVISION = "show_revision"  # a scope, an entry's id and a revision, since keys change
+    CLEAR = "clear_finding"  # a scope, the finding's kind and its keys
+    RETRY = "retry_save"  # a proposal's id
     REVOKE = "revoke_token"  # a token's id
+    COMMAND = "run_command"  # what would follow `/memory`
 
 
 class Target(NamedTuple):

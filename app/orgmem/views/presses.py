@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from orgmem.domain.cards import Approval, AskedAgain, Card, Outcome, Receipt
+from orgmem.domain.cards import AskedAgain, Card, Outcome, Receipt
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.planning import requests_rekeyed
 from orgmem.domain.requests import Delete, Request, Restore, Save, still_true
@@ -40,7 +40,7 @@ async def press(
     if isinstance(result, Panel):
         return Pressed(result)
     panel = outcome_panel(result, session.actor)
-    if do is Do.UNDO and isinstance(result, Receipt):
+    if do is Do.UNDO and isinstance(result, Receipt) and panel.tone is Tone.DONE:
         panel = replace(panel, preface="Undone.")
     return Pressed(panel, result)
 
@@ -84,7 +84,7 @@ class _Press:
         )
 
     async def cancel(self) -> Outcome:
-        return await self.session.proposals.cancel(self.argument)
+        return await self.session.proposals.cancel(self.argument, self.reason)
 
     async def save_elsewhere(self) -> Outcome:
         proposal_id, scope = self.words(2)
@@ -110,19 +110,21 @@ class _Press:
         if attribute not in _MARKS:
             raise InvalidInput("That button does not exist here.")
         marked: dict[str, Any] = {attribute: word == "on"}
-        card = await self._offer(Save(key, expect_revision=revision, **marked))
+        request = Save(key, expect_revision=revision, **marked)
         # A pin is so slight that the click confirms it. Its receipt has Undo.
-        if attribute == "pinned" and isinstance(card, Card) and card.approval is Approval.NONE:
-            return await self.session.proposals.confirm(card.proposal.id)
-        return card
+        return await (self._at_once if attribute == "pinned" else self._offer)(request)
 
     async def still_true(self) -> Card | Outcome:
-        """The click is the confirmation, of the revision that the person was shown."""
         _, key, revision = self.target
-        card = await self._offer(still_true(key, revision, self.session.clock().date()))
-        if isinstance(card, Card):
-            return await self.session.proposals.confirm(card.proposal.id)
-        return card
+        return await self._at_once(still_true(key, revision, self.session.clock().date()))
+
+    async def clear(self) -> Card | Outcome:
+        scope, kind, *keys = self.argument.split(" ")
+        session = await session_in(self.session, Scope(scope))
+        return await session.write.clear(kind, keys, Scope(scope))
+
+    async def retry(self) -> Card | Outcome:
+        return await self.session.proposals.get(self.argument)
 
     async def unlink(self) -> Card | Outcome:
         _, key, revision = self.target
@@ -157,6 +159,10 @@ class _Press:
     async def _offer(self, request: Request) -> Card | Outcome:
         return await offer(self.session, request, self.target.scope)
 
+    async def _at_once(self, request: Request) -> Card | Outcome:
+        scope = self.target.scope
+        return await (await session_in(self.session, scope)).write.at_once(request, scope)
+
 
 PRESSABLE: dict[Do, Callable[[_Press], Awaitable[Card | Outcome | Panel]]] = {
     Do.CONFIRM: _Press.confirm,
@@ -168,6 +174,8 @@ PRESSABLE: dict[Do, Callable[[_Press], Awaitable[Card | Outcome | Panel]]] = {
     Do.UNDO: _Press.undo,
     Do.MARK: _Press.mark,
     Do.STILL_TRUE: _Press.still_true,
+    Do.CLEAR: _Press.clear,
+    Do.RETRY: _Press.retry,
     Do.UNLINK: _Press.unlink,
     Do.DELETE: _Press.delete,
     Do.RESTORE: _Press.restore,

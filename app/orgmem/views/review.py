@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING
 
 from orgmem.domain.entries import Entry
-from orgmem.domain.snapshots import ScopeView
+from orgmem.domain.policy import Permissions
 from orgmem.recall.review import Finding, FindingKind, Review
 from orgmem.views.entries import change_button, entry_row
 from orgmem.views.panels import Do, Item, Panel, Style, Target, Tone
 from orgmem.views.words import capitalized, named
 
-if TYPE_CHECKING:
-    from orgmem.memory.admin import Permissions
+_REMEDIES = {FindingKind.STALE: "Still true", FindingKind.ORPHANED: "Remove the link"}
 
 
 def review_heading(review: Review, *, with_limits: bool = False) -> Panel:
@@ -26,29 +24,22 @@ def review_heading(review: Review, *, with_limits: bool = False) -> Panel:
     )
 
 
-def finding_panel(
-    finding: Finding, view: ScopeView, today: date, permissions: "Permissions | None" = None
-) -> Panel:
-    """Shows every entry that it concerns. With `permissions`, each has ways to clear it."""
-    concerned = filter(None, map(view.snapshot.by_key.get, finding.keys))
+def finding_panel(finding: Finding, today: date, permissions: Permissions | None = None) -> Panel:
+    """Shows every entry that it concerns. With `permissions`, it has ways to clear it."""
+    label = _REMEDIES.get(finding.kind, "Keep both")
+    argument = " ".join((finding.entries[0].scope, finding.kind, *finding.keys))
     return Panel(
         title=finding.kind.capitalize(),
         tone=Tone.WARNING,
         text=finding.message,
-        items=tuple(_item(entry, finding, today, permissions) for entry in concerned),
+        items=tuple(_item(entry, today, permissions) for entry in finding.entries),
+        buttons=(change_button(Do.CLEAR, label, argument, permissions),) if permissions else (),
     )
 
 
-def _item(entry: Entry, finding: Finding, today: date, permissions: "Permissions | None") -> Item:
-    row, target = entry_row(entry, today), Target.of(entry)
+def _item(entry: Entry, today: date, permissions: Permissions | None) -> Item:
+    row = entry_row(entry, today)
     if permissions is None:
         return replace(row, buttons=())
-    vouching = change_button(Do.STILL_TRUE, "Still true", target, permissions)
-    return replace(
-        row,
-        buttons=(
-            *([vouching] if finding.kind is FindingKind.STALE else []),
-            *row.buttons,
-            change_button(Do.DELETE, "Delete", target, permissions, Style.DANGER),
-        ),
-    )
+    delete = change_button(Do.DELETE, "Delete", Target.of(entry), permissions, Style.DANGER)
+    return replace(row, buttons=(*row.buttons, delete))

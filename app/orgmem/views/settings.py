@@ -7,18 +7,19 @@ from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.policy import Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.tokens import Token
+from orgmem.views.entries import refusal
 from orgmem.views.panels import Button, Do, Item, Style
 from orgmem.views.words import when
 
 if TYPE_CHECKING:
-    from orgmem.memory.admin import Admin, Permissions
+    from orgmem.memory.admin import Admin
 
 ON, OFF = "on", "off"
 SETTINGS_FOOTER = "A change applies at once, and is audited."
 _WRITE_MODE_MINUTES = (15, 30, 60)
-_ONLY_ADMINS = "Only an admin can change this."
 _POLICIES = {
     Policy.OPEN: "Members confirm their own changes. Rules and procedures need an admin.",
     Policy.REVIEW: "An admin approves every change.",
@@ -51,7 +52,7 @@ class Setting:
     why_not: str = ""
 
 
-def settings_of(where: ScopeLabel, permissions: "Permissions") -> list[Setting]:
+def settings_of(where: ScopeLabel, permissions: Permissions) -> list[Setting]:
     if where.scope.kind is ScopeKind.PERSONAL:
         return []
     policy = permissions.settings.policy
@@ -61,7 +62,7 @@ def settings_of(where: ScopeLabel, permissions: "Permissions") -> list[Setting]:
         policy,
         _POLICIES[policy],
         {each: each.capitalize() for each in Policy},
-        why_not="" if permissions.administer else _ONLY_ADMINS,
+        why_not=refusal(permissions, "administer"),
     )
     rest = _of_org(where, permissions) if where.scope == ORG else _of_project(permissions)
     return [who_changes, *rest]
@@ -87,23 +88,22 @@ async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: st
             await admin.open_project(scope)
         case SettingId.AUTO_SAVE:
             await admin.set_auto_save(scope, on)
-        case _:
-            # The other two switches stay as they are now, which an old page may not show.
-            now = (await admin.permissions(scope)).settings
-            await admin.set_isolation(
-                scope,
-                on if setting is SettingId.ISOLATED else now.isolated,
-                model_allowed=on if setting is SettingId.MODEL else now.model_allowed,
-                tools_allowed=on if setting is SettingId.TOOLS else now.tools_allowed,
-            )
+        case SettingId.ISOLATED:
+            await admin.set_isolation(scope, on)
+        case SettingId.MODEL:
+            await admin.set_isolation(scope, model_allowed=on)
+        case SettingId.TOOLS:
+            await admin.set_isolation(scope, tools_allowed=on)
 
 
 def token_item(token: Token) -> Item:
     consequence = "The agent that uses it loses access at once."
+    owner = "service token" if token.is_service else token.owner.name
+    used = f"last used {when(token.last_used_at)}" if token.last_used_at else "never used"
     return Item(
         key=token.id,
         label=token.label,
-        details=(token.owner.name, token_access(token), f"expires {when(token.expires_at)}"),
+        details=(owner, token_access(token), used, f"expires {when(token.expires_at)}"),
         buttons=(Button(Do.REVOKE, "Revoke", token.id, Style.DANGER, asks_first=consequence),),
     )
 
@@ -112,8 +112,8 @@ def token_access(token: Token) -> str:
     return "may propose" if token.can_propose else "read-only"
 
 
-def _of_org(where: ScopeLabel, permissions: "Permissions") -> Iterator[Setting]:
-    settings, why_not = permissions.settings, "" if permissions.administer else _ONLY_ADMINS
+def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
+    settings, why_not = permissions.settings, refusal(permissions, "administer")
     meaning = "Members keep entries that only they can see. Turning it off deletes nothing."
     yield _switch(
         SettingId.PERSONAL_MEMORY, "Personal memory", meaning, settings.personal_memory, why_not
@@ -124,7 +124,7 @@ def _of_org(where: ScopeLabel, permissions: "Permissions") -> Iterator[Setting]:
         "Memory admins",
         "Slack's own admins always are, and they can name others.",
         settings.memory_admins,
-        "" if permissions.name_admins else "Only Slack's own admins can name memory admins.",
+        refusal(permissions, "name_admins"),
     )
     meaning = "The assistant answers openly in their channels. They still cannot ask or save."
     yield _people(
@@ -141,7 +141,7 @@ def _write_mode(where: ScopeLabel, why_not: str) -> Setting:
     return Setting(setting, title, OFF, meaning, spans, asks_first=meaning, why_not=why_not)
 
 
-def _of_project(permissions: "Permissions") -> Iterator[Setting]:
+def _of_project(permissions: Permissions) -> Iterator[Setting]:
     settings = permissions.settings
     if permissions.open:
         yield Setting(
@@ -152,7 +152,7 @@ def _of_project(permissions: "Permissions") -> Iterator[Setting]:
             {ON: "Open entries"},
             asks_first="Everything saved while the channel was private opens, history included.",
         )
-    why_not = "" if permissions.isolate else "Only an admin or the channel's creator can change it."
+    why_not = refusal(permissions, "isolate")
     meaning = "Only this channel's people see its entries, and nothing is saved elsewhere from it."
     yield _switch(SettingId.ISOLATED, "Isolation", meaning, settings.isolated, why_not)
     if settings.isolated:
@@ -164,7 +164,7 @@ def _of_project(permissions: "Permissions") -> Iterator[Setting]:
         "Agents and the assistant save sourced facts here without a card, announced with "
         "Undo. Never rules, addresses or other people's entries."
     )
-    why_not = "" if permissions.administer else _ONLY_ADMINS
+    why_not = refusal(permissions, "administer")
     yield _switch(SettingId.AUTO_SAVE, "Auto-save", meaning, bool(settings.auto_save), why_not)
 
 
