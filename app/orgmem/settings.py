@@ -4,11 +4,11 @@ The current folder is never read: any repository could redirect the model or the
 """
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from orgmem.domain.errors import Misconfigured
 
@@ -45,14 +45,26 @@ class Settings(BaseSettings):
         "responses", description="`chat` for a server that has only Chat Completions."
     )
     model_timeout: float = Field(45, gt=0, description="Seconds to wait for the model.")
+    model_extra_body: dict[str, Any] = Field(
+        default_factory=dict,
+        description="JSON fields to add to each request to the model. A null removes one.",
+    )
+    context_chars: int = Field(
+        32_000, ge=4_000, le=1_000_000, description="How many characters of memory a model gets."
+    )
     tools_file: Path | None = Field(
         None, description="A file that lists MCP servers and the tools that the assistant may call."
     )
     embedding_model: str | None = Field(
-        None, description="An ONNX model for search by meaning. Needs the `semantic` extra."
+        None,
+        description="The ONNX model for search by meaning, or `off`. Needs the `semantic` extra.",
     )
+    url: str | None = Field(
+        None, description="A team server to use with ORGMEM_TOKEN, with no profile."
+    )
+    token: SecretStr | None = Field(None, description="The token for ORGMEM_URL.")
     public_url: str | None = Field(
-        None, pattern=_HTTP_URL, description="Where agents reach `orgmem serve`."
+        None, pattern=_HTTP_URL, description="Where people and agents reach `orgmem serve`."
     )
     requests_per_minute: int = Field(
         600, ge=1, description="How many requests one person's agents may send to each server."
@@ -106,6 +118,8 @@ def load_settings(env_file: Path | None = None) -> Settings:
     except ValidationError as error:
         problems = (f"{variable_name(str(e['loc'][0]))}: {e['msg']}." for e in error.errors())
         raise Misconfigured(" ".join(problems)) from None
+    except SettingsError:
+        raise Misconfigured("ORGMEM_MODEL_EXTRA_BODY must be a JSON object.") from None
     except UnicodeDecodeError:
         raise Misconfigured("An env file is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

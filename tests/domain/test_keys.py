@@ -2,9 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orgmem.domain.addresses import find_addresses
 from orgmem.domain.keys import fold_key, to_key
-from tests.workspace import WALLET
 
 
 @pytest.mark.parametrize(
@@ -16,6 +14,12 @@ from tests.workspace import WALLET
         ("Straße", "strasse"),
         ("กระเป๋าเงิน", "กระเป๋าเงิน"),
         ("मुख्य बटुआ", "मुख्य_बटुआ"),
+        ("C++ style", "c_plus_plus_style"),
+        ("C# style", "c_sharp_style"),
+        ("ETH+", "eth_plus"),
+        ("ETH+USDC pool in #ops, issue#4", "eth_usdc_pool_in_ops_issue_4"),
+        ("€ rate of $ETH", "eur_rate_of_eth"),
+        ("\U0001f3db\ufe0f Vaults man\u200bager\u3164", "vaults_manager"),
         ("k" * 64, "k" * 64),
     ],
 )
@@ -26,23 +30,3 @@ def test_a_name_gives_its_key(name, key):
 @given(st.text())
 def test_a_key_folds_to_itself(name):
     assert fold_key(fold_key(name)) == fold_key(name)
-
-
-@pytest.mark.parametrize(
-    "address",
-    [
-        WALLET,
-        "1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa",
-        "bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4",
-        "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v",
-    ],
-)
-def test_an_address_is_found_in_a_sentence(address):
-    assert find_addresses(f"pay ({address}), thanks") == [address]
-
-
-@pytest.mark.parametrize(
-    "text", ["0x" + "ab" * 32, "1" * 30, "a1" * 20, "Donaudampfschifffahrtsgesellschaft"]
-)
-def test_hashes_numbers_and_words_are_no_addresses(text):
-    assert find_addresses(text) == []

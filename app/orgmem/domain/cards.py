@@ -22,7 +22,7 @@ class WarningKind(StrEnum):
     ADDRESS_LOST = "address_lost"
     MOSTLY_LOST = "mostly_lost"
     OUTSIDE_AUTHOR = "outside_author"
-    DOUBT = "doubt"
+    UNSOURCED = "unsourced"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """How a typed name becomes a key."""
 
+import re
 import unicodedata
 from itertools import groupby
 
@@ -7,12 +8,28 @@ from orgmem.domain.errors import InvalidInput
 
 MAX_KEY_CHARS = 64
 
+# Letters and marks that show nothing, and format characters that hide inside a word.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
+)
+# Where a symbol tells two names apart, as in C++, C#, ETH+ or "€ rate", and does not join them.
+_TELLING_SYMBOL = re.compile(
+    r"(?<=[^\W_])\+\++|(?<=[^\W_])\+(?![^\W_])|(?<=[^\W\d_])(?<![^\W_]{2})\#(?![^\W_])"
+    r"|[$€£¥](?![^\W_])"
+)
+_SPELLED = str.maketrans(
+    {"+": " plus ", "#": " sharp ", "$": " usd ", "€": " eur ", "£": " gbp ", "¥": " yen "}
+)
+
 
 def fold_key(name: str) -> str:
     """`Treasury Wallet` and `treasury-wallet` both give `treasury_wallet`; `?!` gives nothing."""
     # Case-folding can undo NFKC, so it runs again: a key must fold to itself.
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-    return "_".join("".join(run) for kept, run in groupby(folded, _belongs_in_key) if kept)
+    visible = _INVISIBLE.sub("", name)
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold())
+    spelled = _TELLING_SYMBOL.sub(lambda symbol: symbol[0].translate(_SPELLED), folded)
+    return "_".join("".join(run) for kept, run in groupby(spelled, _belongs_in_key) if kept)
 
 
 def to_key(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Action, Content, Entry, Link, check_attachments
 from orgmem.domain.errors import Error, InvalidInput, NotStored, RevisionConflict
 from orgmem.domain.proposals import Change
@@ -107,6 +108,7 @@ class Planner:
             update["links"] = base.links if set(links) == set(base.links) else links
         after = base.model_copy(update=update)
         check_attachments(after)
+        check_intact(after)
         if after == base:
             return None
         return Change(
@@ -115,7 +117,7 @@ class Planner:
             before=latest,
             after=after,
             link_keys=link_keys,
-            doubts=request.doubts,
+            unsourced=tuple(text for text in request.unsourced if text in after.value),
         )
 
     def _restore(self, request: Restore, latest: Entry | None) -> Change | None:
@@ -129,6 +131,7 @@ class Planner:
         # These are the entry's own: an old revision does not undo them.
         own = {"key": latest.key, "protected": latest.protected, "owner": latest.owned_by}
         after = old.content.model_copy(update=own)
+        check_intact(after)
         if not latest.deleted and after == latest.content:
             return None
         return Change(
@@ -241,7 +244,7 @@ def request_behind(change: Change) -> Request:
         ),
         unlink=tuple(key for id_, key in linked if key and id_ not in relation_of),
         unlink_ids=tuple(id_ for id_, key in linked if not key),
-        doubts=change.doubts,
+        unsourced=change.unsourced,
         reason=change.reason,
         **altered,
     )

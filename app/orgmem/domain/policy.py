@@ -329,6 +329,7 @@ def may_auto_save(change: Change, agent: Actor) -> bool:
     return (
         change.action in (Action.CREATE, Action.UPDATE)
         and bool(change.after.sources)
+        and not change.unsourced
         and all(map(_is_plain_fact, _sides(change)))
         and (before is None or (before.key == change.key and _is_own(before, agent)))
     )

@@ -24,7 +24,7 @@ class Change(Record):
     restores: int | None = None  # the revision that a restore brings back
     link_keys: dict[str, str] = Field(default_factory=dict)  # by id; empty if purged
     reason: str = ""
-    doubts: tuple[str, ...] = ()  # its proposer's own warnings
+    unsourced: tuple[str, ...] = ()  # as on a `Save`
 
     @property
     def key(self) -> str:

@@ -35,7 +35,7 @@ class Save:
     note: str | None = None  # empty removes it
     owner: Actor | None = None
     unlink_ids: tuple[str, ...] = ()  # for a link whose entry was purged, and so has no key
-    doubts: tuple[str, ...] = ()  # warnings for the card, from whoever asks
+    unsourced: tuple[str, ...] = ()  # identifiers in the value that only a model vouches for
     reason: str = ""
     as_written: bool = False  # a malformed address may be saved with no card
 

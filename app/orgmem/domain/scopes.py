@@ -88,6 +88,7 @@ class ScopeSettings(Record):
 
     # A project's.
     name: str = ""
+    channel_id: str = ""  # if Slack has given the channel a new id
     # The channel's people when it was last seen private. They outlast the privacy, so that
     # making the channel public does not open its entries.
     closed_to: frozenset[str] | None = None
@@ -118,6 +119,7 @@ class ScopeLabel:
     name: str  # "org memory", "#treasury", "personal memory"
     readers: str  # "everyone in the org", "the people in #treasury", "only you"
     standing_approval: str | None = None  # says which one is on, to be shown with the name
+    is_closed: bool = False  # personal, or a private or isolated channel's
 
 
 def project_name(scope: Scope, settings: ScopeSettings) -> str:
@@ -136,7 +138,8 @@ def label_of(scope: Scope, settings: ScopeSettings, standing_approval: str | Non
         case ScopeKind.PROJECT:
             name = f"project {project_name(scope, settings)}"
             readers = "whoever runs the server, and their agents"
-    return ScopeLabel(scope, name, readers, standing_approval)
+    is_closed = settings.is_closed or scope.kind is ScopeKind.PERSONAL
+    return ScopeLabel(scope, name, readers, standing_approval, is_closed)
 
 
 class Audience(StrEnum):

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from textwrap import shorten
 
-from orgmem import guard
 from orgmem.domain import policy
 from orgmem.domain.addresses import find_addresses, may_hold_address
 from orgmem.domain.cards import Card, CardWarning, WarningKind
@@ -18,6 +17,7 @@ from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.access import Access
+from orgmem.memory.addresses import address_warnings
 from orgmem.memory.approvers import approval_for
 from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
@@ -35,11 +35,11 @@ _OUTSIDE_ROLES = {
 async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     """For a head that `access` has admitted to the proposal's scope."""
     scope, changes = proposal.scope, proposal.changes
-    entries = access.resources.store.entries
-    here, org = await entries.snapshot(head.states[scope]), await entries.snapshot(head.states[ORG])
+    here = await access.resources.store.entries.snapshot(head.states[scope])
     size = sum(len(content.value) for content in (*here.entries, *(c.after for c in changes)))
     by_admin = await access.is_known_admin(proposal.proposer, head)
-    warnings = await compute(lambda: _all_warnings(changes, here, org), size)
+    warnings = await warnings_for(access, head, scope, changes)
+    warnings += await compute(lambda: _similar(changes, here), size)
     return Card(
         proposal=proposal.model_copy(update={"changes": await shown(access, head, scope, changes)}),
         where=access.label(head, scope),
@@ -56,18 +56,25 @@ def is_open_address(change: Change) -> bool:
     return change.sets_value and not after.protected and bool(find_addresses(after.value))
 
 
-def _all_warnings(changes: Sequence[Change], here: Snapshot, org: Snapshot) -> list[CardWarning]:
+async def warnings_for(
+    access: Access, head: Head, scope: Scope, changes: Sequence[Change]
+) -> list[CardWarning]:
+    """All but those about entries that may be the same fact."""
+    store, size = access.resources.store, sum(len(change.after.value) for change in changes)
+    here, org = [await store.entries.snapshot(head.states[each]) for each in (scope, ORG)]
+    warnings = await address_warnings(store, changes, [here] if here is org else [here, org])
+    return warnings + await compute(
+        lambda: [warning for change in changes for warning in _warnings(change, here, org)], size
+    )
+
+
+def _similar(changes: Sequence[Change], here: Snapshot) -> list[CardWarning]:
     # Imported here: only a card should pay for rapidfuzz.
     from orgmem.recall.similar import buckets_for, similar_warnings
 
-    values = [change.after for change in changes if change.sets_value]
-    buckets = buckets_for(values, here) if values else {}
-    warnings: list[CardWarning] = []
-    for change in changes:
-        warnings += _warnings(change, here, org)
-        if change.sets_value:
-            warnings += similar_warnings(change.after, change.entry_id, here, buckets)
-    return warnings
+    values = [change for change in changes if change.sets_value]
+    buckets = buckets_for((change.after for change in values), here) if values else {}
+    return [w for c in values for w in similar_warnings(c.after, c.entry_id, here, buckets)]
 
 
 def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWarning]:
@@ -78,7 +85,9 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
         ]
         if linking:
             yield CardWarning(WarningKind.LINKED, key, f"Linked from {', '.join(linking)}.")
-    yield from (CardWarning(WarningKind.DOUBT, key, doubt) for doubt in change.doubts)
+    if change.unsourced:
+        message = "The model supplied this: it is neither in your words nor in memory. Check it."
+        yield CardWarning(WarningKind.UNSOURCED, key, message, "\n".join(change.unsourced))
     if not change.sets_value:
         return
     if change.current and change.action is Action.UPDATE:
@@ -87,8 +96,6 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
         if author and author.role in _OUTSIDE_ROLES:
             message = f"{author.name} wrote this, and is {_OUTSIDE_ROLES[author.role]}. Check it."
             yield CardWarning(WarningKind.OUTSIDE_AUTHOR, key, message)
-    stored = here.entries if here is org else (*here.entries, *org.entries)
-    yield from guard.address_warnings(key, after.value, stored)
     if has_relative_date(after.value):
         message = (
             "This has a relative date, which will read differently later. Consider a fixed one."

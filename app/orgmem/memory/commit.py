@@ -10,6 +10,7 @@ from orgmem.domain.errors import ProposalGone
 from orgmem.domain.people import Actor
 from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
 from orgmem.memory.access import Access
+from orgmem.memory.addresses import note_retired
 from orgmem.memory.read import reader_of, shown
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
@@ -32,6 +33,8 @@ async def commit(
     entries = tuple(c.as_revision(proposal.scope, stamps[c.action]) for c in proposal.changes)
     for change, entry in zip(proposal.changes, entries, strict=True):
         transaction.add_revision(entry, change.before)
+    made = [(c.before, e) for c, e in zip(proposal.changes, entries, strict=True) if c.before]
+    await note_retired(access.resources.store, transaction, head, proposal.scope, made)
     if stored:
         transaction.drop_proposal(proposal)
     await _settle(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from orgmem import guard
+from orgmem.domain.addresses import find_faults
 from orgmem.domain.cards import Unchanged
 from orgmem.domain.entries import (
     MAX_REMARK_CHARS,
@@ -15,7 +16,15 @@ from orgmem.domain.entries import (
     check_value,
     utf8_size,
 )
-from orgmem.domain.errors import BriefFull, Error, Forbidden, GuardRefusal, InvalidInput, MemoryFull
+from orgmem.domain.errors import (
+    BriefFull,
+    Error,
+    Forbidden,
+    GuardRefusal,
+    InvalidInput,
+    MalformedAddress,
+    MemoryFull,
+)
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
 from orgmem.domain.proposals import Change, Proposal
@@ -83,6 +92,20 @@ async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Scre
         return list(map(_with_stored_text_guarded, requests, planner.plan(requests)))
 
     return Plan(await compute(work, _REQUEST_CHARS * len(requests)), found.live_count)
+
+
+def check_unseen(changes: Sequence[Change], requests: Sequence[Screened]) -> None:
+    """With no card to say what is wrong with an address, it takes `as_written` to save it."""
+    as_written = {r.rename_to or r.key for r in requests if isinstance(r, Save) and r.as_written}
+    for change in changes:
+        if change.sets_value and change.restores is None and change.key not in as_written:
+            old = find_faults(change.current.value, change.key) if change.current else ()
+            for fault in find_faults(change.after.value, change.key):
+                if fault not in old:
+                    raise MalformedAddress(
+                        f"{fault} Nothing was saved. Fix it, or save it as it is with "
+                        "--as-written (`as_written` in a program)."
+                    )
 
 
 def keys_in(requests: Sequence[Screened]) -> list[str]:

@@ -1,9 +1,10 @@
 """Starts a change: checks what a door asks for, and makes the exact proposal."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from orgmem.domain import policy
-from orgmem.domain.cards import Card, Outcome, Receipt, Unchanged
+from orgmem.domain.cards import Card, CardWarning, Outcome, Receipt, Unchanged
 from orgmem.domain.entries import Basis
 from orgmem.domain.errors import (
     Forbidden,
@@ -16,15 +17,16 @@ from orgmem.domain.errors import (
 )
 from orgmem.domain.people import ActorKind, Door
 from orgmem.domain.planning import Planned
-from orgmem.domain.proposals import PROPOSAL_LIFETIME, Proposal
+from orgmem.domain.proposals import PROPOSAL_LIFETIME, Change, Proposal
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind
 from orgmem.memory import gate
 from orgmem.memory.access import Access
 from orgmem.memory.approvers import basis_for, standing_approval
-from orgmem.memory.cards import card_for
+from orgmem.memory.cards import card_for, warnings_for
 from orgmem.memory.commit import commit
 from orgmem.memory.gate import Draft, Screened, draft, enter_to_write
+from orgmem.memory.history import History
 from orgmem.memory.projects import Projects
 from orgmem.memory.proposals import Proposals
 from orgmem.memory.read import Reader
@@ -69,10 +71,31 @@ class Writer:
             raise InvalidInput("Which channel or project is this for? Name it, or ask me there.")
         return self._access.place.project
 
+    async def home_for(self, requests: Sequence[Request]) -> Scope:
+        """Where requests that name no memory go. One with no new value goes to its entry."""
+        scope = await self.default_scope()
+        match requests:
+            case [Save(key=key, value=None)] if scope != ORG:
+                return await History(self._access).home_of(key, [scope, ORG])
+        return scope
+
     async def check(self, requests: Sequence[Request], scope: Scope) -> list[Planned]:
         """Each request's own outcome, with nothing stored and no limit of the scope applied."""
         head = await enter_to_write(self._access, scope, self._access.place.project)
         return (await gate.plan(self._access, head, scope, await self._screen(requests))).outcomes
+
+    async def preview(
+        self, requests: Sequence[Request], scope: Scope
+    ) -> list[tuple[Planned, list[CardWarning]]]:
+        """As `check`, with each change's warnings."""
+        outcomes = await self.check(requests, scope)
+        changes = [outcome for outcome in outcomes if isinstance(outcome, Change)]
+        by_key: defaultdict[str, list[CardWarning]] = defaultdict(list)
+        for warning in await warnings_for(
+            self._access, await self._access.enter(scope), scope, changes
+        ):
+            by_key[warning.key].append(warning)
+        return [(each, by_key[each.key] if isinstance(each, Change) else []) for each in outcomes]
 
     async def rehearse(self, requests: Sequence[Request], scope: Scope) -> None:
         """Raise whatever `propose` would, and store nothing."""
@@ -85,16 +108,22 @@ class Writer:
         *,
         by_assistant: bool = False,
         to_choose_from: bool = False,
+        unseen: bool = False,
     ) -> Card | Unchanged | Receipt:
         """A card for a person to decide on; a receipt only under a standing approval.
 
         With `to_choose_from` it may hold more than fits, for the person to edit down.
+        `unseen` says that it will be confirmed with nobody looking, as by `--yes`.
         """
         access, screened = self._access, await self._screen(requests)
 
         async def attempt() -> Card | Unchanged | Receipt:
             drafted = await draft(access, screened, scope, access.place.project, to_choose_from)
-            return await self._offer(drafted, by_assistant=by_assistant and not to_choose_from)
+            if unseen and isinstance(drafted, Draft):
+                gate.check_unseen(drafted.proposal.changes, screened)
+            return await self._offer(
+                drafted, screened, by_assistant=by_assistant and not to_choose_from
+            )
 
         try:
             return await self._resources.decide(attempt)
@@ -132,7 +161,7 @@ class Writer:
         screened = await self._screen([copy])
 
         async def attempt() -> Card | Unchanged | Receipt:
-            return await self._offer(await draft(self._access, screened, ORG, source))
+            return await self._offer(await draft(self._access, screened, ORG, source), screened)
 
         return await self._resources.decide(attempt)
 
@@ -150,6 +179,7 @@ class Writer:
             if isinstance(drafted, Unchanged):
                 return drafted
             head, proposal = drafted
+            gate.check_unseen(proposal.changes, screened)
             basis = await basis_for(access, head, proposal, override_protection=override_protection)
             assert basis, "the operator never waits for an approver"
             return await commit(access, head, proposal, access.actor, basis, stored=False)
@@ -161,7 +191,11 @@ class Writer:
         return await gate.screen(requests, self._resources.settings.max_entries)
 
     async def _offer(
-        self, drafted: Draft | Unchanged, *, by_assistant: bool = False
+        self,
+        drafted: Draft | Unchanged,
+        screened: Sequence[Screened],
+        *,
+        by_assistant: bool = False,
     ) -> Card | Unchanged | Receipt:
         if isinstance(drafted, Unchanged):
             return drafted
@@ -171,6 +205,7 @@ class Writer:
             agent = access.actor.model_copy(update={"kind": ActorKind.AGENT})
             unasked = proposal.model_copy(update={"proposer": agent})
             if approval := await standing_approval(access, head, unasked):
+                gate.check_unseen(unasked.changes, screened)
                 basis = Basis.STANDING_APPROVAL
                 return await commit(access, head, unasked, approval.by, basis, stored=False)
         if by_agent:

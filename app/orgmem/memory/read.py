@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
 from orgmem.domain.errors import Error, Forbidden, InvalidInput
 from orgmem.domain.keys import to_key
@@ -105,6 +106,7 @@ class Reader:
         entry = (await self._resources.store.entries.lookup(scope, [key], head)).latest.get(key)
         if entry is None or entry.deleted:
             raise not_stored(self._access.label(head, scope).name, entry)
+        check_intact(entry)
         return (await reader_of(self._access, [entry])).shown(entry)
 
     async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from orgmem.domain.scopes import ORG, Audience, Place, Scope
 from orgmem.memory.access import Access
+from orgmem.memory.addresses import Addresses
 from orgmem.memory.admin import Admin
+from orgmem.memory.console import Console
 from orgmem.memory.history import History
 from orgmem.memory.projects import Projects
 from orgmem.memory.proposals import Proposals
@@ -26,12 +28,15 @@ class Session:
         self.clock = access.resources.clock
         self.scratch = access.resources.store.scratch
         self.read = Reader(access)
+        self.settings = access.resources.settings
+        self.addresses = Addresses(access)
         self.history = History(access)
         self.write = Writer(access)
         self.proposals = Proposals(access)
         self.threads = Threads(access)
         self.projects = Projects(access)
         self.admin = Admin(access)
+        self.console = Console(access)
         self.tokens = Tokens(access)
 
     @property

@@ -1,0 +1,140 @@
+import pytest
+
+from orgmem.domain.cards import WarningKind
+from orgmem.domain.errors import InvalidInput, MalformedAddress
+from orgmem.domain.requests import Delete, Save
+from orgmem.domain.scopes import ORG, Scope
+from orgmem.domain.whois import AddressBook
+from orgmem.memory.backup import load_backup, save_backup
+from orgmem.memory.org import Org
+from tests.domain.test_addresses import EVM, SEGWIT, SOLANA
+from tests.workspace import BYSTANDER, MEMBER, OTHER_WALLET, PRIVATE, WALLET, save
+
+POISONED = WALLET[:6] + "0123456789abcdef" * 2 + WALLET[-4:]
+
+
+async def verdict(session, text):
+    answer = await session.addresses.whois(text)
+    return answer.verdict, *answer.keys
+
+
+async def warnings(session, key, value, **attributes):
+    return (await session.write.propose([Save(key, value, **attributes)], ORG)).warnings
+
+
+async def test_ours_is_known_in_any_case_with_a_prefix_and_inside_a_longer_value(operator):
+    await save(operator, "signers", f"Safe {WALLET}, fees from {SOLANA} or {SEGWIT}")
+    for text in (WALLET.lower(), f"arb1:{WALLET}", WALLET[2:], f" {SOLANA}\n", SEGWIT.upper()):
+        assert await verdict(operator, text) == ("known", "signers")
+    assert await verdict(operator, OTHER_WALLET) == ("unknown",)
+    assert await verdict(operator, SOLANA.lower()) == ("look_alike", "signers")
+
+
+@pytest.mark.parametrize("at", [2, 20, 41])
+async def test_one_wrong_character_is_marked(operator, at):
+    await save(operator, "treasury", WALLET)
+    answer = await operator.addresses.whois(WALLET[:at] + "1" + WALLET[at + 1 :])
+    assert (answer.verdict, answer.keys) == ("look_alike", ("treasury",))
+    assert answer.difference.splitlines()[2] == " " * (7 + at) + "^"
+
+
+async def test_what_is_no_address_is_malformed_and_is_not_repeated(operator):
+    await save(operator, "treasury", WALLET)
+    assert await verdict(operator, WALLET[:-1]) == ("malformed", "treasury")
+    answer = await operator.addresses.whois("0x" + "3f9c" * 16)
+    assert (answer.verdict, answer.address) == ("malformed", "")
+    with pytest.raises(InvalidInput, match="one at a time"):
+        await operator.addresses.whois(f"{WALLET} {OTHER_WALLET}")
+
+
+async def test_a_replaced_address_is_former_with_its_reason_until_it_is_purged(operator):
+    await save(operator, "treasury", WALLET)
+    await save(operator, "treasury", OTHER_WALLET, reason="the ledger was lost")
+    [holder] = (await operator.addresses.whois(WALLET)).holders
+    assert (holder.entry.revision, holder.ended.reason) == (1, "the ledger was lost")
+    [warning] = await warnings(operator, "payouts", WALLET)
+    assert warning.kind is WarningKind.RETIRED
+    assert "the ledger was lost" in warning.message
+
+    await operator.purge("treasury")
+    assert await verdict(operator, WALLET) == ("unknown",)
+
+
+async def test_former_addresses_come_back_with_a_backup(org, operator, settings, tmp_path):
+    await save(operator, "treasury", WALLET)
+    await operator.write.apply([Delete("treasury")], ORG)
+    await save_backup(org, tmp_path / "backup")
+    async with Org(settings.model_copy(update={"org": f"{settings.org}-2"})) as other:
+        await load_backup(other, tmp_path / "backup")
+        assert await verdict(other.operator(operator.actor.door), WALLET) == ("former", "treasury")
+
+
+async def test_a_private_channels_address_is_unknown_outside_it(org):
+    inside = await org.member_in(MEMBER, PRIVATE)
+    await save(inside, "vendor", WALLET, Scope.project(PRIVATE))
+    assert await verdict(inside, WALLET) == ("known", "vendor")
+    assert await verdict(await org.member(BYSTANDER), WALLET) == ("unknown",)
+
+
+async def test_the_book_leads_from_a_retired_text_to_todays(operator):
+    for wallet, url in [(WALLET, "https://a.example"), (EVM, "https://a.example/v2")]:
+        await save(operator, "treasury", wallet)
+        await save(operator, "docs", url)
+    await save(operator, "treasury", OTHER_WALLET)
+    book = AddressBook.model_validate_json((await operator.addresses.book()).model_dump_json())
+    near = OTHER_WALLET[:-1] + "0"
+    text = f"{WALLET.lower()} {OTHER_WALLET} {near} https://a.example/v2/x https://a.example/x"
+    assert [(s.text, s.verdict, s.key, s.current) for s in book.scan(text)] == [
+        (WALLET.lower(), "former", "treasury", OTHER_WALLET),
+        (near, "look_alike", "treasury", OTHER_WALLET),
+        ("https://a.example", "former", "docs", "https://a.example/v2"),
+    ]
+
+
+async def test_a_lookalike_is_shown_with_the_places_that_differ(operator):
+    await save(operator, "treasury", f"Safe: {WALLET}")
+    [warning] = await warnings(operator, "payout", POISONED.lower())
+    stored, new, marks = (line[7:].lower() for line in warning.detail.splitlines())
+    assert "in treasury" in warning.message
+    assert [n for n, mark in enumerate(marks) if mark == "^"] == [
+        n for n in range(42) if stored[n] != new[n]
+    ]
+    [warning] = await warnings(operator, "treasury", POISONED.lower())
+    assert "the address saved now" in warning.message
+
+
+async def test_a_preview_warns_of_each_row_and_of_rows_that_imitate_each_other(operator):
+    values = [WALLET, POISONED.lower(), EVM[:-1], EVM[:-1] + "c"]
+    rows = await operator.write.preview([Save(f"k{n}", v) for n, v in enumerate(values)], ORG)
+    kinds = [[warning.kind for warning in found] for _, found in rows]
+    assert kinds == [[], ["lookalike"], ["malformed"], ["checksum"]]
+
+
+async def test_a_malformed_address_takes_a_card_or_as_written(operator):
+    request = Save("treasury", WALLET[:-1])
+    with pytest.raises(MalformedAddress, match="39 hex digits"):
+        await operator.write.apply([request], ORG)
+    with pytest.raises(MalformedAddress):
+        await operator.write.propose([request], ORG, unseen=True)
+    card = await operator.write.propose([request], ORG)
+    assert card.has_malformed_address
+    assert card.needs_button
+
+    await operator.write.apply([Save("treasury", WALLET[:-1], as_written=True)], ORG)
+    await operator.write.apply([Save("treasury", f"{WALLET[:-1]} (unconfirmed)")], ORG)
+    assert (await operator.read.get("treasury")).revision == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kinds"),
+    [
+        (WALLET, "the same as the ops multisig", ["address_lost"]),
+        ("select day, sum(usd) from trades\n" * 40, "use 90 days", ["mostly_lost"]),
+        ("Uniswap, Aave, Compound and Curve", "Lido", ["mostly_lost"]),
+        ("select day, sum(usd) from trades\n" * 40, "select day from trades\n" * 39, []),
+        ("the 25th", "the 28th", []),
+    ],
+)
+async def test_a_card_warns_when_much_would_be_lost(operator, old, new, kinds):
+    await save(operator, "thing", old)
+    assert [warning.kind for warning in await warnings(operator, "thing", new)] == kinds
