@@ -26,7 +26,7 @@ from orgmem.views.panels import Button, Caution, Do, Panel, Style, Target
 from orgmem.views.words import audience, capitalized, named, stamped
 
 
-def panels_of(part: Part, today: date) -> list[Panel]:
+def panels_of(part: Part, today: date) -> list[Panel]:  # noqa: C901
     """A door draws an `Answer`'s Markdown above these, and itself hands over an `Export`."""
     match part:
         case Text(text) | Refusal(text):

@@ -66,10 +66,21 @@ def review_caution(entry: Entry) -> Caution:
     )
 
 
+def disagreement(other_value: str, other: ScopeLabel, winner: ScopeLabel | None) -> Caution:
+    """Goes under a value for which another memory has a different one."""
+    outcome = "Answers show both."
+    if winner and winner != other:
+        outcome = "This one wins here."
+    elif winner:
+        outcome = "It is protected, so it wins." if other.scope == ORG else "That one wins here."
+    return Caution(f"{capitalized(other.name)} has another value. {outcome}", detail=other_value)
+
+
 async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
     entry, view = await session.read.get(key, scope), await session.read.view(scope)
     permissions, where = await session.admin.permissions(scope), view.where
-    in_org = None if scope == ORG else (await session.read.view(ORG)).get(entry.key)
+    org = view if scope == ORG else await session.read.view(ORG)
+    in_org = org.get(entry.key)
     link_keys = await session.read.link_keys(entry) if entry.links else {}
     linking = [
         other.key
@@ -89,7 +100,11 @@ async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
         items=(replace(item, facts=facts),),
         cautions=(
             *([due if permissions.propose else replace(due, button=None)] if is_due else []),
-            *([_beside_the_orgs(entry, in_org)] if in_org and in_org.value != entry.value else []),
+            *(
+                [_beside_the_orgs(entry, where, in_org, org.where)]
+                if in_org and in_org.value != entry.value
+                else []
+            ),
         ),
         small_print=(f"In {where.name}", f"revision {entry.revision}", *audience(where)),
         buttons=tuple(_entry_buttons(entry, permissions, in_org)),
@@ -157,12 +172,9 @@ def _entry_buttons(
     yield purge_button(entry, permissions)
 
 
-def _beside_the_orgs(entry: Entry, in_org: Entry) -> Caution:
+def _beside_the_orgs(entry: Entry, where: ScopeLabel, in_org: Entry, org: ScopeLabel) -> Caution:
     winner = prevailing([entry, in_org])
-    outcome = "Answers show both."
-    if winner:
-        outcome = "This one wins here." if winner is entry else "It is protected, so it wins."
-    return Caution(f"Org memory has another value. {outcome}", detail=in_org.value)
+    return disagreement(in_org.value, org, winner and (where if winner is entry else org))
 
 
 def _links(

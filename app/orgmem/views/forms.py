@@ -70,5 +70,5 @@ def changed_meanwhile(opened: Entry, newer: Entry) -> Panel:
         title="This entry changed while you were editing",
         tone=Tone.WARNING,
         text="Nothing is saved yet, and your text is kept below. Compare it with the newer value.",
-        items=(Item(newer.key, "now", newer.value, diff, who=stamp.who, at=stamp.at),),
+        items=(Item(newer.key, "", newer.value, diff, who=stamp.who, at=stamp.at),),
     )

@@ -61,7 +61,7 @@ def revision_panel(entry: Entry, where: ScopeLabel, day: date | None = None) -> 
     """One revision in full. `day` is the one at whose end it was in force, if that was asked."""
     stamp = entry.stamp
     return Panel(
-        items=(replace(entry_item(entry), label=f"at the end of {day}" if day else ""),),
+        items=(replace(entry_item(entry), details=(f"at the end of {day}",) if day else ()),),
         small_print=(
             where.name,
             f"Revision {entry.revision}",
@@ -88,6 +88,14 @@ def audit_panel(page: AuditPage) -> Panel:
         text="" if page.lines else "No changes are recorded.",
         items=tuple(map(audit_item, page.lines)),
     )
+
+
+def values_around(line: AuditLine) -> tuple[str | None, str | None]:
+    """What the entry held before and after. A purge leaves neither."""
+    before, after = (
+        entry.value if entry and not entry.deleted else None for entry in (line.before, line.entry)
+    )
+    return before, after
 
 
 def describe(line: AuditLine) -> str:

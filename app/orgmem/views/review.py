@@ -2,15 +2,30 @@
 
 from dataclasses import replace
 from datetime import date
+from typing import TYPE_CHECKING
 
 from orgmem.domain.entries import Entry
 from orgmem.domain.policy import Permissions
+from orgmem.domain.scopes import Scope
 from orgmem.recall.review import Finding, FindingKind, Review
 from orgmem.views.entries import change_button, entry_row
 from orgmem.views.panels import Do, Item, Panel, Style, Target, Tone
 from orgmem.views.words import capitalized, named
 
+if TYPE_CHECKING:
+    from orgmem.memory.session import Session
+
 _REMEDIES = {FindingKind.STALE: "Still true", FindingKind.ORPHANED: "Remove the link"}
+
+
+async def review_panels(
+    session: "Session", scope: Scope, *, with_limits: bool = False
+) -> list[Panel]:
+    """The heading, then each finding."""
+    review, permissions = await session.read.review(scope), await session.admin.permissions(scope)
+    today = session.clock().date()
+    findings = (finding_panel(each, today, permissions) for each in review.findings)
+    return [review_heading(review, with_limits=with_limits), *findings]
 
 
 def review_heading(review: Review, *, with_limits: bool = False) -> Panel:

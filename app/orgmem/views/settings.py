@@ -68,7 +68,7 @@ def settings_of(where: ScopeLabel, permissions: Permissions) -> list[Setting]:
     return [who_changes, *rest]
 
 
-async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: str) -> None:
+async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: str) -> None:  # noqa: C901
     word, _, person_id = choice.partition(" ")
     on = word == ON
     match setting:

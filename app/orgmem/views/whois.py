@@ -1,0 +1,58 @@
+"""The verdict on an address, in words that nobody can take for a yes unless it is one."""
+
+from dataclasses import replace
+
+from orgmem.domain.whois import Holder, Verdict, Whois
+from orgmem.views.changes import note
+from orgmem.views.entries import entry_item
+from orgmem.views.panels import Caution, Fact, Item, Panel, Tone
+from orgmem.views.words import named, preview, stamped
+
+VERDICTS = {
+    Verdict.KNOWN: "This address is ours",
+    Verdict.FORMER: "This address was ours, but is no longer in use",
+    Verdict.LOOK_ALIKE: "This address is not ours, but looks like one that is",
+    Verdict.MALFORMED: "This is not a valid address",
+    Verdict.UNKNOWN: "This address is not in any memory that I can use here",
+}
+_ADVICE = {
+    Verdict.FORMER: "Don't send anything to it before you have checked why it was replaced.",
+    Verdict.LOOK_ALIKE: "Don't send anything to it. It may be a typo, or made to deceive.",
+    Verdict.UNKNOWN: "That says nothing about whether it is safe.",
+}
+_TONES = {Verdict.KNOWN: Tone.DONE, Verdict.UNKNOWN: Tone.PLAIN}
+
+
+def whois_panel(whois: Whois) -> Panel:
+    verdict, is_compared = whois.verdict, whois.difference is not None
+    title = VERDICTS[verdict]
+    cautions = [Caution(whois.problem)] if whois.problem else []
+    if is_compared:
+        text = "is the address that it resembles. The marks show where they differ."
+        cautions.append(Caution(text, whois.keys[0], whois.difference or ""))
+    return Panel(
+        title=f"{title}: {named(whois.keys)}" if whois.keys and not is_compared else title,
+        tone=_TONES.get(verdict, Tone.WARNING),
+        text=_ADVICE.get(verdict, ""),
+        items=tuple(map(_holder_item, whois.holders)),
+        cautions=tuple(cautions),
+        small_print=(f"Asked about {whois.address}",) if whois.address else (),
+    )
+
+
+def _holder_item(holder: Holder) -> Item:
+    entry, ended = holder.entry, holder.ended
+    is_long = preview(entry.value).endswith("…")
+    item = replace(
+        entry_item(entry),
+        value=holder.address if is_long else entry.value,
+        details=(holder.where.name, *(["inside a longer value"] if is_long else [])),
+        facts=note(entry),
+    )
+    if ended is None:
+        return item
+    facts = (
+        Fact("Deleted by" if ended.deleted else "Replaced by", stamped(ended.stamp)),
+        *([Fact("Reason", ended.reason)] if ended.reason else []),
+    )
+    return replace(item, key=ended.key, facts=(*item.facts, *facts), who="", at=None)
