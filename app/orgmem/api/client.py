@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from ipaddress import ip_address
+from ssl import SSLCertVerificationError
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -27,6 +28,7 @@ from orgmem.api.results import (
     MATCHES,
     PAGE,
     Briefing,
+    Export,
     FailureBody,
     Findings,
     Identity,
@@ -46,7 +48,7 @@ from orgmem.domain.errors import (
     Unreachable,
 )
 from orgmem.domain.keys import to_key
-from orgmem.domain.requests import Delete, Save
+from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ScopeKind
 
 R = TypeVar("R", bound=Result)
@@ -64,7 +66,7 @@ def server_url(typed: str) -> str:
     typed = typed.strip()
     try:
         url = httpx2.URL(typed if "://" in typed else f"https://{typed}")
-        if "://" not in typed and _is_loopback(url.host):
+        if "://" not in typed and is_loopback(url.host):
             url = url.copy_with(scheme="http")
     except (httpx2.InvalidURL, UnicodeError):
         url = httpx2.URL()
@@ -72,7 +74,7 @@ def server_url(typed: str) -> str:
         raise InvalidInput("A server's address looks like https://memory.example.com.")
     if url.userinfo or url.query or url.fragment:
         raise InvalidInput("A server's address holds no user, password or query.")
-    if url.scheme == "http" and not _is_loopback(url.host):
+    if url.scheme == "http" and not is_loopback(url.host):
         raise InvalidInput("Plain http would show the token to the network. Use https.")
     # People paste the address that they gave their agent.
     return str(url.copy_with(path=url.path.rstrip("/").removesuffix("/mcp"))).rstrip("/")
@@ -113,7 +115,9 @@ class RemoteMemory:
     async def whoami(self) -> Identity:
         return await self._call(Identity, "/me")
 
-    async def get(self, key: str, scope: ScopeKind | None = None) -> Findings:
+    async def get(
+        self, key: str, scope: ScopeKind | None = None, *, alone: bool = False
+    ) -> Findings:
         return await self._call(Findings, f"/entries/{to_key(key)}", scope=scope)
 
     async def recall(self, query: str, limit: int = MATCHES) -> Findings:
@@ -126,6 +130,9 @@ class RemoteMemory:
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
     ) -> Listing:
         return await self._call(Listing, "/entries", scope=scope, limit=limit, cursor=cursor)
+
+    async def export(self, scope: ScopeKind | None = None) -> Export:
+        return await self._call(Export, "/export", scope=scope)
 
     async def history(
         self,
@@ -143,9 +150,9 @@ class RemoteMemory:
         return await self._call(Past, path, scope=scope, at=moment.isoformat())
 
     async def propose(
-        self, requests: Sequence[Save | Delete], scope: ScopeKind | None = None
+        self, requests: Sequence[Request], scope: ScopeKind | None = None
     ) -> ProposalStatus:
-        body = _json(ProposalBody, changes=map(ChangeRequest.of, requests), scope=scope)
+        body = _json(ProposalBody, changes=map(ChangeRequest.fields_of, requests), scope=scope)
         return await self._call(ProposalStatus, "/proposals", body)
 
     async def proposal(self, proposal_id: str) -> ProposalStatus:
@@ -168,8 +175,9 @@ class RemoteMemory:
         except (httpx2.InvalidURL, UnicodeError):
             raise InvalidInput("The project or the cursor is too long, or is not text.") from None
         except httpx2.HTTPError as error:
-            is_certificate = "CERTIFICATE" in str(error).upper()
-            cause = "its certificate is not trusted" if is_certificate else "it does not answer"
+            cause = (
+                "its certificate is not trusted" if _is_distrust(error) else "it does not answer"
+            )
             raise Unreachable(f"The server at {self.url} is unreachable: {cause}.") from None
         if response.is_redirect:
             raise Unreachable(
@@ -196,7 +204,14 @@ def _json(body: type[Body], **fields: object) -> str:
         raise invalid_input(error.errors()) from None
 
 
-def _is_loopback(host: str) -> bool:
+def _is_distrust(error: BaseException | None) -> bool:
+    return error is not None and (
+        isinstance(error, SSLCertVerificationError)
+        or _is_distrust(error.__cause__ or error.__context__)
+    )
+
+
+def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ip_address(host).is_loopback
     return host == "localhost"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from orgmem.api.lookups import (
+from orgmem.api.findings import (
     after_key,
     check_any_read,
     find_key,
@@ -26,15 +26,20 @@ from orgmem.api.results import (
     MATCHES,
     PAGE,
     Briefing,
+    Export,
     Findings,
     Identity,
     Listing,
+    Match,
     Page,
     Past,
     ProposalStatus,
+    ScopeResult,
+    State,
 )
+from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
-from orgmem.domain.requests import Delete, Save
+from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.memory.read import Found, ScopeRead, Status
 from orgmem.memory.session import Session
@@ -66,13 +71,17 @@ class LocalMemory:
             projects=tuple(projects),
         )
 
-    async def get(self, key: str, scope: ScopeKind | None = None) -> Findings:
+    async def get(
+        self, key: str, scope: ScopeKind | None = None, *, alone: bool = False
+    ) -> Findings:
         session = await self._here()
+        if scope and alone:
+            return await self._get_alone(session, key, scope_of(session, scope))
         reads = await session.read.read_all()
         check_any_read(reads)
         with self._naming_org():
             if scope:
-                where = await session.read.label(_scope_of(session, scope))
+                where = await session.read.label(scope_of(session, scope))
                 found = [Found(where, await session.read.get(key, where.scope))]
             else:
                 found = await find_key(session, key, reads)
@@ -93,7 +102,7 @@ class LocalMemory:
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
     ) -> Listing:
         session = await self._here()
-        view = await session.read.view(_scope_of(session, scope))
+        view = await session.read.view(scope_of(session, scope))
         last_key = key_in(cursor) if cursor else ""
         start = bisect_right(view.entries, last_key, key=lambda entry: entry.key)
         entries = view.entries[start : start + limit]
@@ -107,6 +116,19 @@ class LocalMemory:
             next_cursor=after_key(entries[-1].key) if is_more else None,
         )
 
+    async def export(self, scope: ScopeKind | None = None) -> Export:
+        session = await self._here()
+        [view] = await session.read.for_export([scope_of(session, scope)])
+        return Export(
+            org=self.org,
+            where=view.where,
+            usage=view.usage,
+            max_entries=view.max_entries,
+            unreadable=view.snapshot.unreadable,
+            entries=view.entries,
+            next_cursor=None,
+        )
+
     async def history(
         self,
         key: str,
@@ -118,7 +140,7 @@ class LocalMemory:
         session = await self._here()
         before = revision_in(cursor) if cursor else None
         with self._naming_org():
-            home = _scope_of(session, scope) if scope else await home_of(session, key)
+            home = scope_of(session, scope) if scope else await home_of(session, key)
             entries = await session.history.of(key, home, limit=limit, before=before)
         oldest = entries[-1].revision if entries else 1
         return Page(
@@ -132,21 +154,37 @@ class LocalMemory:
         session = await self._here()
         with self._naming_org():
             if scope:
-                entry = await session.history.at(key, moment, _scope_of(session, scope))
+                entry = await session.history.at(key, moment, scope_of(session, scope))
             else:
                 entry = await prevailing_at(session, key, moment)
         return Past(org=self.org, where=await session.read.label(entry.scope), entry=entry)
 
     async def propose(
-        self, requests: Sequence[Save | Delete], scope: ScopeKind | None = None
+        self, requests: Sequence[Request], scope: ScopeKind | None = None
     ) -> ProposalStatus:
         session = await self._here()
-        target = _scope_of(session, scope) if scope else await session.write.default_scope()
-        return status_of(await session.write.propose(requests, target), self.org)
+        target = scope_of(session, scope) if scope else await session.write.default_scope()
+        return await self._status(await session.write.propose(requests, target))
 
     async def proposal(self, proposal_id: str) -> ProposalStatus:
         session = await self._here()
-        return status_of(await session.proposals.get(proposal_id), self.org)
+        return await self._status(await session.proposals.get(proposal_id))
+
+    async def _status(self, outcome: Card | Outcome) -> ProposalStatus:
+        status = status_of(outcome, self.org)
+        if status.status is not State.PENDING or status.id is None:
+            return status
+        link = await self.session.console.proposal_link(status.id)
+        return status.model_copy(update={"link": link})
+
+    async def _get_alone(self, session: Session, key: str, scope: Scope) -> Findings:
+        with self._naming_org():
+            entry = await session.read.get(key, scope)
+        is_due = entry.is_due_for_review(session.clock().date())
+        match = Match(entry=entry, rank=1, related=(), review_due=is_due, conflict=None)
+        where = await session.read.label(scope)
+        found = ScopeResult(kind=scope.kind, status="included", where=where, matches=(match,))
+        return Findings(org=self.org, scopes=(found,))
 
     async def _here(self) -> Session:
         if self.project is None:
@@ -181,7 +219,7 @@ class LocalMemory:
         return Findings(org=self.org, scopes=scope_results(reads, ranked, today))
 
 
-def _scope_of(session: Session, kind: ScopeKind | None) -> Scope:
+def scope_of(session: Session, kind: ScopeKind | None) -> Scope:
     project = session.place.project
     if kind is ScopeKind.PROJECT and project is None:
         raise InvalidInput("No project is named. Name one, or bind this repository to one.")

@@ -1,7 +1,6 @@
 """A person's profiles and bindings, in their home folder and never in a repository."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from pathlib import Path
@@ -29,7 +28,8 @@ class Profile(Record):
 
 
 class Binding(Record):
-    profile: str | None = None  # `None` is this machine's own memory
+    profile: str | None = None  # with no `url` either, this machine's own memory
+    url: str | None = None  # the server that ORGMEM_URL named
     project: str | None = None
     off: bool = False  # the repository uses no memory at all
 
@@ -51,19 +51,17 @@ class _Table(Generic[T]):
         try:
             return self._adapter().validate_json(stored)
         except ValidationError:
-            raise Misconfigured(f"{self.path} is damaged. Mend it or delete it.") from None
+            raise Misconfigured(f"{self.path} is damaged. Fix it or delete it.") from None
 
     @contextmanager
     def editing(self) -> Iterator[dict[str, T]]:
         """One process at a time, and a reader sees the old file or the new one."""
+        from filelock import FileLock  # most commands only read
+
         draft = self.path.with_suffix(".draft")
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(self.path.with_suffix(".lock"), "wb", opener=owner_only) as lock:
-                if sys.platform != "win32":  # where a profile is all that orgmem needs
-                    import fcntl
-
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+            with FileLock(self.path.with_suffix(".lock"), mode=0o600):
                 table = self.read()
                 yield table
                 with open(draft, "wb", opener=owner_only) as file:

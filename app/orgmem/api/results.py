@@ -11,8 +11,9 @@ from pydantic import AwareDatetime, Field
 
 from orgmem.domain.entries import Action, Entry
 from orgmem.domain.records import Record
-from orgmem.domain.requests import Delete, Save
-from orgmem.domain.scopes import ScopeKind, ScopeLabel
+from orgmem.domain.requests import Request
+from orgmem.domain.scopes import ScopeKind, ScopeLabel, ScopeSettings
+from orgmem.domain.snapshots import ScopeView, Snapshot
 
 API = "/v1"
 PAGE = 50
@@ -25,7 +26,7 @@ class Result(Record):
 
 
 class Identity(Result):
-    actor: str = Field(description="How the audit list names this agent.")
+    actor: str = Field(description="How the audit log names this agent.")
     can_propose: bool
     expires_at: AwareDatetime | None = Field(description="When the token does.")
     projects: tuple[ScopeLabel, ...] = Field(description="Those that this agent may read.")
@@ -87,6 +88,16 @@ class Listing(Page):
     unreadable: tuple[str, ...] = Field(description="Keys left out because they are damaged.")
 
 
+class Export(Listing):
+    max_entries: int
+
+    def as_view(self) -> ScopeView:
+        """What `intake.export` takes."""
+        by_key = {entry.key: entry for entry in self.entries}
+        snapshot = Snapshot(self.where.scope, 0, ScopeSettings(), by_key, self.unreadable)
+        return ScopeView(self.where, snapshot, self.max_entries)
+
+
 class State(StrEnum):
     PENDING = "pending"
     SAVED = "saved"
@@ -106,6 +117,7 @@ class ProposalStatus(Result):
     id: str | None = None
     changes: tuple[Effect, ...] = ()
     warnings: tuple[str, ...] = ()
+    link: str | None = Field(None, description="Its page in the console, while it is pending.")
 
 
 class Failure(Record):
@@ -131,8 +143,14 @@ class AgentMemory(Protocol):
 
     async def whoami(self) -> Identity: ...
 
-    async def get(self, key: str, scope: ScopeKind | None = None) -> Findings:
-        """The key's entry in each scope, the prevailing one ranked first. Raises `NotStored`."""
+    async def get(
+        self, key: str, scope: ScopeKind | None = None, *, alone: bool = False
+    ) -> Findings:
+        """The key's entry in each scope, the prevailing one ranked first. Raises `NotStored`.
+
+        With a scope, `alone` allows an answer without related keys, conflicts or other scopes,
+        which is quick however much is stored.
+        """
         ...
 
     async def recall(self, query: str, limit: int = MATCHES) -> Findings: ...
@@ -143,6 +161,10 @@ class AgentMemory(Protocol):
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
     ) -> Listing:
         """In order of key."""
+        ...
+
+    async def export(self, scope: ScopeKind | None = None) -> Export:
+        """A whole scope at one moment, with roles looked up afresh."""
         ...
 
     async def history(
@@ -161,7 +183,7 @@ class AgentMemory(Protocol):
         ...
 
     async def propose(
-        self, requests: Sequence[Save | Delete], scope: ScopeKind | None = None
+        self, requests: Sequence[Request], scope: ScopeKind | None = None
     ) -> ProposalStatus:
         """All of the requests make one card."""
         ...

@@ -13,6 +13,7 @@ from orgmem.api.results import (
     PAGE,
     AgentMemory,
     Briefing,
+    Export,
     FailureBody,
     Findings,
     Identity,
@@ -86,6 +87,12 @@ async def history(request: Request, key: str, query: Annotated[Paged, Query()]) 
 async def past(request: Request, key: str, query: Annotated[AtTime, Query()]) -> Past:
     """What a key held at a moment, with who proposed and who confirmed it."""
     return await _memory(request, query).at(key, query.at, query.scope)
+
+
+@router.get("/export")
+async def export(request: Request, query: Annotated[InScope, Query()]) -> Export:
+    """All of one scope's entries at once."""
+    return await _memory(request, query).export(query.scope)
 
 
 # Questions travel in bodies, because proxies log addresses.

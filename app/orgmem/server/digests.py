@@ -26,7 +26,7 @@ def briefing(brief: Briefing) -> Digest:
 
 def listing(page: Listing) -> Digest:
     entries = [
-        _present(key=entry.key, kind=_kind(entry), **_value_or_size(entry))
+        _present(key=entry.key, kind=_kind(entry), note=entry.note, **_value_or_size(entry))
         for entry in page.entries
     ]
     return {
@@ -40,7 +40,10 @@ def listing(page: Listing) -> Digest:
 
 
 def history(page: Page) -> Digest:
-    revisions = [{"action": entry.stamp.action, **_entry(entry)} for entry in page.entries]
+    revisions = [
+        _present(action=entry.stamp.action, **_entry(entry), reason=entry.reason)
+        for entry in page.entries
+    ]
     earlier = _present(earlier_revisions=page.entries[-1].revision - 1)
     return {"org": page.org, "history": {**_where(page.where), "revisions": revisions, **earlier}}
 
@@ -53,6 +56,7 @@ def proposal(status: ProposalStatus) -> Digest:
         **_where(status.where),
         readers=status.where.readers,
         id=status.id,
+        link=status.link,
         changes=[change.model_dump() for change in status.changes],
         warnings=list(status.warnings),
     )
@@ -70,7 +74,7 @@ def _scope(scope: ScopeResult) -> Digest:
 
 
 def _match(match: Match) -> Digest:
-    entry, notes = match.entry, []
+    entry, notes = match.entry, [match.entry.note]
     if match.review_due:
         notes.append(phrase("review_due", date=entry.review_on))
     if match.conflict:
@@ -79,13 +83,14 @@ def _match(match: Match) -> Digest:
     for link in match.related:
         links.setdefault(link.relation, []).append(link.key)
     sources = [source.reference for source in entry.sources]
-    return _entry(entry) | links | _present(sources=sources, note=" ".join(notes))
+    return _entry(entry) | links | _present(sources=sources, note=" ".join(filter(None, notes)))
 
 
 def _entry(entry: Entry) -> Digest:
     return _present(
         key=entry.key,
         value=entry.value,
+        note=entry.note,
         kind=_kind(entry),
         protected=entry.protected,
         revision=entry.revision,

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from orgmem.api.bodies import MAX_CHANGES, Body, ChangeRequest, invalid_input
+from orgmem.api.bodies import MAX_CHANGES, Body, ChangeRequest, SourceRequest, invalid_input
 from orgmem.api.phrases import phrase
 from orgmem.api.results import MATCHES, AgentMemory
-from orgmem.domain.entries import Kind, Relation, Source, SourceKind
+from orgmem.domain.entries import Kind, Relation, SourceKind
 from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
 from orgmem.domain.records import utc_now
-from orgmem.domain.requests import Delete, LinkTo, Save
+from orgmem.domain.requests import LinkTo, Request
 from orgmem.domain.scopes import ScopeKind
 from orgmem.server import digests
 from orgmem.server.digests import Digest
@@ -72,26 +72,28 @@ class List(Tool):
 class Change(Body):
     key: str | None = None
     value: str | None = None
+    note: str | None = None
+    reason: str = ""
     delete: bool = False
     kind: Kind | None = None
     source: str | None = None
     related: str | None = None
     supersedes: str | None = None
     expect_revision: int | None = None
+    as_written: bool = False
 
-    def as_request(self) -> Save | Delete:
+    def as_request(self) -> Request:
         if self.key is None:
             raise InvalidInput(phrase("key_needed"))
         links = ((self.related, Relation.RELATED), (self.supersedes, Relation.SUPERSEDES))
         return ChangeRequest(
-            self.key,
-            self.value,
-            self.kind,
+            **{name: getattr(self, name) for name in _PASSED_ON},
             sources=(_source(self.source),) if self.source else (),
             link=tuple(LinkTo(key, relation) for key, relation in links if key),
-            expect_revision=self.expect_revision,
-            delete=self.delete,
         ).as_request()
+
+
+_PASSED_ON = Change.model_fields.keys() & ChangeRequest.model_fields.keys()
 
 
 class Propose(Tool, Change):
@@ -133,10 +135,10 @@ class Toolset:
         return await tool.run(self.memory.in_project(tool.project))
 
 
-def _source(reference: str) -> Source:
+def _source(reference: str) -> SourceRequest:
     if reference.lower().startswith(("http://", "https://")):
-        return Source(kind=SourceKind.URL, reference=reference, captured_at=utc_now())
-    return Source(kind=SourceKind.FILE, reference=reference)
+        return SourceRequest(kind=SourceKind.URL, reference=reference, captured_at=utc_now())
+    return SourceRequest(kind=SourceKind.FILE, reference=reference)
 
 
 @cache
