@@ -15,7 +15,7 @@ from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.memory.org import Org
-from orgmem.server.serving import LOOPBACK, running
+from orgmem.server.process import LOOPBACK, running
 from orgmem.settings import Settings
 from tests.standins import slack as standin
 from tests.standins.openai_server import MODEL, OpenAIServer, say

@@ -9,7 +9,7 @@ import pytest
 from orgmem.api.client import connect
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
-from orgmem.server.serving import LOOPBACK, running
+from orgmem.server.process import LOOPBACK, running
 from orgmem.settings import Settings
 from tests.standins.slack import MEMBER, FakeSlack
 

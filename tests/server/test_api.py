@@ -12,8 +12,7 @@ from orgmem.domain.errors import Unauthorized
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.domain.tokens import TOKEN_PREFIX
-from orgmem.server.admission import FAILED_SIGN_INS_PER_MINUTE
-from orgmem.server.limits import MAX_BODY_BYTES, MAX_BODY_ITEMS
+from orgmem.server.admission import FAILED_SIGN_INS_PER_MINUTE, MAX_BODY_BYTES, MAX_BODY_ITEMS
 from orgmem.server.logs import structured_logs
 from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER, PRIVATE
 from tests.workspace import WALLET, save

@@ -14,7 +14,7 @@ import orgmem
 from orgmem.api.client import connect
 from orgmem.domain.people import Door
 from orgmem.memory.org import Org
-from orgmem.server.serving import LOOPBACK, running
+from orgmem.server.process import LOOPBACK, running
 from orgmem.settings import Settings
 from tests.redis_servers import RedisServer
 from tests.server.agents import ORGMEM

@@ -86,9 +86,7 @@ class ChangeRequest(Body):
         given = {name: getattr(request, name) for name in _shared_with(type(request))}
         if isinstance(request, Save):
             if request.owner:
-                raise InvalidInput(
-                    "An entry is handed over in Slack, the console or at the server."
-                )
+                raise InvalidInput("Hand an entry over in Slack, in the console or at the server.")
             return given | {"sources": [dict(source) for source in request.sources]}
         return given | {"delete" if isinstance(request, Delete) else "restore": True}
 

@@ -1,17 +1,19 @@
 """What every request passes before any of it is parsed: the token, the rates, the size, the log."""
 
+import asyncio
+import re
 import time
+from collections import Counter
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from orgmem.api.local import LocalMemory
 from orgmem.api.results import API
-from orgmem.domain.errors import Forbidden, Unauthorized
+from orgmem.domain.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
 from orgmem.domain.people import Door
 from orgmem.server.backend import Backend
-from orgmem.server.failures import response_for
-from orgmem.server.limits import RateLimit, read_body
+from orgmem.server.failures import WINDOW_SECONDS, BodyTooLarge, response_for
 from orgmem.telemetry import record
 
 MCP = "/mcp"
@@ -26,7 +28,6 @@ class Admission:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app, self._backend = app, backend
         settings = backend.org.settings
-        self._own_origin = "/".join((settings.public_url or "").lower().split("/")[:3])
         self._requests = RateLimit(settings.requests_per_minute, "requests")
         self._failures = RateLimit(FAILED_SIGN_INS_PER_MINUTE, "requests with no valid token")
 
@@ -55,7 +56,7 @@ class Admission:
         _log(request, door, status, time.monotonic() - started)
 
     async def _admit(self, request: Request, door: Door) -> LocalMemory:
-        if door is Door.MCP and request.headers.get("origin") not in (None, self._own_origin):
+        if door is Door.MCP and not self._is_own(request.headers.get("origin")):
             raise Forbidden("MCP is not served to web pages of other sites.")
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         try:
@@ -68,6 +69,10 @@ class Admission:
             raise
         self._requests.count(memory.session.actor.id)
         return memory
+
+    def _is_own(self, origin: str | None) -> bool:
+        """A page that DNS has pointed here still has another site's name as its origin."""
+        return origin is None or origin in self._backend.origins
 
 
 def _door_at(path: str) -> Door | None:
@@ -95,3 +100,48 @@ def _log(request: Request, door: Door | None, status: int, seconds: float) -> No
     token = memory and memory.session.token
     who = {"token_id": token.id} if token else {}
     record("request", route=route, status=status, seconds=seconds, **who)
+
+
+MAX_BODY_BYTES = 2 << 20  # a full scope of the largest values, with room for JSON's escapes
+MAX_BODY_ITEMS = 20_000  # each one that is wrong costs a validation error, of a kilobyte or so
+_BODY_SECONDS = 30
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+
+
+class RateLimit:
+    """Counts in this process, so that it costs no write and holds while Redis is down."""
+
+    def __init__(self, per_minute: int, of_what: str) -> None:
+        self._per_minute, self._of_what = per_minute, of_what
+        self._counts: Counter[str] = Counter()
+        self._ends = 0.0
+
+    def count(self, caller: str) -> None:
+        if (now := time.monotonic()) >= self._ends:
+            self._counts.clear()
+            self._ends = now + WINDOW_SECONDS
+        self._counts[caller] += 1
+        if self._counts[caller] > self._per_minute:
+            raise RateLimited(
+                f"The limit is {self._per_minute:,} {self._of_what} a minute. Wait a minute."
+            )
+
+
+async def read_body(request: Request) -> bytes:
+    body = bytearray()
+    _check_size(int(request.headers.get("content-length", 0)))
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                _check_size(len(body))
+    except TimeoutError:
+        raise InvalidInput(f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
+    if len(body) > MAX_BODY_ITEMS and _JSON_STRING.sub(b"", body).count(b",") > MAX_BODY_ITEMS:
+        raise BodyTooLarge(f"A request's body holds at most {MAX_BODY_ITEMS:,} items. Send less.")
+    return bytes(body)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise BodyTooLarge(f"A request's body is at most {MAX_BODY_BYTES:,} bytes. Send less.")

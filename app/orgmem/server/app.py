@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,13 +13,15 @@ from starlette.routing import Route
 
 from orgmem.api.bodies import invalid_input
 from orgmem.domain.errors import InvalidInput
-from orgmem.server import api
+from orgmem.server import routes
 from orgmem.server.admission import MCP, Admission
-from orgmem.server.backend import OK, Backend, Health
+from orgmem.server.backend import OK, Backend, HealthReport
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
 from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint
 from orgmem.server.metrics import Metrics
+
+ORG_HEADER = "Orgmem-Org"
 
 
 @asynccontextmanager
@@ -33,13 +36,14 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
         exception_handlers={RequestValidationError: _refuse_input, HTTPException: _refuse_request},
     )
     app.add_middleware(Admission, backend=backend)
-    app.include_router(api.router)
+    app.include_router(routes.router)
     metrics = Metrics(backend)
 
-    @app.get("/healthz", responses={503: {"model": Health}})
-    async def health(response: Response) -> Health:
+    @app.get("/healthz", responses={503: {"model": HealthReport}})
+    async def health(response: Response) -> HealthReport:
         """Whether Redis takes reads and writes, and the bot can hear Slack."""
         found = await backend.health()
+        response.headers[ORG_HEADER] = quote(backend.org.settings.org)
         response.status_code = 200 if found.status == OK else 503
         return found
 

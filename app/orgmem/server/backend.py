@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pydantic import Field
+from yarl import URL
 
 from orgmem.api.local import LocalMemory
 from orgmem.domain.errors import Error, Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.records import Record
+from orgmem.memory.console import ADDRESS_LIFETIME, announce_address, withdraw_address
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
 
@@ -21,28 +24,57 @@ if TYPE_CHECKING:
 OK = "ok"
 NO_SLACK = "not set up"
 _PROBE_SECONDS = 3
+_RETRY_SECONDS = 10
 
 
-class Health(Record):
+class HealthReport(Record):
     status: str = Field(description="`ok` or `failing`.")
     redis: str = Field(description="`ok`, or what is wrong.")
     slack: str = Field(description="`ok`, `not set up`, or what is wrong.")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Backend:
     org: Org
+    listening_at: str
     bot: "Bot | None" = None
+
+    @property
+    def address(self) -> str:
+        """Where people and agents reach this server."""
+        return (self.org.settings.public_url or self.listening_at).rstrip("/")
+
+    @cached_property
+    def origins(self) -> set[str]:
+        """What a browser calls this server's own pages."""
+        local = URL(self.listening_at)
+        urls = [URL(self.address), *map(local.with_host, ("localhost", "127.0.0.1", "::1"))]
+        return {str(url.origin()) for url in urls}
+
+    async def keep_address_known(self) -> None:
+        """So that other processes can link to the console. Runs until it is cancelled."""
+        while True:
+            pause = ADDRESS_LIFETIME.total_seconds() / 24
+            try:
+                await announce_address(self.org.resources, self.listening_at)
+            except Error:
+                pause = _RETRY_SECONDS
+            await asyncio.sleep(pause)
+
+    async def withdraw_address(self) -> None:
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(1):
+                await withdraw_address(self.org.resources, self.listening_at)
 
     async def memory_for(self, secret: str, door: Door) -> LocalMemory:
         await self._check_workspace()
         return LocalMemory(await self.org.agent(secret, door), self.org.settings.org)
 
-    async def health(self) -> Health:
+    async def health(self) -> HealthReport:
         redis = await self._redis_health()
         slack = (await self.bot.problem() or OK) if self.bot else NO_SLACK
         is_well = redis == OK and slack in (OK, NO_SLACK)
-        return Health(status=OK if is_well else "failing", redis=redis, slack=slack)
+        return HealthReport(status=OK if is_well else "failing", redis=redis, slack=slack)
 
     async def org_entries(self) -> int | None:
         try:
@@ -72,14 +104,14 @@ class Backend:
 
 @asynccontextmanager
 async def open_backend(
-    settings: Settings, announce: Callable[[str], None]
+    settings: Settings, listening_at: str, announce: Callable[[str], None]
 ) -> AsyncIterator[Backend]:
     """A Redis that is down may come back, so only a misconfigured one stops the start."""
     if settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret:
         from orgmem.slack.bot import Bot
 
         async with Bot.start(settings, announce) as bot:
-            yield Backend(bot.org, bot)
+            yield Backend(bot.org, listening_at, bot)
         return
     async with Org(settings) as org:
         try:
@@ -87,4 +119,4 @@ async def open_backend(
         except Unreachable as error:
             announce(str(error))
         await org.warm_up()
-        yield Backend(org)
+        yield Backend(org, listening_at)

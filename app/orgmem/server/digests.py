@@ -74,7 +74,7 @@ def _scope(scope: ScopeResult) -> Digest:
 
 
 def _match(match: Match) -> Digest:
-    entry, notes = match.entry, [match.entry.note]
+    entry, notes = match.entry, []
     if match.review_due:
         notes.append(phrase("review_due", date=entry.review_on))
     if match.conflict:
@@ -83,7 +83,7 @@ def _match(match: Match) -> Digest:
     for link in match.related:
         links.setdefault(link.relation, []).append(link.key)
     sources = [source.reference for source in entry.sources]
-    return _entry(entry) | links | _present(sources=sources, note=" ".join(filter(None, notes)))
+    return _entry(entry) | links | _present(sources=sources, caution=" ".join(notes))
 
 
 def _entry(entry: Entry) -> Digest:

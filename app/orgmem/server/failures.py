@@ -6,10 +6,10 @@ from orgmem.api.results import Failure, FailureBody
 from orgmem.domain import errors
 from orgmem.domain.errors import Error, GuardRefusal
 from orgmem.domain.people import Door
-from orgmem.server.limits import WINDOW_SECONDS, BodyTooLarge
 from orgmem.server.logs import record_crash
 from orgmem.telemetry import record
 
+WINDOW_SECONDS = 60  # over which rates are counted
 _JSON_RPC_SERVER_ERROR = -32_000
 
 
@@ -21,6 +21,10 @@ class NoSuchPath(Error):
 
 class WrongMethod(Error):
     code = "method_not_allowed"
+
+
+class BodyTooLarge(errors.InvalidInput):
+    code = "body_too_large"
 
 
 class Crashed(Error):
@@ -58,9 +62,13 @@ def report(error: Exception, door: Door) -> Failure:
     return Failure(code=error.code, message=str(error), reasons=reasons)
 
 
+def status_for(error: Exception) -> int:
+    return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 500)
+
+
 def response_for(error: Exception, door: Door = Door.HTTP) -> JSONResponse:
     failure = report(error, door)
-    status = next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 500)
+    status = status_for(error)
     body = FailureBody(error=failure).model_dump(exclude_defaults=True)
     if door is Door.MCP:  # its clients show people only what comes as a JSON-RPC error
         detail = {"code": _JSON_RPC_SERVER_ERROR, "message": failure.message, "data": body["error"]}
