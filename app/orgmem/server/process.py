@@ -68,7 +68,8 @@ async def open_console(
     """Gives the operator a link. If no server answers, it is one until told to stop."""
     async with Org(settings) as org:
         if port is None and (address := await _address_that_answers(org)):
-            return show_link(await org.operator(Door.CONSOLE).console.sign_in_link(address))
+            show_link(await org.operator(Door.CONSOLE).console.sign_in_link(address))
+            return
     with structured_logs(logging.WARNING), _stop_signal() as stop:
         port = _usual_port_if_free() if port is None else port
         async with running(settings, LOOPBACK, port, lambda _: None) as server:
