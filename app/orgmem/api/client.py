@@ -28,7 +28,6 @@ from orgmem.api.results import (
     MATCHES,
     PAGE,
     Briefing,
-    Export,
     FailureBody,
     Findings,
     Identity,
@@ -131,8 +130,8 @@ class RemoteMemory:
     ) -> Listing:
         return await self._call(Listing, "/entries", scope=scope, limit=limit, cursor=cursor)
 
-    async def export(self, scope: ScopeKind | None = None) -> Export:
-        return await self._call(Export, "/export", scope=scope)
+    async def export(self, scope: ScopeKind | None = None, at: datetime | None = None) -> Listing:
+        return await self._call(Listing, "/export", scope=scope, at=at and at.isoformat())
 
     async def history(
         self,

@@ -3,7 +3,7 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from typing import Literal
 
 from orgmem.api.phrases import phrase
@@ -21,7 +21,6 @@ from orgmem.domain.entries import Entry, Relation
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored, Unreachable
 from orgmem.domain.policy import prevailing
 from orgmem.domain.proposals import Change
-from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.read import Found, ScopeRead, Status, found_in
 from orgmem.memory.session import Session
@@ -88,41 +87,15 @@ async def find_key(session: Session, key: str, reads: Sequence[ScopeRead]) -> li
     try:
         return await session.read.find(key, views_of(reads))
     except NotStored as absence:
-        raise _first_failure(reads) or absence from None
-
-
-async def home_of(session: Session, key: str) -> Scope:
-    """The scope in which a key prevails, or else the first one that deleted it."""
-    reads = await session.read.read_all()
-    try:
-        return (await find_key(session, key, reads))[0].where.scope
-    except NotStored:
-        for view in views_of(reads):
-            with suppress(NotStored):
-                await session.history.of(key, view.where.scope, limit=1)
-                return view.where.scope
-        raise
-
-
-async def prevailing_at(session: Session, key: str, moment: datetime) -> Entry:
-    reads, held = await session.read.read_all(), []
-    if failure := _first_failure(reads):
-        raise failure
-    for view in views_of(reads):
-        with suppress(NotStored):
-            held.append(await session.history.at(key, moment, view.where.scope))
-    if not held:
-        places = " or ".join(view.where.name for view in views_of(reads))
-        raise NotStored(f"That key was not stored in {places} at that time.")
-    return prevailing(held) or held[0]
+        raise first_failure(reads) or absence from None
 
 
 def check_any_read(reads: Sequence[ScopeRead]) -> None:
     if not views_of(reads):
-        raise _first_failure(reads) or Forbidden(reads[0].reason)
+        raise first_failure(reads) or Forbidden(reads[0].reason)
 
 
-def _first_failure(reads: Sequence[ScopeRead]) -> Error | None:
+def first_failure(reads: Sequence[ScopeRead]) -> Error | None:
     for reach in reads:
         if reach.status is Status.FAILED:
             return Unreachable(f"The {reach.kind} memory could not be read. {reach.reason}")
@@ -174,7 +147,9 @@ def status_of(outcome: Card | Outcome, org: str) -> ProposalStatus:
         case Unchanged(where=where):
             status, message = State.UNCHANGED, phrase("unchanged", where=where.name)
         case Cancelled(where=where):
-            status, message = State.CANCELLED, phrase("cancelled", who=outcome.by.label)
+            ending = phrase("cancelled", verb=outcome.verb.capitalize(), who=outcome.by.label)
+            reason = f" {phrase('reason', reason=outcome.reason)}" if outcome.reason else ""
+            status, message = State.CANCELLED, ending + reason
     return ProposalStatus(org=org, status=status, message=message, where=where)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,9 +13,8 @@ from orgmem.api.findings import (
     after_key,
     check_any_read,
     find_key,
-    home_of,
+    first_failure,
     key_in,
-    prevailing_at,
     revision_in,
     scope_results,
     status_of,
@@ -26,7 +25,6 @@ from orgmem.api.results import (
     MATCHES,
     PAGE,
     Briefing,
-    Export,
     Findings,
     Identity,
     Listing,
@@ -39,7 +37,7 @@ from orgmem.api.results import (
 )
 from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
-from orgmem.domain.requests import Request
+from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.memory.read import Found, ScopeRead, Status
 from orgmem.memory.session import Session
@@ -116,16 +114,16 @@ class LocalMemory:
             next_cursor=after_key(entries[-1].key) if is_more else None,
         )
 
-    async def export(self, scope: ScopeKind | None = None) -> Export:
+    async def export(self, scope: ScopeKind | None = None, at: datetime | None = None) -> Listing:
         session = await self._here()
         [view] = await session.read.for_export([scope_of(session, scope)])
-        return Export(
+        then = at and tuple(await session.history.scope_at(at, view.where.scope))
+        return Listing(
             org=self.org,
             where=view.where,
             usage=view.usage,
-            max_entries=view.max_entries,
             unreadable=view.snapshot.unreadable,
-            entries=view.entries,
+            entries=view.entries if then is None else then,
             next_cursor=None,
         )
 
@@ -140,7 +138,7 @@ class LocalMemory:
         session = await self._here()
         before = revision_in(cursor) if cursor else None
         with self._naming_org():
-            home = scope_of(session, scope) if scope else await home_of(session, key)
+            home = await session.history.home_of(key, await _scopes_for(session, key, scope))
             entries = await session.history.of(key, home, limit=limit, before=before)
         oldest = entries[-1].revision if entries else 1
         return Page(
@@ -153,17 +151,15 @@ class LocalMemory:
     async def at(self, key: str, moment: datetime, scope: ScopeKind | None = None) -> Past:
         session = await self._here()
         with self._naming_org():
-            if scope:
-                entry = await session.history.at(key, moment, scope_of(session, scope))
-            else:
-                entry = await prevailing_at(session, key, moment)
+            scopes = [scope_of(session, scope)] if scope else await _readable(session)
+            entry = await session.history.prevailing_at(key, moment, scopes)
         return Past(org=self.org, where=await session.read.label(entry.scope), entry=entry)
 
     async def propose(
         self, requests: Sequence[Request], scope: ScopeKind | None = None
     ) -> ProposalStatus:
         session = await self._here()
-        target = scope_of(session, scope) if scope else await session.write.default_scope()
+        target = await scope_to_change(session, requests, scope)
         return await self._status(await session.write.propose(requests, target))
 
     async def proposal(self, proposal_id: str) -> ProposalStatus:
@@ -190,7 +186,11 @@ class LocalMemory:
         if self.project is None:
             return self.session
         # A repository can be bound to a local project before anything is saved in it.
-        return await self.session.in_project(self.project, create=self.session.token is None)
+        token = self.session.token
+        session = await self.session.in_project(self.project, create=token is None)
+        if token and token.grant and token.grant.project not in (None, session.place.project):
+            raise Forbidden("This agent was connected to another project. Connect it again.")
+        return session
 
     async def _survey(self) -> tuple[Session, builtins.list[ScopeRead]]:
         """A project that is out of reach gets a status, and does not hide the other scopes."""
@@ -217,6 +217,33 @@ class LocalMemory:
     def _findings(self, reads: Sequence[ScopeRead], ranked: Sequence[Found]) -> Findings:
         today = self.session.clock().date()
         return Findings(org=self.org, scopes=scope_results(reads, ranked, today))
+
+
+async def scope_to_change(
+    session: Session, requests: Sequence[Request], kind: ScopeKind | None
+) -> Scope:
+    """A pin, a rename or a link in a bound repository may well be for an entry of the org."""
+    project = session.place.project
+    if kind is None and project and all(isinstance(r, Save) and not r.value for r in requests):
+        with suppress(NotStored):
+            return await session.history.home_of(requests[0].key, [project, ORG])
+    return await session.write.scope_for(kind)
+
+
+async def _readable(session: Session) -> builtins.list[Scope]:
+    reads = await session.read.read_all()
+    if failure := first_failure(reads):
+        raise failure
+    return [view.where.scope for view in views_of(reads)]
+
+
+async def _scopes_for(session: Session, key: str, kind: ScopeKind | None) -> builtins.list[Scope]:
+    """The named one, or else the one where the key prevails, or else all where it may have been."""
+    if kind:
+        return [scope_of(session, kind)]
+    with suppress(NotStored):
+        return [(await find_key(session, key, await session.read.read_all()))[0].where.scope]
+    return await _readable(session)
 
 
 def scope_of(session: Session, kind: ScopeKind | None) -> Scope:

@@ -12,8 +12,7 @@ from pydantic import AwareDatetime, Field
 from orgmem.domain.entries import Action, Entry
 from orgmem.domain.records import Record
 from orgmem.domain.requests import Request
-from orgmem.domain.scopes import ScopeKind, ScopeLabel, ScopeSettings
-from orgmem.domain.snapshots import ScopeView, Snapshot
+from orgmem.domain.scopes import ScopeKind, ScopeLabel
 
 API = "/v1"
 PAGE = 50
@@ -88,16 +87,6 @@ class Listing(Page):
     unreadable: tuple[str, ...] = Field(description="Keys left out because they are damaged.")
 
 
-class Export(Listing):
-    max_entries: int
-
-    def as_view(self) -> ScopeView:
-        """What `intake.export` takes."""
-        by_key = {entry.key: entry for entry in self.entries}
-        snapshot = Snapshot(self.where.scope, 0, ScopeSettings(), by_key, self.unreadable)
-        return ScopeView(self.where, snapshot, self.max_entries)
-
-
 class State(StrEnum):
     PENDING = "pending"
     SAVED = "saved"
@@ -163,8 +152,8 @@ class AgentMemory(Protocol):
         """In order of key."""
         ...
 
-    async def export(self, scope: ScopeKind | None = None) -> Export:
-        """A whole scope at one moment, with roles looked up afresh."""
+    async def export(self, scope: ScopeKind | None = None, at: datetime | None = None) -> Listing:
+        """A whole scope, now or as it stood just before a moment, with roles looked up afresh."""
         ...
 
     async def history(

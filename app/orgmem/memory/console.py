@@ -7,15 +7,16 @@ the console.
 import secrets
 from dataclasses import dataclass, field
 from datetime import timedelta
-from hashlib import sha256
 
 from pydantic import AwareDatetime
 
 from orgmem.domain.errors import Misconfigured, Unauthorized
 from orgmem.domain.people import Actor, Door
+from orgmem.domain.policy import NotAMember
 from orgmem.domain.records import Record
-from orgmem.domain.scopes import ORG
-from orgmem.memory.access import Access, NotAMember, Place
+from orgmem.domain.scopes import ORG, Place
+from orgmem.domain.tokens import digest_of
+from orgmem.memory.access import Access
 from orgmem.memory.resources import Resources
 
 CONSOLE = "/console"
@@ -138,7 +139,7 @@ async def _issue(resources: Resources, kind: str, actor: Actor, lifetime: timede
 
 
 def _name(kind: str, secret: str) -> str:
-    return f"console:{kind}:{sha256(secret.encode(errors='replace')).hexdigest()}"
+    return f"console:{kind}:{digest_of(secret)}"
 
 
 def _seconds(lifetime: timedelta) -> int:

@@ -1,10 +1,10 @@
 """Tokens, by which a person's agent acts for them and never sees more than they may."""
 
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
-from hashlib import sha256
+from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
@@ -15,7 +15,7 @@ from orgmem.domain.people import Actor, ActorKind
 from orgmem.domain.policy import may_manage_token
 from orgmem.domain.records import Record, new_id
 from orgmem.domain.scopes import ORG
-from orgmem.domain.tokens import TOKEN_PREFIX, Token
+from orgmem.domain.tokens import ACCESS_LIFETIME, TOKEN_PREFIX, Grant, Token, digest_of
 from orgmem.memory.access import Access
 from orgmem.memory.admin import self_audit_record
 from orgmem.memory.resources import Resources
@@ -32,6 +32,12 @@ _USES = "token_uses"
 
 class _Use(Record):
     at: AwareDatetime
+
+
+class _AccessToken(Record):
+    grant: str  # its row among the tokens
+    can_propose: bool
+    expires_at: AwareDatetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +58,7 @@ class Tokens:
         can_propose: bool = False,
         days: int = DEFAULT_DAYS,
         service: bool = False,
+        grant: Grant | None = None,
     ) -> IssuedToken:
         """A `service` token belongs to no person, so it outlasts whoever made it."""
         access, now = self._access, self._resources.clock()
@@ -65,7 +72,7 @@ class Tokens:
             raise InvalidInput("A service token only reads: every change needs a person behind it.")
         guard.check("name", label)
         await access.refresh(ORG)
-        secret = TOKEN_PREFIX + secrets.token_hex(24)
+        secret = _new_secret()
         token_id, owner = new_id(), access.actor
         if service:
             nobody = Actor.at_server(f"service:{token_id}", ActorKind.AGENT, owner.door)
@@ -74,6 +81,7 @@ class Tokens:
             id=token_id,
             owner=owner,
             is_service=service,
+            grant=grant,
             label=label,
             can_propose=can_propose,
             created_at=now,
@@ -84,14 +92,12 @@ class Tokens:
             head, table = await access.enter(ORG), await self._resources.store.tokens.all()
             if service:
                 (await access.permissions(head, ORG)).require("administer")
-            own = [t for t in table.values() if t.owner.id == owner.id and t.expires_at > now]
-            if len(own) >= MAX_TOKENS_EACH:
-                raise InvalidInput(f"You have {len(own)} tokens, which is the limit. Revoke one.")
+            _check_room(table.values(), owner, now)
             transaction = self._resources.store.transaction(head)
             for digest, old in table.items():
                 if old.expires_at <= now:
                     _drop(self._resources.store, transaction, digest, old.id)
-            transaction.put_row(self._resources.store.tokens, _digest(secret), token)
+            transaction.put_row(self._resources.store.tokens, digest_of(secret), token)
             kind = "service token" if service else "token"
             setting = f"{kind} {token.id} issued ({'may propose' if can_propose else 'read-only'})"
             transaction.audit(self_audit_record(access, ORG, Action.CONFIGURE, setting=setting))
@@ -99,6 +105,10 @@ class Tokens:
 
         await self._resources.decide(attempt)
         return IssuedToken(token, secret)
+
+    async def check_room(self) -> None:
+        tokens = await self._resources.store.tokens.all()
+        _check_room(tokens.values(), self._access.actor, self._resources.clock())
 
     async def list(self) -> list[Token]:
         """Oldest first: one's own unexpired tokens, or everyone's for an admin."""
@@ -146,13 +156,44 @@ class Tokens:
 
 async def token_for(resources: Resources, secret: str) -> Token:
     """Read afresh each time, so that a revocation counts from the next request."""
-    token = await resources.store.tokens.find(_digest(secret))
+    token = await resources.store.tokens.find(digest_of(secret))
+    if token is None or token.grant:
+        token = await _granted(resources, secret)
     if token is None or token.expires_at <= resources.clock():
         raise Unauthorized(
             "That token is unknown, expired or revoked. Get one with /memory connect."
         )
     await _note_use(resources, token)
     return token
+
+
+async def issue_access_token(resources: Resources, grant_secret: str, *, can_propose: bool) -> str:
+    """A short-lived stand-in for a grant, which ends with it."""
+    secret, ends = _new_secret(), resources.clock() + ACCESS_LIFETIME
+    access = _AccessToken(grant=digest_of(grant_secret), can_propose=can_propose, expires_at=ends)
+    seconds = int(ACCESS_LIFETIME.total_seconds())
+    await resources.store.scratch.put(_access_note(secret), access.model_dump_json(), seconds)
+    return secret
+
+
+async def _granted(resources: Resources, secret: str) -> Token | None:
+    if not (stored := await resources.store.scratch.get(_access_note(secret))):
+        return None
+    access = _AccessToken.model_validate_json(stored)
+    token = await resources.store.tokens.find(access.grant)
+    if token is None or access.expires_at <= resources.clock():
+        return None
+    return token.model_copy(update={"can_propose": access.can_propose})
+
+
+def _access_note(secret: str) -> str:
+    return f"oauth:access:{digest_of(secret)}"
+
+
+def _check_room(tokens: Iterable[Token], owner: Actor, now: datetime) -> None:
+    own = sum(token.owner.id == owner.id and token.expires_at > now for token in tokens)
+    if own >= MAX_TOKENS_EACH:
+        raise InvalidInput(f"You have {own} tokens, which is the limit. Revoke one.")
 
 
 async def _note_use(resources: Resources, token: Token) -> None:
@@ -169,6 +210,5 @@ def _drop(store: Store, transaction: Transaction, digest: str, token_id: str) ->
     transaction.drop_row(store.table(_USES, _Use), token_id)
 
 
-def _digest(secret: str) -> str:
-    # 192 random bits need no slow hash.
-    return sha256(secret.encode(errors="replace")).hexdigest()
+def _new_secret() -> str:
+    return TOKEN_PREFIX + secrets.token_hex(24)

@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter
 
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -12,12 +13,13 @@ from orgmem.api.local import LocalMemory
 from orgmem.api.results import API
 from orgmem.domain.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
 from orgmem.domain.people import Door
-from orgmem.server.backend import Backend
+from orgmem.server.backend import MCP, RESOURCE_METADATA, Backend
 from orgmem.server.failures import WINDOW_SECONDS, BodyTooLarge, response_for
 from orgmem.telemetry import record
 
-MCP = "/mcp"
 FAILED_SIGN_INS_PER_MINUTE = 20
+OAUTH_STEPS_PER_MINUTE = 60
+_OAUTH_STEPS = ("/register", "/authorize", "/token", "/revoke")
 _PROBES = ("/healthz", "/metrics")
 _CALLER_LEFT = 499
 
@@ -30,6 +32,7 @@ class Admission:
         settings = backend.org.settings
         self._requests = RateLimit(settings.requests_per_minute, "requests")
         self._failures = RateLimit(FAILED_SIGN_INS_PER_MINUTE, "requests with no valid token")
+        self._oauth_steps = RateLimit(OAUTH_STEPS_PER_MINUTE, "sign-in requests")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, started, status = Request(scope, receive), time.monotonic(), _CALLER_LEFT
@@ -39,18 +42,24 @@ class Admission:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"cache-control", b"no-store")]
+                MutableHeaders(scope=message).setdefault("cache-control", "no-store")
             await send(message)
 
         try:
             if door:
                 request.state.memory = await self._admit(request, door)
                 receive = _replay(await read_body(request), receive)
+            elif scope["path"] in _OAUTH_STEPS:
+                self._oauth_steps.count(f"{scope['path']} {_address_of(request)}")
+                receive = _replay(await read_body(request), receive)
             await self._app(scope, receive, send_noting_status)
         except ClientDisconnect:
             pass
         except Exception as error:  # noqa: BLE001
             response = response_for(error, door or Door.HTTP)
+            if response.status_code == 401 and door is Door.MCP and self._backend.offers_oauth:
+                described_at = self._backend.address_for(request) + RESOURCE_METADATA
+                response.headers["WWW-Authenticate"] = f'Bearer resource_metadata="{described_at}"'
             if status == _CALLER_LEFT:
                 await response(scope, receive, send_noting_status)
         _log(request, door, status, time.monotonic() - started)
@@ -65,7 +74,7 @@ class Admission:
             memory = await self._backend.memory_for(secret.strip(), door)
         except Unauthorized:
             # Only failures are turned away, or one stale token would lock a whole office out.
-            self._failures.count(request.client.host if request.client else "")
+            self._failures.count(_address_of(request))
             raise
         self._requests.count(memory.session.actor.id)
         return memory
@@ -73,6 +82,10 @@ class Admission:
     def _is_own(self, origin: str | None) -> bool:
         """A page that DNS has pointed here still has another site's name as its origin."""
         return origin is None or origin in self._backend.origins
+
+
+def _address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
 def _door_at(path: str) -> Door | None:

@@ -14,12 +14,13 @@ from starlette.routing import Route
 from orgmem.api.bodies import invalid_input
 from orgmem.domain.errors import InvalidInput
 from orgmem.server import routes
-from orgmem.server.admission import MCP, Admission
-from orgmem.server.backend import OK, Backend, HealthReport
+from orgmem.server.admission import Admission
+from orgmem.server.backend import MCP, OK, Backend, HealthReport
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
 from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint
 from orgmem.server.metrics import Metrics
+from orgmem.server.oauth import Provider, oauth_routes
 
 ORG_HEADER = "Orgmem-Org"
 
@@ -37,6 +38,9 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
     )
     app.add_middleware(Admission, backend=backend)
     app.include_router(routes.router)
+    provider = Provider(backend)
+    if backend.offers_oauth:
+        app.routes.extend(oauth_routes(provider, backend))
     metrics = Metrics(backend)
 
     @app.get("/healthz", responses={503: {"model": HealthReport}})

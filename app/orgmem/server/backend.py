@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pydantic import Field
+from starlette.requests import Request
 from yarl import URL
 
 from orgmem.api.local import LocalMemory
-from orgmem.domain.errors import Error, Unreachable
+from orgmem.domain.errors import Error, Unauthorized, Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.records import Record
 from orgmem.memory.console import ADDRESS_LIFETIME, announce_address, withdraw_address
@@ -21,10 +22,13 @@ from orgmem.settings import Settings
 if TYPE_CHECKING:
     from orgmem.slack.bot import Bot
 
+MCP = "/mcp"
+RESOURCE_METADATA = f"/.well-known/oauth-protected-resource{MCP}"
 OK = "ok"
 NO_SLACK = "not set up"
 _PROBE_SECONDS = 3
 _RETRY_SECONDS = 10
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 class HealthReport(Record):
@@ -48,8 +52,26 @@ class Backend:
     def origins(self) -> set[str]:
         """What a browser calls this server's own pages."""
         local = URL(self.listening_at)
-        urls = [URL(self.address), *map(local.with_host, ("localhost", "127.0.0.1", "::1"))]
+        urls = [URL(self.address), *map(local.with_host, _LOOPBACK_NAMES)]
         return {str(url.origin()) for url in urls}
+
+    @cached_property
+    def audiences(self) -> set[str]:
+        return {address + MCP for address in (self.address, *self.origins)}
+
+    @cached_property
+    def offers_oauth(self) -> bool:
+        """It needs https or loopback, and its documents are at the root of a host."""
+        url = URL(self.address)
+        is_private = url.scheme == "https" or url.host in _LOOPBACK_NAMES
+        return is_private and url.path == "/"
+
+    def address_for(self, request: Request) -> str:
+        """With no public address, a client may know this machine by another of its names."""
+        origin = f"http://{request.headers.get('host')}"
+        return (
+            origin if origin in self.origins and not self.org.settings.public_url else self.address
+        )
 
     async def keep_address_known(self) -> None:
         """So that other processes can link to the console. Runs until it is cancelled."""
@@ -67,8 +89,12 @@ class Backend:
                 await withdraw_address(self.org.resources, self.listening_at)
 
     async def memory_for(self, secret: str, door: Door) -> LocalMemory:
-        await self._check_workspace()
-        return LocalMemory(await self.org.agent(secret, door), self.org.settings.org)
+        await self.check_workspace()
+        session = await self.org.agent(secret, door)
+        grant = session.token and session.token.grant
+        if grant and not (door is Door.MCP and grant.audience in self.audiences):
+            raise Unauthorized("That token is only for the MCP address where its agent signed in.")
+        return LocalMemory(session, self.org.settings.org, grant and grant.project)
 
     async def health(self) -> HealthReport:
         redis = await self._redis_health()
@@ -86,7 +112,7 @@ class Backend:
     async def _redis_health(self) -> str:
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                await self._check_workspace()
+                await self.check_workspace()
                 await self.org.health()
                 # A Redis that is out of memory or disk, or is a replica, still answers reads.
                 await self.org.scratch.put("health", OK, 60)
@@ -96,7 +122,7 @@ class Backend:
             return str(error)
         return OK
 
-    async def _check_workspace(self) -> None:
+    async def check_workspace(self) -> None:
         """If Redis was down at the start, nobody has yet seen whose org this is."""
         if self.bot:
             await self.bot.tie_to_workspace()

@@ -46,7 +46,8 @@ def _toolset_of(context: Context) -> Toolset:
     assert request, "over HTTP, a call comes with its request"
     memory, project = request.state.memory, request.query_params.get("project")
     return Toolset(
-        memory.in_project(project) if project else memory, may_choose_project=not project
+        memory.in_project(project) if project else memory,
+        may_choose_project=not (project or memory.project),
     )
 
 

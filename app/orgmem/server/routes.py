@@ -13,7 +13,6 @@ from orgmem.api.results import (
     PAGE,
     AgentMemory,
     Briefing,
-    Export,
     FailureBody,
     Findings,
     Identity,
@@ -36,6 +35,10 @@ class InScope(InProject):
 
 class AtTime(InScope):
     at: AwareDatetime = Field(description="Such as `2026-03-14T12:00:00Z`.")
+
+
+class AsOf(InScope):
+    at: AwareDatetime | None = Field(None, description="Left out, it is now.")
 
 
 class Paged(InScope):
@@ -90,9 +93,9 @@ async def past(request: Request, key: str, query: Annotated[AtTime, Query()]) ->
 
 
 @router.get("/export")
-async def export(request: Request, query: Annotated[InScope, Query()]) -> Export:
+async def export(request: Request, query: Annotated[AsOf, Query()]) -> Listing:
     """All of one scope's entries at once."""
-    return await _memory(request, query).export(query.scope)
+    return await _memory(request, query).export(query.scope, query.at)
 
 
 # Questions travel in bodies, because proxies log addresses.
