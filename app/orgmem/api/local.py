@@ -37,7 +37,7 @@ from orgmem.api.results import (
 )
 from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
-from orgmem.domain.requests import Request, Save
+from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.memory.read import Found, ScopeRead, Status
 from orgmem.memory.session import Session
@@ -159,7 +159,9 @@ class LocalMemory:
         self, requests: Sequence[Request], scope: ScopeKind | None = None
     ) -> ProposalStatus:
         session = await self._here()
-        target = await scope_to_change(session, requests, scope)
+        target = await (
+            session.write.scope_for(scope) if scope else session.write.home_for(requests)
+        )
         return await self._status(await session.write.propose(requests, target))
 
     async def proposal(self, proposal_id: str) -> ProposalStatus:
@@ -217,17 +219,6 @@ class LocalMemory:
     def _findings(self, reads: Sequence[ScopeRead], ranked: Sequence[Found]) -> Findings:
         today = self.session.clock().date()
         return Findings(org=self.org, scopes=scope_results(reads, ranked, today))
-
-
-async def scope_to_change(
-    session: Session, requests: Sequence[Request], kind: ScopeKind | None
-) -> Scope:
-    """A pin, a rename or a link in a bound repository may well be for an entry of the org."""
-    project = session.place.project
-    if kind is None and project and all(isinstance(r, Save) and not r.value for r in requests):
-        with suppress(NotStored):
-            return await session.history.home_of(requests[0].key, [project, ORG])
-    return await session.write.scope_for(kind)
 
 
 async def _readable(session: Session) -> builtins.list[Scope]:
