@@ -54,12 +54,12 @@ async def test_a_proposal_approved_in_slack_is_recalled_by_another_persons_agent
     assert refused["error"]["code"] == "forbidden"
 
 
-async def test_the_five_tools_are_small_and_none_approves(mcp_of):
+async def test_the_tools_are_small_and_none_approves(mcp_of):
     client = await mcp_of()
 
     tools = (await client.list_tools()).tools
 
-    assert [tool.name for tool in tools] == ["context", "recall", "get", "list", "propose"]
+    assert [tool.name for tool in tools] == ["context", "recall", "get", "list", "whois", "propose"]
     sent = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
     # OpenAI's tokenizers take more than 3.3 characters of this a token, even with spaces added.
     assert len(json.dumps([client.instructions, sent], separators=(",", ":"))) < 800 * 3.3

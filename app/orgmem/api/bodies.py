@@ -49,6 +49,10 @@ class ContextBody(Body):
     question: str = Field("", description="It matters only when not all of memory fits.")
 
 
+class WhoisBody(Body):
+    address: str
+
+
 class SourceRequest(Record):
     """What a caller may say of a source. Who wrote it is only ever orgmem's own finding."""
 

@@ -21,17 +21,20 @@ from orgmem.api.bodies import (
     ContextBody,
     ProposalBody,
     RecallBody,
+    WhoisBody,
     invalid_input,
 )
 from orgmem.api.results import (
     API,
     MATCHES,
     PAGE,
+    Addresses,
     Briefing,
     FailureBody,
     Findings,
     Identity,
     Listing,
+    Ownership,
     Page,
     Past,
     ProposalStatus,
@@ -147,6 +150,12 @@ class RemoteMemory:
     async def at(self, key: str, moment: datetime, scope: ScopeKind | None = None) -> Past:
         path = f"/entries/{to_key(key)}/past"
         return await self._call(Past, path, scope=scope, at=moment.isoformat())
+
+    async def whois(self, address: str) -> Ownership:
+        return await self._call(Ownership, "/whois", _json(WhoisBody, address=address))
+
+    async def address_book(self) -> Addresses:
+        return await self._call(Addresses, "/addresses")
 
     async def propose(
         self, requests: Sequence[Request], scope: ScopeKind | None = None

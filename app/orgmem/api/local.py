@@ -24,11 +24,13 @@ from orgmem.api.phrases import phrase
 from orgmem.api.results import (
     MATCHES,
     PAGE,
+    Addresses,
     Briefing,
     Findings,
     Identity,
     Listing,
     Match,
+    Ownership,
     Page,
     Past,
     ProposalStatus,
@@ -154,6 +156,12 @@ class LocalMemory:
             scopes = [scope_of(session, scope)] if scope else await _readable(session)
             entry = await session.history.prevailing_at(key, moment, scopes)
         return Past(org=self.org, where=await session.read.label(entry.scope), entry=entry)
+
+    async def whois(self, address: str) -> Ownership:
+        return Ownership.of(await (await self._here()).addresses.whois(address), self.org)
+
+    async def address_book(self) -> Addresses:
+        return Addresses(org=self.org, book=await (await self._here()).addresses.book())
 
     async def propose(
         self, requests: Sequence[Request], scope: ScopeKind | None = None

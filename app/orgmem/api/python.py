@@ -19,6 +19,7 @@ from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval, Unreach
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Request, Restore, Save
 from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.whois import Whois
 from orgmem.memory.history import AuditFilter
 from orgmem.memory.session import Session
 from orgmem.settings import load_settings
@@ -156,6 +157,11 @@ class Memory:
         briefing = await self._memory.context(question)
         self._check_read(briefing.scopes)
         return briefing.text
+
+    async def whois(self, address: str) -> Whois:
+        """Whether an address is ours. Only the verdict `known` says that it is."""
+        _check_type("address", address, str)
+        return (await self._memory.whois(address)).as_whois()
 
     async def history(self, key: str, limit: int = 50) -> builtins.list[Entry]:
         """Revisions, newest first."""

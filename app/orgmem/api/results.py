@@ -13,6 +13,7 @@ from orgmem.domain.entries import Action, Entry
 from orgmem.domain.records import Record
 from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
+from orgmem.domain.whois import AddressBook, Holder, Verdict, Whois
 
 API = "/v1"
 PAGE = 50
@@ -85,6 +86,28 @@ class Past(Result):
 class Listing(Page):
     usage: str
     unreadable: tuple[str, ...] = Field(description="Keys left out because they are damaged.")
+
+
+class Ownership(Result):
+    """Whose an address is. Only `known` means that it is ours now."""
+
+    address: str = Field(description="Empty if what was asked about is nothing like one.")
+    verdict: Verdict
+    keys: tuple[str, ...]
+    holders: tuple[Holder, ...] = Field(description="Entries that hold, held or resemble it.")
+    problem: str | None = None
+    difference: str | None = Field(None, description="From ours, for a fixed-width font.")
+
+    @classmethod
+    def of(cls, whois: Whois, org: str) -> Ownership:
+        return cls(org=org, **{n: getattr(whois, n) for n in cls.model_fields if n != "org"})
+
+    def as_whois(self) -> Whois:
+        return Whois(self.address, self.verdict, self.holders, self.problem)
+
+
+class Addresses(Result):
+    book: AddressBook
 
 
 class State(StrEnum):
@@ -169,6 +192,12 @@ class AgentMemory(Protocol):
 
     async def at(self, key: str, moment: datetime, scope: ScopeKind | None = None) -> Past:
         """What the key held just before that moment. With no scope, the value that prevailed."""
+        ...
+
+    async def whois(self, address: str) -> Ownership: ...
+
+    async def address_book(self) -> Addresses:
+        """What `orgmem check` compares files with, so that none of them is sent anywhere."""
         ...
 
     async def propose(

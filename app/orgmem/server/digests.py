@@ -3,9 +3,19 @@
 from typing import Any
 
 from orgmem.api.phrases import phrase
-from orgmem.api.results import Briefing, Findings, Listing, Match, Page, ProposalStatus, ScopeResult
+from orgmem.api.results import (
+    Briefing,
+    Findings,
+    Listing,
+    Match,
+    Ownership,
+    Page,
+    ProposalStatus,
+    ScopeResult,
+)
 from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.scopes import ScopeLabel
+from orgmem.domain.whois import Holder
 
 Digest = dict[str, Any]
 
@@ -48,6 +58,36 @@ def history(page: Page) -> Digest:
     return {"org": page.org, "history": {**_where(page.where), "revisions": revisions, **earlier}}
 
 
+def ownership(found: Ownership) -> Digest:
+    return {
+        "org": found.org,
+        "verdict": found.verdict,
+        "keys": list(found.keys),
+        "message": phrase(f"whois_{found.verdict}"),
+        **_present(
+            problem=found.problem,
+            difference=found.difference,
+            entries=list(map(_holder, found.holders)),
+        ),
+    }
+
+
+def _holder(holder: Holder) -> Digest:
+    entry, ended = holder.entry, holder.ended
+    retired = ended and _present(by=ended.stamp.who, on=_day(ended), reason=ended.reason)
+    return _present(
+        scope=entry.scope.kind,
+        key=(ended or entry).key,
+        address=holder.address,
+        note=entry.note,
+        retired=retired,
+    )
+
+
+def _day(entry: Entry) -> str:
+    return entry.stamp.at.date().isoformat()
+
+
 def proposal(status: ProposalStatus) -> Digest:
     return _present(
         status=status.status,
@@ -74,7 +114,7 @@ def _scope(scope: ScopeResult) -> Digest:
 
 
 def _match(match: Match) -> Digest:
-    entry, notes = match.entry, []
+    entry, notes = match.entry, [match.entry.note]
     if match.review_due:
         notes.append(phrase("review_due", date=entry.review_on))
     if match.conflict:
@@ -83,7 +123,7 @@ def _match(match: Match) -> Digest:
     for link in match.related:
         links.setdefault(link.relation, []).append(link.key)
     sources = [source.reference for source in entry.sources]
-    return _entry(entry) | links | _present(sources=sources, caution=" ".join(notes))
+    return _entry(entry) | links | _present(sources=sources, note=" ".join(filter(None, notes)))
 
 
 def _entry(entry: Entry) -> Digest:
@@ -95,7 +135,7 @@ def _entry(entry: Entry) -> Digest:
         protected=entry.protected,
         revision=entry.revision,
         by=entry.stamp.who,
-        on=entry.stamp.at.date().isoformat(),
+        on=_day(entry),
     )
 
 

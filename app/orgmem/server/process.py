@@ -161,7 +161,7 @@ def _greeting(settings: Settings, backend: Backend, url: str) -> Iterator[str]:
         )
     else:
         way = "Socket Mode" if settings.slack_app_token else "POST /slack/events"
-        yield f"Slack: {backend.bot.workspace.name}, by {way}."
+        yield f"Slack: {backend.bot.services.workspace.name}, by {way}."
     yield f"Serving org {settings.org} at {url} (MCP: /mcp, API: /docs, health: /healthz)."
 
 

@@ -6,17 +6,19 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import AwareDatetime, Field
 
-from orgmem.api.bodies import Body, ContextBody, ProposalBody, RecallBody
+from orgmem.api.bodies import Body, ContextBody, ProposalBody, RecallBody, WhoisBody
 from orgmem.api.results import (
     API,
     MAX_PAGE,
     PAGE,
+    Addresses,
     AgentMemory,
     Briefing,
     FailureBody,
     Findings,
     Identity,
     Listing,
+    Ownership,
     Page,
     Past,
     ProposalStatus,
@@ -113,6 +115,20 @@ async def context(
 ) -> Briefing:
     """Memory as text for a prompt."""
     return await _memory(request, query).context(body.question)
+
+
+@router.post("/whois")
+async def whois(
+    request: Request, body: WhoisBody, query: Annotated[InProject, Query()]
+) -> Ownership:
+    """Whether an address is ours, was ours, only looks like ours, is malformed or is unknown."""
+    return await _memory(request, query).whois(body.address)
+
+
+@router.get("/addresses")
+async def address_book(request: Request, query: Annotated[InProject, Query()]) -> Addresses:
+    """The addresses and URLs that memory holds and has retired, to check files against."""
+    return await _memory(request, query).address_book()
 
 
 @router.post("/proposals")

@@ -1,4 +1,4 @@
-"""An agent's five tools, whatever the transport. None of them approves."""
+"""An agent's tools, whatever the transport. None of them approves."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -69,6 +69,13 @@ class List(Tool):
         return digests.listing(await memory.list(self.scope, cursor=self.cursor))
 
 
+class Whois(Tool):
+    address: str
+
+    async def run(self, memory: AgentMemory) -> Digest:
+        return digests.ownership(await memory.whois(self.address))
+
+
 class Change(Body):
     key: str | None = None
     value: str | None = None
@@ -108,7 +115,7 @@ class Propose(Tool, Change):
 
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool for tool in (Context, Recall, Get, List, Propose)
+    tool.__name__.lower(): tool for tool in (Context, Recall, Get, List, Whois, Propose)
 }
 
 
