@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from orgmem.domain.cards import Receipt
 from orgmem.domain.errors import LookupFailed
-from orgmem.domain.people import Channel, Person, Role
+from orgmem.domain.people import Channel, NearbyChannels, Person, Role, Roster
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 
@@ -28,6 +28,7 @@ class Workspace:
 
     def __init__(self):
         self.down = False
+        self.is_roster_complete = True  # if not, it is empty
         self.persons = {
             id_: Person(id_, name, role)
             for id_, name, role in [
@@ -68,6 +69,22 @@ class Workspace:
 
     async def member_ids(self, channel_id, *, fresh=False):
         return frozenset(self._look_up(self.members, channel_id))
+
+    async def roster(self):
+        people = self.persons if self.is_roster_complete else {}
+        admins = [person for person in people.values() if person.role is Role.ADMIN]
+        return Roster(people, admins, self.is_roster_complete)
+
+    async def guests_in(self, channel_id, *, fresh=False):
+        people = [await self.person(id_) for id_ in await self.member_ids(channel_id)]
+        return frozenset(p.id for p in people if p.role in (Role.GUEST, Role.OUTSIDER))
+
+    async def channels_near(self, person_id):
+        channels = {id_: await self.channel(id_) for id_ in self.channels}
+        return NearbyChannels(channels, {id_ for id_ in channels if person_id in self.members[id_]})
+
+    async def project_id(self, channel_id):
+        return channel_id
 
     def _look_up(self, table, id_):
         if self.down or id_ not in table:

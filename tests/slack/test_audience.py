@@ -67,7 +67,7 @@ async def test_a_failed_look_up_of_the_asker_grants_nothing(slack, given):
     await given(main_chain="Base")
     slack.fail("users.info", "internal_error")
 
-    assert "could not tell me who is who" in (await slack.say(MEMBER, QUESTION)).text
+    assert "could not check who is who" in (await slack.say(MEMBER, QUESTION)).text
     assert "Base" in (await slack.say(MEMBER, QUESTION)).text
 
 

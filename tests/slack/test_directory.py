@@ -1,4 +1,5 @@
 import asyncio
+import copy
 import time
 from contextlib import AsyncExitStack
 from types import SimpleNamespace
@@ -7,11 +8,14 @@ import pytest
 
 from orgmem.domain.errors import LookupFailed
 from orgmem.domain.people import Role
+from orgmem.memory.org import Org
 from orgmem.settings import Settings
 from orgmem.slack.client import open_client
 from orgmem.slack.directory import SlackDirectory
+from tests.slack.helpers import fake_token
 from tests.standins.slack import (
     ADMIN,
+    COLLEAGUE,
     DEACTIVATED,
     GENERAL,
     GUEST,
@@ -21,8 +25,11 @@ from tests.standins.slack import (
     OWNER,
     PRIVATE,
     SHARED,
+    TEAM,
 )
 from tests.standins.slack.delivery import until
+
+CROWDED = "C0ALL"
 
 
 @pytest.fixture
@@ -32,15 +39,55 @@ def slack(bare_slack):
 
 @pytest.fixture
 async def open_directory(slack):
+    """Each one is another process's. With `listed`, it has read the roster and keeps it up."""
     async with AsyncExitStack() as stack:
-        client = await stack.enter_async_context(open_client(Settings(**slack.env())))
-        workspace = await client.workspace()
-        yield lambda **options: SlackDirectory(client, workspace, **options)
+
+        async def open_one(*, listed=False, **options):
+            settings = Settings(**slack.env())
+            client = await stack.enter_async_context(open_client(settings))
+            org = await stack.enter_async_context(Org(settings))
+            directory = SlackDirectory(client, await client.workspace(), org, **options)
+            if listed:
+                stack.callback(asyncio.create_task(directory.keep_current()).cancel)
+                await eventually(lambda: is_listed(directory))
+            return directory
+
+        yield open_one
 
 
 @pytest.fixture
-def directory(open_directory):
-    return open_directory()
+async def directory(open_directory):
+    return await open_directory()
+
+
+@pytest.fixture
+def hurry(monkeypatch):
+    monkeypatch.setattr("orgmem.slack.directory.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("orgmem.slack.roster.REST_SECONDS", 0)
+    monkeypatch.setattr("orgmem.slack.roster._PAGE_SECONDS", 0)
+
+
+async def is_listed(directory):
+    return (await directory.roster()).is_complete
+
+
+async def eventually(condition):
+    async with asyncio.timeout(20):
+        while not await condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.003)
+
+
+def add_crowd(slack, size):
+    crowd = [f"U{number}" for number in range(size)]
+    for user in crowd:
+        slack.add_user(user, f"User{user}")
+    slack.add_channel(CROWDED, "all", crowd)
+    return crowd
+
+
+def changed(slack, user, **fields):
+    slack.users[user] |= fields
+    return {"type": "user_change", "user": dict(slack.users[user])}
 
 
 @pytest.fixture
@@ -52,7 +99,7 @@ def pass_time(monkeypatch):
     return jumps.append
 
 
-async def test_each_kind_of_person_has_their_standing(slack, directory):
+async def test_each_kind_of_person_has_their_role(slack, directory):
     slack.add_user("U0SINGLE", "Single", is_ultra_restricted=True)
     slack.add_user("USLACKBOT", "Slackbot")
     slack.add_user("W0GRID", "Grid", team_id="T0ELSE", enterprise_user={"enterprise_id": "E0ELSE"})
@@ -96,7 +143,7 @@ async def test_a_fresh_look_up_sees_a_demotion_and_later_reads_keep_it(slack, di
 
 
 async def test_an_answer_expires(slack, open_directory):
-    directory = open_directory(trusted_seconds=0)
+    directory = await open_directory(trusted_seconds=0)
     await directory.person(MEMBER)
     slack.users[MEMBER]["deleted"] = True
 
@@ -104,16 +151,16 @@ async def test_an_answer_expires(slack, open_directory):
 
 
 async def test_an_answer_in_use_is_renewed_while_nobody_waits(slack, directory, pass_time):
-    await directory.guest_ids()
-    slack.users[MEMBER]["is_restricted"] = True
+    await directory.member_ids(GENERAL)
+    slack.members[GENERAL].add(GUEST)
     pass_time(50)
 
-    assert MEMBER not in await directory.guest_ids()
-    await until(lambda: slack.count("users.list") == 2)
+    assert GUEST not in await directory.member_ids(GENERAL)
+    await until(lambda: slack.count("conversations.members") == 2)
     pass_time(20)
 
-    assert MEMBER in await directory.guest_ids()
-    assert slack.count("users.list") == 2
+    assert GUEST in await directory.member_ids(GENERAL)
+    assert slack.count("conversations.members") == 2
 
 
 async def test_an_answer_is_not_used_after_its_renewal_failed(slack, directory, pass_time):
@@ -127,23 +174,6 @@ async def test_an_answer_is_not_used_after_its_renewal_failed(slack, directory, 
                 await asyncio.sleep(0.003)
 
 
-async def test_someone_in_a_channel_whom_the_list_lacks_must_prove_to_be_ours(slack, directory):
-    slack.add_user("U0APP", "App", team_id="E0GRID", is_bot=True)
-    slack.members[GENERAL] |= {OUTSIDER, "U0APP", "U0UNKNOWN"}
-
-    present = await directory.member_ids(GENERAL) & await directory.guest_ids()
-
-    assert present == {OUTSIDER, "U0UNKNOWN"}
-
-
-async def test_with_no_workspace_named_only_the_listed_are_ours(slack, directory):
-    slack.omitted = {"team_id"}
-
-    standings = [(await directory.person(user)).role for user in (ADMIN, GUEST, OUTSIDER)]
-
-    assert standings == [Role.ADMIN, Role.GUEST, Role.OUTSIDER]
-
-
 async def test_an_old_answer_is_not_used_after_a_failed_refresh(slack, directory):
     await directory.person(ADMIN)
     slack.fail("users.info", "internal_error", times=2)
@@ -155,30 +185,136 @@ async def test_an_old_answer_is_not_used_after_a_failed_refresh(slack, directory
     assert (await directory.person(ADMIN)).name == "Admin"
 
 
-async def test_a_guest_among_5000_members_is_found_without_asking_about_each(slack, directory):
-    for number in range(5_000):
-        slack.add_user(f"U{number}", f"User{number}", is_restricted=number == 4_999)
-    slack.add_channel("C0ALL", "all", [f"U{number}" for number in range(5_000)])
+async def test_with_no_workspace_named_only_the_listed_are_ours(slack, open_directory):
+    slack.omitted = {"user.team_id", "members.team_id"}
+    directory = await open_directory(listed=True)
 
-    assert await directory.member_ids("C0ALL") & await directory.guest_ids() == {"U4999"}
+    roles = [(await directory.person(user)).role for user in (ADMIN, GUEST, OUTSIDER)]
+
+    assert roles == [Role.ADMIN, Role.GUEST, Role.OUTSIDER]
+
+
+@pytest.mark.parametrize(
+    ("flags", "grid", "role"),
+    [
+        ({"is_admin": True}, {"teams": [TEAM]}, Role.ADMIN),
+        ({"is_admin": True}, {"teams": ["T0SIBLING"]}, Role.MEMBER),
+        ({}, {"is_admin": True}, Role.ADMIN),
+        ({"is_restricted": True}, {"teams": [TEAM]}, Role.GUEST),
+        ({"is_admin": True}, {"teams": [TEAM], "enterprise_id": "E0ELSE"}, Role.OUTSIDER),
+    ],
+)
+async def test_roles_on_grid(slack, open_directory, flags, grid, role):
+    slack.enterprise_id = "E0ACME"
+    grid = {"enterprise_id": "E0ACME", **grid}
+    slack.add_user("W0GRID", "Grid", team_id="E0ACME", enterprise_user=grid, **flags)
+
+    assert (await (await open_directory()).person("W0GRID")).role is role
+
+
+async def test_names_pass_the_guard(slack, directory):
+    secret = fake_token()
+    slack.channels[GENERAL]["name"] = f"leak-{secret}"
+    slack.add_user("U0LEAK", secret)
+
+    assert secret not in (await directory.channel(GENERAL)).name
+    assert secret not in (await directory.person("U0LEAK")).name
+
+
+async def test_a_small_channel_needs_no_roster(slack, directory):
+    slack.add_user("U0APP", "App", team_id="E0GRID", is_bot=True)
+    slack.members[GENERAL] |= {GUEST, OUTSIDER, "U0APP", "U0UNKNOWN"}
+
+    assert await directory.guests_in(GENERAL) == {GUEST, OUTSIDER, "U0UNKNOWN"}
+    assert slack.count("users.list") == 0
+
+
+async def test_a_large_channel_is_unknown_until_the_roster_is_read(slack, directory):
+    add_crowd(slack, 100)
+
+    with pytest.raises(LookupFailed):
+        await directory.guests_in(CROWDED)
     assert slack.count("users.info") == 0
 
 
-async def test_a_guest_who_is_newer_than_the_cached_list_is_still_found(slack, directory):
-    await directory.guest_ids()
+async def test_in_a_large_channel_only_those_whom_the_roster_lacks_are_asked_about(
+    slack, open_directory
+):
+    slack.users[add_crowd(slack, 2_100)[-1]]["is_restricted"] = True
+    directory = await open_directory(listed=True)
     slack.add_user("U0NEW", "New", is_restricted=True)
-    slack.members[GENERAL].add("U0NEW")
+    slack.members[CROWDED].add("U0NEW")
 
-    assert await directory.member_ids(GENERAL) & await directory.guest_ids() == {"U0NEW"}
+    assert await directory.guests_in(CROWDED) == {"U2099", "U0NEW"}
+    assert (slack.count("users.info"), slack.count("users.list")) == (1, 3)
 
 
-async def test_only_a_change_that_matters_costs_a_new_list(slack, directory):
-    await directory.guest_ids()
+async def test_processes_share_one_roster_and_what_either_hears(slack, open_directory):
+    add_crowd(slack, 100)
+    first, second = await open_directory(listed=True), await open_directory(listed=True)
+    assert not await second.guests_in(CROWDED) | await second.guests_in(GENERAL)
 
-    directory.person_changed(slack.users[MEMBER] | {"tz": "Asia/Tokyo"})
-    await directory.guest_ids()
+    await first.hear(changed(slack, "U7", is_restricted=True))
+    await first.hear(changed(slack, COLLEAGUE, is_restricted=True))
+    slack.members[CROWDED].add(GUEST)
+    await first.hear({"type": "member_joined_channel", "user": GUEST, "channel": CROWDED})
+
+    assert await second.guests_in(CROWDED) == {"U7", GUEST}
+    assert await second.guests_in(GENERAL) == {COLLEAGUE}
     assert slack.count("users.list") == 1
 
-    slack.users[MEMBER]["is_restricted"] = True
-    directory.person_changed(slack.users[MEMBER])
-    assert MEMBER in await directory.guest_ids()
+
+async def test_an_event_that_comes_late_does_not_undo_a_newer_one(slack, open_directory):
+    add_crowd(slack, 100)
+    directory = await open_directory(listed=True)
+    older = changed(slack, "U7", updated=1)
+
+    await directory.hear(changed(slack, "U7", is_restricted=True, updated=2))
+    await directory.hear(older)
+
+    assert await directory.guests_in(CROWDED) == {"U7"}
+
+
+async def test_a_page_that_was_on_its_way_does_not_undo_an_event(slack, open_directory):
+    add_crowd(slack, 100)
+    listener, page = await open_directory(), copy.deepcopy(slack.api_users_list(limit=999))
+    slack.api_users_list, slack.delays["users.list"] = lambda **_: page, 0.2
+    opening = asyncio.create_task(open_directory(listed=True))
+    await until(lambda: slack.count("users.list"))
+
+    await listener.hear(changed(slack, "U7", is_restricted=True))
+
+    assert await (await opening).guests_in(CROWDED) == {"U7"}
+
+
+async def test_the_next_reading_finds_what_no_event_told(slack, open_directory, hurry):
+    directory = await open_directory(listed=True)
+    slack.users[MEMBER]["is_admin"] = True
+    del slack.users[OWNER]
+
+    async def is_noticed():
+        return {admin.id for admin in (await directory.roster()).admins} == {ADMIN, MEMBER}
+
+    await eventually(is_noticed)
+
+
+async def test_the_roster_is_not_trusted_after_a_failed_reading(slack, open_directory, hurry):
+    add_crowd(slack, 100)
+    directory = await open_directory(listed=True)
+    slack.fail("users.list", "internal_error", times=10_000)
+    calls = slack.count("users.list")
+    await until(lambda: slack.count("users.list") > calls + 1)
+
+    with pytest.raises(LookupFailed):
+        await directory.guests_in(CROWDED)
+
+
+async def test_many_channels_stay_within_the_rate_limit(slack, directory):
+    slack.has_rate_limits = True
+    for number in range(120):
+        slack.add_channel(f"C{number}", f"team-{number}", [MEMBER])
+
+    names = [(await directory.channel(f"C{number}")).name for number in range(120)]
+
+    assert names == [f"team-{number}" for number in range(120)]
+    assert slack.rate_limited == []

@@ -1,6 +1,6 @@
 """Who acts, and what the workspace knows about people and channels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, Self
@@ -85,7 +85,25 @@ class Channel:
     name: str
     creator_id: str
     is_private: bool  # group DMs too
-    is_shared_outside: bool  # with another company, or invited to be
+    is_shared_outside: bool  # with another workspace, or invited to be
+    is_within_company: bool = False  # those workspaces are all of this company's Grid
+
+
+@dataclass(frozen=True, slots=True)
+class Roster:
+    """Everyone in the workspace, guests and former members included."""
+
+    people: Mapping[str, Person]
+    admins: Collection[Person]
+    is_complete: bool  # until it is, that someone is missing proves nothing
+
+
+@dataclass(frozen=True, slots=True)
+class NearbyChannels:
+    """The channels that the bot or one person is in."""
+
+    by_id: Mapping[str, Channel]
+    joined_ids: Collection[str]  # by the person
 
 
 class Directory(Protocol):
@@ -93,12 +111,26 @@ class Directory(Protocol):
 
     async def person(self, person_id: str, *, fresh: bool = False) -> Person: ...
 
-    async def people(self) -> Sequence[Person]:
-        """Everyone in the workspace, guests included."""
+    async def roster(self) -> Roster:
+        """As far as it is known. It is kept up in the background, and costs Slack nothing."""
         ...
-
-    async def guest_ids(self) -> frozenset[str]: ...
 
     async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel: ...
 
     async def member_ids(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]: ...
+
+    async def guests_in(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]:
+        """Its guests and outsiders. It fails, rather than waits, if they are not known yet."""
+        ...
+
+    async def channels_near(self, person_id: str) -> NearbyChannels:
+        """Many channels for the price of one."""
+        ...
+
+    async def project_id(self, channel_id: str) -> str:
+        """The id that the channel's project goes by. It stays when Slack changes the channel's."""
+        ...
+
+    async def people(self) -> Sequence[Person]: ...
+
+    async def guest_ids(self) -> frozenset[str]: ...

@@ -1,17 +1,23 @@
-"""Finds the projects that an actor may see."""
+"""Finds the projects that an actor may see, and keeps each with its channel."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from orgmem.domain import policy
 from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed, NotStored
 from orgmem.domain.keys import fold_key, to_key
-from orgmem.domain.scopes import Scope, ScopeKind, ScopeLabel, project_name
+from orgmem.domain.people import NearbyChannels
+from orgmem.domain.scopes import Place, Scope, ScopeLabel, ScopeSettings, project_name
 from orgmem.guard import check
-from orgmem.memory.access import NOT_YOUR_PROJECT, Access, Place
+from orgmem.memory.access import Access
+from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
+from orgmem.store.projects import project_names
 
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,20}")
+_FEW = 3  # channels that are worth asking Slack about one by one
 
 
 class Projects:
@@ -19,41 +25,75 @@ class Projects:
         self._access = access
 
     async def visible(self, limit: int | None = None) -> list[ScopeLabel]:
-        """By name, for the actor's eyes only. One that cannot be looked up is left out."""
-        head, names = await self._all()
+        """By name, for the actor's eyes only. One that cannot be looked up is left out.
+
+        A list with a `limit` is a menu, which may lack channels that the bot is not in.
+        """
+        names = await self._names()
+        head, nearby = await self._access.head(*names), await self._nearby(names)
         labels: list[ScopeLabel] = []
+        looked_up = 0
         for scope in sorted(names, key=names.__getitem__):
             with suppress(Forbidden, LookupFailed):
-                labels.append(await self._admitted(head, scope))
+                if nearby and scope.id in nearby.by_id:
+                    labels.append(self._admitted_among(nearby, head, scope))
+                elif not (nearby and scope.is_channel):
+                    labels.append(await self._admitted(head, scope))
+                elif self._was_open_to_actor(head, scope) and not (limit and looked_up == _FEW):
+                    looked_up += 1
+                    labels.append(await self._admitted(head, scope))
             if len(labels) == limit:
                 break
         return labels
 
+    async def among(self, scopes: Collection[Scope]) -> set[Scope]:
+        """Less the channels that the actor plainly may not see. Entering one still checks."""
+        kept, nearby = set(scopes), await self._nearby(scopes)
+        if nearby:
+            listed = [scope for scope in scopes if scope.is_channel and scope.id in nearby.by_id]
+            head = await self._access.head(*listed)
+            for scope in listed:
+                try:
+                    self._admitted_among(nearby, head, scope)
+                except Forbidden:
+                    kept.remove(scope)
+        return kept
+
     async def named(self, name: str, *, create: bool = False) -> Scope:
         """The project with this name, channel id or scope. The operator may `create` one."""
-        head, names = await self._all()
-        actor, key = self._access.actor, fold_key(name)
+        names, actor, key = await self._names(), self._access.actor, fold_key(name)
         matches = [scope for scope in names if name in (scope, scope.id)]
         matches = matches or [scope for scope, known in names.items() if key and key == known]
         if not matches and create and actor.is_at_server:
             check(name, "")
             return Scope.local_project(to_key(name))
         if not matches and not actor.is_at_server and _CHANNEL_ID.fullmatch(name):
-            matches = [Scope.project(name)]
-            head = await self._access.head(*matches)
+            matches = [Scope.project(await self._access.resources.directory.project_id(name))]
+        head = await self._access.head(*matches)
         found = [scope for scope in matches if await self._is_visible(head, scope)]
         if len(found) > 1:
             raise InvalidInput(f"Several projects have that name. Name one of: {', '.join(found)}.")
         if not found:
-            raise NotStored(NOT_YOUR_PROJECT)
+            raise NotStored(policy.NOT_YOUR_PROJECT)
         return found[0]
 
-    async def _all(self) -> tuple[Head, dict[Scope, str]]:
+    async def _names(self) -> dict[Scope, str]:
         """Every project, with its name folded like a key."""
-        scopes = await self._access.resources.store.heads.scopes()
-        projects = [scope for scope in scopes if scope.kind is ScopeKind.PROJECT]
-        head = await self._access.head(*projects)
-        return head, {s: fold_key(project_name(s, head.states[s].settings)) for s in projects}
+        names = await project_names(self._access.resources.store)
+        unset = ScopeSettings()
+        return {
+            scope: fold_key(name or project_name(scope, unset)) for scope, name in names.items()
+        }
+
+    async def _nearby(self, scopes: Collection[Scope]) -> NearbyChannels | None:
+        """`None` where asking about each of these is as cheap."""
+        actor = self._access.actor
+        if actor.is_at_server or sum(scope.is_channel for scope in scopes) <= _FEW:
+            return None
+        try:
+            return await self._access.resources.directory.channels_near(actor.id)
+        except LookupFailed:
+            return NearbyChannels({}, ())
 
     async def _is_visible(self, head: Head, scope: Scope) -> bool:
         try:
@@ -62,12 +102,47 @@ class Projects:
             return False
         except LookupFailed:
             # Saying that it failed says that it exists, which only its own people may learn.
-            closed_to = head.states[scope].settings.closed_to
-            if closed_to is None or self._access.actor.id in closed_to:
+            if self._was_open_to_actor(head, scope):
                 raise
             return False
         return True
 
+    def _was_open_to_actor(self, head: Head, scope: Scope) -> bool:
+        closed_to = head.states[scope].settings.closed_to
+        return closed_to is None or self._access.actor.id in closed_to
+
     async def _admitted(self, head: Head, scope: Scope) -> ScopeLabel:
         there = replace(self._access, place=Place(project=scope))
         return there.label(await there.admit(head, scope), scope)
+
+    def _admitted_among(self, nearby: NearbyChannels, head: Head, scope: Scope) -> ScopeLabel:
+        """As `_admitted`, from what a list of channels says, and recording nothing."""
+        actor, channel, state = self._access.actor, nearby.by_id[scope.id], head.states[scope]
+        members = frozenset([actor.id] if scope.id in nearby.joined_ids else [])
+        closed_to = members if channel.is_private else state.settings.closed_to
+        settings = state.settings.model_copy(update={"name": channel.name, "closed_to": closed_to})
+        state = replace(state, settings=settings)
+        sees = policy.may_see(actor, state, members)
+        policy.check_may_enter(actor, state, head.org_settings, sees=sees)
+        return self._access.label(replace(head, states={scope: state}), scope)
+
+
+async def moved_channels(resources: Resources) -> dict[str, str]:
+    """For each project whose channel Slack has given a new id: its own id, and that one."""
+    head = await resources.store.heads.read(await project_names(resources.store))
+    moves = {scope.id: state.settings.channel_id for scope, state in head.states.items()}
+    return {project_id: channel_id for project_id, channel_id in moves.items() if channel_id}
+
+
+async def move_channel(resources: Resources, project_id: str, channel_id: str) -> None:
+    scope = Scope.project(project_id)
+
+    async def attempt() -> None:
+        head = await resources.store.heads.read([scope])
+        if head.states[scope].counter:  # or else there is no project to keep
+            transaction = resources.store.transaction(head)
+            settings = head.states[scope].settings
+            transaction.configure(scope, settings.model_copy(update={"channel_id": channel_id}))
+            await transaction.commit()
+
+    await resources.decide(attempt)

@@ -21,12 +21,14 @@ from orgmem.slack import listeners, routes
 from orgmem.slack.client import (
     SILENT,
     SlackClient,
-    SlackFailed,
     Workspace,
+    may_pass,
     open_client,
     require_delivery,
 )
 from orgmem.slack.delivery import Endpoint, SocketMode
+from orgmem.slack.directory import POLL_SECONDS
+from orgmem.slack.failures import attempt
 from orgmem.slack.services import Services
 
 DRAIN_SECONDS = 20
@@ -61,9 +63,12 @@ class Bot:
             bot = cls(services)
             await stack.enter_async_context(bot.org)
             stack.push_async_callback(services.assistant.close)
-            await bot._prepare()
+            await bot._check_workspace()
+            stack.push_async_callback(_cancel, asyncio.create_task(_keep_directory(services)))
+            await bot.org.warm_up()
+            await services.assistant.warm_up()
             for job in routes.JOBS:
-                stack.callback(asyncio.create_task(job(services)).cancel)
+                stack.push_async_callback(_cancel, asyncio.create_task(job(services)))
             stack.push_async_callback(services.tasks.drain, drain_seconds)
             if bot._socket:
                 await stack.enter_async_context(bot._socket)
@@ -84,13 +89,11 @@ class Bot:
         """Returns once everything that has been acknowledged has been dealt with."""
         await self.services.tasks.idle()
 
-    async def _prepare(self) -> None:
+    async def _check_workspace(self) -> None:
         try:
             await self.tie_to_workspace()
         except Unreachable as error:  # people are told so, and the first use tries again
             self.services.announce(str(error))
-        await self.org.warm_up()
-        await self.services.assistant.warm_up()
 
     def _bolt_app(self) -> AsyncApp:
         workspace = self.services.workspace
@@ -115,13 +118,24 @@ class Bot:
         )
 
 
+async def _keep_directory(services: Services) -> None:
+    while not await attempt(services.tie_to_workspace()):
+        await asyncio.sleep(POLL_SECONDS)
+    await services.directory.keep_current()
+
+
+async def _cancel(job: asyncio.Task[None]) -> None:
+    job.cancel()
+    await asyncio.wait([job])
+
+
 async def _sign_in(client: SlackClient, announce: Callable[[str], None]) -> Workspace:
     def explain_the_wait(state: RetryCallState) -> None:
         if state.attempt_number == 1:
             announce(f"Slack does not answer. Trying again for up to {PATIENCE_SECONDS} seconds.")
 
     patiently = AsyncRetrying(
-        retry=retry_if_exception(lambda error: isinstance(error, SlackFailed) and error.may_pass),
+        retry=retry_if_exception(may_pass),
         stop=stop_after_delay(PATIENCE_SECONDS),
         wait=wait_exponential(0.1, max=2),
         before_sleep=explain_the_wait,

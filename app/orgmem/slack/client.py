@@ -14,11 +14,13 @@ from slack_sdk.http_retry.builtin_async_handlers import (
 )
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from orgmem.domain.errors import Error, Misconfigured
 from orgmem.settings import Settings
 
 UNREACHABLE = "unreachable"
+_PAGE = 999  # some methods take 1,000, and some only less
 _TIMEOUT = aiohttp.ClientTimeout(total=20)
 # Bolt and the SDK log whole payloads at every level, warnings and errors included. They get this
 # logger, which no logging configuration can find and turn back on, and we log what failed.
@@ -57,6 +59,10 @@ class SlackFailed(Error):
         return self.reason in _PASSING | _BAD_TOKEN
 
 
+def may_pass(error: BaseException) -> bool:
+    return isinstance(error, SlackFailed) and error.may_pass
+
+
 @dataclass(frozen=True, slots=True)
 class Workspace:
     id: str
@@ -80,11 +86,15 @@ class SlackClient(AsyncWebClient):
         super().__init__(token, base_url, session=http, logger=SILENT, retry_handlers=retries)
         self.http = http
         self.is_token_refused = False  # by the latest call
+        self.new_channel_ids: dict[str, str] = {}  # by the old ones, which records still hold
 
     async def api_call(self, api_method: str, **arguments: Any) -> AsyncSlackResponse:
         if "params" in arguments and not arguments["params"].get("token"):
             # Slack takes every call as a posted form, and some stand-ins for it take nothing else.
             arguments |= {"http_verb": "POST", "data": arguments.pop("params")}
+        sent = arguments.get("json") or arguments.get("data") or {}
+        if sent.get("channel") in self.new_channel_ids:
+            sent["channel"] = self.new_channel_ids[sent["channel"]]
         try:
             response = await super().api_call(api_method, **arguments)
         except SlackApiError as error:
@@ -96,6 +106,27 @@ class SlackClient(AsyncWebClient):
             raise SlackFailed(api_method, UNREACHABLE) from None
         self.is_token_refused = False
         return response
+
+    async def pages(self, method: str, field: str, **arguments: str) -> AsyncIterator[list[Any]]:
+        """A page after the first gets three tries, because starting again is dear."""
+        # The SDK's own paging goes round `api_call`, and so round our handling of its failures.
+        cursor: dict[str, str] = {}
+        while True:
+            retrying = AsyncRetrying(
+                retry=retry_if_exception(may_pass),
+                stop=stop_after_attempt(3 if cursor else 1),
+                wait=wait_exponential(0.1),
+                reraise=True,
+            )
+            params = {"limit": _PAGE, **arguments, **cursor}
+            page: AsyncSlackResponse = await retrying(self.api_call, method, params=params)
+            yield page[field]
+            if not (following := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
+            cursor = {"cursor": following}
+
+    async def every(self, method: str, field: str, **arguments: str) -> list[Any]:
+        return [item async for page in self.pages(method, field, **arguments) for item in page]
 
     async def workspace(self) -> Workspace:
         try:

@@ -1,147 +1,234 @@
-"""Who is who in the workspace, asked of Slack as seldom as is safe."""
+"""Who is who in the workspace, asked of Slack as seldom as is safe, and never waited for long."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+import time
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from slack_sdk.web.async_slack_response import AsyncSlackResponse
-
-from orgmem.domain.people import Channel, Person, Role
+from orgmem import guard
+from orgmem.domain.errors import Error, LookupFailed
+from orgmem.domain.people import Channel, NearbyChannels, Person, Roster
+from orgmem.memory.org import Org
+from orgmem.memory.projects import move_channel, moved_channels
+from orgmem.memory.roster import NOT_OURS, SharedRoster
 from orgmem.slack.client import SlackClient, SlackFailed, Workspace
+from orgmem.slack.failures import attempt
 from orgmem.slack.lookups import Lookups
+from orgmem.slack.roster import RosterReader, User
 
 TRUSTED_SECONDS = 60
-# A channel shared within a company's Grid counts too: we cannot list other workspaces' guests.
-_SHARED_FLAGS = ("is_ext_shared", "is_pending_ext_shared", "is_org_shared", "is_shared")
-_NOT_OURS = (Role.GUEST, Role.OUTSIDER)
-_MAX_ASKED_ABOUT = 20
-
-
-@dataclass(frozen=True, slots=True)
-class _Roster:
-    people: Mapping[str, Person]
-    guest_ids: frozenset[str]
+POLL_SECONDS = 1
+PATIENCE_SECONDS = 1.5  # with an answer that a turn can do without
+_CLICK_PATIENCE_SECONDS = 10
+_SMALL_CHANNEL = 20
+# Of the 100 and 50 that Slack allows. The rest are kept for look-ups that nothing can replace.
+_AUDIENCE_CALLS_A_MINUTE, _CHANNEL_CALLS_A_MINUTE = 40, 20
+_OUTSIDE_FLAGS = ("is_ext_shared", "is_pending_ext_shared")
+# These count too: the guests of a company's other workspaces are on no list of ours.
+_GRID_FLAGS = ("is_org_shared", "is_shared")
+_BOT = ""  # whose channels are listed if nobody is named
+_MOVES = "moves"  # announced as a channel is, when one has a new id
+_NOT_YET = "I do not know who is who here yet. Try again in a minute."
 
 
 class SlackDirectory:
-    """The `Directory` of one workspace."""
+    """The `Directory` of one workspace. Run `keep_current` for as long as it is in use."""
 
     def __init__(
-        self, client: SlackClient, workspace: Workspace, trusted_seconds: float = TRUSTED_SECONDS
+        self,
+        client: SlackClient,
+        workspace: Workspace,
+        org: Org,
+        trusted_seconds: float = TRUSTED_SECONDS,
     ) -> None:
-        self._client, self._workspace = client, workspace
-        self._people = Lookups(self._fetch_person, trusted_seconds)
-        self._roster = Lookups(self._fetch_roster, trusted_seconds)
-        self._channels = Lookups(self._fetch_channel, trusted_seconds)
-        self._members = Lookups(self._fetch_members, trusted_seconds)
-        self._known_ids: set[str] = set()
+        self._client, self._workspace, self._org = client, workspace, org
+        self._people = Lookups("who is who", self._fetch_person, trusted_seconds)
+        self._channels = Lookups("that channel", self._fetch_channel, trusted_seconds)
+        self._members = Lookups("who is in that channel", self._fetch_members, trusted_seconds)
+        self._lists = Lookups("your channels", self._fetch_list, trusted_seconds)
+        self._roster = SharedRoster(org, self._compare_person, self.channel_changed)
+        self._reader = RosterReader(client, workspace, org, self._roster)
+        self._project_ids: dict[str, str] | None = None  # by channel id, where the two differ
+        self._first_reading = asyncio.Event()
 
     async def person(self, person_id: str, *, fresh: bool = False) -> Person:
         return await self._people.get(person_id, fresh=fresh)
 
+    async def roster(self) -> Roster:
+        if not (self._roster.is_complete or self._first_reading.is_set()):
+            with suppress(TimeoutError):  # at the start, a small workspace's is a moment away
+                await asyncio.wait_for(self._first_reading.wait(), PATIENCE_SECONDS)
+            self._first_reading.set()
+        return self._roster.as_it_stands()
+
     async def people(self) -> Sequence[Person]:
-        return list((await self._roster.get()).people.values())
+        return list((await self._whole_roster()).people.values())
 
     async def guest_ids(self) -> frozenset[str]:
-        return (await self._roster.get()).guest_ids
+        await self._whole_roster()
+        return frozenset(self._roster.guest_ids)
 
     async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel:
-        return await self._channels.get(channel_id, fresh=fresh)
+        channel_id, channels = await self._current_id(channel_id), self._channels
+        if not (fresh or channels.has_asked(channel_id)) and (
+            self._lists.peek(_BOT) or channels.calls_this_minute >= _CHANNEL_CALLS_A_MINUTE
+        ):
+            with suppress(LookupFailed):
+                async with _within(PATIENCE_SECONDS):
+                    if listed := (await self._lists.get(_BOT)).get(channel_id):
+                        return listed
+        return await channels.get(channel_id, fresh=fresh)
 
     async def member_ids(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]:
-        return await self._members.get(channel_id, fresh=fresh)
+        return await self._members.get(await self._current_id(channel_id), fresh=fresh)
 
-    def person_changed(self, user: Mapping[str, Any]) -> None:
-        self._people.forget(user["id"])
-        self._check_roster(self._to_person(user))
+    async def guests_in(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]:
+        await self._roster.catch_up()  # another process may have heard that a guest has joined
+        async with _within(_CLICK_PATIENCE_SECONDS if fresh else PATIENCE_SECONDS):
+            members = await self.member_ids(channel_id, fresh=fresh) - {self._workspace.bot_user_id}
+            is_affordable = len(members) <= _SMALL_CHANNEL and self._can_ask_about(members)
+            if is_affordable or not self._roster.is_complete:
+                return await self._guests_among(members)
+            unlisted = members.difference(self._roster.people)
+            return members & self._roster.guest_ids | await self._guests_among(unlisted)
+
+    async def channels_near(self, person_id: str) -> NearbyChannels:
+        async with _within(PATIENCE_SECONDS):
+            bots, own = await asyncio.gather(self._lists.get(_BOT), self._lists.get(person_id))
+        ids = {id_: await self.project_id(id_) for id_ in (*bots, *own)}
+        by_id = {ids[id_]: channel for id_, channel in {**bots, **own}.items()}
+        return NearbyChannels(by_id, {ids[id_] for id_ in own})
+
+    async def project_id(self, channel_id: str) -> str:
+        return (await self._moves()).get(channel_id, channel_id)
+
+    async def hear(self, event: Mapping[str, Any]) -> None:
+        """Takes in an event about a person or a channel, and passes it to the other processes."""
+        match event:
+            case {"old_channel_id": old_id, "new_channel_id": new_id}:
+                await move_channel(self._org.resources, await self.project_id(old_id), new_id)
+                await self._announce(_MOVES)
+            case {"channel": {"id": channel_id}} | {"channel": str(channel_id)}:
+                await self._announce(channel_id)
+            case {"user": user}:
+                self.person_changed(user)
+                if self._roster.is_news(account := self._reader.account_of(user)):
+                    await self._roster.put(account)
+
+    def person_changed(self, user: User) -> None:
+        self._compare_person(self._reader.account_of(user).person)
 
     def channel_changed(self, channel_id: str) -> None:
         self._channels.forget(channel_id)
         self._members.forget(channel_id)
+        self._lists.forget_all()
+        if channel_id == _MOVES:
+            self._project_ids = None
 
-    def _check_roster(self, person: Person) -> None:
-        # Most changes are to a status or a photo, and the roster is dear to fetch.
-        roster = self._roster.peek()
-        if roster is None or roster.people.get(person.id) != person:
-            self._roster.forget()
+    async def keep_current(self) -> None:
+        await asyncio.gather(self._follow_other_processes(), self._keep_reading_the_roster())
+
+    async def _follow_other_processes(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            with suppress(Error):  # whoever asks for something meanwhile is told
+                await self._roster.catch_up()
+            for lookups in (self._people, self._channels, self._members, self._lists):
+                lookups.forget_old()
+
+    async def _keep_reading_the_roster(self) -> None:
+        await attempt(self._roster.catch_up())
+        while True:
+            if time.time() >= self._roster.due_at:
+                await attempt(self._reader.read())
+            if self._roster.is_complete:
+                self._first_reading.set()
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _announce(self, channel_id: str) -> None:
+        self.channel_changed(channel_id)
+        await self._roster.announce_channel(channel_id)
+
+    def _compare_person(self, person: Person) -> None:
+        # Most changes are to a status or a photo.
+        if self._people.peek(person.id) != person:
+            self._people.forget(person.id)
+
+    def _can_ask_about(self, person_ids: Collection[str]) -> bool:
+        calls = sum(not self._people.has_asked(person_id) for person_id in person_ids)
+        return not calls or self._people.calls_this_minute + calls <= _AUDIENCE_CALLS_A_MINUTE
+
+    async def _guests_among(self, person_ids: Collection[str]) -> frozenset[str]:
+        if not self._can_ask_about(person_ids):
+            raise LookupFailed(_NOT_YET)
+        known = {id_: person for id_ in person_ids if (person := self._people.peek(id_))}
+        asked = await asyncio.gather(*(self.person(id_) for id_ in person_ids if id_ not in known))
+        return frozenset(p.id for p in (*known.values(), *asked) if p.role in NOT_OURS)
+
+    async def _whole_roster(self) -> Roster:
+        if not (roster := await self.roster()).is_complete:
+            raise LookupFailed(_NOT_YET)
+        return roster
+
+    async def _moves(self) -> Mapping[str, str]:
+        if self._project_ids is None:
+            moved = self._client.new_channel_ids = await moved_channels(self._org.resources)
+            self._project_ids = {channel_id: own_id for own_id, channel_id in moved.items()}
+        return self._project_ids
+
+    async def _current_id(self, channel_id: str) -> str:
+        await self._moves()
+        return self._client.new_channel_ids.get(channel_id, channel_id)
 
     async def _fetch_person(self, person_id: str) -> Person:
-        user = await self._user(person_id)
-        # If Slack names no workspace, only being on this one's list shows that someone is ours.
-        is_listed = "team_id" not in user and person_id in (await self._roster.get()).people
-        person = self._to_person(user, is_listed=is_listed)
-        if (roster := self._roster.peek()) and person.id in roster.people:
-            self._check_roster(person)
-        return person
-
-    async def _fetch_roster(self, _: str) -> _Roster:
-        users = await _all_members(self._client.users_list)
-        people = {user["id"]: self._to_person(user, is_listed=True) for user in users}
-        self._known_ids |= people.keys()
-        # Whoever is in a channel and not on the list is an outsider, unless Slack says otherwise.
-        unlisted = self._known_ids - people.keys() - {self._workspace.bot_user_id}
-        asked_about = await asyncio.gather(*map(self._user, sorted(unlisted)[:_MAX_ASKED_ABOUT]))
-        unlisted -= {p.id for p in map(self._to_person, asked_about) if p.role not in _NOT_OURS}
-        guests = {person.id for person in people.values() if person.role in _NOT_OURS}
-        return _Roster(people, frozenset(guests | unlisted))
-
-    async def _user(self, person_id: str) -> Mapping[str, Any]:
+        version = self._roster.version
         try:
-            return dict((await self._client.users_info(user=person_id))["user"])
+            user = (await self._client.users_info(user=person_id))["user"]
         except SlackFailed as failure:
             if failure.reason != "user_not_found":
                 raise
-            return {"id": person_id, "team_id": None}
+            user = {"id": person_id, "team_id": None}
+        if "team_id" not in user and person_id not in self._roster.people:
+            await self._whole_roster()
+        account = self._reader.account_of(user)
+        if person_id in self._roster.people and self._roster.is_news(account):
+            with suppress(Error):  # an event went missing, and the next reading mends that too
+                await self._roster.put_page([account], as_of=version)
+        return account.person
 
     async def _fetch_channel(self, channel_id: str) -> Channel:
-        channel = (await self._client.conversations_info(channel=channel_id))["channel"]
-        return Channel(
-            id=channel_id,
-            name=channel.get("name", channel_id),
-            creator_id=channel.get("creator", ""),
-            is_private=any(channel.get(flag) for flag in ("is_private", "is_mpim", "is_im")),
-            is_shared_outside=any(channel.get(flag) for flag in _SHARED_FLAGS),
-        )
+        return _channel((await self._client.conversations_info(channel=channel_id))["channel"])
 
     async def _fetch_members(self, channel_id: str) -> frozenset[str]:
-        list_members = partial(self._client.conversations_members, channel=channel_id)
-        members = frozenset(await _all_members(list_members))
-        if not members <= self._known_ids:  # a newcomer may be a guest whom the roster lacks
-            self._known_ids |= members
-            self._roster.forget()
-        return members
+        members = await self._client.every("conversations.members", "members", channel=channel_id)
+        return frozenset(members)
 
-    def _to_person(self, user: Mapping[str, Any], *, is_listed: bool = False) -> Person:
-        profile = user.get("profile", {})
-        name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
-        is_here = user["team_id"] == self._workspace.id if "team_id" in user else is_listed
-        standing = self._standing(user, is_here=is_here)
-        return Person(user["id"], name or user.get("name") or user["id"], standing)
-
-    def _standing(self, user: Mapping[str, Any], *, is_here: bool) -> Role:
-        grid, company = user.get("enterprise_user") or {}, self._workspace.enterprise_id
-        is_in_company = company is not None and grid.get("enterprise_id") == company
-        if user.get("deleted"):
-            return Role.DEACTIVATED
-        if user.get("is_bot") or user["id"] == "USLACKBOT":
-            return Role.BOT
-        if user.get("is_stranger") or not (is_here or is_in_company):
-            return Role.OUTSIDER
-        if user.get("is_restricted") or user.get("is_ultra_restricted"):
-            return Role.GUEST
-        # Being an admin of another workspace counts for nothing here.
-        roles = user if is_here else grid
-        is_admin = any(roles.get(flag) for flag in ("is_admin", "is_owner", "is_primary_owner"))
-        return Role.ADMIN if is_admin else Role.MEMBER
+    async def _fetch_list(self, person_id: str) -> Mapping[str, Channel]:
+        whose = {"user": person_id} if person_id else {}
+        channels = await self._client.every(
+            "users.conversations", "channels", types="public_channel,private_channel,mpim", **whose
+        )
+        return {channel["id"]: _channel(channel) for channel in channels}
 
 
-async def _all_members(list_page: Callable[..., Awaitable[AsyncSlackResponse]]) -> list[Any]:
-    # The SDK's own paging goes round `api_call`, and so round our handling of its failures.
-    members, cursor = [], None
-    while True:
-        page = await list_page(limit=1000, cursor=cursor)
-        members += page["members"]
-        if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
-            return members
+def _channel(channel: Mapping[str, Any]) -> Channel:
+    is_outside = any(map(channel.get, _OUTSIDE_FLAGS))
+    return Channel(
+        id=channel["id"],
+        name=guard.redact(channel.get("name", channel["id"])).text,
+        creator_id=channel.get("creator", ""),
+        is_private=any(map(channel.get, ("is_private", "is_mpim", "is_im"))),
+        is_shared_outside=is_outside or any(map(channel.get, _GRID_FLAGS)),
+        is_within_company=bool(channel.get("is_org_shared")) and not is_outside,
+    )
+
+
+@asynccontextmanager
+async def _within(seconds: float) -> AsyncIterator[None]:
+    """A look-up that takes longer goes on, and serves whoever asks next."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise LookupFailed(_NOT_YET) from None

@@ -1,5 +1,6 @@
 """Hands what Slack sends to its handler, and acknowledges it in time."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -13,6 +14,7 @@ from orgmem.slack.manifest import CHANNEL_EVENTS, PERSON_EVENTS, SAVE_SHORTCUT
 from orgmem.slack.place import is_dm
 from orgmem.slack.services import Services
 
+_ACKNOWLEDGE_SECONDS = 2  # of the three that Slack waits
 _ANYTHING = re.compile("")
 
 
@@ -45,17 +47,13 @@ def register(app: AsyncApp, services: Services) -> None:
 
 
 def _follow_the_workspace(app: AsyncApp, services: Services) -> None:
-    async def person_changed(event: dict[str, Any]) -> None:
-        services.directory.person_changed(event["user"])
+    async def hear(event: dict[str, Any]) -> None:
+        # Waited for, so that by the next message every process can know.
+        heard = services.tasks.start(attempt(services.directory.hear(event)))
+        await asyncio.wait([heard], timeout=_ACKNOWLEDGE_SECONDS)
 
-    async def channel_changed(event: dict[str, Any]) -> None:
-        channel = event["channel"]
-        services.directory.channel_changed(channel if isinstance(channel, str) else channel["id"])
-
-    for name in PERSON_EVENTS:
-        app.event(name)(person_changed)
-    for name in CHANNEL_EVENTS:
-        app.event(name)(channel_changed)
+    for name in (*PERSON_EVENTS, *CHANNEL_EVENTS):
+        app.event(name)(hear)
 
 
 async def _is_from_a_person(event: dict[str, Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -29,11 +30,20 @@ class _Lookup(Generic[T]):
 class Lookups(Generic[T]):
     """Keeps look-ups rather than answers, so that everyone who asks meanwhile shares one."""
 
-    def __init__(self, fetch: Callable[[str], Coroutine[Any, Any, T]], seconds: float) -> None:
-        self._fetch, self._seconds = fetch, seconds
+    def __init__(
+        self, subject: str, fetch: Callable[[str], Coroutine[Any, Any, T]], seconds: float
+    ) -> None:
+        self._subject, self._fetch, self._seconds = subject, fetch, seconds
         self._lookups: dict[str, _Lookup[T]] = {}
+        self._beginnings: deque[float] = deque(maxlen=1_000)
 
-    async def get(self, key: str = "", *, fresh: bool = False) -> T:
+    @property
+    def calls_this_minute(self) -> int:
+        while self._beginnings and self._beginnings[0] < time.monotonic() - 60:
+            self._beginnings.popleft()
+        return len(self._beginnings)
+
+    async def get(self, key: str, *, fresh: bool = False) -> T:
         lookup = self._latest(key)
         if lookup is None or fresh or lookup.has_failed or self._age(lookup) >= self._seconds:
             lookup = self._lookups[key] = self._begin(key)
@@ -43,18 +53,30 @@ class Lookups(Generic[T]):
             return await asyncio.shield(lookup.task)
         except SlackFailed as failure:
             raise LookupFailed(
-                f"Slack could not tell me who is who ({failure.reason}), so I have done nothing. "
-                f"{failure.advice}"
+                f"I could not check {self._subject} with Slack ({failure.reason}). {failure.advice}"
             ) from None
 
-    def peek(self, key: str = "") -> T | None:
+    def has_asked(self, key: str) -> bool:
+        """Lately, whatever came of it."""
         lookup = self._latest(key)
-        if lookup and lookup.task.done() and not lookup.has_failed:
-            return lookup.task.result()
-        return None
+        return lookup is not None and self._age(lookup) < self._seconds
 
-    def forget(self, key: str = "") -> None:
+    def peek(self, key: str) -> T | None:
+        """The answer, if there is one to trust. It renews nothing."""
+        if not self.has_asked(key):
+            return None
+        lookup = self._lookups[key]
+        return lookup.task.result() if lookup.task.done() and not lookup.has_failed else None
+
+    def forget(self, key: str) -> None:
         self._lookups.pop(key, None)
+
+    def forget_all(self) -> None:
+        self._lookups.clear()
+
+    def forget_old(self) -> None:
+        for key in [key for key in self._lookups if not self.has_asked(key)]:
+            self.forget(key)
 
     def _latest(self, key: str) -> _Lookup[T] | None:
         """A renewal takes over once it has ended, even in failure, or the old answer is too old."""
@@ -65,6 +87,7 @@ class Lookups(Generic[T]):
 
     def _begin(self, key: str) -> _Lookup[T]:
         lookup = _Lookup(time.monotonic(), asyncio.create_task(self._fetch(key)))
+        self._beginnings.append(lookup.began)
         # Nobody may be waiting for a renewal, and asyncio logs a failure that nobody has seen.
         lookup.task.add_done_callback(lambda _: lookup.has_failed)
         return lookup

@@ -21,6 +21,7 @@ SCOPES = {
 }
 PERSON_EVENTS = ("team_join", "user_change")
 CHANNEL_EVENTS = (
+    "channel_id_changed",
     "channel_rename",
     "channel_shared",
     "channel_unshared",

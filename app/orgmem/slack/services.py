@@ -23,8 +23,9 @@ class Services:
         announce: Callable[[str], None],
     ) -> None:
         self.client, self.workspace, self.announce = client, workspace, announce
-        self.directory = SlackDirectory(client, workspace)
-        self.org = Org(settings, self.directory)
+        self.org = Org(settings)
+        self.directory = SlackDirectory(client, workspace, self.org)
+        self.org.resources.directory = self.directory
         self.assistant = Assistant(settings)
         self.poster = Poster(client)
         self.tasks = Tasks()

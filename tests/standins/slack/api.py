@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import time
 from collections import defaultdict, deque
 
@@ -11,7 +12,33 @@ from tests.standins import blockkit
 from tests.standins.slack.workspace import BOT, BOT_ID, TEAM, Message, View, Workspace
 
 BOT_TOKEN, APP_TOKEN = "xoxb-test", "xapp-test"
-_PAGE = 200
+# Calls a minute. Slack publishes no tier for the status, which is given the usual one.
+_TIERS = {
+    20: ["users.list"],
+    50: [
+        "agents.sessions.setStatus",
+        "chat.update",
+        "conversations.info",
+        "conversations.open",
+        "conversations.replies",
+        "users.conversations",
+    ],
+    100: [
+        "chat.postEphemeral",
+        "conversations.members",
+        "files.completeUploadExternal",
+        "files.getUploadURLExternal",
+        "files.info",
+        "users.info",
+        "views.open",
+        "views.publish",
+        "views.push",
+        "views.update",
+    ],
+}
+_LIMITS = {method: (calls, 60) for calls, methods in _TIERS.items() for method in methods}
+_LIMITS["chat.postMessage"] = (5, 4)  # in each channel: about one a second, with short bursts
+_KINDS = {"public_channel": "channels", "private_channel": "groups", "mpim": "mpim", "im": "im"}
 _SCOPE_OF = {
     "agents.sessions.setStatus": "chat:write",
     "chat.postEphemeral": "chat:write",
@@ -30,6 +57,10 @@ class Refusal(Exception):
     """An `ok: false` answer."""
 
 
+class RateLimited(Exception):
+    """Holds the seconds to wait."""
+
+
 class WebApi(Workspace):
     """Each `api_*` method serves the Web API method of that name."""
 
@@ -45,7 +76,13 @@ class WebApi(Workspace):
         self.unanswered = set()  # the `ts` of people's messages that no person has replied to
         self.triggers = {}  # id: (user, when issued)
         self.response_urls = {}  # id: {"user", "channel", "message", "uses"}
+        self.has_rate_limits = False  # off, so that a test can do in a second what takes minutes
+        self.rate_limited = []  # the method of each call that was over its limit
+        self.page_size = 1_000  # the most that a page holds, whatever is asked for
+        self.redirects_downloads = False  # as Enterprise Grid does
+        self.enterprise_id = None
         self._failures = defaultdict(deque)
+        self._recent_calls = defaultdict(deque)
 
     def fail(self, method, error, *, times=1):
         """Refuse the next calls. `ratelimited` is a 429; `response_url` counts as a method."""
@@ -68,9 +105,14 @@ class WebApi(Workspace):
         await asyncio.sleep(self.delays.get(method, 0))
         try:
             self._admit(method, request.headers.get("Authorization"))
+            self._check_rate(method, arguments)
             handler = getattr(self, "api_" + method.replace(".", "_"), None)
             _refuse_if(handler is None, "unknown_method")
             answer = {"ok": True, **self.terse(handler(**arguments) or {})}
+        except RateLimited as limited:
+            self.rate_limited.append(method)
+            answer = {"ok": False, "error": "ratelimited"}
+            return web.json_response(answer, status=429, headers={"Retry-After": str(limited)})
         except Refusal as refusal:
             answer = {"ok": False, "error": str(refusal)}
         except blockkit.InvalidBlocks as problem:
@@ -100,6 +142,8 @@ class WebApi(Workspace):
         return web.Response(text="OK")
 
     async def serve_download(self, request):
+        if self.redirects_downloads and "origin" not in request.query:
+            raise web.HTTPFound(request.url.with_query(origin=1))
         token = request.headers.get("Authorization")
         if token != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
             # Status 200, as with the real one.
@@ -115,6 +159,7 @@ class WebApi(Workspace):
             "user": "orgmem",
             "user_id": BOT,
             "bot_id": BOT_ID,
+            **({"enterprise_id": self.enterprise_id} if self.enterprise_id else {}),
         }
 
     def api_apps_connections_open(self, **_):
@@ -124,15 +169,51 @@ class WebApi(Workspace):
         _refuse_if(user not in self.users, "user_not_found")
         return {"user": self.users[user]}
 
-    def api_users_list(self, cursor="", **_):
-        return _page([user for user in self.users.values() if user["team_id"] == TEAM], cursor)
+    def api_users_list(self, **paging):
+        ours = [
+            user
+            for user in self.users.values()
+            if user["team_id"] == TEAM or TEAM in user.get("enterprise_user", {}).get("teams", ())
+        ]
+        return self._page("members", ours, **paging)
+
+    def api_users_conversations(self, user=BOT, types="public_channel", **paging):
+        _refuse_if(int(paging.get("limit", 0)) >= 1_000, "invalid_limit")
+        kinds = {_KINDS[name] for name in types.split(",")}
+        _refuse_if(any(f"{kind}:read" not in self.scopes for kind in kinds), "missing_scope")
+        joined = [
+            info
+            for channel, info in self.channels.items()
+            if user in self.members[channel]
+            and _kind(info) in kinds
+            and (_kind(info) == "channels" or BOT in self.members[channel])
+        ]
+        return self._page("channels", joined, **paging)
 
     def api_conversations_info(self, channel, **_):
         return {"channel": self._readable(channel)}
 
-    def api_conversations_members(self, channel, cursor="", **_):
+    def api_conversations_members(self, channel, **paging):
         self._readable(channel)
-        return _page(sorted(self.members[channel]), cursor)
+        return self._page("members", sorted(self.members[channel]), **paging)
+
+    def api_conversations_replies(self, channel, ts, **paging):
+        self._joined(channel)
+        _refuse_if(f"{_kind(self.channels[channel])}:history" not in self.scopes, "missing_scope")
+        ours = [
+            {
+                "user": BOT,
+                "bot_id": BOT_ID,
+                "text": m.fallback,
+                "ts": m.ts,
+                "thread_ts": m.thread_ts,
+            }
+            for m in self.posted_in(channel)
+        ]
+        everything = [*self.history[channel].values(), *ours]
+        thread = [each for each in everything if ts in (each["ts"], each.get("thread_ts"))]
+        _refuse_if(not thread, "thread_not_found")
+        return self._page("messages", sorted(thread, key=lambda each: each["ts"]), **paging)
 
     def api_conversations_open(self, users, **_):
         return {"channel": {"id": self.open_dm(users)}}
@@ -252,6 +333,23 @@ class WebApi(Workspace):
         _refuse_if(method in _SCOPE_OF and _SCOPE_OF[method] not in self.scopes, "missing_scope")
         self._fail_as_told(method)
 
+    def _check_rate(self, method, arguments):
+        if not (self.has_rate_limits and method in _LIMITS):
+            return
+        (allowed, seconds), now = _LIMITS[method], time.monotonic()
+        calls = self._recent_calls[method, method == "chat.postMessage" and arguments["channel"]]
+        while calls and calls[0] <= now - seconds:
+            calls.popleft()
+        if len(calls) >= allowed:
+            raise RateLimited(math.ceil(calls[0] + seconds - now))
+        calls.append(now)
+
+    def _page(self, field, items, cursor="", limit=100, **_):
+        start = int(cursor or 0)
+        end = start + min(int(limit), self.page_size)
+        next_cursor = str(end) if end < len(items) else ""
+        return {field: items[start:end], "response_metadata": {"next_cursor": next_cursor}}
+
     def _fail_as_told(self, method):
         if self._failures[method]:
             raise Refusal(self._failures[method].popleft())
@@ -265,8 +363,7 @@ class WebApi(Workspace):
     def _readable(self, channel):
         _refuse_if(channel not in self.channels, "channel_not_found")
         info = self.channels[channel]
-        kinds = [("is_im", "im"), ("is_mpim", "mpim"), ("is_private", "groups")]
-        kind = next((kind for flag, kind in kinds if info.get(flag)), "channels")
+        kind = _kind(info)
         _refuse_if(kind != "channels" and BOT not in self.members[channel], "channel_not_found")
         _refuse_if(f"{kind}:read" not in self.scopes, "missing_scope")
         return info
@@ -298,11 +395,10 @@ def _has_rich_text(blocks):
     return any(block["type"] == "rich_text" for block in blocks)
 
 
-def _page(items, cursor):
-    start = int(cursor or 0)
-    end = start + _PAGE
-    next_cursor = str(end) if end < len(items) else ""
-    return {"members": items[start:end], "response_metadata": {"next_cursor": next_cursor}}
+def _kind(channel):
+    """As the names of scopes have it."""
+    kinds = [("is_im", "im"), ("is_mpim", "mpim"), ("is_private", "groups")]
+    return next((kind for flag, kind in kinds if channel.get(flag)), "channels")
 
 
 def _refuse_if(condition, error):

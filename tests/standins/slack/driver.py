@@ -44,6 +44,14 @@ class FakeSlack(Server):
     async def mention(self, user, channel, text, *, thread=None, files=()):
         return await self.emit(self.message_event(user, channel, text, thread, files))
 
+    def post(self, user, channel, text, *, thread=None, **fields):
+        """A message that the bot does not hear. What it returns will do as a `thread`."""
+        message = {"type": "message", "user": user, "text": as_sent(text), "ts": self.next_ts()}
+        message |= {"thread_ts": thread.thread_ts or thread.ts} if thread else {}
+        self.history[channel][message["ts"]] = message | fields
+        self.unanswered.discard(message.get("thread_ts"))
+        return Message(channel, message["ts"], message.get("thread_ts"))
+
     async def open_home(self, user, tab="home"):
         event = {"type": "app_home_opened", "user": user, "channel": dm_of(user), "tab": tab}
         return await self.emit(event)
@@ -65,14 +73,15 @@ class FakeSlack(Server):
             }
         )
 
-    async def shortcut(self, user, channel, text, callback_id="save_to_memory"):
-        """A message shortcut, used on a message with this text."""
+    async def shortcut(self, user, channel, text, /, callback_id="save_to_memory", **fields):
+        """A message shortcut, used on a message with this text and any other fields."""
+        message = {"user": user, "text": as_sent(text), "ts": self.next_ts()}
         return await self.act(
             {
                 **self._interaction("message_action", user),
                 "callback_id": callback_id,
                 "channel": {"id": channel},
-                "message": {"user": user, "text": as_sent(text), "ts": self.next_ts()},
+                "message": message | fields,
                 "response_url": self._response_url(user, channel),
             }
         )
@@ -135,6 +144,8 @@ class FakeSlack(Server):
         channel = event.get("channel")
         self.unanswered.add(event.get("ts"))
         self.unanswered.discard(event.get("thread_ts"))
+        if event.get("type") in ("message", "app_mention") and "ts" in event:
+            self.history[channel][event["ts"]] = event | {"type": "message"}
         info = self.channels.get(channel, {}) if isinstance(channel, str) else {}
         return {
             "type": "event_callback",

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tests.standins import blockkit
@@ -73,6 +74,7 @@ class Workspace:
     def __init__(self):
         self.users, self.channels, self.members = {}, {}, {}
         self.messages, self.views, self.files = [], {}, {}
+        self.history = defaultdict(dict)  # what others have written: by channel, then by `ts`
         self.homes, self.modals = {}, {}  # by user; a user's modals are a stack
         self.statuses = []  # (channel, thread_ts, status)
         self.shown = []  # each message or view, every time that it is posted or changed
@@ -87,6 +89,12 @@ class Workspace:
     def add_channel(self, channel, name, members, **flags):
         self.channels[channel] = {"id": channel, "name": name, "creator": members[0], **flags}
         self.members[channel] = {*members, BOT}
+
+    def change_channel_id(self, old, new):
+        """Returns the event that says so."""
+        self.channels[new] = self.channels.pop(old) | {"id": new}
+        self.members[new] = self.members.pop(old)
+        return {"type": "channel_id_changed", "old_channel_id": old, "new_channel_id": new}
 
     def seen_by(self, user):
         """Every standing message from the bot that this person can read."""
