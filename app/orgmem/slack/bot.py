@@ -119,7 +119,7 @@ class Bot:
 
 
 async def _keep_directory(services: Services) -> None:
-    while not await attempt(services.tie_to_workspace()):
+    while not await attempt(services.tie_to_workspace()):  # noqa: ASYNC110 - Redis is down
         await asyncio.sleep(POLL_SECONDS)
     await services.directory.keep_current()
 

@@ -34,9 +34,7 @@ class Poster:
 
     async def post(self, channel_id: str, thread_ts: str | None, blocks: Sequence[Block]) -> str:
         """Returns the `ts` of the last message."""
-        send = partial(self._client.chat_postMessage, **_LITERAL, **_NO_PREVIEWS)
-        answer = await _send_all(partial(send, channel=channel_id, thread_ts=thread_ts), blocks)
-        return str(answer["ts"])
+        return str((await self._post(channel_id, thread_ts, blocks))["ts"])
 
     async def whisper(
         self, channel_id: str, thread_ts: str | None, user_id: str, blocks: Sequence[Block]
@@ -45,12 +43,14 @@ class Poster:
         send = partial(send, channel=channel_id, thread_ts=thread_ts, user=user_id)
         await _send_all(send, blocks, is_private=True)
 
-    async def dm(self, user_id: str, blocks: Sequence[Block]) -> None:
+    async def dm(self, user_id: str, blocks: Sequence[Block]) -> tuple[str, str]:
+        """Returns the channel and the `ts` of the last message."""
         try:
             channel_id = await self._dm_id(user_id)
         except SlackFailed:
             channel_id = user_id  # a message, unlike a file, can be addressed to a person
-        await self.post(channel_id, None, blocks)
+        answer = await self._post(channel_id, None, blocks)
+        return answer.get("channel", channel_id), answer["ts"]
 
     async def update(self, channel_id: str, ts: str, blocks: Sequence[Block]) -> None:
         """`blocks` must fit one message."""
@@ -78,7 +78,10 @@ class Poster:
             except (aiohttp.ClientError, TimeoutError):
                 raise SlackFailed("response_url", UNREACHABLE) from None
             if answer.status_code != 200:
-                refusal = next((code for code in _BAD_CONTENT if code in answer.body), "refused")
+                # Slack can answer blocks that it does not take here with an empty 500.
+                is_bare = answer.status_code == 500 and not answer.body and "blocks" in content
+                named = (code for code in _BAD_CONTENT if code in (answer.body or ""))
+                refusal = next(named, "invalid_blocks" if is_bare else "refused")
                 raise SlackFailed("response_url", refusal)
             replace = False  # any further message follows the first
 
@@ -94,6 +97,10 @@ class Poster:
             )
         except (SlackRequestError, aiohttp.ClientError, TimeoutError):
             raise SlackFailed("file upload", UNREACHABLE) from None
+
+    async def _post(self, channel_id: str, thread_ts: str | None, blocks: Sequence[Block]) -> Any:
+        send = partial(self._client.chat_postMessage, **_LITERAL, **_NO_PREVIEWS)
+        return await _send_all(partial(send, channel=channel_id, thread_ts=thread_ts), blocks)
 
     async def _dm_id(self, user_id: str) -> str:
         if user_id not in self._dm_ids:

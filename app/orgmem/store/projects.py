@@ -14,5 +14,4 @@ async def project_names(store: Store) -> dict[Scope, str]:
         return {Scope(scope): name for scope, name in names.items()}
     projects = [scope for scope in await store.heads.scopes() if scope.kind is ScopeKind.PROJECT]
     states = (await store.heads.read(projects)).states
-    found = {scope: states[scope].settings.name for scope in projects}
-    return found
+    return {scope: states[scope].settings.name for scope in projects}
