@@ -67,7 +67,8 @@ class SlackDirectory:
 
     async def guest_ids(self) -> frozenset[str]:
         await self._whole_roster()
-        return frozenset(self._roster.guest_ids)
+        seen = {i for key in list(self._members._lookups) for i in self._members.peek(key) or ()}
+        return frozenset(self._roster.guest_ids | seen - self._roster.people.keys())
 
     async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel:
         channel_id, channels = await self._current_id(channel_id), self._channels
