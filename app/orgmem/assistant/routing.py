@@ -1,16 +1,12 @@
 """Chooses between the direct path and the model, and falls back when either has no answer."""
 
-import re
 from dataclasses import replace
 
 from orgmem.assistant import intents, transcript
-from orgmem.assistant.connections import Connections
-from orgmem.assistant.conversation import converse
-from orgmem.assistant.exact import identifiers_in
-from orgmem.assistant.grammar.names import is_neighbour
 from orgmem.assistant.instructions import carry_out
+from orgmem.assistant.model.path import ModelPath
 from orgmem.assistant.questions import answer
-from orgmem.assistant.replies import Answer, Recalled, Refusal, Reply, Text
+from orgmem.assistant.replies import Recalled, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.errors import Misconfigured, ModelFailed, NotStored, RateLimited
 from orgmem.domain.requests import Restore
@@ -29,7 +25,7 @@ async def direct(turn: Turn, intent: intents.Intent) -> Reply:
         return Reply((Text(str(absence)),))
 
 
-async def route(turn: Turn, intent: intents.Intent | None, connections: Connections) -> Reply:
+async def route(turn: Turn, intent: intents.Intent | None, model: ModelPath) -> Reply:
     absence = None
     if intent and not intent.tentative:
         if not _is_open_ended(intent):
@@ -38,14 +34,13 @@ async def route(turn: Turn, intent: intents.Intent | None, connections: Connecti
             return await _act(turn, intent)
         except NotStored as error:
             absence = Text(str(error))
-    if not await connections.has_model_for(turn.session):
-        return await _without_model(turn, intent, absence, _why_no_model(connections))
+    if not await model.serves(turn.session):
+        return await _without_model(turn, intent, absence, _why_no_model(model))
     try:
-        reply = await converse(turn, connections, intent)
+        return await model.converse(turn, is_question=isinstance(intent, intents.Question))
     except (ModelFailed, RateLimited, Misconfigured) as failure:
         fallback = await _without_model(turn, intent, absence, "Explicit requests still work.")
         return replace(fallback, parts=(Refusal.of(failure), *fallback.parts))
-    return _naming_the_gap(turn, intent, reply)
 
 
 def _is_open_ended(intent: intents.Intent) -> bool:
@@ -75,27 +70,7 @@ async def _without_model(
     return reply
 
 
-def _why_no_model(connections: Connections) -> str:
-    if connections.settings.model:
+def _why_no_model(model: ModelPath) -> str:
+    if model.is_set_up:
         return "This project does not allow model calls."
     return "No model is set up, so I can't chat freely."
-
-
-def _naming_the_gap(turn: Turn, intent: intents.Intent | None, reply: Reply) -> Reply:
-    """So that another entry's value, given by the model, is not taken for the one asked for."""
-    answers = [part for part in reply.parts if isinstance(part, Answer)]
-    if not isinstance(intent, intents.Get) or intent.tentative or not answers or answers[0].tools:
-        return reply
-    key, said = intent.keys[0], answers[0]
-    absence = Text(str(turn.not_stored(key)))
-    given = identifiers_in(said.markdown)
-    if any(
-        is_neighbour(key, used.entry) and given & identifiers_in(used.entry.value)
-        for used in said.used
-    ):
-        return replace(reply, parts=(absence,))  # a wrong address does harm even with a note
-    if said.used:  # it may well be stored, in other words
-        absence = Text(f"No entry is named {key} in {turn.looked_in}.")
-    elif not re.search(r"(?i)\b(?:our|my)\b", turn.text):
-        return reply
-    return replace(reply, parts=(*reply.parts, absence))

@@ -7,22 +7,18 @@ from typing import Literal
 
 from orgmem import guard, telemetry
 from orgmem.assistant import commands, grammar, routing, transcript
-from orgmem.assistant.connections import Connections
-from orgmem.assistant.documents import Progress, draw_facts
 from orgmem.assistant.grammar.rules import Known
 from orgmem.assistant.intents import Intent
-from orgmem.assistant.model.messages import Message, Prompt
-from orgmem.assistant.phrases import tool
+from orgmem.assistant.model.path import ModelPath, Progress
 from orgmem.assistant.replies import Part, Refusal, Reply
 from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Source, utf8_size
-from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Misconfigured, Unreachable
+from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Unreachable
 from orgmem.domain.threads import Post, ReadThread
-from orgmem.intake import Document, Shortlist, find_candidates
+from orgmem.intake import Document, Shortlist
 from orgmem.memory.read import Status
 from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
-from orgmem.prompting import prompt
 from orgmem.settings import Settings
 
 MAX_MESSAGE_CHARS = 40_000  # Slack's own limit
@@ -39,14 +35,11 @@ class Assistant:
     """One for each process. Expected failures of a turn come back as a `Refusal` part."""
 
     def __init__(self, settings: Settings) -> None:
-        self._connections = Connections(settings)
+        self._model = ModelPath(settings)
 
     async def warm_up(self) -> None:
         """Load the model's libraries and reach the tool servers, so that no turn waits for them."""
-        if self._connections.settings.model:
-            await self._connections.model()
-            if toolbox := await self._connections.toolbox():
-                await toolbox.tools()
+        await self._model.warm_up()
 
     async def reply(
         self,
@@ -78,34 +71,15 @@ class Assistant:
     async def draw_facts(
         self, session: Session, document: Document, progress: Progress | None = None
     ) -> Shortlist:
-        """A document's candidate facts, drawn by the model where there may be one.
-
-        `progress` is told how many parts are done, and how many there are.
-        """
-        if not await self._connections.has_model_for(session):
-            return await find_candidates(document)
-        return await draw_facts(session, document, await self._connections.model(), progress)
+        """A document's candidate facts, drawn by the model where there may be one."""
+        return await self._model.draw_facts(session, document, progress)
 
     async def check_model(self) -> str:
-        """Say what was found on calling the model, or raise an `Error` that says what to mend."""
-        settings = self._connections.settings
-        if not settings.model:
-            return "No model is set, so only explicit requests work. ORGMEM_MODEL names one."
-        model = await self._connections.model()
-        await model.complete(Prompt(prompt("check"), (tool("propose"),), (Message("user", "?"),)))
-        found = f"{settings.model} answers through the {settings.model_api} API."
-        if not (toolbox := await self._connections.toolbox()):
-            return found
-        labels = [each.label for each in await toolbox.tools()]
-        if toolbox.missing:
-            raise Misconfigured(
-                f"{found} But these tools of ORGMEM_TOOLS_FILE cannot be used: "
-                f"{', '.join(toolbox.missing)}. Check that their server runs and has them."
-            )
-        return f"{found} It may call {', '.join(labels) or 'no tools'}."
+        """Say what was found on calling the model, or raise an `Error` that says what to fix."""
+        return await self._model.check()
 
     async def close(self) -> None:
-        await self._connections.close()
+        await self._model.close()
 
     async def _take_turn(
         self,
@@ -137,7 +111,7 @@ class Assistant:
             intent = await compute(lambda: _READERS[command](turn.text, turn.known), len(turn.text))
             if command and intent:
                 return await routing.direct(turn, intent)
-            return await routing.route(turn, intent, self._connections)
+            return await routing.route(turn, intent, self._model)
         except Error as error:
             return Reply((Refusal.of(error),))
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from itertools import islice
 
+from orgmem.assistant.checks.identifiers import is_identifier
 from orgmem.assistant.grammar.facts import MAX_CLAUSES_CHARS, is_detailed, new_value
 from orgmem.assistant.grammar.names import is_marked, key_for, key_meant
 from orgmem.assistant.grammar.rules import NAME, Known, rule
 from orgmem.assistant.grammar.wording import MEMORY, pattern, scope_named, unquote
-from orgmem.assistant.identifiers import is_identifier
 from orgmem.assistant.intents import Edit, Intent, Promote, Remember, Settle, Undo
 from orgmem.domain.dates import find_span, has_relative_date
 from orgmem.domain.entries import Entry, Relation

@@ -2,9 +2,9 @@
 
 import re
 
+from orgmem.assistant.checks.identifiers import is_identifier
 from orgmem.assistant.grammar.names import key_for
 from orgmem.assistant.grammar.wording import cut_value, pattern, unquote, vocabulary
-from orgmem.assistant.identifiers import is_identifier
 from orgmem.domain.entries import Entry
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.requests import Save

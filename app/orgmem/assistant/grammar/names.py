@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from orgmem.assistant.checks.identifiers import find_identifiers, is_identifier, is_url
 from orgmem.assistant.grammar.wording import is_slip, pattern, unquote, vocabulary
-from orgmem.assistant.identifiers import find_identifiers, is_identifier, is_url
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key

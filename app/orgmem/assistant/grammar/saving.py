@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from orgmem.assistant.checks.identifiers import find_identifiers, is_identifier
 from orgmem.assistant.grammar.facts import (
     REMARK_CHARS,
     is_detailed,
@@ -16,7 +17,6 @@ from orgmem.assistant.grammar.facts import (
 from orgmem.assistant.grammar.names import is_marked, key_for
 from orgmem.assistant.grammar.rules import NAME, Known, rule
 from orgmem.assistant.grammar.wording import MEMORY, cut_value, pattern, scope_named
-from orgmem.assistant.identifiers import find_identifiers, is_identifier
 from orgmem.assistant.intents import Intent, Remember, RememberThat
 from orgmem.domain.dates import has_relative_date
 from orgmem.domain.entries import Kind

@@ -4,7 +4,7 @@ import re
 
 from rapidfuzz.distance import OSA
 
-from orgmem.assistant.identifiers import is_identifier
+from orgmem.assistant.checks.identifiers import is_identifier
 from orgmem.domain.scopes import ScopeKind
 
 
