@@ -3,11 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from typer.core import TyperOption
-
 from orgmem.cli.catalog import COMMANDS, SECTIONS
-from orgmem.cli.helping import meaning, paragraphs, parameters_of, spelling, usage
-from orgmem.cli.parsing import build
+from orgmem.cli.parser import Parser, meaning, spelling
 from orgmem.settings import Settings, variable_name
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
@@ -19,14 +16,15 @@ _OPENING = """\
 
 <!-- Generated: edit the commands or the settings, then run `python -m tests.cli.reference`. -->
 
-Every command and setting. `orgmem COMMAND --help` says the same.
+Every command and setting. `orgmem COMMAND --help` adds examples, and says which of the common
+options the command takes.
 
 - A change shows its card and asks. With no terminal it changes nothing, unless `--yes` confirms it.
 - Results go to standard output; cards, warnings and errors to standard error.
 - A date is `2026-03-14`, `14 March`, `yesterday` or the like, in UTC.
 - A value may start with a dash. If it could pass for an option, put `--` before the key.
 - On a terminal, control and invisible characters are spelled out, as in `\\x1b`.
-- With a profile, what needs the operator (`chat`, `audit`, `restore`, `import` and the like) is
+- With a server in use, what needs the operator (`chat`, `audit`, `import` and the like) is
   refused unless you add `--local`. A command that takes no `--profile` always means this machine.
 
 | Exit status | Meaning |
@@ -46,16 +44,14 @@ never read. The home folder also holds `profiles.json` and `bindings.json`.
 
 
 def render():
-    built = {name: build(command) for name, command in COMMANDS.items()}
-    options = [
-        p for each in built.values() for p in parameters_of(each) if isinstance(p, TyperOption)
-    ]
-    common = [row for row, uses in Counter(map(_row, options)).items() if uses >= _COMMON_FROM]
+    parsers = {name: Parser(command) for name, command in COMMANDS.items()}
+    uses = Counter(_row(option) for parser in parsers.values() for option in parser.options)
+    common = [row for row, count in uses.items() if count >= _COMMON_FROM]
     blocks = [_OPENING, "## Common options", _table(("Option", "Meaning"), common)]
+    described = {}
     for title, commands in SECTIONS.items():
         blocks.append(f"## {title}")
-        for command in commands:
-            blocks += _command(command, built[command.name], common)
+        blocks += [_command(parsers[command.name], common, described) for command in commands]
     settings = [
         (f"`{variable_name(name)}`", _default(field), field.description)
         for name, field in Settings.model_fields.items()
@@ -64,18 +60,18 @@ def render():
     return "\n\n".join(block.strip() for block in blocks) + "\n"
 
 
-def _command(command, built, common):
-    prose, examples = paragraphs(built)
-    options = [p for p in parameters_of(built) if isinstance(p, TyperOption)]
-    yield f"### `{usage(command, built)}`"
-    yield " ".join(prose)
-    if examples:
-        yield "\n".join(["```sh", *examples, "```"])
-    if own := [_row(option) for option in options if _row(option) not in common]:
-        yield _table(("Option", "Meaning"), own)
-    shared = [p.opts[0] for p in options if _row(p) in common and p.name != "env_file"]
-    if shared:
-        yield f"Takes {', '.join(f'`{name}`' for name in shared)}."
+def _command(parser, common, described):
+    """An option is described where it first appears, and only named after that."""
+    lines, repeated = [f"**`{parser.usage}`** {' '.join(parser.paragraphs)}"], []
+    for option in parser.options:
+        row = _row(option)
+        if row in common:
+            continue
+        if described.setdefault(row, parser) is parser:
+            lines.append(f"- {': '.join(row)}")
+        else:
+            repeated.append(f"`{option.name}`")
+    return "\n".join([*lines, *[f"- {', '.join(repeated)}: as above."] * bool(repeated)])
 
 
 def _row(parameter):

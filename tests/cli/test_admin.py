@@ -108,4 +108,5 @@ async def test_doctor_checks_slack_once_it_is_set_up(monkeypatch):
 def test_isolating_again_does_not_let_the_model_back_in():
     store("--project", "nda", client="Acme")
     cli("admin", "isolate", "on", "--project", "nda", "--no-model")
-    assert "model off, tools on" in cli("admin", "isolate", "on", "--project", "nda", "--tools").out
+    shown = cli("admin", "isolate", "on", "--project", "nda", "--tools").out
+    assert {"Model  off", "Tools  on"} <= set(shown.splitlines())

@@ -4,7 +4,18 @@ from tests.cli.terminals import cli, fake_password, store, stored
 
 
 @pytest.mark.parametrize(
-    "value", ["-5", "-xyz", "--verbose", "-- daily\nselect 1", "--rpc=mainnet", "- one\n- two"]
+    "value",
+    [
+        "-ya",
+        "none",
+        "[1, 2]",
+        "-5",
+        "-xyz",
+        "--verbose",
+        "-- daily\nselect 1",
+        "--rpc=mainnet",
+        "- one\n- two",
+    ],
 )
 def test_a_value_may_start_with_a_dash(value):
     cli("set", "flags", value, "--yes")
@@ -27,7 +38,8 @@ def test_no_failure_repeats_a_secret_from_the_command_line():
         (2, url),
         (2, f"--{secret}"),
         (2, "backup", url),
-        (2, "get", "key", url),
+        (1, "get", "key", url),
+        (2, "history", "key", url),
         (2, "get", f"--{secret}"),
         (2, "set", "key", "value", url, "--yes"),
         (2, "set", "key", "value", "--kind", url),
@@ -68,6 +80,10 @@ def test_no_failure_repeats_a_secret_from_the_command_line():
         (["set", "key", "\udcff", "--yes"], "not UTF-8"),
         (["proposals", "accept", "1"], "show, approve, decline"),
         (["list", "--personal", "--project", "x"], "only one"),
+        (["restore", "key", "--revision", "1.5"], "not valid for --revision N"),
+        (["admin", "open"], "--project is missing"),
+        (["search"], "WORDS is missing"),
+        (["get", "key", "--jsno"], "no such option"),
         (["edit", "key", "--yes"], "Say what to change"),
     ],
 )

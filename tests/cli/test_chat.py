@@ -16,7 +16,7 @@ def chat(*lines, options=()):
 
 @pytest.mark.parametrize("yes", ["yes", "y", "Yes!", "save", "yes\r"])
 def test_a_following_yes_saves_and_a_new_conversation_recalls(yes):
-    assert "Saved main_chain to org memory" in chat(REMEMBER, yes)
+    assert "✓ Saved" in chat(REMEMBER, yes)
     assert "│ Base" in chat("What's our main chain?")
 
 
@@ -73,7 +73,7 @@ def test_an_entry_due_for_review_offers_still_true():
 def test_a_long_list_has_more_pages():
     rows = [{"key": f"item_{n:02}", "value": str(n)} for n in range(50)]
     cli("import", "-", "--yes", stdin=json.dumps(rows))
-    assert "page 2 of" in chat("/memory", "more")
+    assert "Page 2 of" in chat("/memory", "more")
 
 
 def test_an_export_goes_to_a_new_private_file(tmp_path, monkeypatch):
@@ -109,4 +109,4 @@ async def test_a_model_can_suggest_but_not_draw_on_the_screen(monkeypatch):
         shown = await asyncio.to_thread(chat, "How is it going?", "Our team focuses on DeFi", "y")
     assert "\x1b" not in shown
     assert "┃ ╭ [red]Look[/red]" in shown
-    assert "Saved focus_area" in shown
+    assert "focus_area" in shown.partition("✓ Saved")[2]

@@ -68,7 +68,7 @@ def test_history_shows_differences_and_restore_brings_a_revision_back():
     store(query="select a\nfrom t")
     store(query="select b\nfrom t")
     cli("delete", "query", "--yes")
-    assert "  - select a\n  + select b\n    from t" in cli("history", "query").out
+    assert "- select a\n         ^\n+ select b\n         ^\n  from t" in cli("history", "query").out
     cli("restore", "query", "--revision", 1, "--yes")
     assert stored() == {"query": "select a\nfrom t"}
     actions = [revision["action"] for revision in cli("history", "query", "--json").json]

@@ -50,7 +50,7 @@ def test_a_refused_row_blocks_the_import_until_it_is_left_out_on_request(file):
 def test_a_document_replaces_a_stored_value_only_if_that_key_is_named(file):
     store(payout_day="Monday")
     handbook = file("handbook.md", HANDBOOK)
-    assert "replaces a value" in cli("import", handbook, "--dry-run").out
+    assert "would replace a stored value" in cli("import", handbook, "--dry-run").out
     cli("import", handbook, "--yes")
     assert stored() == {"audit_firm": "To be chosen", "main_chain": "Base", "payout_day": "Monday"}
     cli("import", handbook, "--yes", "--only", "Payout day")
@@ -65,14 +65,14 @@ async def test_yes_never_saves_what_a_model_drew_from_a_document(file, monkeypat
             monkeypatch.setenv(name, value)
         ran = await asyncio.to_thread(cli, "import", handbook, "--yes")
         assert model.requests == []
-    assert "the model is not asked" in ran.err
+    assert "The model was not asked" in ran.out
     assert await asyncio.to_thread(stored) == {"main_chain": "Base"}
 
 
 def test_a_change_files_receipt_tells_a_delete_from_a_save(file):
     store(old="a")
     out = cli("import", file("c.csv", "action,key,value\n,new,b\ndelete,old,"), "--yes").out
-    assert "Saved new to org memory.\n✓ Deleted old from org memory." in out
+    assert "Saved 1 entry and deleted 1" in out
 
 
 @pytest.mark.parametrize("suffix", [".json", ".csv"])

@@ -85,6 +85,6 @@ def test_short_commands_load_no_heavy_library():
     script = "; ".join(["import sys", "from orgmem.cli import run", *steps])
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     for_help, for_reads = (set(line.split()) for line in ran.stderr.splitlines())
-    assert for_help.isdisjoint({"typer", "pydantic", "redis", "asyncio"})
+    assert for_help.isdisjoint({"cyclopts", "pydantic", "redis", "asyncio"})
     heavy = {"numpy", "openai", "mcp", "fastapi", "httpx2", "kingfisher_sdk", "prompt_toolkit"}
     assert for_reads.isdisjoint(heavy)

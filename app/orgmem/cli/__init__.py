@@ -64,9 +64,9 @@ def _dispatch(arguments: list[str]) -> int:
         case [family, "list", *rest] if catalog.family(family):
             return _dispatch([family, *rest])
         case _ if command := catalog.find(arguments):
-            from orgmem.cli.parsing import invoke
+            from orgmem.cli.parser import Parser
 
-            return invoke(command, arguments[len(command.words) :])
+            return Parser(command).run(arguments[len(command.words) :])
         case [family] | [family, "--help" | "-h"] if catalog.family(family):
             terminal.show(*catalog.family_overview(family))
         case _:

@@ -33,7 +33,7 @@ class Pipe:
 
 
 def terminal_keyboard(completions: Sequence[str] = ()) -> Keyboard:
-    from orgmem.cli.prompt import Terminal  # slow to import, and `--yes` has no use for it
+    from orgmem.cli.line_editor import Terminal  # slow to import, and `--yes` has no use for it
 
     return Terminal(completions)
 

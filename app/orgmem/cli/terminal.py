@@ -52,6 +52,10 @@ def complain(message: str) -> None:
     tell(*marked(red("✗"), message))
 
 
+def warn(*messages: str) -> None:
+    tell(*(yellow(f"⚠ {message}") for message in messages))
+
+
 def show_exactly(text: str) -> None:
     """Byte for byte for a program or a file; made harmless for a terminal."""
     if sys.stdout.isatty():
@@ -63,6 +67,10 @@ def show_exactly(text: str) -> None:
 def is_attended() -> bool:
     """Whether a person can be shown a card and asked about it."""
     return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def is_styled(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
 
 def marked(mark: Span, message: str) -> Iterator[Line]:
@@ -99,7 +107,7 @@ def _unsafe_positions(text: str) -> Iterator[int]:
 
 
 def _write(stream: TextIO, lines: Iterable[Line]) -> None:
-    styled = stream.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
+    styled = is_styled(stream)
 
     def painted(span: Span) -> str:
         return f"\x1b[{span.style}m{span.text}\x1b[0m" if styled and all(span) else span.text

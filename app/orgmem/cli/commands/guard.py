@@ -4,6 +4,7 @@ import json
 import sys
 
 from orgmem.cli.keyboard import input_lines
+from orgmem.cli.options import THIS_MACHINE, Machine
 from orgmem.cli.terminal import dim, show, tell
 from orgmem.domain.entries import check_value
 from orgmem.domain.errors import InvalidInput
@@ -12,7 +13,7 @@ from orgmem.guard import reasons
 _SHAPE = 'Each line is a JSON object whose key and value are text: {"key": "...", "value": "..."}.'
 
 
-def guard() -> None:
+def guard(*, machine: Machine = THIS_MACHINE) -> None:
     """Each line of {"key", "value"} is answered at once by a line of {"allowed", "reasons"}.
 
     A line that cannot be read is refused with its cause, and an empty one is passed over. The

@@ -1,62 +1,77 @@
-"""What memory held before, and who changed it."""
+"""What memory held before, who changed it, and what needs another look."""
 
 import sys
-from typing import Annotated
+from dataclasses import asdict, replace
+from typing import Annotated, Literal
 
-from typer import Option
+from cyclopts import Parameter
 
 from orgmem.api.results import MAX_PAGE
-from orgmem.cli import records
-from orgmem.cli.drawing.changes import draw_audit, draw_history
-from orgmem.cli.options import AsJson, Key, Limit, past_days
-from orgmem.cli.targets import Where
-from orgmem.cli.terminal import UsageError, dim, show, tell
-from orgmem.domain.audit import AuditLine
+from orgmem.cli.drawing import draw_panel
+from orgmem.cli.json_output import Json, of_audit_line, of_entry, show_json
+from orgmem.cli.options import HERE, AsJson, Date, Key, Limit, Name, Where, past_days
+from orgmem.cli.terminal import UsageError, dim, show, show_exactly, tell
 from orgmem.domain.entries import Entry
 from orgmem.memory.history import AuditFilter
+from orgmem.recall.review import Review
+from orgmem.views.history import audit_panel, describe, history_panel
+from orgmem.views.review import review_panels
 
 _SCREENFUL = 50
 
 
-async def history(key: Key, where: Where, limit: Limit = None, as_json: AsJson = False) -> None:
+async def history(
+    key: Key, /, *, limit: Limit = None, where: Where = HERE, as_json: AsJson = False
+) -> None:
     """Newest first, for a deleted entry too: the latest 50, or with --json all of them."""
-    wanted = _wanted(limit, as_json)
+    wanted = limit or (sys.maxsize if as_json else _SCREENFUL)
     revisions: list[Entry] = []
     scope, cursor = where.named_scope, None
-    async with where.memory() as memory:
-        while not revisions or (cursor and len(revisions) < wanted):
-            size = min(MAX_PAGE, wanted - len(revisions))
+    async with where.target.memory() as memory:
+        # One more than is wanted, to compare the oldest with.
+        while not revisions or (cursor and len(revisions) <= wanted):
+            size = min(MAX_PAGE, wanted + 1 - len(revisions))
             page = await memory.history(key, scope, limit=size, cursor=cursor)
             revisions += page.entries
             scope, cursor = page.where.scope.kind, page.next_cursor
     if as_json:
-        records.show_json([records.of_entry(entry) for entry in revisions])
+        show_json([of_entry(entry) for entry in revisions[:wanted]])
     else:
-        show(*draw_history(page.where, revisions))
-    if cursor:
+        panel = history_panel(page.where, revisions)
+        show(*draw_panel(replace(panel, items=panel.items[:wanted])))
+    if len(revisions) > wanted:
         tell(dim("There are older revisions. A higher --limit shows them."))
 
 
 async def audit(
-    where: Where,
-    key: Annotated[str | None, Option("--key", metavar="KEY", help="Only this entry.")] = None,
-    person: Annotated[
-        str | None, Option(metavar="NAME", help="Only what this person proposed or confirmed.")
-    ] = None,
-    since: Annotated[str | None, Option(metavar="DATE", help="From the start of this day.")] = None,
-    until: Annotated[str | None, Option(metavar="DATE", help="To the end of this day.")] = None,
-    on: Annotated[
-        str | None, Option("--on", "--date", metavar="DATE", help="Within this day or period.")
-    ] = None,
+    *,
+    key: str | None = None,
+    person: Name = None,
+    since: Date = None,
+    until: Date = None,
+    on: Annotated[Date, Parameter(alias="--date")] = None,
+    file_format: Annotated[Literal["text", "json", "csv"], Parameter(name="--format")] = "text",
     limit: Limit = None,
+    where: Where = HERE,
     as_json: AsJson = False,
 ) -> None:
-    """Newest first: the latest 50 records, or with --json all of them. Days are in UTC.
+    """Newest first, with the value before and after: the latest 50, or as JSON or CSV all of them.
 
     $ orgmem audit --key treasury_wallet --since "last month"
+    $ orgmem audit --on q1 --format csv > audit.csv
+
+    Args:
+        key: Only this entry, by its key or a former one.
+        person: Only what this person proposed or confirmed.
+        since: From the start of this day.
+        until: To the end of this day.
+        on: Within this day or period, such as q1.
+        file_format: How to print it.
     """
     if on and (since or until):
         raise UsageError("Give --on, or else --since and --until.")
+    if as_json and file_format == "csv":
+        raise UsageError("Give --json or --format csv, not both.")
     first, last = since or on, until or on
     only = AuditFilter(
         key,
@@ -64,23 +79,45 @@ async def audit(
         past_days(first).start if first else None,
         past_days(last).end if last else None,
     )
-    wanted = _wanted(limit, as_json)
-    lines: list[AuditLine] = []
-    cursor = None
-    async with where.as_operator() as (session, scope):
-        while True:
+    file_format = "json" if as_json else file_format
+    wanted = limit or (_SCREENFUL if file_format == "text" else sys.maxsize)
+    async with where.session() as (session, scope):
+        page = await session.history.audit(scope, only, limit=min(MAX_PAGE, wanted))
+        lines = list(page.lines)
+        while page.cursor is not None and len(lines) < wanted:
             size = min(MAX_PAGE, wanted - len(lines))
-            page = await session.history.audit(scope, only, limit=size, cursor=cursor)
+            page = await session.history.audit(scope, only, limit=size, cursor=page.cursor)
             lines += page.lines
-            if (cursor := page.cursor) is None or len(lines) == wanted:
-                break
-    if as_json:
-        records.show_json([records.of_audit_line(line) for line in lines])
+    if file_format == "json":
+        show_json([of_audit_line(line) for line in lines])
+    elif file_format == "csv":
+        from orgmem.intake import export_audit  # slow to import
+
+        show_exactly(export_audit(lines, describe))
     else:
-        show(*draw_audit(page.where, lines))
-    if cursor is not None:
+        show(*draw_panel(audit_panel(replace(page, lines=tuple(lines)))))
+    if page.cursor is not None:
         tell(dim("There are older records. A higher --limit shows them."))
 
 
-def _wanted(limit: int | None, as_json: bool) -> int:
-    return limit or (sys.maxsize if as_json else _SCREENFUL)
+async def review(*, limits: bool = False, where: Where = HERE, as_json: AsJson = False) -> None:
+    """It changes nothing.
+
+    Args:
+        limits: Also say what a review does not check.
+    """
+    async with where.session() as (session, scope):
+        if as_json:
+            show_json(_as_json(await session.read.review(scope)))
+            return
+        heading, *findings = await review_panels(session, scope, with_limits=limits)
+    show(*draw_panel(heading))
+    for finding in findings:
+        show("", *draw_panel(finding))
+    if findings:
+        show("", dim("orgmem still-true KEY confirms an entry, and orgmem delete KEY removes it."))
+
+
+def _as_json(found: Review) -> Json:
+    findings = [{"kind": f.kind, "keys": f.keys, "message": f.message} for f in found.findings]
+    return asdict(replace(found, findings=())) | {"findings": findings}

@@ -1,4 +1,4 @@
-"""Profiles: a server's address with a token for it."""
+"""Which memory to use. A profile is a server with a token; a binding ties a repository to one."""
 
 import re
 import sys
@@ -6,18 +6,21 @@ from getpass import getpass
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from typer import Argument, Option
+from cyclopts import Parameter
 
 from orgmem.api.client import server_url
-from orgmem.api.profiles import Profile, bindings_in, profiles_in
-from orgmem.cli import records
-from orgmem.cli.drawing.layout import counted, dotted, table
+from orgmem.api.profiles import Binding, Profile, bindings_in, profiles_in, repository_here
+from orgmem.api.target import Target
+from orgmem.cli import json_output
 from orgmem.cli.keyboard import read_bytes
-from orgmem.cli.options import AsJson
-from orgmem.cli.terminal import UsageError, dim, green, key_style, show, tell, yellow
-from orgmem.domain.errors import InvalidInput, NotStored
+from orgmem.cli.layout import table
+from orgmem.cli.options import THIS_MACHINE, USUAL, AsJson, Machine, Name, Which
+from orgmem.cli.terminal import UsageError, dim, green, key_style, show, tell, warn
+from orgmem.domain.errors import Error, InvalidInput, NotStored
+from orgmem.domain.keys import to_key
+from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.tokens import TOKEN_PREFIX
-from orgmem.settings import Settings
+from orgmem.views.words import counted, dotted
 
 _NAME = re.compile(r"[\w.:-]{1,100}")
 _TOKEN = re.compile(rf"{TOKEN_PREFIX}[0-9a-f]{{16}}", re.IGNORECASE)
@@ -25,22 +28,23 @@ _MAX_TOKEN_BYTES = 1_000
 
 
 async def login(
-    url: Annotated[str, Argument(metavar="URL", help="The server's address.")],
-    settings: Settings,
-    name: Annotated[
-        str | None,
-        Option("--name", "--profile", metavar="NAME", help="What to call it, if not by its host."),
-    ] = None,
-    token: Annotated[
-        str | None,
-        Option("--token", metavar="TOKEN", help="Unsafe: your shell's history would keep it."),
-    ] = None,
+    url: str,
+    /,
+    *,
+    name: Annotated[Name, Parameter(alias="--profile")] = None,
+    token: str | None = None,
+    machine: Machine = THIS_MACHINE,
 ) -> None:
     """It asks for the token that /memory connect gave you, or reads it from standard input.
 
     The token is checked, then kept in a file that only you can read.
 
     $ orgmem login https://memory.example.com
+
+    Args:
+        url: The server's address.
+        name: What to call it, if not by its host.
+        token: Unsafe: your shell's history would keep it.
     """
     if _TOKEN.search(f"{url} {name}"):
         raise UsageError("That looks like a token. Give only the address, and wait to be asked.")
@@ -49,11 +53,11 @@ async def login(
     if not _NAME.fullmatch(name):
         raise UsageError("A profile's name is up to 100 letters, digits, dots and dashes.")
     if token is not None:
-        tell(yellow("! Your shell's history may keep that token. Leave --token out next time."))
+        warn("Your shell's history may keep that token. Leave --token out next time.")
     profile = Profile(url=url, token=(token or _read_token()).strip())
     async with profile.connect() as memory:
         identity = await memory.whoami()
-    with profiles_in(settings.home).editing() as known:
+    with profiles_in(machine.settings.home).editing() as known:
         if name in known and known[name].url != url:  # its bindings would follow it there
             raise InvalidInput(f"{name} is another server's profile. Choose another --name.")
         known[name] = profile
@@ -66,13 +70,13 @@ async def login(
 
 
 def logout(
-    settings: Settings,
-    name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Which profile, if you have several.")
-    ] = None,
+    name: Annotated[Name, Parameter(help="Which profile, if you have several.")] = None,
+    /,
+    *,
+    machine: Machine = THIS_MACHINE,
 ) -> None:
     """The token itself works until it expires or is revoked at the server."""
-    with profiles_in(settings.home).editing() as known:
+    with profiles_in(machine.settings.home).editing() as known:
         if name is None and len(known) == 1:
             [name] = known
         if name is None or known.pop(name, None) is None:
@@ -81,19 +85,69 @@ def logout(
                 f"Name one of your profiles: {yours}." if yours else "You have no profile."
             )
     show((green("✓ "), f"Removed the profile {name} and its token."))
-    if bound := [b for b in bindings_in(settings.home).read().values() if b.profile == name]:
+    if bound := [
+        b for b in bindings_in(machine.settings.home).read().values() if b.profile == name
+    ]:
         show(dim(f"  {counted(len(bound), 'binding')} to it will fail until you log in or unbind."))
 
 
-def profiles(settings: Settings, as_json: AsJson = False) -> None:
+def profiles(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:
     """Tokens are never shown."""
-    known = profiles_in(settings.home).read()
+    known = profiles_in(machine.settings.home).read()
     if as_json:
-        records.show_json([{"name": name, "url": each.url} for name, each in known.items()])
+        json_output.show_json([{"name": name, "url": each.url} for name, each in known.items()])
     elif known:
         show(*table(("profile", "server"), [(key_style(n), each.url) for n, each in known.items()]))
     else:
         show("You have no profile, so commands use this machine's memory. orgmem login makes one.")
+
+
+async def bind(*, none: bool = False, which: Which = USUAL) -> None:
+    """It covers subfolders and git worktrees, holds no token, and is kept outside the repository.
+
+    $ orgmem bind --project treasury
+    $ orgmem bind --local
+
+    Args:
+        none: Use no memory at all here.
+    """
+    if none and which != Which(which.env_file):
+        raise UsageError("--none goes with no other choice.")
+    if which.project is not None:
+        from orgmem import guard  # slow to load, and only a name needs it
+
+        guard.check(which.project, "")
+        to_key(which.project)
+    chosen = Binding(off=True) if none else which.target.as_binding()
+    folder = repository_here()
+    with bindings_in(which.settings.home).editing() as table:
+        table[str(folder)] = chosen
+    show((green("✓ "), f"{folder} now uses {_described(chosen)}."))
+    if chosen.project and (chosen.profile or chosen.url):
+        await _warn_if_unreadable(Target(which.settings, chosen.project, chosen.profile))
+
+
+def binding(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:
+    """Flags beat ORGMEM_URL, which beats a binding, which beats a sole profile."""
+    target = Target(machine.settings)
+    folder, in_use = target.bound or (None, None)
+    if in_use is None or (machine.settings.url and not in_use.off):
+        in_use = Target(machine.settings, target.project_name).as_binding()
+    if as_json:
+        json_output.show_json({"folder": folder and str(folder), **in_use.model_dump()})
+    elif folder:
+        show(f"{folder} is bound to {_described(in_use)}.")
+    else:
+        show(f"This folder is not bound, so it uses {_described(in_use)}.")
+
+
+def unbind(*, machine: Machine = THIS_MACHINE) -> None:
+    bound = Target(machine.settings).bound
+    if bound is None:
+        raise NotStored("This folder is not bound.")
+    with bindings_in(machine.settings.home).editing() as table:
+        table.pop(str(bound[0]), None)
+    show((green("✓ "), f"{bound[0]} is no longer bound."))
 
 
 def _read_token() -> str:
@@ -103,3 +157,20 @@ def _read_token() -> str:
         return getpass("Token (it will not show): ")
     except EOFError:
         raise InvalidInput("No token was given, so no profile was made.") from None
+
+
+async def _warn_if_unreadable(target: Target) -> None:
+    try:
+        async with target.memory() as memory:
+            await memory.list(ScopeKind.PROJECT, limit=1)
+    except Error as error:
+        warn(f"That project cannot be read just now. {error}")
+        tell(dim("  orgmem projects lists them. A channel with no entries yet is named by its id."))
+
+
+def _described(binding: Binding) -> str:
+    if binding.off:
+        return "no memory"
+    server = f"the profile {binding.profile}" if binding.profile else binding.url
+    place = server or "this machine's memory"
+    return f"{place}, project {binding.project}" if binding.project else f"{place}, with no project"

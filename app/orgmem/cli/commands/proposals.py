@@ -2,37 +2,44 @@
 
 from typing import Annotated
 
-from typer import Argument
+from cyclopts import Parameter
 
-from orgmem.cli import records
-from orgmem.cli.choices import Buttons
-from orgmem.cli.deciding import Skipped, ask
-from orgmem.cli.drawing.cards import by_action, draw_outcome, named
-from orgmem.cli.drawing.layout import counted, table, when
+from orgmem.cli import json_output
+from orgmem.cli.confirmation import Presser, Skipped
+from orgmem.cli.drawing import draw_panel
 from orgmem.cli.keyboard import check_is_person, terminal_keyboard
-from orgmem.cli.options import AsJson, Override
-from orgmem.cli.targets import operator
+from orgmem.cli.layout import table
+from orgmem.cli.options import THIS_MACHINE, AsJson, Machine, Override, Text
 from orgmem.cli.terminal import Span, complain, dim, is_attended, key_style, show, tell
 from orgmem.domain.cards import AwaitingApproval, Cancelled, Card, Outcome, Receipt, Unchanged
 from orgmem.domain.errors import Error
 from orgmem.memory.proposals import MAX_LISTED
 from orgmem.memory.session import Session
-from orgmem.settings import Settings
-from orgmem.views.wording import verb
+from orgmem.views.cards import outcome_panel, summary
+from orgmem.views.words import counted, when
 
-ProposalId = Annotated[str, Argument(metavar="ID", help="As orgmem proposals lists it.")]
+ProposalId = Annotated[str, Parameter(metavar="ID", help="As orgmem proposals lists it.")]
 
 
 async def proposals(
-    settings: Settings, override_protection: Override = False, as_json: AsJson = False
+    *,
+    override_protection: Override = False,
+    machine: Machine = THIS_MACHINE,
+    as_json: AsJson = False,
 ) -> int:
     """At a terminal it shows each card, oldest first, and asks. Elsewhere it only lists them."""
-    async with operator(settings) as session:
+    async with machine.operator() as session:
         cards = (await session.proposals.pending())[::-1]
         if len(cards) == MAX_LISTED:
-            tell(dim(f"These are the newest {MAX_LISTED}. Settle some to see any others."))
+            tell(dim(f"These are the newest {MAX_LISTED}. Decide some to see any others."))
         if as_json:
-            records.show_json([records.of_card(card) for card in cards])
+            link = session.console.proposal_link
+            json_output.show_json(
+                [
+                    json_output.of_card(card) | {"link": await link(card.proposal.id)}
+                    for card in cards
+                ]
+            )
         elif not cards:
             show("No proposal is waiting in this machine's memory.")
         else:
@@ -43,40 +50,55 @@ async def proposals(
     return 0
 
 
-async def show_one(proposal_id: ProposalId, settings: Settings) -> None:
+async def show_one(proposal_id: ProposalId, /, *, machine: Machine = THIS_MACHINE) -> None:
     """For one that has ended, it shows how."""
-    async with operator(settings) as session:
-        show(*draw_outcome(await _standing(session, proposal_id)))
+    async with machine.operator() as session:
+        standing = await _standing(session, proposal_id)
+        show(*draw_panel(outcome_panel(standing, session.actor)))
+        if isinstance(standing, Card) and (
+            link := await session.console.proposal_link(proposal_id)
+        ):
+            show(dim(link))
 
 
 async def approve(
-    proposal_id: ProposalId, settings: Settings, override_protection: Override = False
+    proposal_id: ProposalId,
+    /,
+    *,
+    override_protection: Override = False,
+    machine: Machine = THIS_MACHINE,
 ) -> int:
     """It shows the card and asks. There is no --yes, and a piped yes does not count."""
     check_is_person("approve a proposal")
-    async with operator(settings) as session:
-        buttons = Buttons(session, terminal_keyboard(), override_protection)
-        outcome = await ask(buttons, await _standing(session, proposal_id))
-    show(*draw_outcome(outcome))
+    async with machine.operator() as session:
+        presser = Presser(session, terminal_keyboard(), override_protection)
+        outcome = await presser.ask(await _standing(session, proposal_id))
+    show(*draw_panel(outcome_panel(outcome)))
     return 0 if isinstance(outcome, Receipt | Unchanged) else 1
 
 
-async def decline(proposal_id: ProposalId, settings: Settings) -> int:
-    async with operator(settings) as session:
-        outcome = await session.proposals.cancel(proposal_id)
+async def decline(
+    proposal_id: ProposalId,
+    /,
+    *,
+    reason: Annotated[Text, Parameter(help="Why, for whoever proposed it.")] = None,
+    machine: Machine = THIS_MACHINE,
+) -> int:
+    async with machine.operator() as session:
+        outcome = await session.proposals.cancel(proposal_id, reason or "")
     if not isinstance(outcome, Cancelled):
-        complain("That proposal had already been settled:")
-    show(*draw_outcome(outcome))
+        complain("That proposal had already been decided, so it was not declined.")
+    show(*draw_panel(outcome_panel(outcome)))
     return 0 if isinstance(outcome, Cancelled) else 1
 
 
 async def _go_through(session: Session, cards: list[Card], override_protection: bool) -> int:
-    buttons = Buttons(session, terminal_keyboard(), override_protection)
+    presser = Presser(session, terminal_keyboard(), override_protection)
     status = 0
     for card in cards:
         tell("")
         try:
-            show(*draw_outcome(await ask(buttons, card)))
+            show(*draw_panel(outcome_panel(await presser.ask(card))))
         except Skipped:
             tell(dim("Left waiting."))
         except Error as error:
@@ -92,9 +114,5 @@ async def _standing(session: Session, proposal_id: str) -> Card | Outcome:
 
 def _row(card: Card) -> tuple[str | Span, ...]:
     proposal = card.proposal
-    change = "; ".join(
-        f"{verb(alike).lower()} {named([each.key for each in alike])}"
-        for alike in by_action(proposal.changes)
-    )
     by, made = proposal.proposer.label, dim(when(proposal.created_at))
-    return key_style(proposal.id), made, by, card.where.name, change
+    return key_style(proposal.id), made, by, card.where.name, summary(proposal.changes)

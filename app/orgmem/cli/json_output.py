@@ -1,10 +1,9 @@
 """What `--json` prints."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
 
-from orgmem.cli.terminal import complain, show
+from orgmem.cli.terminal import show
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.cards import Card, Receipt, Unchanged
 from orgmem.domain.entries import Entry, Stamp
@@ -17,23 +16,22 @@ def show_json(data: object) -> None:
     show(*json.dumps(data, indent=2).split("\n"))
 
 
-def report_left_out(damaged: Sequence[str]) -> int:
-    """The exit status, since a program must not take a short list for the whole."""
-    if damaged:
-        complain(f"These entries are damaged, and were left out: {', '.join(damaged)}.")
-    return 1 if damaged else 0
-
-
 def of_entry(entry: Entry) -> Json:
     return {**entry.model_dump(mode="json", exclude={"stamp"}), **_of_stamp(entry.stamp)}
 
 
 def of_audit_line(line: AuditLine) -> Json:
-    record = line.record
+    from orgmem.views.history import describe, values_around  # `get` has no use for these
+
+    record, (before, after) = line.record, values_around(line)
     return {
         **_of_stamp(record),
         "key": line.entry.key if line.entry else None,
         **record.model_dump(mode="json", include={"scope", "entry_id", "revision", "setting"}),
+        "what": describe(line),
+        "before": before,
+        "after": after,
+        "reason": (line.entry and line.entry.reason) or None,
     }
 
 
@@ -46,6 +44,7 @@ def of_card(card: Card) -> Json:
             {
                 "action": change.action,
                 **change.after.model_dump(mode="json"),
+                "reason": change.reason,
                 "old_value": change.current.value if change.current else None,
             }
             for change in proposal.changes

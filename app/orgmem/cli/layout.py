@@ -4,13 +4,11 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from shutil import get_terminal_size
 from string import ascii_letters, digits, punctuation
 
-from rich.cells import cell_len
-
 from orgmem.cli.terminal import Line, Span, dim, spans
+from orgmem.views.words import counted
 
 _GAP = "  "
 _NARROWEST = 20
@@ -18,18 +16,6 @@ _QUOTE, _INDENT = dim("│ "), Span("  ")
 _LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
 _IDENTIFIER_CHARACTERS = ascii_letters + digits + punctuation
 _UNBROKEN = re.compile(f"[{re.escape(_IDENTIFIER_CHARACTERS)}]+")
-
-
-def when(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
-
-
-def dotted(*parts: str | None) -> str:
-    return " · ".join(filter(None, parts))
 
 
 def quoted(text: str, margin: Span = _QUOTE) -> Iterator[Line]:
@@ -59,6 +45,8 @@ def width_of(cell: str | Span) -> int:
     text = cell if isinstance(cell, str) else cell.text
     if text.isascii() and text.isprintable():
         return len(text)
+    from rich.cells import cell_len  # slow to import, and most text is ASCII
+
     return sum(cell_len(span.text) for span in spans(text))
 
 

@@ -3,40 +3,25 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Annotated
-
-from typer import Option
 
 from orgmem import guard
 from orgmem.api.profiles import Profile, profiles_in
 from orgmem.assistant.service import Assistant
-from orgmem.cli import records
-from orgmem.cli.options import AsJson
-from orgmem.cli.terminal import UsageError, bold, dim, green, red, show
+from orgmem.cli import json_output
+from orgmem.cli.options import THIS_MACHINE, AsJson, Machine
+from orgmem.cli.terminal import bold, dim, green, red, show
 from orgmem.domain.errors import Error
 from orgmem.memory.org import Org
 from orgmem.recall.embedding import Embedder
 from orgmem.settings import Settings
 from orgmem.slack.doctor import CHECKS as SLACK_CHECKS
-from orgmem.slack.manifest import manifest as slack_manifest
 
 Check = Callable[[Settings], Awaitable[str]]
 
 
-def manifest(
-    url: Annotated[
-        str | None,
-        Option("--url", metavar="URL", help="Where Slack reaches the bot, if not by Socket Mode."),
-    ] = None,
-) -> None:
-    """Paste it into "Create New App", "From a manifest", on Slack's site for apps."""
-    if url is not None and not url.startswith("https://"):
-        raise UsageError("Slack needs a --url that starts with https://.")
-    records.show_json(slack_manifest(url))
-
-
-async def doctor(settings: Settings, as_json: AsJson = False) -> int:
+async def doctor(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> int:
     """It tries Redis, the guard, the model, search, Slack and your profiles."""
+    settings = machine.settings
     checks = _checks(settings)
     width = max(map(len, checks))
     results = []
@@ -50,7 +35,7 @@ async def doctor(settings: Settings, as_json: AsJson = False) -> int:
             mark = dim("○ ") if check is _no_slack else green("✓ ") if ok else red("✗ ")
             show((mark, bold(title.ljust(width)), f"  {found}"))
     if as_json:
-        records.show_json(results)
+        json_output.show_json(results)
     return 0 if all(result["ok"] for result in results) else 1
 
 

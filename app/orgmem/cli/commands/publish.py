@@ -5,55 +5,56 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Annotated
 
-from typer import Option
+from cyclopts import Parameter
 
 from orgmem.api.results import AgentMemory, ProposalStatus, State
-from orgmem.cli import records
-from orgmem.cli.changing import report_status
-from orgmem.cli.drawing.layout import dotted, quoted
-from orgmem.cli.options import AsJson, Key
-from orgmem.cli.targets import Where, operator
+from orgmem.cli import json_output
+from orgmem.cli.confirmation import report_status
+from orgmem.cli.layout import quoted
+from orgmem.cli.options import HERE, AsJson, Key, Machine, Name, Where
 from orgmem.cli.terminal import UsageError, bold, dim, key_style, show
 from orgmem.domain.errors import Error, Misconfigured, NotStored, RevisionConflict
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, ScopeKind
-from orgmem.settings import Settings
+from orgmem.views.words import dotted
 
 
 async def publish(
     key: Key,
-    where: Where,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the payload and its hash, and send nothing.")
-    ] = False,
-    given_hash: Annotated[
-        str | None, Option("--hash", metavar="HASH", help="The hash that --dry-run showed.")
-    ] = None,
-    from_project: Annotated[
-        str | None, Option(metavar="NAME", help="Take it from this local project, not the org.")
-    ] = None,
+    /,
+    *,
+    dry_run: bool = False,
+    given_hash: Annotated[str | None, Parameter(name="--hash", metavar="HASH")] = None,
+    from_project: Name = None,
+    where: Where = HERE,
     as_json: AsJson = False,
 ) -> int:
-    """It proposes the key, value, kind and review date, is safe to repeat, and never overwrites.
+    """It proposes the key, value, note, kind and review date, and never overwrites.
 
     --profile, --project and --personal say where it goes, and the hash covers that too.
 
     $ orgmem publish main_chain --dry-run
     $ orgmem publish main_chain --hash HASH
+
+    Args:
+        dry_run: Show the payload and its hash, and send nothing.
+        given_hash: The hash that --dry-run showed.
+        from_project: Take it from this local project, not the org.
     """
     if dry_run == (given_hash is not None):
         raise UsageError("Run it with --dry-run first, and then with the --hash that it shows.")
-    if (server := where.server) is None:
+    if (server := where.target.server) is None:
         raise Misconfigured("There is no server to publish to. Log in, or choose a --profile.")
-    copy = await _copy_of(key, from_project, where.settings)
+    copy = await _copy_of(key, from_project, where)
     payload = {
         "server": server.url,
         "scope": where.scope_kind,
-        "project": where.project_name if where.scope_kind is ScopeKind.PROJECT else None,
+        "project": where.target.project_name if where.scope_kind is ScopeKind.PROJECT else None,
         "key": copy.key,
         "value": copy.value,
         "kind": copy.kind,
         "review_on": copy.review_on and str(copy.review_on),
+        **({"note": copy.note} if copy.note else {}),
     }
     digest = sha256(json.dumps(payload).encode()).hexdigest()
     if given_hash is None:
@@ -64,18 +65,25 @@ async def publish(
             "That hash is not of this entry and destination as they are now, so nothing was sent. "
             "Look again with --dry-run."
         )
-    async with where.memory() as memory:
+    async with where.target.memory() as memory:
         return report_status(await _send(memory, copy, where.scope_kind), as_json)
 
 
-async def _copy_of(key: str, project: str | None, settings: Settings) -> Save:
-    async with operator(settings, project) as session:
+async def _copy_of(key: str, project: str | None, machine: Machine) -> Save:
+    async with machine.operator(project) as session:
         entry = await session.read.get(key, session.place.project or ORG)
         # What could not be saved to the org from here, as from an isolated project, stays here.
         [verdict] = await session.write.check([Save(entry.key, entry.value)], ORG)
     if isinstance(verdict, Error):
         raise verdict
-    return Save(entry.key, entry.value, entry.kind, review_on=entry.review_on, expect_revision=0)
+    return Save(
+        entry.key,
+        entry.value,
+        entry.kind,
+        review_on=entry.review_on,
+        expect_revision=0,
+        note=entry.note or None,
+    )
 
 
 async def _send(memory: AgentMemory, copy: Save, scope: ScopeKind) -> ProposalStatus:
@@ -94,9 +102,9 @@ async def _send(memory: AgentMemory, copy: Save, scope: ScopeKind) -> ProposalSt
     return await memory.propose([copy], scope)
 
 
-def _show_payload(payload: records.Json, digest: str, as_json: bool) -> None:
+def _show_payload(payload: json_output.Json, digest: str, as_json: bool) -> None:
     if as_json:
-        records.show_json({"payload": payload, "hash": digest})
+        json_output.show_json({"payload": payload, "hash": digest})
         return
     place = f"project {payload['project']}" if payload["project"] else f"{payload['scope']} memory"
     review = payload["review_on"] and f"review on {payload['review_on']}"
@@ -104,6 +112,7 @@ def _show_payload(payload: records.Json, digest: str, as_json: bool) -> None:
         bold(f"This would be proposed to {place} at {payload['server']}"),
         (key_style(payload["key"]), dim(f"  {dotted(payload['kind'], review)}")),
         *quoted(payload["value"]),
+        *([f"Note: {payload['note']}"] if "note" in payload else []),
         "",
         f"Nothing was sent. To publish it, replace --dry-run with --hash {digest}",
     )

@@ -1,1 +1,0 @@
-"""Turns what memory returns into lines. Nothing here prints or decides."""
