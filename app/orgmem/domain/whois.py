@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import groupby, takewhile
 
-from orgmem.domain.addresses import identity, locate_addresses
+from orgmem.domain.addresses import identity, locate_addresses, long_words
 from orgmem.domain.entries import Entry
 from orgmem.domain.records import Record
 from orgmem.domain.scopes import ScopeLabel
@@ -23,6 +23,10 @@ _MAX_COMPARED = 50  # that share one piece, so that thousands of vanity addresse
 _SHARED_BY_A_CHAIN = re.compile(r"0x|[a-z]{2,6}1[qp]?(?=[a-z0-9]{25,}$)|")
 # System contracts, such as 0x4200…0006 and 0x4200…0010, differ this little by design.
 _NUMBERED = re.compile(r"(.)\1{19}")
+# Sound or not, since an address with a character missing is a near miss too. TON's hold - and _.
+_ATTEMPT = re.compile(r"[EU]Q[\w-]{46}(?![\w-])|[0-9A-Za-z]{26,}")
+# An EVM address as SQL and logs write it: bare, after \x, or padded to 32 bytes.
+_HEX_FORMS = re.compile(r"(?:0?[xX])?(?:0{24})?([0-9a-fA-F]{40})")
 _URL = re.compile(r"""https?://[^\s<>"'`\\|]*[^\s<>"'`\\|.,;:!?)\]}/]""")
 
 
@@ -168,12 +172,10 @@ class AddressBook(Record):
 
     def scan(self, text: str) -> Iterator[Sighting]:
         """Each use of a retired address or URL, and each address that resembles one of ours."""
-        for found in locate_addresses(text, long_hex=True):
-            name = identity(found[0])
-            if name not in self._verdicts:
-                self._verdicts[name] = self._judge(name)
-            if verdict := self._verdicts[name]:
-                yield Sighting(found.start(), found[0], *verdict)
+        for start, end in long_words(text):
+            for found in _ATTEMPT.finditer(text, start, end):
+                if self._may_concern(found[0].lower()) and (verdict := self._judge(found[0])):
+                    yield Sighting(found.start(), found[0], *verdict)
         for found in _URL.finditer(text) if any(u in text for u in self._retired_urls) else ():
             url = found[0]
             # The longest decides: example.com may be retired in favour of example.com/v2.
@@ -184,16 +186,32 @@ class AddressBook(Record):
             if listed := self.retired.get(known):
                 yield Sighting(found.start(), known, Verdict.FORMER, listed.key, listed.current)
 
-    def _judge(self, name: str) -> tuple[Verdict, str, str | None] | None:
-        if listed := self.retired.get(name):
-            return Verdict.FORMER, listed.key, listed.current
-        if not (original := self._lookalikes.resembled_by(name)):
+    def _may_concern(self, word: str) -> bool:
+        """Clears nearly every word at once: what resembles an address shares a piece with it."""
+        body = word[2:] if word.startswith("0x") else _body(word)
+        return not self._all_pieces.isdisjoint(_pieces(body))
+
+    def _judge(self, word: str) -> tuple[Verdict, str, str | None] | None:
+        in_hex = _HEX_FORMS.fullmatch(word)
+        names = [identity(word), *([f"0x{in_hex[1].lower()}"] if in_hex else [])]
+        if not self._identities.isdisjoint(names):
             return None
-        return Verdict.LOOK_ALIKE, self.ours[original], original
+        if listed := next(filter(None, map(self.retired.get, names)), None):
+            return Verdict.FORMER, listed.key, listed.current
+        original = self._lookalikes.resembled_by(word)
+        # A hash may begin as an address does, and a word of prose is no attempt at one.
+        if original and abs(len(original) - len(word)) <= _MOST_SLIPS and not word.isalpha():
+            return Verdict.LOOK_ALIKE, self.ours[original], original
+        return None
 
     @cached_property
-    def _verdicts(self) -> dict[str, tuple[Verdict, str, str | None] | None]:
-        return dict.fromkeys(map(identity, self.ours))
+    def _identities(self) -> set[str]:
+        return set(map(identity, self.ours))
+
+    @cached_property
+    def _all_pieces(self) -> set[str]:
+        addresses = (each for each in (*self.ours, *self.retired) if "://" not in each)
+        return {piece for address in addresses for piece in _pieces(_body(address))}
 
     @cached_property
     def _lookalikes(self) -> Lookalikes:
