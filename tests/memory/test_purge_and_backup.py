@@ -153,7 +153,7 @@ async def test_a_backup_of_format_1_opens_whole(empty_org):
 @pytest.mark.parametrize(
     ("spoil", "error", "message"),
     [
-        (lambda data: data.replace(b'backup":1', b'backup":2'), Misconfigured, "format 2"),
+        (lambda data: data.replace(b'backup":1', b'backup":3'), Misconfigured, "format 3"),
         (lambda data: data.replace(b"0x97F5", b"0x97F6"), InvalidInput, "altered"),
         (lambda data: b"".join(data.splitlines(keepends=True)[:-2]), InvalidInput, "cut short"),
         (lambda data: b'[{"key": "a", "value": "b"}]', InvalidInput, "use import"),

@@ -126,14 +126,14 @@ async def test_a_key_of_the_wrong_type_stops_a_commit_before_its_first_write(ser
     await memory.set("chain", "Base")
     server.client.set(key_ending(server, ":audit"), "not a list")
 
-    with pytest.raises(orgmem.Unreachable, match="WRONGTYPE"):
+    with pytest.raises(orgmem.Unreachable, match=r"WRONGTYPE.*orgmem repair --yes"):
         await memory.set("chain", "Optimism")
     assert (await memory.get("chain")).value == "Base"
 
 
 async def test_a_newer_format_is_refused_not_misread(server, memory):
     await memory.set("chain", "Base")
-    server.client.hset(key_ending(server, ":head"), "format", 2)
+    server.client.hset(key_ending(server, ":head"), "format", 3)
 
     for attempt in (memory.list(), memory.get("chain"), memory.set("chain", "Optimism")):
         with pytest.raises(orgmem.Misconfigured, match="Upgrade orgmem"):
@@ -174,7 +174,9 @@ async def test_all_but_the_lasting_keys_expire(server, org):
     keys = server.client.scan_iter()
     lasting = {key.split("}:")[1] for key in keys if server.client.ttl(key) < 0}
 
-    assert lasting == {"head", "events", "org:live", "org:revisions", "org:audit"}
+    tables = set(server.client.hkeys(key_ending(server, ":tables")))
+    of_the_org = {"org:live", "org:mirror", "org:revisions", "org:audit"}
+    assert lasting - tables == {"head", "events", "tables", *of_the_org}
 
 
 async def test_a_three_node_cluster_serves_every_kind_of_work(tmp_path, workspace):

@@ -5,15 +5,13 @@ import asyncio
 import pytest
 from fakeredis import FakeAsyncRedis
 
+from orgmem.store.servers import Server
 from orgmem.store.store import Store
 
 
-class InProcessServer:
+class InProcessServer(Server):
     async def open(self):
         return FakeAsyncRedis(decode_responses=True, protocol=2)
-
-    def is_intact(self):
-        return True
 
 
 @pytest.fixture

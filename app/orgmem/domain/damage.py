@@ -1,13 +1,16 @@
 """Stored data that has changed or gone, and what stands in its place until it is repaired."""
 
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 
 from orgmem.domain.entries import Action, Content, Entry, RevisionRef, Stamp
 from orgmem.domain.errors import OutOfMemory, Unreachable
 from orgmem.domain.people import Actor, ActorKind, Door
+from orgmem.domain.scopes import Policy, Scope, ScopeKind, ScopeSettings
 
 REPAIR = "Whoever runs the server can fix this with: orgmem repair --yes"
+NEVER = datetime.fromtimestamp(0, UTC)  # the time of an audit record that is damaged
+_CLOCKS_DIFFER = timedelta(minutes=5)
 ORGMEM = Actor.at_server("orgmem", ActorKind.OPERATOR, Door.CLI)
 _UNKNOWN = Actor(id="login:unknown", name="someone", kind=ActorKind.MEMBER, door=Door.CLI)
 
@@ -60,3 +63,45 @@ def check_intact(content: Content) -> None:
             f"That value of {content.key} is damaged. Save it again, restore an earlier revision "
             "by its number, or delete it."
         )
+
+
+def strictest(scope: Scope, known: ScopeSettings) -> ScopeSettings:
+    """In place of settings that were lost, whatever they allowed or forbade."""
+    if scope.kind is ScopeKind.PERSONAL:
+        return ScopeSettings()
+    is_project = scope.kind is ScopeKind.PROJECT
+    return ScopeSettings(
+        policy=Policy.ADMINS,
+        personal_memory=known.personal_memory,
+        name=known.name,
+        closed_to=known.closed_to,
+        isolated=is_project,
+        model_allowed=not is_project,
+    )
+
+
+def believed(times: Sequence[datetime | None], now: datetime) -> list[datetime]:
+    """The times of an entry's revisions, never going back, despite a clock that was wrong.
+
+    One that cannot be right counts from the next that can, or from now. An unknown one counts from
+    the one before, so that no earlier value is given for a time that may be the damaged one's.
+    """
+    trusted: list[tuple[int, datetime]] = []
+    for index, at in enumerate(times):
+        if at is None or at > now + _CLOCKS_DIFFER:
+            continue
+        if trusted and at < trusted[-1][1]:
+            if trusted[-1][1] - at < _CLOCKS_DIFFER:
+                at = trusted[-1][1]
+            elif len(trusted) > 1 and at >= trusted[-2][1]:
+                trusted.pop()  # the one before was ahead
+            else:
+                continue
+        trusted.append((index, at))
+    known, result = dict(trusted), [max(now, trusted[-1][1]) if trusted else now]
+    for index in reversed(range(len(times))):
+        result.append(known.get(index, result[-1]))
+    result = result[:0:-1]
+    for index in (n for n, at in enumerate(times) if at is None):
+        result[index] = result[index - 1] if index else NEVER
+    return result

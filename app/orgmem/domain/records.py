@@ -27,7 +27,7 @@ def utc_now() -> datetime:
     return datetime.now(UTC)
 
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_format(version: int) -> None:

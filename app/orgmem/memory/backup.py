@@ -2,23 +2,42 @@
 
 import asyncio
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
-from orgmem.domain.backups import Backup
-from orgmem.domain.entries import Entry
+from orgmem.domain.backups import Backup, Step, latest_in, renames_for
+from orgmem.domain.damage import REPAIR
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.scopes import Scope
 from orgmem.memory.org import Org
-from orgmem.store.backups import read_backup
+from orgmem.store.survey import survey
 
 
-async def save_backup(org: Org, path: Path) -> str:
-    """Write a new, owner-only file, and say what it holds."""
-    backup = await org.resources.decide(lambda: read_backup(org.resources.store))
+@dataclass(frozen=True, slots=True)
+class SavedBackup:
+    summary: str
+    warning: str | None  # if anything is damaged
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+async def save_backup(org: Org, path: Path) -> SavedBackup:
+    """Write a new, owner-only file. What is damaged goes in as lost, never as an older value."""
+    found = await org.resources.decide(lambda: survey(org.resources.store))
+    backup = found.backup
     try:
         await asyncio.to_thread(_write_new_file, path, backup)
     except OSError as error:
-        raise InvalidInput(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
-    return backup.summary
+        advice = "Choose another name." if isinstance(error, FileExistsError) else ""
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}. {advice}".strip()) from None
+    lacks = (
+        f"The backup lacks this: {' '.join(found.lost)}" if found.lost else "The backup is whole."
+    )
+    is_damaged = found.lost or found.restorable
+    return SavedBackup(
+        backup.summary, f"Memory is damaged. {lacks} {REPAIR}" if is_damaged else None
+    )
 
 
 async def load_backup(org: Org, path: Path) -> str:
@@ -44,15 +63,16 @@ async def _load(org: Org, backup: Backup) -> None:
     transaction = store.transaction(head)
     if backup.workspace_id:
         transaction.tie_to_workspace(backup.workspace_id)
-    for scope, settings in backup.settings.items():
-        transaction.configure(scope, settings)
-    latest: dict[str, Entry] = {}
+    histories: dict[Scope, list[Step]] = {scope: [] for scope in backup.settings}
     for step in backup.steps:
-        if entry := step.revision:
-            transaction.add_revision(entry, latest.get(entry.id))
-            latest[entry.id] = entry
-        elif step.record:
-            transaction.audit(step.record)
+        if told := step.revision or step.record:
+            histories[told.scope].append(step)
+    for scope, steps in histories.items():
+        renames = renames_for(latest_in(steps), org.resources.clock())
+        transaction.configure(scope, backup.settings[scope])
+        transaction.replace_history(scope, [*steps, *(Step(revision=e) for e, _ in renames)])
+    for name, table in backup.tables.items():
+        transaction.load_table(name, table)
     await transaction.commit()
 
 

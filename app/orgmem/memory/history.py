@@ -1,5 +1,7 @@
 """What memory held before, and who changed it."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from orgmem.domain.audit import AuditLine, AuditPage, AuditRecord
+from orgmem.domain.damage import NEVER, Damaged, believed, check_intact, is_lost
 from orgmem.domain.entries import Entry, RevisionRef
 from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.keys import to_key
@@ -28,9 +31,12 @@ class AuditFilter:
     since: datetime | None = None
     until: datetime | None = None  # exclusive
 
+    def covers(self, at: datetime) -> bool:
+        return (not self.since or self.since <= at) and (not self.until or at < self.until)
+
     def passes(self, record: AuditRecord) -> bool:
-        if self.person is None:
-            return True
+        if self.person is None or not self.covers(record.at):
+            return self.covers(record.at)
         wanted = self.person.removeprefix("@").casefold()
         return any(
             wanted in (actor.id.casefold(), actor.name.casefold(), *actor.name.casefold().split())
@@ -40,18 +46,21 @@ class AuditFilter:
 
 @dataclass(frozen=True, slots=True)
 class _Trail:
-    """Audit records in order of time: a whole scope's, or one entry's."""
+    """Audit records in the order of their commits: a whole scope's, or one entry's.
+
+    That need not be the order of their times, since any of them may come from a wrong clock.
+    """
 
     length: int
     read: Callable[[int, int], Awaitable[list[AuditRecord]]]
+    times: Callable[[], Awaitable[Sequence[datetime | None]]] | None = None
 
-    async def count_before(self, moment: datetime) -> int:
-        low, high = 0, self.length
-        while low < high:
-            middle = (low + high) // 2
-            [record] = await self.read(middle, middle + 1)
-            low, high = (middle + 1, high) if record.at < moment else (low, middle)
-        return low
+    async def span(self, only: AuditFilter) -> tuple[int, int]:
+        """The positions between which all of the period's records lie."""
+        if self.times is None or not (only.since or only.until):
+            return 0, self.length
+        within = [n for n, at in enumerate(await self.times()) if at and only.covers(at)]
+        return (within[0], within[-1] + 1) if within else (0, 0)
 
 
 class History:
@@ -84,25 +93,42 @@ class History:
         trails = {ref.entry_id: ref for ref in ([*refs, holder.ref] if holder else refs)}
         then: list[Entry] = []
         for ref in trails.values():
-            count = await self._trail_of(ref).count_before(moment)
+            count = self._made_before(moment, await self._store.entries.times(ref))
             then += await self._revisions(ref, max(count - 1, 0), count)
         live = [entry for entry in then if not entry.deleted]
         under_key = [entry for entry in live if entry.key == key]
         since_renamed = [entry for entry in live if holder and entry.id == holder.id]
         if not (under_key or since_renamed):
-            raise NotStored(f"That key was not stored in {where.name} at that time.")
-        return (await self._shown(under_key or since_renamed))[0]
+            raise _not_stored_then(where.name)
+        check_intact(entry := (under_key or since_renamed)[0])
+        return (await self._shown([entry]))[0]
 
     async def scope_at(self, moment: datetime, scope: Scope = ORG) -> list[Entry]:
         """All that a scope held just before that moment, less what was purged, by key."""
         await self._access.refresh(scope)
         await self._access.enter(scope)
-        audit, latest = self._store.audit, {}
+        audit, trails = self._store.audit, defaultdict[str, list[AuditRecord]](list)
         for start in range(0, await audit.length(scope), MAX_PAGE):
-            records = await audit.between(scope, start, start + MAX_PAGE)
-            latest |= {r.entry_id: ref for r in records if r.at < moment and (ref := r.ref)}
-        entries = filter(None, await self._store.entries.revisions(list(latest.values())))
-        return await self._shown(sorted((e for e in entries if not e.deleted), key=lambda e: e.key))
+            for record in await audit.between(scope, start, start + MAX_PAGE):
+                if record.at == NEVER:
+                    raise Damaged.because("A record in the audit log is damaged.")
+                if record.entry_id and record.revision:
+                    trails[record.entry_id].append(record)
+        refs = [
+            RevisionRef(scope=scope, entry_id=id_, revision=count)
+            for id_, records in trails.items()
+            if (count := self._made_before(moment, [record.at for record in records]))
+        ]
+        entries = [e for e in await self._store.entries.revisions(refs) if e and not e.deleted]
+        if lost := [entry.key for entry in entries if is_lost(entry)]:
+            raise Damaged.because(f"What these held at that time is damaged: {', '.join(lost)}.")
+        return await self._shown(sorted(entries, key=lambda entry: entry.key))
+
+    async def line(self, ref: RevisionRef) -> AuditLine:
+        """One revision as the audit log shows it, whatever its entry is called now."""
+        head = await self._access.enter(ref.scope)
+        [entry] = await self._revisions(ref, ref.revision - 1, ref.revision)
+        return (await self._lines(head, ref.scope, [AuditRecord.of(entry)]))[0]
 
     async def whole_audit(self, scope: Scope = ORG, only: AuditFilter = AuditFilter()) -> AuditPage:
         """Every page of `audit`, for an export."""
@@ -128,14 +154,13 @@ class History:
 
     async def prevailing_at(self, name: str, moment: datetime, scopes: Sequence[Scope]) -> Entry:
         """As `at`, over several scopes: the entry that won then, or else the first scope's."""
-        held, refusal = [], not_stored("memory")
+        held = []
         for scope in scopes:
-            try:
+            with suppress(NotStored):
                 held.append(await self.at(name, moment, scope))
-            except NotStored as error:
-                refusal = error
         if not held:
-            raise refusal
+            places = [self._access.label(await self._access.enter(s), s).name for s in scopes]
+            raise _not_stored_then(" or ".join(places))
         return prevailing(held) or held[0]
 
     async def audit(
@@ -149,12 +174,11 @@ class History:
         _check_page(limit)
         head = await self._access.enter(scope)
         trail = await self._trail(head, scope, only.key)
-        start = await trail.count_before(only.since) if only.since else 0
-        end = await trail.count_before(only.until) if only.until else trail.length
-        position = end if cursor is None else min(end, cursor)
+        start, end = await trail.span(only)
+        position = first = end if cursor is None else min(end, cursor)
         records: list[AuditRecord] = []
         while position > start and len(records) < limit:
-            step = _SCAN if only.person else limit
+            step = limit if position == first and not only.person else max(limit, _SCAN)
             for record in reversed(await trail.read(max(start, position - step), position)):
                 position -= 1
                 if only.passes(record):
@@ -181,7 +205,11 @@ class History:
     async def _trail(self, head: Head, scope: Scope, name: str | None) -> _Trail:
         if name is None:
             audit = self._store.audit
-            return _Trail(await audit.length(scope), partial(audit.between, scope))
+            return _Trail(
+                await audit.length(scope),
+                partial(audit.between, scope),
+                partial(audit.times, scope),
+            )
         trails = [self._trail_of(entry.ref) for entry in await self._named(name, head, scope)]
         if len(trails) == 1:
             return trails[0]
@@ -197,7 +225,11 @@ class History:
         async def read(start: int, end: int) -> list[AuditRecord]:
             return [AuditRecord.of(entry) for entry in await self._revisions(last, start, end)]
 
-        return _Trail(last.revision, read)
+        return _Trail(last.revision, read, partial(self._store.entries.times, last))
+
+    def _made_before(self, moment: datetime, times: Sequence[datetime | None]) -> int:
+        """How many of an entry's revisions, going by times that can be believed."""
+        return bisect_left(believed(times, self._access.resources.clock()), moment)
 
     async def _revisions(self, of: RevisionRef, after: int, up_to: int) -> list[Entry]:
         refs = [of.at(n) for n in range(after + 1, up_to + 1)]
@@ -226,6 +258,10 @@ class History:
 
     async def _shown(self, entries: Sequence[Entry]) -> list[Entry]:
         return list(map((await reader_of(self._access, entries)).shown, entries))
+
+
+def _not_stored_then(where: str) -> NotStored:
+    return NotStored(f"That key was not stored in {where} at that time.")
 
 
 def _check_page(limit: int) -> None:

@@ -21,15 +21,22 @@ end
 
 -- Lua does not roll back, so whatever could stop a command is found before the first write.
 local types = {
-  HSET = 'hash', HDEL = 'hash', RPUSH = 'list', LREM = 'list', XADD = 'stream',
+  HSET = 'hash', HSETNX = 'hash', HDEL = 'hash', RPUSH = 'list', XADD = 'stream',
   ZADD = 'zset', ZREM = 'zset', ZREMRANGEBYSCORE = 'zset',
 }
+local sound = {}
 for _, command in ipairs(commands) do
-  command[2] = KEYS[command[2]]
-  local needed, found = types[command[1]], redis.call('TYPE', command[2]).ok
-  if needed and found ~= 'none' and found ~= needed then
-    return redis.error_reply('WRONGTYPE one of the keys holds something else')
+  local name, key = command[1], KEYS[command[2]]
+  command[2] = key
+  if types[name] and not sound[key] then
+    local found = redis.call('TYPE', key).ok
+    if found ~= 'none' and found ~= types[name] then
+      return redis.error_reply('WRONGTYPE one of the keys holds something else')
+    end
   end
+  sound[key] = sound[key] or types[name] or name == 'DEL'
+  -- By the server's clock, which is the one that expires keys: a client's may be wrong.
+  if name == 'ZREMRANGEBYSCORE' then command[4] = redis.call('TIME')[1] end
 end
 
 -- Out of memory, Redis refuses a script at its first write, but only if that write is one that

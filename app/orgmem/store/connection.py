@@ -1,15 +1,17 @@
 """One way to talk to Redis: connects on first use, reconnects, and turns faults into words."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha1
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic_core import to_json
 from redis import exceptions
 
-from orgmem.domain.errors import Misconfigured, OutOfMemory, Unreachable
+from orgmem.domain.damage import Damaged, DiskFull
+from orgmem.domain.errors import Error, Misconfigured, OutOfMemory, Unreachable
 from orgmem.store.servers import Client, Server
 
 T = TypeVar("T")
@@ -27,11 +29,22 @@ _LOST = (
     exceptions.ReadOnlyError,
     OSError,
 )
+_FINAL = (TimeoutError, exceptions.AuthenticationError)
+_READS = frozenset(
+    """EXISTS GET HEXISTS HGET HGETALL HKEYS HLEN HMGET HVALS LINDEX LLEN LRANGE MGET PEXPIRETIME
+    PTTL SCARD SMEMBERS TTL TYPE XLEN XRANGE ZCARD ZRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE
+    ZSCORE""".split()  # noqa: SIM905
+)
+_NO_ANSWER = (
+    "Memory is unreachable: Redis does not answer. A change under way may or may not have been "
+    "made; it is safe to try again."
+)
 
 
 class Script:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, writes: bool = False) -> None:
         self._path = Path(__file__).with_name(f"{name}.lua")
+        self.writes = writes
 
     @cached_property
     def source(self) -> str:
@@ -42,16 +55,36 @@ class Script:
         return sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
 
-class Connection:
-    """A lost call is sent again, so everything sent through here must be safe to repeat."""
+def plan_of(
+    first_keys: Sequence[str], conditions: Mapping[str, str], commands: Iterable[Command]
+) -> tuple[list[str], bytes]:
+    """The keys and the JSON with which a script checks these conditions and runs these commands."""
+    index_of: dict[str, int] = {}
+    indexed = [
+        (name, index_of.setdefault(str(key), len(first_keys) + len(index_of) + 1), *map(str, rest))
+        for name, key, *rest in commands
+    ]
+    return [*first_keys, *index_of], to_json([conditions, indexed])
 
-    def __init__(self, server: Server) -> None:
+
+class Connection:
+    """A lost call is sent again, so everything sent through here must be safe to repeat.
+
+    `admit` is run on each new connection, before anything else may use it.
+    """
+
+    def __init__(
+        self, server: Server, admit: Callable[["Connection"], Awaitable[None]] | None = None
+    ) -> None:
         self.server = server
+        self._admit = admit
         self._client: Client | None = None
-        self._opening = asyncio.Lock()
+        self._opening: asyncio.Task[Client] | None = None
 
     async def call(self, *command: Argument) -> Any:
-        return await self.run(lambda client: client.execute_command(*command))
+        return await self.run(
+            lambda client: client.execute_command(*command), writes=_written_by([command])
+        )
 
     async def pipeline(
         self,
@@ -59,14 +92,17 @@ class Connection:
         *,
         atomic: bool = False,
         seconds: float = DEADLINE_SECONDS,
+        lenient: bool = False,
     ) -> list[Any]:
+        """If `lenient`, a command that fails has its error for an answer."""
+
         async def send(client: Client) -> list[Any]:
             pipeline = client.pipeline(transaction=atomic)
             for command in commands:
                 pipeline.execute_command(*command)
-            return await pipeline.execute()
+            return await pipeline.execute(raise_on_error=not lenient)
 
-        return await self.run(send, seconds) if commands else []
+        return await self.run(send, seconds, writes=_written_by(commands)) if commands else []
 
     async def script(
         self,
@@ -82,59 +118,78 @@ class Connection:
             except exceptions.NoScriptError:
                 return await client.execute_command("EVAL", script.source, *tail)
 
-        return await self.run(send, seconds)
+        return await self.run(send, seconds, writes=_size(arguments) if script.writes else 0)
+
+    async def scan(self, prefix: str) -> list[str]:
+        """Every key that starts so. It walks the whole server, so it is for rare work."""
+
+        async def walk(client: Client) -> list[str]:
+            return sorted({key async for key in client.scan_iter(f"{prefix}*", count=1_000)})
+
+        return await self.run(walk, BULK_DEADLINE_SECONDS)
 
     async def run(
-        self, operation: Callable[[Client], Awaitable[T]], seconds: float = DEADLINE_SECONDS
+        self,
+        operation: Callable[[Client], Awaitable[T]],
+        seconds: float = DEADLINE_SECONDS,
+        *,
+        writes: int = 0,
     ) -> T:
-        # Redis's own error texts can quote a command's arguments, so none is passed on.
+        """`writes` is about how many bytes it adds to the server's files."""
+        if writes:
+            self.server.check_room(writes)
         try:
-            async with asyncio.timeout(seconds):
-                return await self._with_retries(operation)
-        except (exceptions.AuthenticationError, exceptions.NoPermissionError):
-            raise Misconfigured("Redis refused the user or password in ORGMEM_REDIS_URL.") from None
-        except exceptions.OutOfMemoryError:
-            raise OutOfMemory(
-                "Redis is out of memory, so nothing was changed. Raise its maxmemory."
-            ) from None
-        except _LOST:
-            raise Unreachable(
-                "Memory is unreachable: Redis does not answer. A change under way may or may not "
-                "have been made; it is safe to try again."
-            ) from None
-        except exceptions.RedisError as error:
-            raise Unreachable(
-                f"Memory is unreachable: Redis refused a command ({_error_code(error)}). "
-                "Its log says why."
-            ) from None
+            for pause in _PAUSES_BEFORE_RETRY:
+                try:
+                    return await self._attempt(operation, seconds)
+                except _FINAL:
+                    raise
+                except _LOST:
+                    await asyncio.sleep(pause)
+            return await self._attempt(operation, seconds)
+        except (exceptions.RedisError, *_LOST) as error:
+            raise _in_words(error) from None
 
     async def close(self) -> None:
+        if opening := self._opening:
+            await asyncio.wait([opening])
         await self._discard(self._client)
 
-    async def _with_retries(self, operation: Callable[[Client], Awaitable[T]]) -> T:
-        for pause in _PAUSES_BEFORE_RETRY:
-            try:
-                return await self._attempt(operation)
-            except _LOST:
-                await asyncio.sleep(pause)
-        return await self._attempt(operation)
-
-    async def _attempt(self, operation: Callable[[Client], Awaitable[T]]) -> T:
+    async def _attempt(self, operation: Callable[[Client], Awaitable[T]], seconds: float) -> T:
         client = self._client
         if client is None or not self.server.is_intact():
             client = await self._reopen(client)
         try:
-            return await operation(client)
+            async with asyncio.timeout(seconds):
+                return await operation(client)
+        except TimeoutError:
+            raise
         except _LOST:
             await self._discard(client)
             raise
 
     async def _reopen(self, broken: Client | None) -> Client:
+        """All who wait share one try, and one that gives up does not end it for the others."""
         await self._discard(broken)
-        async with self._opening:
-            if self._client is None:
-                self._client = await self.server.open()
+        if self._client:
             return self._client
+        self._opening = self._opening or asyncio.create_task(self._open())
+        return await asyncio.shield(self._opening)
+
+    async def _open(self) -> Client:
+        trial = Connection(self.server)
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                trial._client = await self.server.open()
+            if self._admit:
+                await self._admit(trial)
+            self._client = await trial._reopen(None)
+            return self._client
+        except BaseException:
+            await trial.close()
+            raise
+        finally:
+            self._opening = None
 
     async def _discard(self, client: Client | None) -> None:
         if client is not None and client is self._client:
@@ -142,7 +197,36 @@ class Connection:
             await client.aclose()
 
 
-def _error_code(error: exceptions.RedisError) -> str:
-    """The leading capitals of a Redis error, such as MISCONF or WRONGTYPE."""
+def _written_by(commands: Iterable[Command]) -> int:
+    return sum(_size(command) for command in commands if command[0] not in _READS)
+
+
+def _size(arguments: Iterable[Argument]) -> int:
+    return 1 + sum(len(each) for each in arguments if isinstance(each, str | bytes))
+
+
+def _in_words(error: BaseException) -> Error:
+    """Redis's own texts can quote a command's arguments, so none is passed on."""
+    if isinstance(error, exceptions.AuthenticationError):
+        return Misconfigured("Redis refused the user or password in ORGMEM_REDIS_URL.")
+    if isinstance(error, exceptions.NoPermissionError) or "ACL failure" in str(error):
+        return Misconfigured(
+            "Redis took the user in ORGMEM_REDIS_URL, but its ACL forbids a command or a key that "
+            "orgmem needs. Give that user: ~orgmem:* +@all -@dangerous +info"
+        )
+    if isinstance(error, exceptions.OutOfMemoryError):
+        return OutOfMemory("Redis is out of memory, so nothing was changed. Raise its maxmemory.")
+    if isinstance(error, _LOST):
+        return Unreachable(_NO_ANSWER)
+    if "MISCONF" in str(error):
+        return DiskFull(
+            "Redis cannot write to its disk, which is probably full, so nothing was changed. "
+            "Make room there. Questions still work."
+        )
+    if "WRONGTYPE" in str(error):
+        return Damaged.because("One of orgmem's keys in Redis holds something else (WRONGTYPE).")
     word = str(error).partition(" ")[0]
-    return word if word.isalpha() and word.isupper() else type(error).__name__
+    code = word if word.isalpha() and word.isupper() else type(error).__name__
+    return Unreachable(
+        f"Memory is unreachable: Redis refused a command ({code}). Its log says why."
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from orgmem.domain.proposals import Proposal, Settlement
 from orgmem.store.connection import Connection
 from orgmem.store.keyspace import Keyspace
-from orgmem.store.records import parse
+from orgmem.store.records import all_intact, parse
 
 
 class Proposals:
@@ -28,7 +28,7 @@ class Proposals:
 
     async def settlements(self, proposal_ids: Sequence[str]) -> dict[str, Settlement]:
         texts = await self._texts([self._names.settlement(id_) for id_ in proposal_ids])
-        return {found.proposal_id: found for found in (parse(Settlement, text) for text in texts)}
+        return {found.proposal_id: found for found in all_intact(Settlement, texts)}
 
     async def pending(self, proposer_id: str | None = None) -> list[Proposal]:
         """Oldest first: all of them, or one person's and those that wait for an approver.
@@ -44,7 +44,7 @@ class Proposals:
             for member in members
             if proposer_id in (None, member.partition(" ")[2]) or member in waiting
         ]
-        proposals = [parse(Proposal, text) for text in await self._texts(keys)]
+        proposals = all_intact(Proposal, await self._texts(keys))
         return sorted(proposals, key=lambda proposal: proposal.created_at)
 
     async def has_waiting(self, count: int, proposer_id: str) -> bool:

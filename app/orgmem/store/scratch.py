@@ -38,3 +38,17 @@ class Scratch:
 
     async def release(self, name: str) -> None:
         await self._connection.call("DEL", self._names.scratch(name))
+
+    async def add(self, name: str, member: str, seconds: int) -> None:
+        """To a set, all of which then lasts that long."""
+        key = self._names.scratch(name)
+        await self._connection.pipeline(
+            [("SADD", key, member), ("EXPIRE", key, seconds)], atomic=True
+        )
+
+    async def members(self, name: str) -> list[str]:
+        return sorted(await self._connection.call("SMEMBERS", self._names.scratch(name)))
+
+    async def remove(self, name: str, member: str) -> bool:
+        """True for the one caller that removed it."""
+        return bool(await self._connection.call("SREM", self._names.scratch(name), member))

@@ -1,17 +1,21 @@
 """One org's data in one Redis."""
 
+from orgmem.domain.backups import TableKind
+from orgmem.domain.damage import Damaged
 from orgmem.domain.tokens import Token
 from orgmem.settings import Settings
-from orgmem.store.audit import AuditLists
 from orgmem.store.connection import BULK_DEADLINE_SECONDS, Connection
-from orgmem.store.entries import Entries
+from orgmem.store.entries import AuditLists, Entries
 from orgmem.store.events import Events
-from orgmem.store.head import Head, Heads
+from orgmem.store.head import Head, Heads, Tally, counter_field
+from orgmem.store.journal import Journal, audit_lengths
 from orgmem.store.keyspace import Keyspace
+from orgmem.store.migration import migrate
 from orgmem.store.proposals import Proposals
+from orgmem.store.records import R
 from orgmem.store.scratch import Scratch
 from orgmem.store.servers import RemoteServer, Server
-from orgmem.store.tables import R, Table
+from orgmem.store.tables import Table
 from orgmem.store.threads import ThreadLog
 from orgmem.store.transaction import Transaction
 
@@ -19,27 +23,64 @@ from orgmem.store.transaction import Transaction
 class Store:
     """Reads go to its parts. Everything that lasts is written through `transaction`."""
 
-    def __init__(self, server: Server, org: str) -> None:
-        self.connection = connection = Connection(server)
+    def __init__(self, server: Server, org: str, *, for_repair: bool = False) -> None:
+        self._for_repair = for_repair
+        self.journal = server.journal(org)
+        self.connection = connection = Connection(server, self._admit)
         self.names = names = Keyspace(org)
         self.heads = Heads(connection, names)
         self.entries = Entries(connection, names)
         self.audit = AuditLists(connection, names)
         self.proposals = Proposals(connection, names)
         self.threads = ThreadLog(connection, names)
-        self.tokens = self.table("tokens", Token)
+        self.tokens = self.table("tokens", Token, backed_up=False)
         self.events = Events(connection, names)
         self.scratch = Scratch(connection, names)
 
-    def table(self, name: str, model: type[R]) -> Table[R]:
-        return Table(self.connection, self.names.table(name), model)
+    def table(
+        self, name: str, model: type[R], *, quotes: bool = False, backed_up: bool = True
+    ) -> Table[R]:
+        kind = TableKind(quotes=quotes, backed_up=backed_up)
+        return Table(self.connection, self.names, name, model, kind)
 
     def transaction(self, head: Head) -> Transaction:
-        return Transaction(self.connection, self.names, head)
+        return Transaction(self.connection, self.names, head, self.journal)
 
     async def erase_deleted_data(self) -> bool:
         server = self.connection.server
-        return await self.connection.run(server.erase_deleted_data, BULK_DEADLINE_SECONDS)
+        is_erased = await self.connection.run(
+            server.erase_deleted_data, BULK_DEADLINE_SECONDS, writes=1
+        )
+        if self.journal:
+            self.journal.forget_keys()
+        return is_erased
+
+    async def files_hold_it_all(self) -> bool:
+        return await self.connection.run(
+            self.connection.server.files_hold_it_all, BULK_DEADLINE_SECONDS
+        )
+
+    async def _admit(self, connection: Connection) -> None:
+        if self.journal and not self._for_repair:
+            await self._check_nothing_was_lost(connection, self.journal)
+        await migrate(connection, self.names, self.journal)
+
+    async def _check_nothing_was_lost(self, connection: Connection, journal: Journal) -> None:
+        run, names = connection.server.run, self.names
+        if journal.was_checked(run):
+            return
+        changes = journal.read()
+        for scope, length in audit_lengths(changes).items():
+            text, found = await connection.pipeline(
+                [("HGET", names.head, counter_field(scope)), ("LLEN", names.audit(scope))]
+            )
+            tally = Tally.read(scope, text)  # a damaged one stops only its own scope
+            if found < length or (tally and tally.audit_length < length):
+                raise Damaged.because(
+                    "Memory is damaged: its files have lost changes that were saved, so it gives "
+                    "no answers that might be out of date."
+                )
+        journal.mark_checked(run, changes)
 
 
 def server_for(settings: Settings) -> Server:
