@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from orgmem.domain.cards import Card, Outcome
-from orgmem.domain.entries import Entry
+from orgmem.domain.entries import Entry, Stamp
+from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ScopeLabel
 
 
@@ -51,4 +52,48 @@ class CorrectionNotice:
     deleted: tuple[str, ...]
 
 
-Notice = CardNotice | OutcomeNotice | AddressNotice | PurgeNotice | CorrectionNotice
+@dataclass(frozen=True, slots=True)
+class Due:
+    where: ScopeLabel
+    entry: Entry
+    evidence_changed: bool  # or else its review date has come
+
+
+@dataclass(frozen=True, slots=True)
+class ReminderNotice:
+    """Entries that their owner should look at: still true, to update, or to delete."""
+
+    person_id: str
+    due: tuple[Due, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerNotice:
+    """A question that this person put to the team now has an entry."""
+
+    person_id: str
+    question: str
+    where: ScopeLabel
+    entries: tuple[Entry, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class FollowNotice:
+    """Changes to addresses or protected entries, for a channel that follows them."""
+
+    channel_id: str
+    where: ScopeLabel
+    changes: tuple[Change, ...]
+    stamp: Stamp
+
+
+Notice = (
+    CardNotice
+    | OutcomeNotice
+    | AddressNotice
+    | PurgeNotice
+    | CorrectionNotice
+    | ReminderNotice
+    | AnswerNotice
+    | FollowNotice
+)

@@ -12,8 +12,9 @@ from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.cards import Approval
 from orgmem.domain.entries import Action, Basis, Content, Entry, Kind, Source
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval
-from orgmem.domain.people import Actor, ActorKind, Channel, Person, Role
+from orgmem.domain.people import Actor, ActorKind, Channel, Person, Role, Roster
 from orgmem.domain.proposals import Change, Proposal, Settlement
+from orgmem.domain.questions import Question
 from orgmem.domain.scopes import (
     ORG,
     Audience,
@@ -79,11 +80,16 @@ def may_see(
     if actor.is_at_server:
         # Without Slack, nobody can vouch that a token's holder is in a channel.
         return scope == bound and not (token and scope.is_channel)
+    return _is_reader(actor.id, state, members)
+
+
+def _is_reader(person_id: str, state: ScopeState, members: Collection[str]) -> bool:
+    scope, closed_to = state.scope, state.settings.closed_to
     if scope.kind is ScopeKind.PERSONAL:
-        return scope.id == actor.id
-    if not (scope.is_channel and settings.is_closed):
-        return scope.is_channel
-    return actor.id in members and (settings.closed_to is None or actor.id in settings.closed_to)
+        return scope.id == person_id
+    if scope.is_channel and state.settings.is_closed:
+        return person_id in members and (closed_to is None or person_id in closed_to)
+    return scope.is_channel or scope == ORG
 
 
 def check_may_enter(actor: Actor, state: ScopeState, org: ScopeSettings, *, sees: bool) -> None:
@@ -126,11 +132,15 @@ class SourceReader:
 
     def may_see(self, source: Source) -> bool:
         channel_id = source.channel_id
-        if channel_id is None or self.actor.kind is ActorKind.OPERATOR:
+        actor, place = self.actor, self.place
+        if channel_id is None or (actor.kind is ActorKind.OPERATOR and place.is_private):
             return True
-        if self.place.project and self.place.project.id == channel_id:
-            return self.place.audience is not Audience.PRIVATE or self._sees(channel_id, source)
-        return self._sees(channel_id, source)
+        if place.audience is not Audience.PRIVATE and place.project == Scope.project(channel_id):
+            return True
+        settings = self.channels.get(channel_id, ScopeSettings())
+        if settings.name and settings.closed_to is None:  # one with no name was never seen
+            return True
+        return place.is_private and actor.id in (source.added_by, *(settings.closed_to or ()))
 
     def shown(self, content: C) -> C:
         sources = tuple(filter(self.may_see, content.sources))
@@ -145,12 +155,9 @@ class SourceReader:
             return change
         return change.model_copy(update={"before": before, "after": after})
 
-    def _sees(self, channel_id: str, source: Source) -> bool:
-        settings = self.channels.get(channel_id, ScopeSettings())
-        if settings.name and settings.closed_to is None:  # one with no name was never seen
-            return True
-        insiders = {source.added_by, *(settings.closed_to or ())}
-        return self.place.is_private and self.actor.id in insiders
+
+def may_dismiss(actor: Actor, question: Question, *, by_admin: bool) -> bool:
+    return by_admin or any(asker.id == actor.id for asker in question.askers)
 
 
 def may_manage_token(actor: Actor, token: Token, *, by_admin: bool) -> bool:
@@ -171,6 +178,7 @@ class Permissions:
     isolate: bool
     open: bool  # the channel has turned public and its entries are still closed
     purge: bool
+    follow: bool = True  # any member may have their channel told of changes
 
     def require(self, permission: str) -> None:
         if not getattr(self, permission):
@@ -233,12 +241,28 @@ def default_scope(
 # Who may approve
 
 
-def approvers_among(
-    readers: Iterable[Person], proposer: Actor, org: ScopeSettings
-) -> tuple[Person, ...]:
-    """The other admins who may see the scope; failing those, its other full members."""
-    others = [p for p in readers if p.is_full_member and p.id != proposer.id]
-    return tuple([person for person in others if is_admin(person, org)] or others)
+def approvers(
+    proposer: Actor, state: ScopeState, members: Collection[str], org: ScopeSettings, roster: Roster
+) -> tuple[Person, ...] | None:
+    """The other admins who may see the scope; failing those, its other full members.
+
+    `None` while there may be an admin whom the roster does not have yet.
+    """
+
+    def others(person_ids: Iterable[str]) -> tuple[Person, ...]:
+        people = filter(None, map(roster.people.get, dict.fromkeys(person_ids)))
+        return tuple(
+            person
+            for person in people
+            if person.is_full_member
+            and person.id != proposer.id
+            and _is_reader(person.id, state, members)
+        )
+
+    admins = others([*(person.id for person in roster.admins), *sorted(org.memory_admins)])
+    if admins or not roster.is_complete:
+        return admins or None
+    return others(sorted(members) if state.settings.is_closed else roster.people)
 
 
 def may_decide(

@@ -81,6 +81,7 @@ class Proposal(Record):
     changes: tuple[Change, ...]
     created_at: AwareDatetime
     is_undo: bool = False
+    question_id: str | None = None  # of the open question that it answers
     submitted: bool = False  # the proposer has said yes, and it waits for an approver
     # Once someone else has declined it, it is kept only so that its proposer can be told.
     declined: bool = False
@@ -123,5 +124,6 @@ class Settlement(Record):
     basis: Basis = Basis.CONFIRMED
     revisions: tuple[RevisionRef, ...] = ()
     successor_id: str | None = None
+    question_id: str | None = None
     was_submitted: bool = False
     was_outdated: bool = False  # replaced because an entry had changed, and not by an edit

@@ -84,6 +84,7 @@ class ScopeSettings(Record):
     memory_admins: frozenset[str] = frozenset()
     trusted_guests: frozenset[str] = frozenset()
     personal_memory: bool = True
+    following: frozenset[Scope] = frozenset()  # channels told of addresses and protected entries
     write_mode: StandingApproval | None = None
 
     # A project's.

@@ -47,6 +47,10 @@ class Snapshot:
         return channels_linked_from(self.by_key.values())
 
     @cached_property
+    def dated(self) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.entries if entry.review_on)
+
+    @cached_property
     def with_links(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.links)
 

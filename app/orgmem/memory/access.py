@@ -36,8 +36,9 @@ _SHARED = "this channel is shared with another company"
 async def place_of(
     resources: Resources, channel_id: str, *, shared_outside: bool = False, fresh: bool = False
 ) -> Place:
-    """A channel is answered aside unless all who read it are known to belong to the org."""
+    """A channel is answered privately unless all who read it are known to belong to the org."""
     try:
+        channel_id = await resources.directory.project_id(channel_id)
         reason = (
             _SHARED if shared_outside else await outside_reason(resources, channel_id, fresh=fresh)
         )
@@ -50,12 +51,11 @@ async def place_of(
 
 async def outside_reason(resources: Resources, channel_id: str, *, fresh: bool) -> str | None:
     directory = resources.directory
-    if (await directory.channel(channel_id, fresh=fresh)).is_shared_outside:
-        return _SHARED
-    # One list of guests serves every channel; asking about each member would not scale. Members
-    # come first, because a face that the directory has not seen makes it renew that list.
-    members = await directory.member_ids(channel_id, fresh=fresh)
-    present = members & await directory.guest_ids()
+    if (channel := await directory.channel(channel_id, fresh=fresh)).is_shared_outside:
+        return (
+            "this channel is shared with other workspaces" if channel.is_within_company else _SHARED
+        )
+    present = await directory.guests_in(channel_id, fresh=fresh)
     if present and present - (await resources.store.heads.read()).org_settings.trusted_guests:
         return "a guest is in this channel"
     return None
@@ -130,9 +130,10 @@ class Access:
         directory = self.resources.directory
         for person_id in {a.id for a in (self.actor, *others) if not a.is_at_server}:
             await directory.person(person_id, fresh=True)
-        if scope.is_channel:
-            await directory.channel(scope.id, fresh=True)
-            await directory.member_ids(scope.id, fresh=True)
+        if scope.is_channel:  # an open channel's members decide nothing, and may be many pages
+            is_private = (await directory.channel(scope.id, fresh=True)).is_private
+            if is_private or (await self.head(scope)).states[scope].settings.is_closed:
+                await directory.member_ids(scope.id, fresh=True)
 
     async def member(self, actor: Actor) -> Person | None:
         """The full member behind an actor, or `None` for one at the server."""

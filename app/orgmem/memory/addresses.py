@@ -201,7 +201,7 @@ class _Retired(Record):
 
 
 def _table(store: Store, scope: Scope) -> Table[_Retired]:
-    return store.table(f"{scope}:retired", _Retired)
+    return store.table(f"{scope}:retired", _Retired, quotes=True, backed_up=False)
 
 
 def _row_name(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.entries import Action
-from orgmem.domain.errors import InvalidInput, LookupFailed
+from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed
 from orgmem.domain.policy import MAX_WRITE_MODE, Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.memory.access import Access
@@ -62,6 +62,23 @@ class Admin:
         _check_is_project(project)
         approval = StandingApproval(by=self._access.actor) if on else None
         await self._set(project, f"auto-save: {_on_off(on)}", auto_save=approval)
+
+    async def set_following(self, on: bool) -> None:
+        """Have this channel told of changes to addresses and protected entries that it may see."""
+        place = self._access.place
+        if (channel := place.project) is None or not channel.is_channel:
+            raise InvalidInput("Only a channel can follow changes. Ask me in that channel.")
+        if on and place.outside_reason:
+            raise Forbidden(f"I cannot post changes here, because {place.outside_reason}.")
+        where = self._access.label(await self._access.enter(channel), channel)
+        name = "a private channel" if where.is_closed else where.name  # everyone reads this log
+
+        def update(settings: ScopeSettings) -> dict[str, Any]:
+            following = settings.following
+            return {"following": following | {channel} if on else following - {channel}}
+
+        setting = f"{name} follows changes: {_on_off(on)}"
+        await self._configure(ORG, lambda _: setting, "follow", update)
 
     async def set_write_mode(self, duration: timedelta | None) -> None:
         """Let this admin's agent write to the org without cards for a while; `None` ends it."""

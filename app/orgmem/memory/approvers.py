@@ -13,12 +13,11 @@ from orgmem.memory.access import Access
 from orgmem.store.head import Head
 
 
-async def approvers_of(access: Access, head: Head, proposal: Proposal) -> tuple[Person, ...]:
+async def approvers_of(access: Access, head: Head, proposal: Proposal) -> tuple[Person, ...] | None:
     state = head.states[proposal.scope]
     members = await access.members_if_closed(state)
-    people = await access.resources.directory.people()
-    readers = (person for person in people if policy.may_see(person.as_actor(), state, members))
-    return policy.approvers_among(readers, proposal.proposer, head.org_settings)
+    roster = await access.resources.directory.roster()
+    return policy.approvers(proposal.proposer, state, members, head.org_settings, roster)
 
 
 async def may_decide(access: Access, head: Head, proposal: Proposal) -> bool:
@@ -26,7 +25,7 @@ async def may_decide(access: Access, head: Head, proposal: Proposal) -> bool:
     if policy.may_decide(actor, proposal, (), by_admin=by_admin):
         return True
     approvers = await approvers_of(access, head, proposal) if proposal.submitted else ()
-    return policy.may_decide(actor, proposal, approvers, by_admin=by_admin)
+    return policy.may_decide(actor, proposal, approvers or (), by_admin=by_admin)
 
 
 async def approval_for(
@@ -55,7 +54,7 @@ async def basis_for(
     by_admin = by_operator or await access.is_admin(proposer, head)
     needed = await approval_for(access, head, proposal, by_admin=by_admin)
     asks_others = needed is not Approval.NONE and not by_operator and actor.id == proposer.id
-    has_approvers = asks_others and bool(await approvers_of(access, head, proposal))
+    has_approvers = asks_others and await approvers_of(access, head, proposal) != ()
     return policy.basis_of_yes(
         actor, proposal, needed, has_approvers=has_approvers, override=override_protection
     )

@@ -9,12 +9,15 @@ from orgmem.domain.entries import Basis, Entry, Stamp
 from orgmem.domain.errors import ProposalGone
 from orgmem.domain.people import Actor
 from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
+from orgmem.domain.questions import Question
+from orgmem.domain.scopes import Scope
 from orgmem.memory.access import Access
 from orgmem.memory.addresses import note_retired
 from orgmem.memory.read import reader_of, shown
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 from orgmem.store.store import Store
+from orgmem.store.tables import Table
 from orgmem.store.transaction import Transaction
 from orgmem.telemetry import record
 
@@ -35,6 +38,9 @@ async def commit(
         transaction.add_revision(entry, change.before)
     made = [(c.before, e) for c, e in zip(proposal.changes, entries, strict=True) if c.before]
     await note_retired(access.resources.store, transaction, head, proposal.scope, made)
+    questions = questions_in(access.resources.store, proposal.scope)
+    if proposal.question_id and (question := await questions.find(proposal.question_id)):
+        transaction.put_row(questions, question.id, question.model_copy(update={"answered": True}))
     if stored:
         transaction.drop_proposal(proposal)
     await _settle(
@@ -48,6 +54,10 @@ async def commit(
     )
     record("commit", scope=proposal.scope.kind, door=by.door, changes=len(entries))
     return await _receipt(access, head, proposal.id, proposal.changes, entries)
+
+
+def questions_in(store: Store, scope: Scope) -> Table[Question]:
+    return store.table(f"{scope}:questions", Question, quotes=True)
 
 
 async def withdraw(
@@ -120,6 +130,7 @@ async def _settle(
         origin=proposal.origin,
         ending=ending,
         proposer=proposal.proposer,
+        question_id=proposal.question_id,
         was_submitted=proposal.submitted,
         **details,
     )

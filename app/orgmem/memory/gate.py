@@ -262,6 +262,7 @@ async def draft(
     scope: Scope,
     origin: Scope | None,
     may_overflow: bool = False,
+    question_id: str | None = None,
 ) -> Draft | Unchanged:
     head = await enter_to_write(access, scope, origin, keys_in(requests))
     if origin and origin != scope and head.states[origin].settings.closed_to is not None:
@@ -279,6 +280,7 @@ async def draft(
         origin=origin,
         proposer=access.actor,
         changes=changes,
+        question_id=question_id,
         created_at=access.resources.clock(),
     )
     return Draft(head, proposal)

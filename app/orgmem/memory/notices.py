@@ -2,35 +2,42 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import AwaitingApproval, Card, Outcome
-from orgmem.domain.entries import Basis, Entry
+from orgmem.domain.entries import Action, Basis, Entry
 from orgmem.domain.errors import Error, Forbidden, LookupFailed, ProposalGone
 from orgmem.domain.notices import (
     AddressNotice,
+    AnswerNotice,
     CardNotice,
     CorrectionNotice,
+    FollowNotice,
     Notice,
     OutcomeNotice,
     PurgeNotice,
 )
 from orgmem.domain.people import Actor, ActorKind, Door
-from orgmem.domain.proposals import Proposal, Settlement
-from orgmem.domain.scopes import Audience, Place, Scope
+from orgmem.domain.proposals import Change, Proposal, Settlement
+from orgmem.domain.scopes import ORG, Audience, Place, Scope
 from orgmem.domain.threads import Recipient
 from orgmem.memory.access import Access, outside_reason
-from orgmem.memory.commit import revisions_made
+from orgmem.memory.commit import questions_in, revisions_made
 from orgmem.memory.org import Org
 from orgmem.memory.proposals import status_of
+from orgmem.memory.read import shown
+from orgmem.memory.reminders import send_reminders
 from orgmem.memory.resources import Resources
-from orgmem.memory.watchers import label_for, watchers_of
+from orgmem.memory.watchers import label_for, view_for, watchers_of
 from orgmem.store.events import Event, EventKind
+from orgmem.store.head import Head
 from orgmem.telemetry import record
 
 MAX_APPROVERS_ASKED = 10  # the rest find it in App Home
 MAX_ADDRESS_NOTICES = 20
 _RETRY_SECONDS = 86_400
+_BETWEEN_REMINDER_CHECKS = timedelta(seconds=15)
 
 Send = Callable[[Notice], Awaitable[None]]
 _Named = tuple[str, Notice]  # under a name that is the same each time its event is tried
@@ -40,6 +47,7 @@ class Notices:
     def __init__(self, org: Org) -> None:
         self._resources = org.resources
         self._store = org.resources.store
+        self._reminded_at: datetime | None = None
 
     async def deliver_next(self, send: Send) -> None:
         """Wait up to a second for events, and send their notices. Call it in a loop.
@@ -54,6 +62,10 @@ class Notices:
                 if event.age_seconds < _RETRY_SECONDS:
                     continue
             await self._store.events.finish(event)
+        now = self._resources.clock()
+        if self._reminded_at is None or abs(now - self._reminded_at) >= _BETWEEN_REMINDER_CHECKS:
+            self._reminded_at = now
+            await send_reminders(self._resources, send)
 
     async def _deliver(self, event: Event, send: Send) -> None:
         async for name, notice in self._notices(event):
@@ -82,10 +94,13 @@ class Notices:
             case Card() as card if kind is EventKind.OFFERED:
                 yield CardNotice(proposer.id, card)
             case AwaitingApproval(approvers=approvers) if kind is EventKind.SUBMITTED:
+                roster = await self._resources.directory.roster()
                 for person in approvers[:MAX_APPROVERS_ASKED]:
                     theirs = await self._as_seen_by(person.as_actor(), proposal.id)
                     if isinstance(theirs, AwaitingApproval):
                         yield CardNotice(person.id, theirs.card)
+                if not roster.is_complete:  # so that the event comes back for the others
+                    raise LookupFailed("Not every approver is known yet.")
 
     async def _after(self, settlement: Settlement) -> AsyncIterator[_Named]:
         proposer = settlement.proposer
@@ -93,11 +108,10 @@ class Notices:
             outcome = await self._as_seen_by(proposer, settlement.proposal_id)
             if outcome and not isinstance(outcome, Card):
                 yield "outcome", OutcomeNotice(proposer.id, outcome)
-        ended = [
-            (before, made)
-            for before, made in await revisions_made(self._store, settlement)
-            if before and _ends(before, made)
-        ]
+        pairs = await revisions_made(self._store, settlement)
+        async for answer in _answers(self._resources, settlement, [made for _, made in pairs]):
+            yield f"answer:{answer.person_id}", answer
+        ended = [(before, made) for before, made in pairs if before and _ends(before, made)]
         addresses = [pair for pair in ended if _ends_an_address(*pair)]
         for before, made in addresses[:MAX_ADDRESS_NOTICES]:
             for person_id in await watchers_of(self._store, before) - _deciders(settlement):
@@ -105,6 +119,8 @@ class Notices:
                     yield f"{person_id}:{made.id}", AddressNotice(person_id, where, before, made)
         async for correction in corrections(self._resources, settlement, ended):
             yield f"{correction.thread_id}:{correction.private_to}", correction
+        async for followed in _followed(self._resources, settlement.scope, pairs):
+            yield f"follower:{followed.channel_id}", followed
 
     async def _as_seen_by(self, actor: Actor, proposal_id: str) -> Card | Outcome | None:
         if actor.is_at_server:
@@ -182,9 +198,62 @@ async def _may_be_told(resources: Resources, recipient: Recipient, settlement: S
     if recipient.private_to:
         return await label_for(resources, recipient.private_to.id, settlement.scope) is not None
     assert recipient.project, "an answer that is not private was given in a channel"
-    if await outside_reason(resources, recipient.project.id, fresh=True):
-        return False
-    channel = Access(resources, _ANY_READER, Place(Audience.CHANNEL, recipient.project))
+    return await _entered_by(resources, recipient.project, settlement.scope) is not None
+
+
+async def _entered_by(
+    resources: Resources, channel: Scope, scope: Scope
+) -> tuple[Access, Head] | None:
+    """If everyone who is in the channel now may see the scope."""
+    if await outside_reason(resources, channel.id, fresh=True):
+        return None
+    access = Access(resources, _ANY_READER, Place(Audience.CHANNEL, channel))
     with suppress(Forbidden):
-        return bool(await channel.enter(settlement.scope))
-    return False
+        return access, await access.enter(scope)
+    return None
+
+
+async def _followed(
+    resources: Resources, scope: Scope, pairs: Sequence[tuple[Entry | None, Entry]]
+) -> AsyncIterator[FollowNotice]:
+    changes = [change for pair in pairs if _is_followed(change := Change.between(*pair))]
+    following = (await resources.store.heads.read()).org_settings.following if changes else ()
+    failure = None
+    for channel in sorted(each for each in following if scope in (ORG, each)):
+        try:
+            entered = await _entered_by(resources, channel, scope)
+        except LookupFailed as error:  # the others are told now, and this one on another try
+            entered, failure = None, error
+        if entered:
+            access, head = entered
+            yield FollowNotice(
+                head.states[channel].settings.channel_id or channel.id,
+                access.label(head, scope),
+                await shown(access, head, scope, changes),
+                pairs[0][1].stamp,
+            )
+    if failure:
+        raise failure
+
+
+def _is_followed(change: Change) -> bool:
+    sides = [change.after, *filter(None, [change.current])]
+    moves = change.sets_value or change.action is Action.DELETE or change.key != sides[-1].key
+    return any(side.protected or (moves and find_addresses(side.value)) for side in sides)
+
+
+async def _answers(
+    resources: Resources, settlement: Settlement, entries: Sequence[Entry]
+) -> AsyncIterator[AnswerNotice]:
+    questions = questions_in(resources.store, settlement.scope)
+    if not (entries and settlement.question_id):
+        return
+    question = await questions.find(settlement.question_id)
+    if question is None or not question.answered:
+        return
+    for asker in question.askers:
+        if asker.is_at_server or asker.id in _deciders(settlement):
+            continue
+        if view := await view_for(resources, asker.id, settlement.scope):
+            yield AnswerNotice(asker.id, question.text, view.where, tuple(map(view.shown, entries)))
+    await questions.drop(question.id)

@@ -31,6 +31,7 @@ from orgmem.memory.approvers import approvers_of, basis_for, may_decide
 from orgmem.memory.cards import card_for, is_open_address
 from orgmem.memory.commit import commit, receipt_for, revisions_made, withdraw
 from orgmem.memory.gate import Draft, draft, enter_to_write, unchanged
+from orgmem.memory.projects import Projects
 from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.store.events import EventKind
@@ -95,7 +96,14 @@ class Proposals:
             self._access.check_flow(head, old.scope, target)
             origin = old.origin or (None if target == old.scope else old.scope)
             screened = await gate.screen(requests, self._resources.settings.max_entries)
-            drafted = await draft(self._access, screened, target, origin, to_choose_from)
+            drafted = await draft(
+                self._access,
+                screened,
+                target,
+                origin,
+                to_choose_from,
+                old.question_id if target == old.scope else None,
+            )
             return await self._replace(head, old, drafted)
 
         return await self._settle(proposal_id, Ending.REPLACED, step)
@@ -284,10 +292,10 @@ async def pending(access: Access) -> list[Card]:
     await access.member(actor)
     everyone = actor.kind is ActorKind.OPERATOR
     cards: list[Card] = []
-    for proposal in reversed(
-        await access.resources.store.proposals.pending(None if everyone else actor.id)
-    ):
-        if proposal.declined:
+    waiting = await access.resources.store.proposals.pending(None if everyone else actor.id)
+    visible = await Projects(access).among({proposal.scope for proposal in waiting})
+    for proposal in reversed(waiting):
+        if proposal.declined or proposal.scope not in visible:
             continue
         # A channel that the bot has left must not take everyone's list down with it.
         with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
@@ -301,7 +309,7 @@ async def pending(access: Access) -> list[Card]:
 
 async def awaiting(access: Access, head: Head, proposal: Proposal) -> AwaitingApproval:
     approvers = () if access.actor.is_at_server else await approvers_of(access, head, proposal)
-    return AwaitingApproval(await card_for(access, head, proposal), approvers)
+    return AwaitingApproval(await card_for(access, head, proposal), approvers or ())
 
 
 async def _open(access: Access, head: Head, proposal: Proposal) -> Card | AwaitingApproval:

@@ -109,6 +109,7 @@ class Writer:
         by_assistant: bool = False,
         to_choose_from: bool = False,
         unseen: bool = False,
+        question_id: str | None = None,
     ) -> Card | Unchanged | Receipt:
         """A card for a person to decide on; a receipt only under a standing approval.
 
@@ -118,7 +119,9 @@ class Writer:
         access, screened = self._access, await self._screen(requests)
 
         async def attempt() -> Card | Unchanged | Receipt:
-            drafted = await draft(access, screened, scope, access.place.project, to_choose_from)
+            drafted = await draft(
+                access, screened, scope, access.place.project, to_choose_from, question_id
+            )
             if unseen and isinstance(drafted, Draft):
                 gate.check_unseen(drafted.proposal.changes, screened)
             return await self._offer(
@@ -129,7 +132,9 @@ class Writer:
             return await self._resources.decide(attempt)
         except MemoryFull as refusal:
             if access.actor.door in _DOORS_WITH_BUTTONS and not to_choose_from:
-                kept = await self.propose(requests, scope, to_choose_from=True)
+                kept = await self.propose(
+                    requests, scope, to_choose_from=True, question_id=question_id
+                )
                 refusal.retry_id = kept.proposal.id if isinstance(kept, Card) else None
             raise
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -16,13 +16,14 @@ from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import ScopeView, channels_linked_from
 from orgmem.memory.access import Access
+from orgmem.memory.people import People
 from orgmem.memory.resources import compute
 from orgmem.recall.context import Context, build_context
+from orgmem.recall.review import Review, review
 from orgmem.store.head import Head
 
 if TYPE_CHECKING:
     from orgmem.recall.index import Hit
-    from orgmem.recall.review import Review
 
 MAX_QUERY_CHARS = 40_000
 MAX_RESULTS = 1_000
@@ -146,7 +147,11 @@ class Reader:
         return await build_context(seen, rank, self._resources.clock().date())
 
     async def review(self, scope: Scope = ORG) -> "Review":
-        return await review_of(await self.view(scope), self._access)
+        view = await self.view(scope)
+        found = await review_of(view, self._access)
+        return replace(
+            found, findings=(*found.findings, *await People(self._access).left_behind(view))
+        )
 
     async def link_keys(self, entry: Entry) -> dict[str, str]:
         """The keys of what an entry links to, by id. A purged one's is empty."""
@@ -238,8 +243,6 @@ async def entries_by_id(
 
 
 async def review_of(view: ScopeView, access: Access) -> "Review":
-    from orgmem.recall.review import review  # few commands need it, and it loads rapidfuzz
-
     today = access.resources.clock().date()
     return await compute(
         lambda: review(view, today), sum(len(e.value) for e in view.snapshot.entries)

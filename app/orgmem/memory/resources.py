@@ -30,7 +30,7 @@ class NoDirectory:
     async def person(self, *_: str, fresh: bool = False) -> NoReturn:
         raise LookupFailed("This server is not connected to Slack, so it cannot check who is who.")
 
-    people = guest_ids = channel = member_ids = person
+    roster = channel = member_ids = guests_in = channels_near = project_id = person
 
 
 @dataclass

@@ -8,10 +8,12 @@ from orgmem.memory.addresses import Addresses
 from orgmem.memory.admin import Admin
 from orgmem.memory.console import Console
 from orgmem.memory.history import History
+from orgmem.memory.people import People
 from orgmem.memory.projects import Projects
 from orgmem.memory.proposals import Proposals
 from orgmem.memory.propose import Writer
 from orgmem.memory.purge import PurgeReceipt, purge
+from orgmem.memory.questions import Questions
 from orgmem.memory.read import Reader
 from orgmem.memory.threads import Threads
 from orgmem.memory.tokens import Tokens
@@ -37,6 +39,8 @@ class Session:
         self.projects = Projects(access)
         self.admin = Admin(access)
         self.console = Console(access)
+        self.people = People(access)
+        self.questions = Questions(access)
         self.tokens = Tokens(access)
 
     @property

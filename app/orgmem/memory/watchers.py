@@ -6,7 +6,9 @@ from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden
 from orgmem.domain.scopes import Place, Scope, ScopeLabel
+from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.access import Access
+from orgmem.memory.read import load_view
 from orgmem.memory.resources import Resources
 from orgmem.store.store import Store
 
@@ -26,6 +28,13 @@ async def label_for(resources: Resources, person_id: str, scope: Scope) -> Scope
     access = Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
     with suppress(Forbidden):
         return access.label(await access.enter(scope), scope)
+    return None
+
+
+async def view_for(resources: Resources, person_id: str, scope: Scope) -> ScopeView | None:
+    access = Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
+    with suppress(Forbidden):
+        return await load_view(access, await access.enter(scope), scope)
     return None
 
 

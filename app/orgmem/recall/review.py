@@ -30,6 +30,8 @@ class FindingKind(StrEnum):
     STALE = "stale"
     CONFLICTING = "conflicting"
     ORPHANED = "orphaned"
+    OWNER_LEFT = "owner_left"
+    NAMES_LEAVER = "names_leaver"
 
 
 @dataclass(frozen=True, slots=True)
