@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from orgmem.domain.people import ActorKind
 from orgmem.domain.scopes import ORG, Audience, Place, Scope
 from orgmem.memory.access import Access
 from orgmem.memory.addresses import Addresses
@@ -52,6 +53,11 @@ class Session:
         if self.place.is_private:
             return self
         return self._moved_to(replace(self.place, audience=Audience.EPHEMERAL))
+
+    def as_agent(self) -> "Session":
+        """The same person in the same place, for a message that an app posted in their name."""
+        agent = self.actor.model_copy(update={"kind": ActorKind.AGENT})
+        return Session(replace(self._access, actor=agent))
 
     async def in_project(self, name: str, *, create: bool = False) -> "Session":
         """A private session, bound to the project that `projects.named` finds."""
