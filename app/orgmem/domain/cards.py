@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from orgmem.domain.entries import Action, Entry, Stamp
-from orgmem.domain.people import Actor, Person
+from orgmem.domain.people import Actor, ActorKind, Person
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeLabel
 
@@ -117,7 +117,7 @@ class Cancelled:
 
     @property
     def verb(self) -> str:
-        if self.by.id != self.proposer.id:
+        if self.by.id != self.proposer.id or self.proposer.kind is ActorKind.AGENT:
             return "declined"
         return "withdrawn" if self.was_submitted else "cancelled"
 
