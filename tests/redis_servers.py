@@ -109,8 +109,8 @@ def redis_cluster(folder, size=3):
 class LossyProxy:
     """Passes a request on and then, if `loses(request)`, hangs up in place of the reply."""
 
-    def __init__(self, port, loses):
-        self._port, self._loses = port, loses
+    def __init__(self, port_or_socket, loses):
+        self._target, self._loses = port_or_socket, loses
         self._serving = set()  # the event loop holds a task only weakly
         self.lost = 0
 
@@ -135,7 +135,11 @@ class LossyProxy:
             to_server.close()
 
         with suppress(OSError, asyncio.CancelledError):
-            from_server, to_server = await asyncio.open_connection("127.0.0.1", self._port)
+            from_server, to_server = await (
+                asyncio.open_connection("127.0.0.1", self._target)
+                if isinstance(self._target, int)
+                else asyncio.open_unix_connection(self._target)
+            )
             forwarding = asyncio.create_task(requests(to_server))
             while (data := await from_server.read(65_536)) and not doomed:
                 to_client.write(data)

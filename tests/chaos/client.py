@@ -7,23 +7,28 @@ import sys
 import time
 from itertools import count
 
-from orgmem.domain.cards import Card, Receipt
+from orgmem.domain.cards import AwaitingApproval, Card, Receipt
+from orgmem.domain.damage import Damaged, DiskFull
+from orgmem.domain.entries import Kind
 from orgmem.domain.errors import Error, Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Restore, Save
 from orgmem.domain.scopes import ORG
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
+from tests.workspace import ADMIN, MEMBER, Workspace
 
 KEYS = [f"fact_{letter}" for letter in "abcdefgh"]
+PURGED_KEYS = KEYS[:2]  # the others keep their values to the end, to be compared
+KINDS = {"save": 70, "approve": 20, "delete": 25, "restore": 25, "read": 30, "purge": 1}
 REFUSED = {"result": "refused"}
 
 
 async def read(session, key):
-    entry = (await session.read.view()).snapshot.by_key.get(key)  # through the cache
-    if entry is None:
-        return REFUSED
-    return {"result": "applied", "revision": entry.revision, "value": entry.value}
+    snapshot = (await session.read.view()).snapshot  # through the cache
+    assert not snapshot.unreadable, "a false alarm of damage"
+    entry = snapshot.by_key.get(key)
+    return _applied(entry) | {"value": entry.value} if entry else REFUSED
 
 
 async def change(session, request, chance):
@@ -32,7 +37,26 @@ async def change(session, request, chance):
     card = await session.write.propose([request], ORG)
     if not isinstance(card, Card):
         return REFUSED
-    proposal = card.proposal
+    return await _decide(session, card.proposal, chance)
+
+
+async def approve(org, request, chance):
+    """A member's rule, which waits for an admin."""
+    member = await org.member(MEMBER)
+    proposal = (await member.write.propose([request], ORG)).proposal
+    outcome = await member.proposals.confirm(proposal.id)
+    if not isinstance(outcome, AwaitingApproval):
+        return REFUSED
+    return await _decide(await org.member(ADMIN), proposal, chance)
+
+
+async def purge(session, key):
+    [latest] = await session.history.of(key, limit=1)
+    await session.purge(key, expect_revision=latest.revision)
+    return _applied(latest)
+
+
+async def _decide(session, proposal, chance):
     if chance.random() < 0.1:
         await session.proposals.cancel(proposal.id)
     clicks = [session.proposals.confirm(proposal.id) for _ in range(chance.choice([1, 1, 2]))]
@@ -50,26 +74,42 @@ async def change(session, request, chance):
 
 
 def _heard(outcome):
-    if isinstance(outcome, Receipt):
-        return {"result": "applied", "revision": outcome.entries[0].revision}
-    return REFUSED
+    return _applied(outcome.entries[0]) if isinstance(outcome, Receipt) else REFUSED
+
+
+def _applied(entry):
+    return {"result": "applied", "entry_id": entry.id, "revision": entry.revision}
+
+
+def _start(org, kind, key, value, chance):
+    operator = org.operator(Door.PYTHON)
+    match kind:
+        case "read":
+            return read(operator, key)
+        case "purge":
+            return purge(operator, key)
+        case "approve":
+            return approve(org, Save(key, value, Kind.RULE), chance)
+    request = {"save": Save(key, value, Kind.FACT), "delete": Delete(key), "restore": Restore(key)}
+    return change(operator, request[kind], chance)
 
 
 async def work(seed):
     chance = random.Random(seed)
-    async with Org(Settings()) as org:
-        session = org.operator(Door.PYTHON)
+    async with Org(Settings(), Workspace()) as org:
         for number in count():
-            key, name = chance.choice(KEYS), f"{seed}.{number}"
-            kind = chance.choice(["save", "save", "save", "delete", "restore", "read"])
-            value = f"step {number} of client {seed}" if kind == "save" else None
+            [kind] = chance.choices(list(KINDS), list(KINDS.values()))
+            kind = "purge" if number == 20 else kind  # so that even a short run has some
+            key, name = chance.choice(PURGED_KEYS if kind == "purge" else KEYS), f"{seed}.{number}"
+            value = f"step {number} of client {seed}." if kind in ("save", "approve") else None
             _note(name, kind=kind, key=key, value=value, started=time.monotonic())
-            request = {"save": Save(key, value), "delete": Delete(key), "restore": Restore(key)}
             try:
-                heard = await (
-                    read(session, key) if kind == "read" else change(session, request[kind], chance)
-                )
-            except Unreachable:
+                heard = await _start(org, kind, key, value, chance)
+            except Damaged:
+                raise  # nothing in a storm damages data, so this would be a false alarm
+            except Unreachable as fault:
+                _note(name, met_full_disk=isinstance(fault, DiskFull))
+                await asyncio.sleep(0.01)
                 continue
             except Error:
                 heard = REFUSED

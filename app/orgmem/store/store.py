@@ -2,6 +2,7 @@
 
 from orgmem.domain.backups import TableKind
 from orgmem.domain.damage import Damaged
+from orgmem.domain.errors import Unreachable
 from orgmem.domain.tokens import Token
 from orgmem.settings import Settings
 from orgmem.store.connection import BULK_DEADLINE_SECONDS, Connection
@@ -51,8 +52,13 @@ class Store:
         is_erased = await self.connection.run(
             server.erase_deleted_data, BULK_DEADLINE_SECONDS, writes=1
         )
-        if self.journal:
-            self.journal.forget_keys()
+        try:
+            if self.journal:
+                self.journal.forget_keys()
+        except OSError as error:
+            raise Unreachable(
+                f"Cannot rewrite the journal ({error.strerror}). Try again."
+            ) from None
         return is_erased
 
     async def files_hold_it_all(self) -> bool:
