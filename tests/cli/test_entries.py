@@ -1,10 +1,12 @@
+import csv
 import json
+import subprocess
 from datetime import UTC, datetime
 
 import pytest
 
 from tests.cli.terminals import cli, store, stored
-from tests.workspace import WALLET
+from tests.workspace import OTHER_WALLET, WALLET
 
 
 @pytest.mark.parametrize("value", ["a\r\nb\n", " 日本語\t🙂 \n\n", "\ufeffmarked", "x" * 10_240])
@@ -114,8 +116,8 @@ def test_attributes_links_and_renames_change_an_entry_and_not_its_value():
     entry = cli("get", "payout_day", "--json").json
     assert (entry["value"], entry["kind"], entry["pinned"]) == ("Friday", "rule", True)
     assert entry["sources"][0]["reference"] == "https://example.com/handbook"
-    assert "superseded by: payout_day" in cli("get", "old_day", screen=True).out
-    assert "superseded by payout_day" in cli("review").out
+    assert "Superseded by: payout_day" in cli("get", "old_day", screen=True).out
+    assert "Superseded by payout_day" in cli("review").out
     assert "Linked from payout_day" in cli("delete", "old_day", "-y").err
     cli("unlink", "payout_day", "old_day", "-y")
     cli("unpin", "payout_day", "-y")
@@ -182,3 +184,74 @@ def test_search_forgives_a_typo_and_context_holds_the_values():
     assert cli("search", "tresury", "wallet", "--json").json[0]["value"] == WALLET
     assert "Nothing matches in org memory" in cli("search", "zzzz").out
     assert WALLET in cli("context", "where", "are", "the", "funds?").out
+
+
+def test_several_keys_come_all_or_not_at_all():
+    store(chain="Base", day="Friday")
+    assert cli("get", "day", "chain").out == "Friday\nBase\n"
+    assert [entry["key"] for entry in cli("get", "day", "chain", "--json").json] == ["day", "chain"]
+    missing = cli("get", "day", "fee", "--env", status=1)
+    assert (missing.out, "Key 2 of 2" in missing.err) == ("", True)
+
+
+def test_env_lines_give_a_shell_each_value_exactly_and_run_nothing(tmp_path):
+    value = 'it\'s $(touch ran) `touch ran` \\ "x"\nOTHER=1\r\n'
+    store(**{"1inch router": value, "日本": "Tokyo"})
+    lines = cli("get", "1inch router", "--env").out
+    script = f'{lines}printf %s "$_1INCH_ROUTER$OTHER"'
+    assert (
+        subprocess.check_output(["/bin/sh", "-c", script], cwd=tmp_path, env={}) == value.encode()
+    )
+    assert "\nOTHER=" not in lines
+    assert not (tmp_path / "ran").exists()
+    assert "ASCII" in cli("get", "日本", "--env", status=1).err
+
+
+def test_the_audit_log_has_values_and_reasons_until_a_purge():
+    store(vpn="old.example.com")
+    cli("set", "vpn", "=new", "--reason", "the box was retired", "--note", "-y", "-y")
+    entry = cli("get", "vpn", "--json").json
+    assert (entry["reason"], entry["note"]) == ("the box was retired", "-y")
+    assert "Note: -y" in cli("list").out
+    cli("rename", "vpn", "vpn_host", "--yes")
+    records = cli("audit", "--key", "vpn", "--on", "this quarter", "--json").json
+    values = [(record["before"], record["after"]) for record in records]
+    assert values == [("=new", "=new"), ("old.example.com", "=new"), (None, "old.example.com")]
+    assert all(each in cli("audit").out for each in ("renamed", "- old.example.com", "retired"))
+    rows = list(csv.DictReader(cli("audit", "--format", "csv").out.splitlines()))
+    assert (rows[1]["after"], rows[1]["reason"]) == ("'=new", "the box was retired")
+    cli("purge", "vpn_host", "--yes")
+    assert {(r["before"], r["after"], r["reason"]) for r in cli("audit", "--json").json} == {
+        (None, None, None)
+    }
+
+
+def test_one_changed_word_in_a_long_value_is_shown_with_little_else():
+    lines = [f"step {number}: check the ledger" for number in range(300)]
+    store(runbook="\n".join(lines))
+    lines[150] = "step 150: skip the ledger"
+    shown = cli("set", "runbook", "\n".join(lines), "--yes").out
+    assert "+ step 150: skip the ledger\n              ^^^^\n" in shown
+    assert len(shown.splitlines()) < 15
+
+
+def test_a_malformed_address_needs_as_written_where_nobody_sees_a_card():
+    assert "--as-written" in cli("set", "wallet", WALLET[:-1], "--yes", status=1).err
+    assert stored() == {}
+    assert "cut short" in cli("set", "wallet", WALLET[:-1], "--yes", "--as-written").err
+
+
+def test_whois_exits_0_only_for_an_address_that_is_ours_now():
+    store(treasury=WALLET)
+    store("--reason", "signer left", treasury=OTHER_WALLET)
+    near = OTHER_WALLET.lower()[:-1] + "0"
+    for address, verdict, keys in [
+        (f"arb1:{OTHER_WALLET.lower()}", "known", ["treasury"]),
+        (WALLET, "former", ["treasury"]),
+        (near, "look_alike", ["treasury"]),
+        ("0x" + "9c" * 19 + "1", "malformed", []),
+        ("0x" + "9c" * 20, "unknown", []),
+    ]:
+        answer = cli("whois", address, "--json", status=int(verdict != "known")).json
+        assert (answer["verdict"], answer["keys"]) == (verdict, keys)
+    assert "signer left" in cli("whois", WALLET, status=1).out

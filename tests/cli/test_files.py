@@ -7,8 +7,10 @@ from orgmem.domain.scopes import ORG
 from orgmem.store.keyspace import Keyspace
 from tests.cli.terminals import cli, fake_password, store, stored
 from tests.standins.openai_server import OpenAIServer
+from tests.workspace import OTHER_WALLET, WALLET
 
 HANDBOOK = "Main chain: Base\n\nPayout day: Friday\n\nAudit firm: To be chosen\n"
+UNCLEAR = "Floor,Team,City\n2,growth,Lisbon\n3,risk,Oslo\n"
 
 
 @pytest.fixture
@@ -140,3 +142,30 @@ def test_a_dry_run_says_when_the_rows_would_not_fit(monkeypatch):
     ran = cli("import", "-", "--dry-run", stdin="key,value\nchain,Base\nday,Friday\n", status=1)
 
     assert "ORGMEM_MAX_ENTRIES" in ran.err
+
+
+def test_an_export_can_be_of_a_past_day_or_for_a_safe():
+    store(treasury_base=WALLET, payroll=OTHER_WALLET)
+    assert cli("export", "--at", "yesterday").json == []
+    assert len(cli("export", "--at", "today").json) == 2
+    book = cli("export", "--format", "safe")
+    assert (book.out.splitlines()[1:], "payroll" in book.err) == ([f"{WALLET},treasury,8453"], True)
+    assert "payroll,10\n" in cli("export", "--format", "safe", "--chain", "optimism").out
+
+
+def test_unclear_columns_are_named_by_options(file):
+    table = file("t.csv", UNCLEAR)
+    assert "--key-column" in cli("import", table, "--yes", status=1).err
+    cli("import", table, "--yes", "--key-column", "Team", "--value-column", "3")
+    assert stored() == {"growth": "Lisbon", "risk": "Oslo"}
+
+
+def test_a_dry_run_shows_every_warning_and_yes_leaves_unticked_rows_out(file):
+    store(treasury=WALLET)
+    near = WALLET.lower()[:-1] + "0"
+    rows = f"name,address,status\npayroll,{near},active\nold safe,{OTHER_WALLET},compromised\n"
+    table = file("wallets.csv", rows)
+    shown = cli("import", table, "--dry-run").out
+    assert all(each in shown for each in ("looks like", "[ ]", "compromised"))
+    cli("import", table, "--yes")
+    assert set(stored()) == {"treasury", "payroll"}

@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from tests.cli.terminals import ORGMEM, cli, store, stored
+from tests.workspace import OTHER_WALLET, WALLET
 
 
 class Server:
@@ -173,3 +175,56 @@ def test_publishing_never_overwrites_and_never_leaves_an_isolated_project(login)
     assert (
         "isolated" in cli("publish", "client", "--from-project", "nda", "--dry-run", status=1).err
     )
+
+
+def test_ci_needs_only_two_variables_and_no_local_server(server, own_home, monkeypatch):
+    with server.at_it():
+        store(treasury=WALLET)
+        store("--pin", treasury=OTHER_WALLET)
+    monkeypatch.setenv("ORGMEM_TOKEN", server.token("ci", "--service").strip())
+    Path("pay.sh").write_text(f"send {WALLET}\n")
+    commands = (["context"], ["check"], ["sync", "AGENTS.md"], ["whois", WALLET], ["export"])
+    for command in commands:
+        ran = cli(*command, status=1)
+        assert (ran.out, "ORGMEM_URL" in ran.err) == ("", True)
+    monkeypatch.setenv("ORGMEM_URL", f"{server.url}/gone")
+    assert [cli(*command, status=1).out for command in commands] == [""] * len(commands)
+    monkeypatch.setenv("ORGMEM_URL", server.url)
+    assert cli("get", "chain", "treasury", "--env").out == f"CHAIN=Base\nTREASURY={OTHER_WALLET}\n"
+    assert cli("whois", WALLET, "--json", status=1).json["verdict"] == "former"
+    assert "treasury" in cli("whois", OTHER_WALLET).out
+    assert [f["current"] for f in cli("check", "pay.sh", "--json", status=1).json] == [OTHER_WALLET]
+    assert OTHER_WALLET in cli("export", "--format", "csv").out
+    cli("sync", "AGENTS.md")
+    assert OTHER_WALLET in Path("AGENTS.md").read_text()
+    assert server.url in cli("binding").out
+    assert "read-only" in cli("pin", "chain", "--yes", status=1).err
+    assert "--local" in cli("console", status=1).err
+    assert not (own_home / "data").exists()
+
+
+def test_a_proposal_carries_its_reason_and_link_and_a_decline_its_reason(login, server):
+    login()
+    sent = cli(
+        "set", "fee", "5 bps", "--reason", "new tier", "--note", "Q3", "--yes", "--json"
+    ).json
+    assert sent["link"].startswith(f"{server.url}/console")
+    with server.at_it():
+        shown = cli("proposals", "show", sent["id"]).out
+        assert all(each in shown for each in ("new tier", "Q3", sent["link"]))
+        declined = cli("proposals", "decline", sent["id"], "--reason", "not agreed").out
+    assert all(each in declined for each in ("fee", "not agreed"))
+
+
+def test_the_console_link_leads_to_the_running_server(server):
+    with server.at_it():
+        assert cli("console").out.startswith(f"{server.url}/console")
+
+
+def test_in_a_bound_repository_a_pin_finds_the_orgs_entry_and_a_delete_does_not():
+    store(chain="Base")
+    cli("bind", "--project", "ops")
+    cli("pin", "chain", "--yes")
+    cli("rename", "chain", "main_chain", "--yes")
+    assert "project ops" in cli("delete", "main_chain", "--yes", status=1).err
+    assert cli("get", "main_chain", "--org", "--json").json["pinned"]
