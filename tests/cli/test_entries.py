@@ -117,7 +117,7 @@ def test_attributes_links_and_renames_change_an_entry_and_not_its_value():
     assert (entry["value"], entry["kind"], entry["pinned"]) == ("Friday", "rule", True)
     assert entry["sources"][0]["reference"] == "https://example.com/handbook"
     assert "Superseded by: payout_day" in cli("get", "old_day", screen=True).out
-    assert "Superseded by payout_day" in cli("review").out
+    assert "superseded by payout_day" in cli("review").out
     assert "Linked from payout_day" in cli("delete", "old_day", "-y").err
     cli("unlink", "payout_day", "old_day", "-y")
     cli("unpin", "payout_day", "-y")

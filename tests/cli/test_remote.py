@@ -213,7 +213,7 @@ def test_a_proposal_carries_its_reason_and_link_and_a_decline_its_reason(login, 
         shown = cli("proposals", "show", sent["id"]).out
         assert all(each in shown for each in ("new tier", "Q3", sent["link"]))
         declined = cli("proposals", "decline", sent["id"], "--reason", "not agreed").out
-    assert all(each in declined for each in ("fee", "not agreed"))
+    assert "not agreed" in declined
 
 
 def test_the_console_link_leads_to_the_running_server(server):

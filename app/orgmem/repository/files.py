@@ -56,10 +56,9 @@ def files_under(paths: Iterable[Path], exclude: Sequence[str], on_error: OnError
     excluded = GitIgnoreSpec.from_lines(exclude)
     seen: set[str] = set()
     here = os.path.join(Path.cwd(), "")  # noqa: PTH118 - for its closing slash
-    for path in paths:
+    for path in filter(Path.exists, paths):  # a hook may name a link to nothing
         whole = path.resolve()
-        named = [str(whole)] if whole.exists() else []  # or it is a link to nothing
-        found = _walk(str(whole), _rules_above(whole), on_error) if whole.is_dir() else named
+        found = _walk(str(whole), _rules_above(whole), on_error) if whole.is_dir() else [str(whole)]
         for file in (each.removeprefix(here) for each in found):
             if file not in seen and not (exclude and excluded.match_file(file)):
                 seen.add(file)
@@ -81,7 +80,7 @@ def pieces_of(path: str) -> Iterator[str]:
                 yield "".join([*parts, lines, line_end])
                 parts, text = [], unfinished
             parts.append(text)
-        yield "".join(parts)
+        yield "".join(parts).replace("\r", "\n")  # some Mac programs still end lines so
 
 
 def _walk(folder: str, above: Sequence[_Rules], on_error: OnError) -> Iterator[str]:

@@ -32,9 +32,9 @@ class Synced:
     notes: tuple[str, ...]
 
 
-async def sync(memory: AgentMemory, path: Path, *, write: bool = True) -> Synced:
+async def sync(memory: AgentMemory, path: Path, *, in_project: bool, write: bool) -> Synced:
     """Only the block changes, and only when all of memory could be read."""
-    kinds = [ScopeKind.ORG, *[ScopeKind.PROJECT] * (memory.project is not None)]
+    kinds = [ScopeKind.ORG, ScopeKind.PROJECT] if in_project else [ScopeKind.ORG]
     listings = [await memory.export(kind) for kind in kinds]
     shared = [listing for listing in listings if not listing.where.is_closed]
     if damaged := [key for listing in shared for key in listing.unreadable]:

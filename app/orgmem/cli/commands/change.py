@@ -229,6 +229,17 @@ async def confirm_again(key: Key, /, *, where: Where = HERE, how: How = PLAINLY)
     return await how.change(still_true(key, latest.revision, utc_now().date()), where)
 
 
+async def hand_over(key: Key, person: str, /, *, where: Where = HERE, how: How = PLAINLY) -> int:
+    """The owner is reminded when its review date comes or its source changes.
+
+    Args:
+        person: A name, a Slack id such as U012AB3CD, or me.
+    """
+    async with where.session() as (session, scope):
+        owner = await session.people.owner_named(person, scope)
+    return await how.change(Save(key, owner=owner), where)
+
+
 async def promote(key: Key, /, *, where: Where = HERE, consent: Consent = ASK) -> int:
     """--project or --personal says where it is now. The original stays, and so do private sources.
 

@@ -1,17 +1,23 @@
-"""Getting Slack, Redis and the model to work."""
+"""Checks that all the parts work, and repairs damaged data."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import asdict
 from functools import partial
 
 from orgmem import guard
 from orgmem.api.profiles import Profile, profiles_in
+from orgmem.api.target import Target
 from orgmem.assistant.service import Assistant
 from orgmem.cli import json_output
-from orgmem.cli.options import THIS_MACHINE, AsJson, Machine
-from orgmem.cli.terminal import bold, dim, green, red, show
+from orgmem.cli.keyboard import check_can_confirm, require_yes
+from orgmem.cli.options import THIS_MACHINE, AsJson, Machine, Yes
+from orgmem.cli.terminal import bold, complain, dim, green, red, show
+from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Error
+from orgmem.memory import repair as repairs
 from orgmem.memory.org import Org
+from orgmem.memory.repair import Repair, check_integrity, check_space
 from orgmem.recall.embedding import Embedder
 from orgmem.settings import Settings
 from orgmem.slack.doctor import CHECKS as SLACK_CHECKS
@@ -20,7 +26,7 @@ Check = Callable[[Settings], Awaitable[str]]
 
 
 async def doctor(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> int:
-    """It tries Redis, the guard, the model, search, Slack and your profiles."""
+    """It tries Redis, the data and the disk, the guard, the model, search, Slack and servers."""
     settings = machine.settings
     checks = _checks(settings)
     width = max(map(len, checks))
@@ -39,6 +45,30 @@ async def doctor(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) ->
     return 0 if all(result["ok"] for result in results) else 1
 
 
+async def repair(
+    *, yes: Yes = False, machine: Machine = THIS_MACHINE, as_json: AsJson = False
+) -> None:
+    """It copies the files aside, restores what it can, says what was lost, and audits that."""
+    async with Org(machine.settings) as org:
+        if not yes:
+            try:
+                await check_integrity(org)
+            except Damaged as damage:
+                complain(str(damage))
+                check_can_confirm(yes)
+                await require_yes("Repair it now?")
+            else:
+                return _show_repair(Repair(), as_json)
+        return _show_repair(await repairs.repair(org), as_json)
+
+
+def _show_repair(done: Repair, as_json: bool) -> None:
+    if as_json:
+        json_output.show_json(asdict(done) | {"copy": done.copy and str(done.copy)})
+    else:
+        show(*done.lines)
+
+
 def _checks(settings: Settings) -> dict[str, Check]:
     uses_slack = (
         settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret
@@ -46,12 +76,20 @@ def _checks(settings: Settings) -> dict[str, Check]:
     profiles = profiles_in(settings.home).read()
     return {
         "Redis": _redis,
+        "Data": partial(_of_org, check_integrity),
+        "Disk": partial(_of_org, check_space),
         "Guard": _guard,
         "Model": _model,
         "Search": _search,
         **(SLACK_CHECKS if uses_slack else {"Slack": _no_slack}),
         **{f"Profile {name}": partial(_server, profile) for name, profile in profiles.items()},
+        **({"ORGMEM_URL": _named_server} if settings.url else {}),
     }
+
+
+async def _of_org(check: Callable[[Org], Awaitable[str]], settings: Settings) -> str:
+    async with Org(settings) as org:
+        return await check(org)
 
 
 async def _redis(settings: Settings) -> str:
@@ -88,3 +126,9 @@ async def _no_slack(_: Settings) -> str:
 async def _server(profile: Profile, _: Settings) -> str:
     async with profile.connect() as memory:
         return f"{profile.url} knows you as {(await memory.whoami()).actor}."
+
+
+async def _named_server(settings: Settings) -> str:
+    server = Target(settings).server
+    assert server, "ORGMEM_URL names one, or else that raises"
+    return await _server(server, settings)

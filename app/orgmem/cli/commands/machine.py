@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 from orgmem.cli.json_output import show_json
 from orgmem.cli.options import THIS_MACHINE, USUAL, Machine, Which, number
-from orgmem.cli.terminal import UsageError, dim, green, is_attended, show, tell
+from orgmem.cli.terminal import UsageError, dim, green, is_attended, show, tell, warn
 
 if TYPE_CHECKING:
     pass
@@ -100,7 +100,9 @@ async def save_backup(file: Backup, /, *, machine: Machine = THIS_MACHINE) -> No
     from orgmem.memory.org import Org
 
     async with Org(machine.settings) as org:
-        show((green("✓ "), f"Saved to {file}: {await save_backup(org, file)}"))
+        saved = await save_backup(org, file)
+    show((green("✓ "), f"Saved to {file}: {saved.summary}"))
+    warn(*filter(None, [saved.warning]))
 
 
 async def load_backup(file: Backup, /, *, machine: Machine = THIS_MACHINE) -> None:

@@ -68,7 +68,8 @@ async def sync(file: Path, /, *, check: bool = False, which: Which = USUAL) -> i
         check: Write nothing, and exit 1 if the file is out of date.
     """
     async with which.target.memory() as memory:
-        synced = await blocks.sync(memory, file, write=not check)
+        in_project = which.target.project_name is not None
+        synced = await blocks.sync(memory, file, in_project=in_project, write=not check)
     warn(*synced.notes)
     if check and not synced.was_current:
         complain(f"{file} is out of date. Run this again without --check, and commit it.")
