@@ -51,6 +51,14 @@ def test_lookalikes_and_near_misses_are_found():
     assert found() == [("pay.py", line, "look_alike", "treasury") for line in range(1, 5)]
 
 
+def test_seven_shared_digits_count_only_where_they_would_not_be_chance():
+    ours = OTHER_WALLET.lower()
+    write("pay.py", f"{ours[:5]}{'f1' * 16}f{ours[-4:]}\n{ours[:6]}{'f1' * 16}{ours[-4:]}")
+    assert [line for _, line, *_ in found()] == [1, 2]
+    write("tokens.csv", "".join(f"0x{number:040x}\n" for number in range(10_000)))
+    assert [line for _, line, *_ in found()] == [2]
+
+
 def test_what_is_current_unknown_accepted_or_a_hash_passes():
     store(bridge="0x4200000000000000000000000000000000000010")
     lines = [OTHER_WALLET.lower(), f"0x{'0' * 24}{OTHER_WALLET[2:]}", "0x" + "9c" * 20]

@@ -108,13 +108,13 @@ def _pieces(body: str) -> tuple[str, ...]:
     return ends, body[:_PIECE], body[2 * _PIECE : 3 * _PIECE] or ends, body[-_PIECE:]
 
 
-def _resembles(body: str, other: str) -> bool:
+def _resembles(body: str, other: str, least: int = _LEAST_AT_BOTH_ENDS) -> bool:
     from rapidfuzz.distance import Levenshtein
 
     if _NUMBERED.search(body) and _NUMBERED.search(other):
         return False
     start, end = _shared_start(body, other), _shared_start(body[::-1], other[::-1])
-    is_imitation = min(start, end) >= _LEAST_AT_EACH_END and start + end >= _LEAST_AT_BOTH_ENDS
+    is_imitation = min(start, end) >= _LEAST_AT_EACH_END and start + end >= least
     is_part = len(body) >= _PIECE and body in other
     return is_imitation or is_part or Levenshtein.distance(body, other) <= _MOST_SLIPS
 
@@ -162,6 +162,14 @@ class Sighting:
     verdict: Verdict  # former or look-alike
     key: str
     current: str | None
+
+    @property
+    def is_faint(self) -> bool:
+        """A look-alike so slight that a large enough list of addresses holds one by chance."""
+        bodies = _body(self.text), _body(self.current or "")
+        return self.verdict is Verdict.LOOK_ALIKE and not _resembles(
+            *bodies, _LEAST_AT_BOTH_ENDS + 1
+        )
 
 
 class AddressBook(Record):

@@ -9,6 +9,7 @@ from orgmem.domain.whois import AddressBook, Sighting, Verdict
 from orgmem.repository.files import files_under, pieces_of
 
 ACCEPT = "orgmem:ignore"
+_MANY_ADDRESSES = 10_000  # among more, chance alone makes faint look-alikes
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Finding:
 @dataclass
 class Report:
     files: int = 0
+    hex_numbers: int = 0
     findings: list[Finding] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # a sentence for each
 
@@ -50,12 +52,19 @@ def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ())
     def note(error: OSError) -> None:
         report.unreadable.append(f"Cannot read {error.filename}: {error.strerror}.")
 
+    def counted(pieces: Iterable[str]) -> Iterator[str]:
+        for text in pieces:
+            report.hex_numbers += text.count("0x")
+            yield text
+
     for file in files_under(paths, exclude, on_error=note):
         try:
-            report.findings += _findings(book, file, pieces_of(file))
+            report.findings += _findings(book, file, counted(pieces_of(file)))
             report.files += 1
         except OSError as error:
             note(error)
+    if report.hex_numbers > _MANY_ADDRESSES:
+        report.findings = [each for each in report.findings if not each.sighting.is_faint]
     return report
 
 
