@@ -29,6 +29,7 @@ _POLL_SECONDS = 0.01
 _STOP_SECONDS = 30
 _MARGIN_BYTES = 8_192
 _REPLAY_BATCH = 1_000
+_STARTS = 3
 
 # Paths are relative to the data folder, which spares the server its spaces and its length.
 _OPTIONS = {
@@ -190,28 +191,29 @@ class EmbeddedServer(Server):
         return True
 
     async def _start_unless_running(self, client: Redis) -> None:
-        started = False
+        starts = 0
         while not await _answers(client):
             with self._lock() as lock:
                 if lock is not None:
-                    await asyncio.to_thread(self._check_files, has_failed=started)
+                    await asyncio.to_thread(self._check_files, starts)
                     await asyncio.to_thread(self._spawn, lock)
-                    started = True
+                    starts += 1
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _check_files(self, *, has_failed: bool) -> None:
+    def _check_files(self, failed_starts: int) -> None:
         if not self._files.has_sound_manifest():
             raise Damaged.because(
                 f"Memory is damaged: one of the files in {self._files.folder} is missing, or the "
                 "manifest that lists them is."
             )
-        if not has_failed:
+        if not failed_starts:
             return
         journals = (Journal(path).read() for path in self._journals.glob("*.log"))
         if self._files.trim_torn_tail(changes[-1].record for changes in journals if changes):
             return
-        if not self._files.parts():
-            self.check_room(0)
+        if failed_starts < _STARTS:  # it may only have been killed
+            return
+        self.check_room(0)
         raise Damaged.because(
             "Memory is unreachable: the embedded server stopped as it started, most likely because "
             f"its files are damaged. {self._folder / _LOG} says why."
@@ -260,6 +262,7 @@ class EmbeddedServer(Server):
                 cwd=self._folder,
                 env={},
                 umask=0o077,
+                restore_signals=False,  # so that a log which may not grow does not kill it
                 pass_fds=[lock],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
