@@ -1,6 +1,6 @@
 import pytest
 
-from orgmem.assistant.identifiers import find_identifiers
+from orgmem.assistant.checks.identifiers import find_identifiers
 from orgmem.assistant.replies import Recalled
 from tests.standins.openai_server import call, say
 from tests.workspace import COLLEAGUE, OTHER_WALLET, PUBLIC, WALLET, save

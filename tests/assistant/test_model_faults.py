@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from orgmem.assistant import allowance
+from orgmem.assistant.model import allowance
 from orgmem.assistant.replies import Answer, Recalled, Refusal
 from orgmem.domain.errors import Misconfigured, ModelFailed
 from orgmem.domain.people import Person, Role

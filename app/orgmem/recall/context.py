@@ -14,8 +14,8 @@ from orgmem.domain.snapshots import ScopeView, Snapshot
 from orgmem.recall.frame import Frame, keys_of, phrase
 
 MAX_CONTEXT_CHARS = 32_000
-_MAX_NAMED = 150  # every key of three full scopes, at the default limit
-_MAX_SHOWN = 600  # more than this many entries cannot fit, however short they are
+_CHARS_PER_NAMED = 213  # so that 32,000 characters name every key of three full scopes
+_MIN_BLOCK_CHARS = 53  # no entry takes less, however short it is
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +26,28 @@ class Context:
 
 
 async def build_context(
-    views: Sequence[ScopeView], rank: Callable[[], Awaitable[Sequence[Entry]]], today: date
+    views: Sequence[ScopeView],
+    rank: Callable[[], Awaitable[Sequence[Entry]]],
+    today: date,
+    max_chars: int = MAX_CONTEXT_CHARS,
 ) -> Context:
     """All of memory if it fits. Only if not is `rank` asked for the most relevant entries."""
-    layout = _layout_of(views, today)
-    return layout.whole or layout.select(await rank())
+    layout = _layout_of(views, today, max_chars)
+    context = layout.whole or layout.select(await rank())
+    if not any(view.snapshot.linked_channels for view in views):
+        return context
+    # A layout serves every reader of these scopes, who may not all see the same sources.
+    shown = {view.where.scope: view.shown for view in views}
+    entries, left_out = (
+        tuple(shown[entry.scope](entry) for entry in each)
+        for each in (context.entries, context.left_out)
+    )
+    return Context(context.text, entries, left_out)
 
 
 def render_entries(entries: Sequence[Entry], views: Sequence[ScopeView], today: date) -> str:
     """These entries of the views, framed as the context frames them."""
-    frame = _layout_of(views, today).frame
+    frame = Frame(sorted(views, key=lambda view: view.where.scope), today)
     lines: dict[Scope, list[str]] = {}
     for entry in frame.current(entries):
         lines.setdefault(entry.scope, []).append(frame.block(entry))
@@ -45,19 +57,22 @@ def render_entries(entries: Sequence[Entry], views: Sequence[ScopeView], today: 
 class _Layout:
     """All that can be worked out before the question is known."""
 
-    def __init__(self, views: Sequence[ScopeView], today: date) -> None:
+    def __init__(self, views: Sequence[ScopeView], today: date, max_chars: int) -> None:
         self.frame = Frame(views, today)
-        self._sizes = {view.where.scope: len(view.entries) for view in views}
+        self._max_chars = max_chars
+        self._max_named = max_chars // _CHARS_PER_NAMED
+        self._max_shown = max_chars // _MIN_BLOCK_CHARS
+        self._sizes = {view.where.scope: len(view.snapshot.by_key) for view in views}
         self._blocks: dict[int, str] = {}
         self._last: tuple[list[int], Context] | None = None
 
     @cached_property
     def whole(self) -> Context | None:
         entries = self.frame.entries
-        if len(entries) > _MAX_SHOWN or sum(len(e.value) for e in entries) > MAX_CONTEXT_CHARS:
+        if len(entries) > self._max_shown or sum(len(e.value) for e in entries) > self._max_chars:
             return None
         context = self._write(entries, [])
-        return context if len(context.text) <= MAX_CONTEXT_CHARS else None
+        return context if len(context.text) <= self._max_chars else None
 
     def select(self, ranked: Sequence[Entry]) -> Context:
         ranked = self.frame.current(ranked)
@@ -78,7 +93,7 @@ class _Layout:
                 room -= size
         worth_naming = (*self._standing, *ranked, *self._procedures, *self._shortest)
         named = {id(entry): entry for entry in worth_naming if id(entry) not in shown}
-        return self._write(list(shown.values()), list(named.values())[:_MAX_NAMED])
+        return self._write(list(shown.values()), list(named.values())[: self._max_named])
 
     def _by_priority(self, ranked: list[Entry]) -> Iterator[Entry]:
         frame = self.frame
@@ -102,7 +117,9 @@ class _Layout:
 
     @cached_property
     def _shortest(self) -> list[Entry]:
-        return heapq.nsmallest(_MAX_SHOWN, self.frame.entries, key=lambda entry: len(entry.value))
+        return heapq.nsmallest(
+            self._max_shown, self.frame.entries, key=lambda entry: len(entry.value)
+        )
 
     @cached_property
     def _room(self) -> int:
@@ -110,8 +127,10 @@ class _Layout:
         footers = [phrase("procedures", keys=""), phrase("left_out", keys="")]
         footers.append(phrase("unnamed", count=f"{len(self.frame.entries):,}"))
         bare = self.frame.text({scope: footers if n else [] for scope, n in self._sizes.items()})
-        names = heapq.nlargest(_MAX_NAMED, (len(entry.key) + 2 for entry in self.frame.entries))
-        if (room := MAX_CONTEXT_CHARS - len(bare) - sum(names)) < 0:
+        names = heapq.nlargest(
+            self._max_named, (len(entry.key) + 2 for entry in self.frame.entries)
+        )
+        if (room := self._max_chars - len(bare) - sum(names)) < 0:
             raise InvalidInput(
                 f"{len(self._sizes)} scopes are too many for one prompt. Pick fewer."
             )
@@ -144,12 +163,12 @@ def _footers(named: list[Entry], unnamed: int) -> Iterator[str]:
 _layouts: WeakKeyDictionary[Snapshot, tuple[object, _Layout]] = WeakKeyDictionary()
 
 
-def _layout_of(views: Sequence[ScopeView], today: date) -> _Layout:
+def _layout_of(views: Sequence[ScopeView], today: date, max_chars: int) -> _Layout:
     if not views:
-        return _Layout(views, today)
+        return _Layout(views, today, max_chars)
     views = sorted(views, key=lambda view: view.where.scope)  # the org first
-    made_for = today, [(ref(view.snapshot), view.where.name) for view in views]
+    made_for = today, max_chars, [(ref(view.snapshot), view.where.name) for view in views]
     cached = _layouts.get(views[-1].snapshot)
     if cached is None or cached[0] != made_for:
-        cached = _layouts[views[-1].snapshot] = made_for, _Layout(views, today)
+        cached = _layouts[views[-1].snapshot] = made_for, _Layout(views, today, max_chars)
     return cached[1]

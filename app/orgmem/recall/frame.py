@@ -7,13 +7,15 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import partial
 
+from orgmem.domain.damage import left_out
 from orgmem.domain.entries import Entry, Kind, Relation
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG, Scope
-from orgmem.domain.snapshots import ScopeView
+from orgmem.domain.snapshots import ScopeView, kept_while_alive
 from orgmem.prompting import phrase_from, prompt
 
 _LOOKS_LIKE_OUR_TAG = re.compile(r"[<＜]\W{0,16}(?:entry|memory)", re.IGNORECASE)
+_MAX_DAMAGED_NAMED = 20
 _ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 phrase = partial(phrase_from, "context")
@@ -25,7 +27,8 @@ class Frame:
     def __init__(self, views: Sequence[ScopeView], today: date) -> None:
         self._today = today
         self._names = {view.where.scope: view.where.name for view in views}
-        self.entries = [entry for view in views for entry in view.entries]
+        self._damaged = {view.where.scope: view.snapshot.unreadable for view in views}
+        self.entries = [entry for view in views for entry in view.snapshot.entries]
         self._by_id = {(entry.scope, entry.id): entry for entry in self.entries}
         self._by_key: defaultdict[str, list[Entry]] = defaultdict(list)
         self._successors: defaultdict[tuple[Scope, str], list[Entry]] = defaultdict(list)
@@ -34,7 +37,7 @@ class Frame:
             for link in entry.links:
                 if link.relation is Relation.SUPERSEDES:
                     self._successors[entry.scope, link.entry_id].append(entry)
-        self._mark = _mark_absent_from(entry.value for entry in self.entries)
+        self._mark = _mark_absent_from(self.entries)
         self._preface = prompt("context", entry=f"entry{self._mark}")
 
     def current(self, entries: Iterable[Entry]) -> list[Entry]:
@@ -60,7 +63,8 @@ class Frame:
             on=entry.stamp.at.date().isoformat(),
             related=keys_of(self.linked(entry, Relation.RELATED)),
             supersedes=keys_of(self.linked(entry, Relation.SUPERSEDES)),
-            note=" ".join(self._notes(entry)),
+            note=entry.note,
+            caution=" ".join(self._cautions(entry)),
         )
         return f"<entry{self._mark}{attributes}>\n{entry.value}\n</entry{self._mark}>"
 
@@ -69,10 +73,12 @@ class Frame:
         parts = [self._preface if lines else phrase("nowhere")]
         for scope, body in lines.items():
             opening = f"<memory{self._mark}{_attributes(scope=self._names[scope])}>"
+            if damaged := self._damaged[scope]:
+                body = [*body, left_out(damaged[:_MAX_DAMAGED_NAMED])]
             parts += [opening, *(body or [phrase("empty")]), f"</memory{self._mark}>"]
         return "\n".join(parts)
 
-    def _notes(self, entry: Entry) -> Iterable[str]:
+    def _cautions(self, entry: Entry) -> Iterable[str]:
         if entry.is_due_for_review(self._today):
             yield phrase("review_passed", date=entry.review_on)
         if successors := self.successors(entry):
@@ -103,9 +109,15 @@ def _attributes(**values: str) -> str:
     return "".join(f' {name}="{line.translate(_ESCAPES)}"' for name, line in lines.items())
 
 
-def _mark_absent_from(values: Iterable[str]) -> str:
+@kept_while_alive
+def _imitates_our_tags(entry: Entry) -> bool:
+    return bool(_LOOKS_LIKE_OUR_TAG.search(entry.value))
+
+
+def _mark_absent_from(entries: Iterable[Entry]) -> str:
     """A suffix for our tags: none, unless a value imitates them, and then one that it lacks."""
-    imitations = "".join(filter(_LOOKS_LIKE_OUR_TAG.search, values)).lower()
+    suspects = (entry for entry in entries if "<" in entry.value or "＜" in entry.value)
+    imitations = "".join(entry.value for entry in filter(_imitates_our_tags, suspects)).lower()
     mark, digest = "", hashlib.sha256(imitations.encode())
     while imitations and mark in imitations:
         mark = f"-{digest.hexdigest()[:8]}"

@@ -37,6 +37,8 @@ class Vocabulary:
 
     def spellings(self, word: str) -> dict[str, float]:
         """Each match with its weight: 1 for the word itself, less the further it is from it."""
+        if word.endswith(("+", "#")):
+            return {word: 1.0} if word in self._by_length.get(len(word), ()) else {}
         stem = stem_of(word)
         forms = self._by_stem.get(stem, ())
         found = dict.fromkeys(islice(self._parts(word, stem, bool(forms)), _MAX_SPELLINGS), _PART)
@@ -62,8 +64,8 @@ class Vocabulary:
                 yield word[:length]
 
     def _typos(self, word: str) -> Iterator[str]:
-        # A short code with another digit is another thing: 2026 and 2027, erc721 and erc777.
-        if len(word) < (16 if _has_digit(word) else 4):
+        # A code with another character is another thing: 2026 and 2027, or two addresses.
+        if len(word) < 4 or _has_digit(word):
             return
         edits = 1 if len(word) < 8 else 2
         for length in range(len(word) - edits, len(word) + edits + 1):

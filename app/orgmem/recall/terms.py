@@ -3,12 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from Stemmer import Stemmer
 
 from orgmem.domain.keys import fold_key
 
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+# C++, C# and ETH+ are not C and ETH.
+_SIGN = r"(?<=[a-z])(?:\+\+?|#)(?![a-z0-9+#])"
+_ASCII_WORD = re.compile(rf"[a-z0-9]+(?:{_SIGN})?")
+_SPELLED_SIGN = re.compile(r"(?<=[a-z])_(plus_plus|plus|sharp)(?![a-z0-9])")  # as in a key
+_SIGNS = {"plus_plus": "++", "plus": "+", "sharp": "#"}
 # Marks that people leave out when they type: accents, and Hebrew and Arabic vowel points.
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\ufe00-\ufe0f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -36,7 +41,7 @@ COMMON_WORDS = frozenset(
 def words_of(text: str) -> list[str]:
     """Words without case or accents. Unspaced scripts give short overlapping pieces instead."""
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
+        return _ASCII_WORD.findall(_with_signs(text.lower()))
     return [word for run in _RUN.finditer(_plain(text)) for word in _pieces(run)]
 
 
@@ -48,6 +53,24 @@ def telling_words_of(text: str) -> list[str]:
         runs = _RUN.finditer(_PARTICLES.sub("_", _plain(text)))
         words = [word for run in runs for word in _pieces(run, for_query=True)]
     return [word for word in words if word not in COMMON_WORDS] or words_of(text)
+
+
+def words_holding(text: str, parts: Iterable[str]) -> Iterator[str]:
+    """Those of a text's words in which any of these occurs. Far quicker than finding them all."""
+    text = text.lower() if text.isascii() else _plain(text)
+    for part in parts:
+        if part in text:
+            yield from _word_from(part).findall(text)
+
+
+@lru_cache(maxsize=256)
+def _word_from(part: str) -> re.Pattern[str]:
+    """A pattern that starts with plain text is searched for at the speed of `str.find`."""
+    literal = re.escape(part)
+    if not part.isascii():
+        return re.compile(literal)
+    at_start = f"(?<![a-z0-9]{literal})" if part.isalpha() and len(part) < 5 else ""
+    return re.compile(f"{literal}{at_start}[a-z0-9]*(?:{_SIGN})?")
 
 
 def stem_of(word: str) -> str:
@@ -62,7 +85,12 @@ def stems_of(words: Iterable[str]) -> list[str]:
 
 def _plain(text: str) -> str:
     unaccented = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
-    return fold_key(unaccented).translate(_PLAIN_LETTERS)
+    return _with_signs(fold_key(unaccented).translate(_PLAIN_LETTERS))
+
+
+def _with_signs(text: str) -> str:
+    has_any = "_plus" in text or "_sharp" in text
+    return _SPELLED_SIGN.sub(lambda found: _SIGNS[found[1]], text) if has_any else text
 
 
 def _pieces(run: re.Match[str], *, for_query: bool = False) -> Iterator[str]:

@@ -1,45 +1,64 @@
 """Checks a model's prose, whole, before anyone sees it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, field
 
-from orgmem.assistant.checks.identifiers import identifiers_in, made_whole
-from orgmem.assistant.checks.provenance import Provenance, holders_among
+from orgmem.assistant.checks import amounts
+from orgmem.assistant.checks.identifiers import find_identifiers, identifiers_in, made_whole
+from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.questions import disagreement
 from orgmem.assistant.replies import Answer, Part, Text
 from orgmem.assistant.turn import Turn
+from orgmem.domain.addresses import find_addresses
+from orgmem.domain.damage import Damaged
 from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry
-from orgmem.domain.errors import NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.memory.read import found_in
 from orgmem.memory.resources import compute
 
-# How far back a replaced identifier is known as former. An older one is marked as not from memory.
-AUDIT_DEPTH = 100
-HISTORIES_READ = 20
+_WHICH_ADDRESS = re.compile(r"(?:^|_)(?:our|the|my)_((?:[^_]+_){1,3}?)(?:wallet|address)(?:_|$)")
+_ANY_ONE = frozenset({"main", "current", "official", "primary", "own", "team", "company", "new"})
 
 
-async def check(
-    turn: Turn,
-    prose: str,
-    provenance: Provenance,
-    shown: Sequence[Entry],
-    tools: tuple[str, ...],
-    arguments: Sequence[str],
-) -> list[Part]:
-    """The answer, then the stored value of any entry that it garbled or that scopes disagree on."""
+@dataclass(slots=True)
+class Seen:
+    """What the model read in a turn, and what it handed to the team's tools."""
+
+    entries: list[Entry]
+    tools: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)  # earlier ones, already checked
+
+
+async def check(turn: Turn, prose: str, provenance: Provenance, seen: Seen) -> list[Part]:
+    """The answer, then what it garbled or left out of the entries that it gives."""
+    tools = tuple(dict.fromkeys(seen.tools))
     if not prose:
         return [Text(f"Tools used: {', '.join(tools)}.")] if tools else []
-    prose = await compute(partial(made_whole, prose, provenance.stored), len(prose))
-    former: dict[str, Entry] = {}
-    if not provenance.is_all_stored(prose):
-        former = await _former_identifiers(turn, provenance.stored.values())
-    checked = await compute(lambda: provenance.check_reply(prose, former), len(prose))
+    prose = await compute(lambda: made_whole(prose, provenance.stored), len(prose))
+    if any(each not in provenance.stored for each in find_identifiers(prose)):
+        with suppress(Damaged):  # a former value is then marked as not from memory
+            retired = (await turn.session.addresses.book()).retired
+            provenance.former |= {text: listed.key for text, listed in retired.items()}
+    checked = await compute(lambda: provenance.check_reply(prose), len(prose))
     text = await compute(lambda: provenance.redact(checked.text), len(prose))
-    used = _used(shown, "\n".join([text, *arguments]), provenance)
-    parts: list[Part] = [Answer(text, tuple(map(turn.recalled, used)), tools)]
-    parts += map(turn.recalled, checked.garbled)
+    cited = _used(seen.entries, "\n".join([text, *seen.arguments]), provenance)
+    used = [turn.view(entry.scope.kind).shown(entry) for entry in cited]
+    if mistaken := _passed_off(turn, text, used):
+        return [mistaken]
+    said = [*provenance.said, *seen.answers, *(t for e in seen.entries for t in (e.value, e.note))]
+    marked = await compute(
+        lambda: amounts.mark_unsourced(text, said, provenance.fetched), sum(map(len, said))
+    )
+    # Naming entries beneath an invented amount would lend it their authority.
+    credited = used if marked == text else []
+    parts: list[Part] = [Answer(marked, tuple(map(turn.recalled, credited)), tools)]
+    parts += (turn.recalled(turn.view(e.scope.kind).shown(e)) for e in checked.garbled)
+    for entry in used:
+        if entry.note and entry.value in text and entry.note.casefold() not in text.casefold():
+            parts.append(Text(f"Note on {entry.key}: {entry.note}"))
     for key in dict.fromkeys(entry.key for entry in used):
         found = found_in(turn.views, key)
         if note := disagreement(found):
@@ -65,16 +84,19 @@ def _used(shown: Iterable[Entry], text: str, provenance: Provenance) -> list[Ent
     return list({entry.id: entry for entry in used}.values())
 
 
-async def _former_identifiers(turn: Turn, holders: Iterable[Entry]) -> dict[str, Entry]:
-    """What recent changes replaced or deleted."""
-    history, revisions = turn.session.history, list[Entry]()
-    for view in turn.views:
-        page = await history.audit(view.where.scope, limit=AUDIT_DEPTH)
-        revisions += (line.entry for line in page.lines if line.entry)
-    # What they replaced may be far older than the audit's last page.
-    changed = {entry.id: entry for entry in holders if entry.revision > 1}.values()
-    for entry in sorted(changed, key=lambda entry: entry.stamp.at)[-HISTORIES_READ:]:
-        with suppress(NotStored):  # purged since the turn began
-            revisions += await history.of(entry.key, entry.scope, limit=10)
-    size = sum(len(entry.value) for entry in revisions)
-    return await compute(lambda: holders_among(revisions), size)
+def _passed_off(turn: Turn, text: str, used: Sequence[Entry]) -> Text | None:
+    """An address given without its key, for a name that its entry does not account for."""
+    asked = _WHICH_ADDRESS.search(fold_key(turn.text))
+    givers = [entry for entry in used if any(a in text for a in find_addresses(entry.value))]
+    if not asked or not givers:
+        return None
+    qualifiers = set(asked[1].split("_")[:-1]) - _ANY_ONE
+    for entry in givers:
+        own_words = fold_key(f"{entry.key} {entry.value} {entry.note}").split("_")
+        if entry.key in text or qualifiers.issubset(own_words):
+            return None
+    keys = ", ".join(entry.key for entry in givers)
+    return Text(
+        f"An address under that name is not stored in {turn.looked_in}, so I am giving none. "
+        f"The closest entry is {keys}: ask for it by name if that is the one."
+    )

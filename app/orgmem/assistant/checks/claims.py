@@ -1,85 +1,86 @@
 """Only our own code may say that memory changed, so a model's word for it is never the last.
 
 No list holds every wording. A plain claim is taken out, and wherever there may have been another,
-the reply goes on to say what is so.
+the reply goes on to say what is so. After a request to read, far less counts as a claim.
 """
 
 import re
 
+from orgmem.assistant.checks.identifiers import CODE_BLOCK
+from orgmem.assistant.checks.requests import only_reads, pattern, tells
 
-def pattern(source: str) -> re.Pattern[str]:
-    """Ignores case. A space is any white space, and an apostrophe may be curly or left out."""
-    source = source.replace(" ", r"\s++").replace("'", "['’]?")
-    return re.compile(source, re.IGNORECASE | re.DOTALL)
-
-
-_KEPT = r"(?:saved|stored|remembered|memori[sz]ed|noted|recorded|forgotten)"
+_SAVED = r"saved|stored|remembered|memori[sz]ed"
+_KEPT = rf"(?:{_SAVED}|noted|recorded|forgotten)"
 _DONE = (
     rf"(?:{_KEPT}|logged|added|updated|changed|replaced|deleted|removed|erased|cleared|renamed"
-    r"|restored|pinned|committed|written|set|put)"
+    r"|restored|pinned|protected|committed|written|set|put)"
 )
 _SOON = r"(?: (?:now|just|also|already|successfully|gone ahead and|went ahead and))*"
+_I_HAVE = rf"(?<!what\s)\bi(?:'ve| have)?{_SOON}"
 _WE_HAVE = rf"(?<!what\s)\b(?:i|we)(?:'ve| have)?{_SOON}"
 _IS_DONE = (
     rf"(?:{_WE_HAVE}|(?:has|have|'s){_SOON} been{_SOON}|(?:is|are|'s) now|successfully) {_DONE}\b"
 )
-_MEMORY = r"\b(?:memory|entry)\b"
+_OF_MEMORY = r"^(?=.*\b(?:memory|entry)\b)"
+_OBJECT = r"(?: (?:it|that|this|the|y?our)\b|\W*$)"
 
-_CLAIM = pattern(
-    rf"{_WE_HAVE} {_KEPT}(?: (?:it|that|this|the|y?our)\b|\W*$)"
-    rf"|^(?=.*{_MEMORY}).*{_IS_DONE}"
+_I_DID = (
+    rf"{_I_HAVE} (?:{_SAVED}){_OBJECT}|{_OF_MEMORY}.*{_I_HAVE} {_DONE}\b"
     r"|\bi(?:'ll| will)(?: \w+){0,3}? (?:remember|keep (?:\w+ ){0,3}in mind)\b"
-    rf"|^\W*(?:\w+(?: it)?, )?{_KEPT}(?:\W*$| (?:it|that|this|the|y?our|to)\b)"
 )
-_CHANGE = pattern(_IS_DONE)
-_KEEPING = pattern(
-    rf"\b{_KEPT}\b|\bmemory\b|guardad|gespeichert|enregistr|salvat|сохран|保存|记住|저장"
+_OWN_CLAIM = pattern(_I_DID)
+_CLAIM = pattern(
+    rf"{_I_DID}|{_WE_HAVE} {_KEPT}{_OBJECT}|{_OF_MEMORY}.*{_IS_DONE}"
+    rf"|^\W*(?:\w+(?: it)?, )?{_KEPT}(?:{_OBJECT}| to\b)"
 )
+_CHANGE_OF_KEY = pattern(rf"{_I_HAVE} {_DONE} (?:\w+ ){{0,2}}`\w+`|`\w+` {_IS_DONE}")
+_CHANGED = (
+    rf"{_IS_DONE}|^\W*{_DONE}\b|guardad|actualizad|eliminad|gespeichert|aktualisiert|gelöscht"
+    r"|enregistr|mis à jour|salvat|сохран|обновл|保存|记住|已更新|저장"
+)
+_CHANGE = pattern(_CHANGED)
+_KEEPING = pattern(rf"{_CHANGED}|\b{_KEPT}\b")
 # A denial, a condition, or who did it earlier.
-_NO_CLAIM = pattern(rf"\b(?:not|no|nothing|once|until|if)\b(?! problem)|n\Wt\b|{_DONE} by\b")
-# A code block is passed over whole, since it may be a stored value.
-_SENTENCE = re.compile(r"```(?s:.*?)```|(?:(?!```)[^.!?。\n]|[.!?](?=\S))+[.!?。]* *")
-_ASKING = pattern(
-    r"\W*(?:(?:please|(?:can|could|would|will) you) )*"
-    r"(?:wh(?:at|o|en|ere|y|ich)|how|show|tell|give|list|explain|summari|write|draft)"
-    r"|(?!.*(?:can|could|would|will) you).*[?？]\s*$"
+_NO_CLAIM = pattern(
+    r"\b(?:not|no|nothing|none|neither|once|until|if|nicht|nichts|keine?|nada|pas)\b(?! problem)"
+    rf"|n\Wt\b|{_DONE} (?:by|on)\b"
 )
-_PLEASANTRY_WORDS = 3
-_PLEASANTRY_BYTES = 24  # for scripts that are written without spaces
+# Code and quoted drafts are passed over whole: they may be a stored value, or another's words.
+_VERBATIM = ("```", ">")
+_CLAUSE = re.compile(
+    rf"(?s:{CODE_BLOCK})|(?m:^>.*)"
+    r"|(?:(?!```|, (?:and|but) |; )[^.!?。\n]|[.!?](?=\S))+(?:[.!?。]+ *|, (?:and|but) |; )?"
+)
+_DECLINES = pattern(r"(?:sorry\W+)?i (?:can't|cannot|won't)")
+_HAS_SUBSTANCE = re.compile(r"```|https?://|\n\s*(?:[-*|>]|\d+\.)|(?s:.{240})")
 
 
-def without_claims(text: str) -> str:
-    """The text less each sentence that plainly claims a change of memory."""
-    return _SENTENCE.sub(lambda each: "" if _says(_CLAIM, each[0]) else each[0], text).strip()
+def without_claims(text: str, said: str) -> str:
+    """An answer to what was said, less each clause that plainly claims a change of memory."""
+    claim = _OWN_CLAIM if only_reads(said) else _CLAIM
+    kept = _CLAUSE.sub(lambda each: "" if _says(claim, each[0]) else each[0], text).strip()
+    return kept if kept == text else re.sub(r"(?:, and|, but|;)$", ".", kept)
 
 
 def may_mislead(text: str, said: str, *, uses_entries: bool) -> bool:
     """Whether an answer to what was said could leave the person thinking that memory changed."""
-    is_pleasantry = (
-        len(said.split()) <= _PLEASANTRY_WORDS and len(said.encode()) <= _PLEASANTRY_BYTES
-    )
-    if not is_pleasantry and not _ASKING.match(said):
-        return True  # after a statement, even "Got it" can be taken so
-    # An answer that gives an entry has its own reason to speak of what is stored.
-    cues = (_CHANGE,) if uses_entries else (_CHANGE, _KEEPING)
-    return any(_says(cue, sentence) for sentence in _SENTENCE.findall(text) for cue in cues)
+    has_substance = uses_entries or _HAS_SUBSTANCE.search(text) or _DECLINES.match(text)
+    if only_reads(said):
+        return _any_says(_CHANGE_OF_KEY if has_substance else _KEEPING, text)
+    # After a statement, even "Got it" can be taken so.
+    return tells(said) or not has_substance or speaks_of_change(text)
 
 
-def _says(cue: re.Pattern[str], sentence: str) -> bool:
-    if sentence.startswith("```") or not (found := cue.search(sentence)):
+def speaks_of_change(text: str) -> bool:
+    return _any_says(_CHANGE, text)
+
+
+def _any_says(cue: re.Pattern[str], text: str) -> bool:
+    return any(_says(cue, clause) for clause in _CLAUSE.findall(text))
+
+
+def _says(cue: re.Pattern[str], clause: str) -> bool:
+    if clause.startswith(_VERBATIM) or not (found := cue.search(clause)):
         return False
     # Only up to the cue: "I've saved it, so no need to repeat it" is a claim all the same.
-    return not _NO_CLAIM.search(sentence, 0, found.end() + len(" by "))
-
-
-_PASSING = pattern(
-    r"\b(?:(?:just|only) (?:for|in) (?:this (?:thread|conversation|chat)|now)"
-    r"|for this (?:thread|conversation|chat)"
-    r"|(?:don't|do not|no need to) (?:save|store|remember) (?:this|that|it))\b"
-)
-_QUOTED = re.compile(r"""`[^`]+`|"[^"]*"|“[^“”]*”|(?<!\w)'[^']*'(?!\w)""")
-
-
-def is_passing(text: str) -> bool:
-    """Whether the person said that this is not for keeping."""
-    return _PASSING.search(_QUOTED.sub("…", text)) is not None
+    return not _NO_CLAIM.search(clause, 0, found.end() + len(" by "))

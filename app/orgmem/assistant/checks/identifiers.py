@@ -8,6 +8,8 @@ from rapidfuzz.distance import Levenshtein
 
 from orgmem.domain.addresses import find_addresses
 
+CODE_BLOCK = r"```.*?```"
+LINK_TARGET = r"https?://[^\s<>]+"
 ELLIPSIS = re.compile(r" ?(?:…|\.{2,}|\*{3,}) ?")
 
 _CANDIDATE = re.compile(
@@ -25,6 +27,7 @@ _CANDIDATE = re.compile(
 )
 _HASH = re.compile(r"0[xX].+|.+[-.…].+|(?=.*[a-fA-F])[0-9a-fA-F]{32,}")
 _MIXED = re.compile(r"(?=(?:\D*\d){2})(?=.*[A-Za-z]).{32,}")  # a signature, or a damaged address
+_CASELESS = re.compile(r"(?:0x)?[0-9a-f.…* -]+|.+\.eth", re.IGNORECASE)
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
 
 
@@ -56,6 +59,13 @@ def is_identifier(text: str) -> bool:
 
 def is_url(identifier: str) -> bool:
     return "/" in identifier
+
+
+def folded(identifier: str) -> str:
+    """Hex means the same in either case, and a URL the same without its scheme or final slash."""
+    if is_url(identifier):
+        return identifier.removeprefix("https://").removesuffix("/")
+    return identifier.lower() if _CASELESS.fullmatch(identifier) else identifier
 
 
 def resembles(written: str, stored: str) -> bool:

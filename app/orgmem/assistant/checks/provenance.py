@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -13,8 +13,10 @@ from rapidfuzz.distance import Levenshtein
 
 from orgmem import guard
 from orgmem.assistant.checks.identifiers import (
+    CODE_BLOCK,
     ELLIPSIS,
     find_identifiers,
+    folded,
     identifiers_in,
     is_url,
     locate_identifiers,
@@ -26,19 +28,31 @@ from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.memory.resources import compute
 
 URL_SLIP = 3  # characters; any more, and it is another page
+
 _CLOSERS = re.compile(r"[*)>]{0,3}")
-_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
+_CODE = re.compile(rf"({CODE_BLOCK}|`[^`\n]+`)", re.DOTALL)
+_WITHHELD_LINK = re.compile(r"\[([^\[\]]*)\]\((\[withheld: [^\]]*\])\)")
 _FOREIGN = "not from memory"
+_ZERO_ADDRESS = "0x" + "0" * 40
+_PADDING = "0x" + "0" * 24  # makes an address into a log's topic
+_URL_WORD = re.compile(r"[^\W_]+")
+# A link to a known address on one of these shows that address, and nothing else.
+_EXPLORER = re.compile(
+    r"""(?:[a-z-]+\.)?(?:etherscan\.io|arbiscan\.io|basescan\.org|polygonscan\.com|bscscan\.com
+      |gnosisscan\.io|lineascan\.build|scrollscan\.com|snowtrace\.io|blockscout\.com|solscan\.io
+      |solana\.com|mempool\.space|debank\.com|safe\.global)/""",
+    re.VERBOSE,
+)
 
 _holders: WeakKeyDictionary[Snapshot, asyncio.Task[dict[str, Entry]]] = WeakKeyDictionary()
 
 
 @kept_while_alive
 def _identifiers_of(entry: Entry) -> set[str]:
-    return identifiers_in(entry.value)
+    return identifiers_in(entry.value, entry.note)
 
 
-def holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
+def _holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
     """The entry behind each identifier. One that holds nothing else is preferred."""
     by_size = sorted(entries, key=lambda entry: -len(entry.value))
     return {identifier: entry for entry in by_size for identifier in _identifiers_of(entry)}
@@ -48,7 +62,7 @@ async def stored_identifiers(snapshots: Sequence[Snapshot]) -> Mapping[str, Entr
     for snapshot in snapshots:
         if snapshot not in _holders:  # a task, so that turns which come together share the work
             size = sum(len(entry.value) for entry in snapshot.entries)
-            work = compute(partial(holders_among, snapshot.entries), size)
+            work = compute(partial(_holders_among, snapshot.entries), size)
             _holders[snapshot] = asyncio.create_task(work)
     return ChainMap(*[await asyncio.shield(_holders[each]) for each in reversed(snapshots)])
 
@@ -61,22 +75,59 @@ class Checked:
 
 @dataclass(slots=True)
 class Provenance:
-    """Where the identifiers of one turn may come from."""
+    """Where the identifiers and amounts of one turn may come from."""
 
     stored: Mapping[str, Entry]
-    typed: set[str]  # by the asker
-    fetched: set[str]  # by outside tools, which vouch for a reply but not for a write or a call
+    said: list[str] = field(default_factory=list)  # by people, or by memory's own history
+    fetched: list[str] = field(default_factory=list)  # by tools: good for a reply, not a write
+    former: dict[str, str] = field(default_factory=dict)  # the key that gave each one up
+    _typed: set[str] = field(default_factory=set)
+    _from_tools: set[str] = field(default_factory=set)
 
-    def allows(self, *texts: str) -> bool:
-        """Whether every identifier comes from the asker's own words or from current memory."""
-        return all(
-            identifier in self.stored or identifier in self.typed
-            for text in texts
-            for identifier in find_identifiers(made_whole(text, self.stored))
+    def hear(self, *texts: str) -> None:
+        self.said += texts
+        self._typed |= identifiers_in(*texts)
+
+    def fetch(self, text: str) -> None:
+        self.fetched.append(text)
+        self._from_tools |= identifiers_in(text)
+
+    def unsourced(self, *texts: str) -> list[str]:
+        """The identifiers that come neither from a person nor from memory."""
+        found = (each for text in texts for each in find_identifiers(made_whole(text, self.stored)))
+        return [each for each in dict.fromkeys(found) if not self.original_of(each)]
+
+    def original_of(self, written: str) -> str | None:
+        """As memory or a person spelled it."""
+        if written in self.stored or written in self._typed:
+            return written
+        wanted = folded(written)
+        return next((each for each in (*self.stored, *self._typed) if folded(each) == wanted), None)
+
+    def is_slip(self, identifier: str) -> bool:
+        """Whether it is nearly, but not quite, one that memory or a person gave."""
+        if is_url(identifier) and self.is_built(identifier):
+            return False
+        unknown = self.unsourced(*identifiers_in(identifier))
+        return bool(self._nearly(identifier)) or any(
+            resembles(each, typed) for each in unknown if not is_url(each) for typed in self._typed
         )
 
-    def is_all_stored(self, text: str) -> bool:
-        return all(identifier in self.stored for identifier in find_identifiers(text))
+    def is_built(self, url: str) -> bool:
+        """Whether a link is made of a known site and of what memory or a person gave."""
+        inner, page = identifiers_in(url) - {url}, folded(url)
+        if self.unsourced(*inner) or "/." in page:
+            return False
+        if inner and _EXPLORER.match(page):
+            return True
+        site = page.partition("/")[0] + "/"
+        known = [folded(each) + "/" for each in (*self.stored, *self._typed) if is_url(each)]
+        if not (on_site := [each for each in known if each.startswith(site)]):
+            return False
+        given = " ".join([*on_site, *inner, *self.said]).casefold()
+        return page.startswith(tuple(on_site)) or set(_URL_WORD.findall(given)).issuperset(
+            _URL_WORD.findall(page.casefold())
+        )
 
     def redact(self, text: str) -> str:
         """Blank out secrets. A stored hash is none, though without its key it looks like one."""
@@ -87,14 +138,13 @@ class Provenance:
                 done = start + len(identifier)
         return "".join([*pieces, guard.redact(text[done:]).text])
 
-    def check_reply(self, text: str, former: Mapping[str, Entry]) -> Checked:
+    def check_reply(self, text: str) -> Checked:
         """Withhold near misses, and mark what is former or from nowhere."""
-        formerly = {_folded(identifier): entry for identifier, entry in former.items()}
         garbled: dict[str, Entry] = {}
-        pieces = [self._checked(piece, formerly, garbled) for piece in _CODE.split(text)]
-        return Checked("".join(pieces), tuple(garbled.values()))
+        checked = "".join(self._checked(piece, garbled) for piece in _CODE.split(text))
+        return Checked(_WITHHELD_LINK.sub(r"\1 \2", checked), tuple(garbled.values()))
 
-    def _checked(self, text: str, formerly: Mapping[str, Entry], garbled: dict[str, Entry]) -> str:
+    def _checked(self, text: str, garbled: dict[str, Entry]) -> str:
         """One stretch of prose or of code. Code has to stay runnable, so its marks follow it."""
         is_code, is_block = _CODE.fullmatch(text), text.startswith("```")
         pieces, marks, done = list[str](), list[str](), 0
@@ -106,10 +156,13 @@ class Provenance:
                 # SQL compares strings by case, and chains' tables hold them in lower case.
                 is_literal = is_code and text[start - 1] == "'" and written == identifier.lower()
                 pieces.append(written if is_literal and written[:2] == "0x" else identifier)
-            elif entry := self._nearly(identifier):
+                continue
+            mark = self._mark(identifier)
+            is_doubtful = mark == _FOREIGN or not (mark or is_url(identifier))
+            if is_doubtful and (entry := self._nearly(identifier)):
                 pieces.append(f"[withheld: close to {entry.key}, but not the stored value]")
                 garbled[entry.id] = entry
-            elif not (mark := self._mark(identifier, formerly)):
+            elif not mark:
                 pieces.append(identifier)
             # A former value in a block is marked in place, so that it is not run unseen.
             elif is_code and (mark == _FOREIGN or not is_block):
@@ -120,48 +173,51 @@ class Provenance:
                 pieces.append(f"{identifier}{text[end:done]} ({mark})")
         return "".join([*pieces, text[done:], *dict.fromkeys(marks)])
 
-    def _mark(self, identifier: str, formerly: Mapping[str, Entry]) -> str | None:
-        if entry := formerly.get(_folded(identifier)):
-            return f"a former value of {entry.key}, no longer current"
-        return None if identifier in self.typed or identifier in self.fetched else _FOREIGN
+    def _mark(self, identifier: str) -> str | None:
+        parts = {folded(each) for each in (identifier, *identifiers_in(identifier))}
+        if key := next((key for each, key in self.former.items() if folded(each) in parts), None):
+            return f"a former value of {key}, no longer current"
+        if is_url(identifier) and any(map(self._nearly, identifiers_in(identifier) - {identifier})):
+            return _FOREIGN
+        is_known = (
+            identifier in (*self._typed, *self._from_tools, _ZERO_ADDRESS)
+            or (is_url(identifier) and self.is_built(identifier))
+            or (identifier.startswith(_PADDING) and self.original_of("0x" + identifier[26:]))
+        )
+        return None if is_known else _FOREIGN
 
     def _spelled_out(self, written: str) -> str:
         """The one known identifier that this is in another letter case, or shortened."""
         if written in self.stored:
             return written
-        head, *tail = [written] if is_url(written) else ELLIPSIS.split(_folded(written))
-        for known in (self.stored, self.typed, self.fetched):
-            same = [
-                each
+        wanted = folded(written)
+        head, *tail = [wanted] if is_url(written) else ELLIPSIS.split(wanted)
+        for known in (self.stored, self._typed, self._from_tools, self.former):
+            same = {
+                spelling: each
                 for each in known
-                if _folded(each) == _folded(written)
-                or (tail and _folded(each).startswith(head) and _folded(each).endswith(tail[-1]))
-            ]
+                if (spelling := folded(each)) == wanted
+                or (tail and spelling.startswith(head) and spelling.endswith(tail[-1]))
+            }
             if len(same) == 1:
-                return same[0]
+                return same.popitem()[1]
         return written
 
     def _nearly(self, identifier: str) -> Entry | None:
-        """The entry that holds something easily taken for this."""
+        """The entry that holds something easily taken for this, which is not itself stored."""
+        if self._spelled_out(identifier) in self.stored or identifier == _ZERO_ADDRESS:
+            return None
         if not is_url(identifier):
             near = next((each for each in self.stored if resembles(identifier, each)), None)
             return self.stored[near] if near else None
         for inner in identifiers_in(identifier) - {identifier}:
-            if self._spelled_out(inner) not in self.stored and (entry := self._nearly(inner)):
+            if entry := self._nearly(inner):
                 return entry
         closest = process.extractOne(
             identifier,
             list(self.stored),
             scorer=Levenshtein.distance,
-            processor=_folded,
+            processor=folded,
             score_cutoff=URL_SLIP,
         )
         return self.stored[closest[0]] if closest else None
-
-
-def _folded(identifier: str) -> str:
-    """Hex means the same in either case, and a URL the same without its scheme or final slash."""
-    if is_url(identifier):
-        return identifier.removeprefix("https://").removesuffix("/")
-    is_caseless = re.fullmatch(r"(?i)(?:0x)?[0-9a-f.…* -]+|.+\.eth", identifier)
-    return identifier.lower() if is_caseless else identifier

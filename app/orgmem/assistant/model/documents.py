@@ -8,11 +8,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orgmem import guard
-from orgmem.assistant.checks.identifiers import identifiers_in
 from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.model import allowance
 from orgmem.assistant.model.messages import Message, Prompt, tool
-from orgmem.assistant.model.suggestions import read_save
+from orgmem.assistant.model.suggestions import Proposed
 from orgmem.domain.errors import InvalidInput, ModelFailed
 from orgmem.intake import Candidate, Document, Shortlist, find_candidates, shortlist
 from orgmem.memory.session import Session
@@ -60,8 +59,11 @@ async def draw_facts(
         await asyncio.gather(*tasks, return_exceptions=True)
     if not drawn:  # a weak model finds nothing where the layout shows plenty
         return await find_candidates(document)
-    written = Provenance({}, await asyncio.to_thread(identifiers_in, text), set())
-    exact = [c for c in drawn if written.allows(c.key, c.value) and guard.BLANK not in c.value]
+    written = Provenance({})
+    await asyncio.to_thread(written.hear, text)
+    exact = [
+        c for c in drawn if not written.unsourced(c.key, c.value) and guard.BLANK not in c.value
+    ]
     chosen = await shortlist(exact)
     return replace(chosen, withheld=chosen.withheld + len(drawn) - len(exact))
 
@@ -71,8 +73,8 @@ async def _candidates_in(part: str, model: Model) -> list[Candidate]:
         prompt("document", blank=guard.BLANK), (tool("propose"),), (Message("user", part),)
     )
     completion = await model.complete(asked)
-    saves = [read_save(call) for call in completion.calls if call.name == "propose"]
-    candidates = [Candidate(save.key, save.value) for save in saves if save and save.value]
+    saves = [call.parse(Proposed) for call in completion.calls if call.name == "propose"]
+    candidates = [Candidate(save.key, save.value) for save in saves if save]
     # A failure must not pass for a part with nothing in it.
     if not candidates and (completion.calls or completion.cut_off or not completion.text):
         raise ModelFailed("The model's answer about the document made no sense.")

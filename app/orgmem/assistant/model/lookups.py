@@ -1,20 +1,30 @@
-"""What a model reads during one turn: entries left out of its prompt, and the team's tools."""
+"""What a model reads during one turn: more of memory, its history, the thread, the team's tools."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel
+
 from orgmem import guard
-from orgmem.assistant.checks.identifiers import identifiers_in, is_identifier
+from orgmem.assistant import intents, questions
+from orgmem.assistant.checks.answer import Seen
+from orgmem.assistant.checks.identifiers import is_identifier, is_url
 from orgmem.assistant.checks.provenance import Provenance
-from orgmem.assistant.model.messages import Call, Json, phrase
+from orgmem.assistant.model import briefing
+from orgmem.assistant.model.messages import Call, Json, Omissible, phrase
+from orgmem.assistant.replies import Part, Refusal
 from orgmem.assistant.turn import Turn
-from orgmem.domain.entries import Entry
-from orgmem.domain.errors import Error
+from orgmem.domain.audit import AuditLine
+from orgmem.domain.errors import Error, NotStored
 from orgmem.domain.keys import fold_key
-from orgmem.guard.kinds import TAKEOVER
+from orgmem.domain.threads import Post
+from orgmem.memory.history import AuditFilter
+from orgmem.memory.resources import compute
 from orgmem.recall.context import render_entries
 
 if TYPE_CHECKING:
@@ -23,75 +33,148 @@ if TYPE_CHECKING:
 MAX_LOOKUPS = 8
 MAX_RESULT_CHARS = 8_000
 SEARCH_RESULTS = 3
+REVISIONS_READ = 10
+CHANGES_READ = 30
+
+_NEED_AN_ANSWER = ("recall", "history", "thread")
+
+
+class _Query(BaseModel):
+    query: str
+
+
+class _Period(BaseModel):
+    key: Omissible[str] = None
+    since: Omissible[date] = None
 
 
 class Lookups:
-    def __init__(self, turn: Turn, provenance: Provenance, tools: Sequence[Tool]) -> None:
+    """Only from the scopes that the turn loaded, whatever the model asks for."""
+
+    def __init__(
+        self, turn: Turn, provenance: Provenance, seen: Seen, tools: Sequence[Tool]
+    ) -> None:
         self._turn = turn
         self._provenance = provenance
+        self._seen = seen
         self._tools = {tool.spec["name"]: tool for tool in tools}
         self._left = MAX_LOOKUPS
-        self.entries: list[Entry] = []  # fetched
-        self.tools_used: list[str] = []
-        self.arguments: list[str] = []  # every text that went to a tool
-        self.failures: list[Error] = []
+        self.posts: list[Post] | None = None  # once they have been read
+        self.listing: Sequence[Part] = ()
+        self.failures: list[Refusal] = []
 
-    def serves(self, call: Call) -> bool:
-        return call.name == "recall" or call.name in self._tools
+    def needs_an_answer(self, call: Call) -> bool:
+        return call.name in _NEED_AN_ANSWER or call.name in self._tools
 
     async def result(self, call: Call) -> str:
+        if call.name == "list":
+            return await self._list()
+        if not self.needs_an_answer(call):
+            return phrase("no_tool")
         self._left -= 1
         if self._left < 0:
             return phrase("spent")
-        if (arguments := call.arguments) is None:
-            return phrase("malformed")
-        if tool := self._tools.get(call.name):
-            return await self._use(tool, arguments)
-        query = arguments.get("query")
-        return await self._recall(query) if isinstance(query, str) else phrase("malformed")
+        if (tool := self._tools.get(call.name)) and call.arguments is not None:
+            return await self._use(tool, call.arguments)
+        if call.name == "recall" and (asked := call.parse(_Query)):
+            return await self._recall(asked.query)
+        if call.name == "history" and (period := call.parse(_Period)):
+            return await self._history(period)
+        return await self.read_posts() if call.name == "thread" else phrase("malformed")
+
+    async def read_posts(self) -> str:
+        try:
+            posts = self.posts = await self._turn.posts()
+        except Error as failure:
+            self.failures.append(Refusal.of(failure))
+            return phrase("posts_failed")
+        self._provenance.hear(*(post.text for post in posts))
+        room = self._turn.session.settings.context_chars // 2
+        return await compute(lambda: briefing.quoting(posts, room), sum(len(p.text) for p in posts))
 
     async def _recall(self, query: str) -> str:
-        """Only from the scopes that the turn loaded, whatever the model asks for."""
         turn, key = self._turn, fold_key(query)
-        entries = [entry for view in turn.views if (entry := view.snapshot.by_key.get(key))]
+        entries = [entry for view in turn.views if (entry := view.get(key))]
         if not entries:
             found = await turn.session.read.search(query[:1000], SEARCH_RESULTS, turn.views)
             entries = [each.entry for each in found]
-        self.entries += entries
+        self._seen.entries += entries
         return render_entries(entries, turn.views, turn.today)
 
+    async def _list(self) -> str:
+        """The person gets our own list, which the model would only copy, slowly."""
+        self.listing = await questions.answer(self._turn, intents.ShowAll())
+        keys = ", ".join(key for view in self._turn.views for key in view.snapshot.by_key)
+        return phrase("listed", keys=_within_limit(keys))
+
+    async def _history(self, period: _Period) -> str:
+        since = period.since and datetime.combine(period.since, time(), UTC)
+        only = AuditFilter(key=fold_key(period.key or "") or None, since=since)
+        limit = REVISIONS_READ if only.key else CHANGES_READ
+        rows: list[Json] = []
+        for view in self._turn.views:
+            with suppress(NotStored):
+                page = await self._turn.session.history.audit(view.where.scope, only, limit=limit)
+                rows += ({"in": view.where.name} | _change_row(line) for line in page.lines)
+        rows.sort(key=lambda row: row["at"], reverse=True)
+        self._provenance.hear(*(v for row in rows for v in row.values() if isinstance(v, str)))
+        return _within_limit(briefing.json_lines(rows)) or phrase("no_history")
+
     async def _use(self, tool: Tool, arguments: Json) -> str:
+        provenance = self._provenance
         arguments = {name: self._resolved(value) for name, value in arguments.items()}
         texts = list(_texts_in(arguments))
-        if not self._provenance.allows(*texts):
+        if not all(is_url(u) and provenance.is_built(u) for u in provenance.unsourced(*texts)):
             return phrase("inexact")
-        if guard.BLANK in await asyncio.to_thread(self._provenance.redact, "\n".join(texts)):
+        if guard.BLANK in await asyncio.to_thread(provenance.redact, "\n".join(texts)):
             return phrase("secret")
         try:
             result = await tool.call(arguments)
         except Error as failure:
-            self.failures.append(failure)
+            self.failures.append(Refusal.of(failure))
             return phrase("failed", cause=failure)
-        self.tools_used.append(tool.label)
-        self.arguments += texts
+        self._seen.tools.append(tool.label)
+        self._seen.arguments += texts
         shown = await asyncio.to_thread(_guarded, result)
-        self._provenance.fetched |= identifiers_in(shown)
+        provenance.fetch(shown)
         return shown
 
     def _resolved(self, argument: object) -> object:
-        """Small models pass `treasury_wallet` where its address belongs."""
-        entries = (view.snapshot.by_key.get(str(argument)) for view in self._turn.views)
+        """Small models pass `treasury_wallet` where its address belongs, or change its case."""
+        if not isinstance(argument, str):
+            return argument
+        entries = (view.snapshot.by_key.get(argument) for view in self._turn.views)
         values = {entry.value for entry in entries if entry and "_" in entry.key}
-        return values.pop() if len(values) == 1 and is_identifier(*values) else argument
+        text = values.pop() if len(values) == 1 else argument
+        return (is_identifier(text) and self._provenance.original_of(text)) or argument
+
+
+def _change_row(line: AuditLine) -> Json:
+    if not (entry := line.entry):
+        at = f"{line.record.at:%Y-%m-%d %H:%M}"
+        return {"action": line.record.action, "of": line.subject, "at": at, "by": line.record.who}
+    row, before = briefing.revision_row(entry), line.before
+    if before and before.key != entry.key:
+        row["former_key"] = before.key
+    if before and (before.value != entry.value or entry.deleted):
+        row["before"] = briefing.revision_row(before)["value"]
+        if "\n" in before.value and not entry.deleted:  # the change may lie past where it was cut
+            old, new = before.value.splitlines(), entry.value.splitlines()
+            row["lines_removed"] = "\n".join(each for each in old if each not in new)[:1000]
+            row["lines_added"] = "\n".join(each for each in new if each not in old)[:1000]
+    return row
+
+
+def _within_limit(text: str) -> str:
+    if len(text) <= MAX_RESULT_CHARS:
+        return text
+    return phrase("shortened", result=text[:MAX_RESULT_CHARS].rsplit(maxsplit=1)[0])
 
 
 def _guarded(result: str) -> str:
     # Blanked before it is cut, with a margin, so that no secret escapes by being cut in two.
-    text = guard.redact(result[: 2 * MAX_RESULT_CHARS]).text[:MAX_RESULT_CHARS]
-    if TAKEOVER.name in guard.reasons("tool result", text):
-        return phrase("refused")
-    shown = phrase("outside", result=text)
-    return phrase("shortened", result=shown) if len(result) > MAX_RESULT_CHARS else shown
+    text = _within_limit(guard.redact(result[: 2 * MAX_RESULT_CHARS]).text)
+    return phrase("outside", result=briefing.harmless(text))
 
 
 def _texts_in(value: object) -> Iterator[str]:

@@ -1,13 +1,21 @@
 """What goes to a model and what comes back, whichever API carries it."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from orgmem.prompting import phrase_from, prompt_table
 
 Json = dict[str, Any]
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_Given = TypeVar("_Given")
+# An argument that a model may leave out, or fill with "" or 0 to mean the same.
+Omissible = Annotated[_Given | None, BeforeValidator(lambda given: given or None)]
 
 phrase = partial(phrase_from, "assistant")
 
@@ -39,6 +47,14 @@ class Call:
             return None
         return parsed if isinstance(parsed, dict) else None
 
+    def parse(self, shape: type[Shape]) -> Shape | None:
+        """The arguments, if they fit. Models write null for what they leave out."""
+        given = {name: value for name, value in (self.arguments or {}).items() if value is not None}
+        try:
+            return shape.model_validate(given) if self.arguments is not None else None
+        except ValidationError:
+            return None
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
@@ -47,7 +63,8 @@ class Completion:
     cut_off: bool
     input_tokens: int
     output_tokens: int
-    reasoning: tuple[Json, ...] = ()  # opaque, and sent back with the results of the calls
+    # The answer in its API's own form. Providers hide signatures in it, and want them back.
+    as_received: tuple[Json, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +83,12 @@ class Prompt:
     tools: tuple[Json, ...]  # each with a name, a description and parameters
     messages: tuple[Message, ...]
     steps: tuple[Step, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """All that orgmem wrote in it, apart from the tools."""
+        results = (result for step in self.steps for result in step.results)
+        return "\n".join([self.instructions, *(each.text for each in self.messages), *results])
+
+    def after(self, completion: Completion, results: Iterable[str]) -> Self:
+        return replace(self, steps=(*self.steps, Step(completion, tuple(results))))

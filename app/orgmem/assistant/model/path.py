@@ -6,9 +6,10 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orgmem.assistant.intents import Intent
 from orgmem.assistant.model import conversation, documents
 from orgmem.assistant.model.documents import Progress
-from orgmem.assistant.model.messages import Message, Prompt, tool
+from orgmem.assistant.model.messages import Message, Prompt, phrase, tool
 from orgmem.assistant.replies import Reply
 from orgmem.assistant.turn import Turn
 from orgmem.domain.errors import Misconfigured
@@ -38,10 +39,12 @@ class ModelPath:
         """Whether there is a model, and this place allows calls to it."""
         return self.is_set_up and (await session.read.allowed()).model
 
-    async def converse(self, turn: Turn, *, is_question: bool = False) -> Reply:
-        """The whole, checked reply. Nothing is offered for saving from a mere question."""
-        model, toolbox = await self._connected(), await self._team_tools()
-        return await conversation.converse(turn, model, toolbox, is_question=is_question)
+    async def converse(
+        self, turn: Turn, guess: Intent | None = None, is_question: bool = False
+    ) -> Reply:
+        """The whole, checked reply. `guess` is how the message was read without the model."""
+        model, toolbox = await self.connected(), await self._team_tools()
+        return await conversation.converse(turn, model, toolbox, guess)
 
     async def draw_facts(
         self, session: Session, document: Document, progress: Progress | None = None
@@ -52,16 +55,18 @@ class ModelPath:
         """
         if not await self.serves(session):
             return await find_candidates(document)
-        return await documents.draw_facts(session, document, await self._connected(), progress)
+        return await documents.draw_facts(session, document, await self.connected(), progress)
 
     async def check(self) -> str:
         """Say what was found on calling the model, or raise an `Error` that says what to fix."""
         settings = self._settings
         if not self.is_set_up:
             return "No model is set, and everyday requests need none. ORGMEM_MODEL names one."
-        model = await self._connected()
-        await model.complete(Prompt(prompt("check"), (tool("propose"),), (Message("user", "?"),)))
         found = f"{settings.model} answers through the {settings.model_api} API."
+        if not await _completes_a_tool_turn(await self.connected(), settings.context_chars):
+            found = (
+                f"⚠ {found[:-1]}, but did not call a tool when told to, so it may offer no cards."
+            )
         if not (toolbox := await self._team_tools()):
             return found
         labels = [each.label for each in await toolbox.tools()]
@@ -75,7 +80,7 @@ class ModelPath:
     async def warm_up(self) -> None:
         """Load the libraries and reach the tool servers, so that no turn waits for them."""
         if self.is_set_up:
-            await self._connected()
+            await self.connected()
             if toolbox := await self._team_tools():
                 await toolbox.tools()
 
@@ -85,7 +90,7 @@ class ModelPath:
         if self._model:
             await self._model.close()
 
-    async def _connected(self) -> Model:
+    async def connected(self) -> Model:
         async with self._loading:
             self._model = self._model or await asyncio.to_thread(_load_model, self._settings)
         return self._model
@@ -95,6 +100,17 @@ class ModelPath:
             if (path := self._settings.tools_file) and not self._toolbox:
                 self._toolbox = await asyncio.to_thread(_load_toolbox, path)
         return self._toolbox
+
+
+async def _completes_a_tool_turn(model: Model, context_chars: int) -> bool:
+    """Many faults show only in a second step, or in a prompt as long as a full memory's."""
+    line = phrase("filler") + "\n"
+    instructions = prompt("check", filler=line * (context_chars // len(line)))
+    asked = Prompt(instructions, (tool("recall"),), (Message("user", phrase("check")),))
+    first = await model.complete(asked)
+    if first.calls:
+        await model.complete(asked.after(first, [phrase("checked")] * len(first.calls)))
+    return bool(first.calls)
 
 
 def _load_model(settings: Settings) -> Model:

@@ -1,25 +1,39 @@
-"""Turns a model's calls to `propose` and `delete` into a card, less what it may not offer."""
+"""Turns the changes that a model calls for into cards, less what it may not offer."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Annotated, Literal
 
+from pydantic import BaseModel, BeforeValidator, Field
+
+from orgmem import guard
 from orgmem.assistant import instructions
+from orgmem.assistant.checks import requests
+from orgmem.assistant.checks.identifiers import identifiers_in, is_identifier, is_url
 from orgmem.assistant.checks.provenance import Provenance
-from orgmem.assistant.model.messages import Call
-from orgmem.assistant.replies import Part, Refusal, Reply, Text
+from orgmem.assistant.model.messages import Call, Omissible, phrase
+from orgmem.assistant.replies import EditByHand, Part, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.cards import Receipt
-from orgmem.domain.entries import Content
-from orgmem.domain.errors import Error, ModelFailed
+from orgmem.domain.entries import Author, Content, Entry, Kind, Source, SourceKind
+from orgmem.domain.errors import Error, GuardRefusal, ModelFailed
 from orgmem.domain.keys import fold_key
+from orgmem.domain.people import Role
 from orgmem.domain.proposals import Ending
-from orgmem.domain.requests import Delete, Request, Save
+from orgmem.domain.requests import Delete, Request, Restore, Save
 from orgmem.domain.scopes import Scope, ScopeKind
-from orgmem.domain.threads import Exchange, Offer, PastExchange
+from orgmem.domain.threads import Exchange, Offer, PastExchange, Post
+from orgmem.recall.terms import COMMON_WORDS
 
-TOOLS = ("propose", "delete")
 MAX_SUGGESTIONS = 20
 _TELLING_CHARS = 20  # a shorter value, such as USDC, can be two different facts
+_MAX_AUTHORS = 3
+
+_SCOPES = {"org": ScopeKind.ORG, "channel": ScopeKind.PROJECT, "personal": ScopeKind.PERSONAL}
+_QUERY = re.compile(r"(?is)\bselect\b.+\bfrom\b|\w[({].*[)}]|\bcurl\b|\bcast \w")
 
 _MALFORMED = "The model suggested a change that made no sense, so it was left out."
 _INEXACT = (
@@ -27,53 +41,109 @@ _INEXACT = (
     "so it is not offered. To save one, say: remember that NAME is VALUE."
 )
 
-
-def read_save(call: Call) -> Save | None:
-    """The arguments of a call to `propose`, if they are usable."""
-    arguments = call.arguments or {}
-    key, value = arguments.get("key"), arguments.get("value")
-    if type(value) is int:  # a float would not be what the person wrote: 1.50
-        value = str(value)
-    if isinstance(key, str) and isinstance(value, str) and fold_key(key) and value.strip():
-        return Save(key, value)
-    return None
+# A float would not be what the person wrote: 1.50.
+_Text = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 
 
-def _plain(value: str) -> str:
-    return value.strip().removesuffix(".").casefold()
+class _Keyed(BaseModel):
+    key: str = Field(pattern=r"[^\W_]")
+    reason: str = ""
 
 
-def _words(text: str) -> set[str]:
-    return set(fold_key(text).split("_"))
+class Proposed(_Keyed):
+    value: _Text = Field(pattern=r"\S")
+    note: Omissible[str] = None
+    kind: Omissible[Kind] = None
+    scope: Omissible[Literal["org", "channel", "personal"]] = None
+
+
+class _Edited(_Keyed):
+    find: _Text = ""
+    replace: _Text
+    all: bool = False
+
+
+class _Deleted(_Keyed):
+    pass
+
+
+class _Restored(_Keyed):
+    revision: Omissible[int] = None
+
+
+class _Adjusted(_Keyed):
+    rename_to: Omissible[str] = None
+    protected: bool | None = None
+    pinned: bool | None = None
+    review_on: Omissible[date] = None
+
+
+TOOLS: dict[str, type[_Keyed]] = {
+    "propose": Proposed,
+    "edit": _Edited,
+    "delete": _Deleted,
+    "restore": _Restored,
+    "adjust": _Adjusted,
+}
 
 
 class Suggestions:
-    """One turn's suggestions. Nothing here commits, unless a project's auto-save is on."""
+    """One turn's suggestions. Nothing here commits, unless a project's auto-save is on.
 
-    def __init__(self, turn: Turn, past: Sequence[PastExchange], provenance: Provenance) -> None:
+    `named` is the memory that the person's own words asked for.
+    """
+
+    def __init__(
+        self,
+        turn: Turn,
+        past: Sequence[PastExchange],
+        provenance: Provenance,
+        named: ScopeKind | None,
+    ) -> None:
         self._turn = turn
+        self._past = past
         self._provenance = provenance
-        self._declined = [each.exchange for each in past if each.ending is Ending.CANCELLED]
+        self._named = named
         self._by_scope: dict[Scope, dict[str, Request]] = defaultdict(dict)
         self._problems: dict[str, Refusal] = {}
+        self.unplaced: dict[str, Entry] = {}  # by key: an edit did not say where in the value
+        self.count = 0
 
-    async def offer(self, calls: Sequence[Call], *, may_auto_save: bool) -> Reply:
-        for call in calls[:MAX_SUGGESTIONS]:
-            await (self._add_save(call) if call.name == "propose" else self._add_delete(call))
-        if len(calls) > MAX_SUGGESTIONS:
-            self._problem(f"Only the first {MAX_SUGGESTIONS} suggestions are offered.")
+    @property
+    def has_offers(self) -> bool:
+        return any(self._by_scope.values())
+
+    async def add(self, call: Call) -> str:
+        """Takes one call, and returns what the model is told of it."""
+        self.count += 1
+        try:
+            if self.count > MAX_SUGGESTIONS:
+                raise ModelFailed(f"Only the first {MAX_SUGGESTIONS} suggestions are offered.")
+            if not (asked := call.parse(TOOLS[call.name])):
+                raise ModelFailed(_MALFORMED)
+            return await self._take(fold_key(asked.key), asked) or phrase("noted")
+        except Error as error:
+            self._problems[str(error)] = Refusal.of(error)
+            return phrase("not_offered", cause=error)
+
+    async def offer(self, posts: Sequence[Post], *, may_auto_save: bool) -> Reply:
         parts: list[Part] = list(self._problems.values())
-        for scope, requests in self._by_scope.items():
-            unasked = may_auto_save and scope.kind is ScopeKind.PROJECT
-            parts += await self._propose(list(requests.values()), scope, unasked)
-        private = any(scope.kind is ScopeKind.PERSONAL for scope in self._by_scope)
+        for key, entry in self.unplaced.items():
+            text = f"I could not tell which part of {key} to change, so nothing is offered for it."
+            parts.append(EditByHand(text, entry, self._turn.recalled(entry).where))
+            for pending in self._by_scope.values():  # half of an edit is a wrong value
+                pending.pop(key, None)
+        private = False
+        for scope, pending in self._by_scope.items():
+            if credited := [self._credited(request, posts) for request in pending.values()]:
+                unasked = may_auto_save and scope.kind is ScopeKind.PROJECT
+                parts += await self._propose(credited, scope, unasked)
+                private |= scope.kind is ScopeKind.PERSONAL
         return Reply(tuple(parts), is_private=private)
 
-    async def _propose(
-        self, requests: Sequence[Request], scope: Scope, unasked: bool
-    ) -> list[Part]:
+    async def _propose(self, changes: Sequence[Request], scope: Scope, unasked: bool) -> list[Part]:
         try:
-            reply = await instructions.offer(self._turn, requests, scope, by_assistant=unasked)
+            reply = await instructions.offer(self._turn, changes, scope, by_assistant=unasked)
         except Error as error:
             return [Refusal.of(error)]
         if isinstance(receipt := reply.parts[0], Receipt):
@@ -83,50 +153,174 @@ class Suggestions:
             ]
         return list(reply.parts)
 
-    async def _add_save(self, call: Call) -> None:
-        if not (save := read_save(call)) or not save.value:
-            self._problem(_MALFORMED)
-        elif not self._provenance.allows(save.key, save.value):
-            self._problem(_INEXACT)
-        elif self._is_news(fold_key(save.key), save.value):
-            scope = await self._scope_for(save, (call.arguments or {}).get("personal") is True)
-            self._by_scope[scope][fold_key(save.key)] = save
+    async def _take(self, key: str, asked: _Keyed) -> str | None:
+        if requests.is_passing(self._turn.text):
+            return None
+        if isinstance(asked, Proposed):
+            return await self._take_value(key, asked)
+        scopes = [view.where.scope for view in self._turn.nearest_first]
+        if self._named:  # the sort is stable
+            scopes.sort(key=lambda scope: scope.kind is not self._named)
+        pending = next((s for s in scopes if key in self._by_scope.get(s, ())), None)
+        scope = pending or await self._turn.session.history.home_of(key, scopes)
+        match asked:
+            case _Edited():
+                return await self._take_edit(key, asked, scope)
+            case _Restored():
+                self._by_scope[scope][key] = Restore(key, asked.revision, reason=asked.reason)
+            case _Adjusted():
+                fields = asked.model_dump(exclude={"key"}, exclude_defaults=True)
+                self._by_scope[scope][key] = replace(self._pending(scope, key), **fields)
+            case _:
+                self._by_scope[scope][key] = Delete(key, reason=asked.reason)
+        return None
 
-    async def _add_delete(self, call: Call) -> None:
-        key = fold_key(str((call.arguments or {}).get("key", "")))
-        if holder := self._turn.holder(key):
-            self._by_scope[holder.where.scope][key] = Delete(key)
-        else:
-            self._problem(_MALFORMED)
+    async def _take_value(self, key: str, asked: Proposed) -> None:
+        value = asked.value
+        if is_identifier(value):
+            value = self._provenance.original_of(value) or value
+        unsourced = self._vetted(value, asked.key, asked.note or "", asked.reason)
+        scope = await self._scope_for(key, _SCOPES.get(asked.scope or "") or self._named)
+        if self._is_news(key, asked, scope):
+            self._by_scope[scope][key] = replace(
+                self._pending(scope, key),
+                key=asked.key,  # as it was written, for the guard
+                value=value,
+                note=asked.note,
+                kind=asked.kind,
+                reason=asked.reason,
+                unsourced=unsourced,
+            )
 
-    def _is_news(self, key: str, value: str) -> bool:
-        if any(self._repeats(declined, key, value) for declined in self._declined):
+    async def _take_edit(self, key: str, asked: _Edited, scope: Scope) -> str | None:
+        entry = self._turn.view(scope.kind).get(key)
+        if self._named and self._named is not scope.kind:  # its own version, for that memory
+            scope = await self._turn.session.write.scope_for(self._named)
+        save = self._pending(scope, key)
+        if not (old := save.value or (entry and entry.value)):
+            raise self._turn.not_stored(key)
+        count = old.count(asked.find) if asked.find else 1
+        if count != 1 and not (count and asked.all):
+            self.unplaced |= {key: entry} if entry else {}
+            return phrase("no_place", count=count)
+        self.unplaced.pop(key, None)
+        value = (
+            old.replace(asked.find, asked.replace) if asked.find else _joined(old, asked.replace)
+        )
+        self._by_scope[scope][key] = replace(
+            save,
+            value=value,
+            reason=asked.reason or save.reason,
+            unsourced=self._vetted(value, asked.reason),
+            expect_revision=entry.revision if entry and entry.scope == scope else None,
+        )
+        return None
+
+    def _pending(self, scope: Scope, key: str) -> Save:
+        earlier = self._by_scope.get(scope, {}).get(key)
+        return earlier if isinstance(earlier, Save) else Save(key)
+
+    def _vetted(self, value: str, *remarks: str) -> tuple[str, ...]:
+        """The identifiers that the model supplied, where a warning is enough. Others refuse it."""
+        provenance = self._provenance
+        if guard.BLANK in value:
+            raise GuardRefusal("Nothing is offered for saving that has a part blanked out.")
+        unsourced = provenance.unsourced(value)
+        shown_before = identifiers_in(*(each.exchange.answered for each in self._past))
+
+        def may_stand(identifier: str) -> bool:
+            is_wanted_link = is_url(identifier) and (
+                provenance.is_built(identifier)
+                or identifier in shown_before
+                or len(identifiers_in(identifier)) > 1
+            )
+            return not provenance.is_slip(identifier) and bool(
+                is_wanted_link or _QUERY.search(value)
+            )
+
+        if provenance.unsourced(*remarks) or not all(map(may_stand, unsourced)):
+            raise ModelFailed(_INEXACT)
+        return tuple(unsourced)
+
+    def _is_news(self, key: str, asked: Proposed, scope: Scope) -> bool:
+        said, value = self._turn.text, asked.value
+        if requests.is_one_question(said) and not _words(value) & (_words(said) - _words(key)):
+            return False  # it stands in for an answer
+        if requests.asks_to_keep(said):
+            return True
+        declined = (each.exchange for each in self._past if each.ending is Ending.CANCELLED)
+        if any(self._repeats(exchange, key, value) for exchange in declined):
             return False
-        entries = [entry for view in self._turn.views for entry in view.entries]
-        if value.strip() in self._turn.text:  # the person just wrote it
-            return not any(entry.key == key and entry.value == value.strip() for entry in entries)
-        # A recalled value coming back, under its own key or another.
-        same = {entry.key for entry in entries if _plain(entry.value) == _plain(value)}
-        return key not in same and (not same or len(value) < _TELLING_CHARS)
+        entries = [entry for view in self._turn.views for entry in view.snapshot.entries]
+        same = [e for e in entries if len(e.value) < 2 * len(value) and _alike(e.value, value)]
+        if stored := [entry for entry in same if entry.key == key]:
+            is_moved = bool(asked.scope) and all(entry.scope != scope for entry in stored)
+            is_respelled = value in said and all(entry.value != value for entry in stored)
+            adds_to_it = any(
+                asked.note not in (None, entry.note) or asked.kind not in (None, entry.kind)
+                for entry in stored
+            )
+            return is_moved or is_respelled or adds_to_it
+        # A recalled value coming back under another key, which the person did not speak of.
+        is_spoken_of = value.strip() in said or bool(_words(key) & _words(said))
+        return not same or is_spoken_of or len(value) < _TELLING_CHARS
 
     def _repeats(self, declined: Exchange, key: str, value: str) -> bool:
         """Whether this is a declined offer again, in the same words or in others."""
         digest = Offer.of(Content(key=key, value=value)).value_digest
         if any(offer.value_digest == digest for offer in declined.offers):
-            return True
+            return value not in self._turn.text
         words, said_then = _words(value), _words(declined.said)
         is_alike = words <= said_then or any(offer.key == key for offer in declined.offers)
         return is_alike and not words & (_words(self._turn.text) - said_then)
 
-    async def _scope_for(self, save: Save, personal: bool) -> Scope:
+    async def _scope_for(self, key: str, named: ScopeKind | None) -> Scope:
         turn = self._turn
-        holder = turn.holder(fold_key(save.key))
-        if personal or (holder and holder.where.scope.kind is ScopeKind.PERSONAL):
-            return turn.session.personal_scope
+        holder = turn.holder(key)
         nearest = (holder or turn.nearest_first[0]).where
-        if nearest.scope.kind is ScopeKind.PROJECT and (holder or nearest.standing_approval):
+        is_own = holder and nearest.scope.kind is not ScopeKind.ORG
+        saves_itself = nearest.scope.kind is ScopeKind.PROJECT and nearest.standing_approval
+        if not named and (is_own or saves_itself):
             return nearest.scope
-        return await turn.session.write.default_scope()
+        return await turn.session.write.scope_for(named)
 
-    def _problem(self, message: str) -> None:
-        self._problems[message] = Refusal(message, ModelFailed.code)
+    def _credited(self, request: Request, posts: Sequence[Post]) -> Request:
+        """Names who wrote the words of a value that the asker did not."""
+        if not isinstance(request, Save) or not request.value:
+            return request
+        turn, asker = self._turn, self._turn.session.actor.id
+        holder = turn.holder(fold_key(request.key))
+        old = holder.snapshot.by_key[fold_key(request.key)].value if holder else ""
+        own = [each.exchange.said for each in self._past if each.exchange.asker.id == asker]
+        own += (post.text for post in posts if post.is_askers)
+        unexplained = _words(request.value) - _words(" ".join([turn.text, old, *own]))
+        others = [post for post in posts if not post.is_askers]
+        others += (
+            Post(each.exchange.said, Author(name=each.exchange.asker.name, role=Role.MEMBER))
+            for each in self._past
+            if each.exchange.asker.id != asker
+        )
+        sources: list[Source] = []
+        while others and len(sources) < _MAX_AUTHORS:
+            # By length, so that whoever gave an address is named first.
+            post = max(others, key=lambda post: sum(map(len, unexplained & _words(post.text))))
+            if not (given := unexplained & _words(post.text)):
+                break
+            unexplained -= given
+            link = post.link or next((source.reference for source in turn.sources), "this thread")
+            sources.append(Source(kind=SourceKind.SLACK, reference=link, author=post.author))
+        return replace(request, sources=tuple(sources))
+
+
+def _joined(value: str, more: str) -> str:
+    if not more or more[0] in " \n,;.":
+        return value + more
+    return value + ("\n" if "\n" in value else ", " if ", " in value else " ") + more
+
+
+def _alike(one: str, other: str) -> bool:
+    return one.strip().removesuffix(".").casefold() == other.strip().removesuffix(".").casefold()
+
+
+def _words(text: str) -> set[str]:
+    return set(fold_key(text).split("_")) - COMMON_WORDS - {""}

@@ -1,0 +1,132 @@
+"""What a model is told besides the message: memory, who asks and where, and what came before."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from orgmem import guard
+from orgmem.assistant.model.messages import Json, Message, phrase
+from orgmem.assistant.turn import Turn
+from orgmem.domain.addresses import find_attempts
+from orgmem.domain.cards import Card
+from orgmem.domain.entries import Action, Entry
+from orgmem.domain.errors import Error
+from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.threads import PastExchange, Post
+from orgmem.domain.whois import Whois
+from orgmem.guard.kinds import TAKEOVER
+from orgmem.prompting import prompt
+from orgmem.recall.context import Context
+
+MAX_ADDRESSES_LOOKED_UP = 5
+MAX_RETOLD_VALUE_CHARS = 1_000
+
+
+def instructions(turn: Turn, context: Context) -> str:
+    project = next((v.where for v in turn.views if v.where.scope.kind is ScopeKind.PROJECT), None)
+    return prompt(
+        "assistant",
+        blank=guard.BLANK,
+        memory=context.text,
+        today=f"{turn.today:%A %Y-%m-%d}",
+        asker=_quoted(turn.session.actor.name),
+        place=phrase("channel", name=_quoted(project.name)) if project else phrase("private"),
+    )
+
+
+async def retold(turn: Turn, past: Sequence[PastExchange]) -> list[Message]:
+    """The latest exchanges that fit, each whole."""
+    messages: list[Message] = []
+    room = turn.session.settings.context_chars // 2
+    for each in reversed(past):
+        exchange = each.exchange
+        said, answered = exchange.said or phrase("left_out"), exchange.answered
+        if exchange.asker.id != turn.session.actor.id:
+            said = phrase("other", name=_quoted(exchange.asker.name), said=said)
+        if exchange.offers and not each.outdated:
+            answered += "\n" + await _card_retold(turn, each)
+        if (room := room - len(said) - len(answered)) < 0:
+            break
+        answered = answered.strip() or phrase("left_out")
+        messages[:0] = Message("user", said), Message("assistant", answered)
+    return messages
+
+
+async def _card_retold(turn: Turn, past: PastExchange) -> str:
+    """Only a waiting card has values to tell. A confirmed one's are in memory."""
+    offered, proposal_id = ", ".join(o.key for o in past.exchange.offers), past.exchange.proposal_id
+    with suppress(Error):  # it has expired, or is someone else's
+        if proposal_id and not past.ending:
+            card = await turn.session.proposals.get(proposal_id)
+            scopes = {view.where.scope for view in turn.views}
+            if isinstance(card, Card) and card.where.scope in scopes:
+                offered = json_lines(
+                    {"key": c.key, "action": c.action, "value": _cut(c.after.value)}
+                    for c in card.proposal.changes
+                )
+    return phrase("offered", keys=offered, ending=phrase(past.ending or "waiting"))
+
+
+def quoting(posts: Sequence[Post], max_chars: int) -> str:
+    """The latest that fit. As JSON, no text can pass for another author's or for ours."""
+    rows: list[Json] = []
+    for post in reversed(posts):
+        text = harmless(post.text[:max_chars])
+        if (max_chars := max_chars - len(text)) < 0 and rows:
+            break
+        rows.insert(0, {"author": post.author.name, "role": post.author.role, "text": text})
+    return phrase("posts", posts=json_lines(rows)) if rows else phrase("no_posts")
+
+
+def harmless(text: str) -> str:
+    return phrase("refused") if TAKEOVER.name in guard.reasons("text", text) else text
+
+
+async def address_verdicts(turn: Turn) -> str:
+    """Looked up beforehand, which spares the model a tool and the person a second call."""
+    verdicts = []
+    for address in find_attempts(turn.text)[:MAX_ADDRESSES_LOOKED_UP]:
+        with suppress(Error):  # the context already says that memory is damaged
+            verdicts.append(_verdict(await turn.session.addresses.whois(address, turn.views)))
+    return phrase("whois", verdicts=json_lines(verdicts)) if verdicts else ""
+
+
+def _verdict(whois: Whois) -> Json:
+    ended = next((holder.ended for holder in whois.holders if holder.ended), None)
+    return {
+        "address": whois.address,
+        "verdict": whois.verdict,
+        "keys": whois.keys,
+        "problem": whois.problem,
+        "ended_by": ended and revision_row(ended),
+    }
+
+
+def revision_row(entry: Entry) -> Json:
+    return {
+        "key": entry.key,
+        "revision": entry.revision,
+        "action": entry.stamp.action,
+        "at": f"{entry.stamp.at:%Y-%m-%d %H:%M}",
+        "by": entry.stamp.who,
+        "value": None if entry.stamp.action is Action.DELETE else _cut(entry.value),
+        "note": entry.note,
+        "reason": entry.reason,
+        "protected": entry.protected,
+    }
+
+
+def json_lines(rows: Iterable[Json]) -> str:
+    """Without the fields that say nothing."""
+    return "\n".join(_quoted({name: v for name, v in row.items() if v}) for row in rows)
+
+
+def _quoted(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False)
+
+
+def _cut(value: str) -> str:
+    if len(value) <= MAX_RETOLD_VALUE_CHARS:
+        return value
+    # At a gap, so that no address is cut in two.
+    return phrase("shortened", result=value[:MAX_RETOLD_VALUE_CHARS].rsplit(maxsplit=1)[0])
