@@ -58,12 +58,6 @@ class Workspace:
     async def person(self, person_id, *, fresh=False):
         return self._look_up(self.persons, person_id)
 
-    async def people(self):
-        return [await self.person(id_) for id_ in self.persons]
-
-    async def guest_ids(self):
-        return frozenset(p.id for p in await self.people() if p.role is Role.GUEST)
-
     async def channel(self, channel_id, *, fresh=False):
         return self._look_up(self.channels, channel_id)
 

@@ -1,6 +1,6 @@
 """Who acts, and what the workspace knows about people and channels."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, Self
@@ -130,7 +130,3 @@ class Directory(Protocol):
     async def project_id(self, channel_id: str) -> str:
         """The id that the channel's project goes by. It stays when Slack changes the channel's."""
         ...
-
-    async def people(self) -> Sequence[Person]: ...
-
-    async def guest_ids(self) -> frozenset[str]: ...

@@ -29,6 +29,7 @@ from orgmem.slack.client import (
 from orgmem.slack.delivery import Endpoint, SocketMode
 from orgmem.slack.directory import POLL_SECONDS
 from orgmem.slack.failures import attempt
+from orgmem.slack.inbox import Messages
 from orgmem.slack.services import Services
 
 DRAIN_SECONDS = 20
@@ -42,7 +43,8 @@ class Bot:
         self.services, self.org, self.directory = services, services.org, services.directory
         client, settings = services.client, services.org.settings
         app = self._bolt_app()
-        listeners.register(app, services)
+        self._messages = Messages(services)
+        listeners.register(app, services, self._messages)
         secret, token = settings.slack_signing_secret, settings.slack_app_token
         self.endpoint = Endpoint(app, secret.get_secret_value()) if secret else None
         self._socket = SocketMode(app, client, token.get_secret_value()) if token else None
@@ -70,6 +72,7 @@ class Bot:
             for job in routes.JOBS:
                 stack.push_async_callback(_cancel, asyncio.create_task(job(services)))
             stack.push_async_callback(services.tasks.drain, drain_seconds)
+            stack.push_async_callback(_cancel, asyncio.create_task(bot._messages.keep_recovering()))
             if bot._socket:
                 await stack.enter_async_context(bot._socket)
             yield bot

@@ -1,7 +1,7 @@
 """The connection to Slack's Web API, and the workspace that it leads to."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -72,6 +72,11 @@ class Workspace:
     bot_user_id: str
     bot_id: str | None
     scopes: frozenset[str] | None  # if Slack said
+
+    def wrote(self, message: Mapping[str, Any]) -> bool:
+        """Whether the message is the bot's own."""
+        is_its_app = self.bot_id is not None and message.get("bot_id") == self.bot_id
+        return is_its_app or message.get("user") == self.bot_user_id
 
     def link_to(self, channel_id: str, ts: str, thread_ts: str | None = None) -> str:
         link = f"{self.url.rstrip('/')}/archives/{channel_id}/p{ts.replace('.', '')}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -47,6 +47,7 @@ class SlackDirectory:
         self._channels = Lookups("that channel", self._fetch_channel, trusted_seconds)
         self._members = Lookups("who is in that channel", self._fetch_members, trusted_seconds)
         self._lists = Lookups("your channels", self._fetch_list, trusted_seconds)
+        self._groups = Lookups("that group", self._fetch_groups, trusted_seconds)
         self._roster = SharedRoster(org, self._compare_person, self.channel_changed)
         self._reader = RosterReader(client, workspace, org, self._roster)
         self._project_ids: dict[str, str] | None = None  # by channel id, where the two differ
@@ -61,14 +62,6 @@ class SlackDirectory:
                 await asyncio.wait_for(self._first_reading.wait(), PATIENCE_SECONDS)
             self._first_reading.set()
         return self._roster.as_it_stands()
-
-    async def people(self) -> Sequence[Person]:
-        return list((await self._whole_roster()).people.values())
-
-    async def guest_ids(self) -> frozenset[str]:
-        await self._whole_roster()
-        seen = {i for key in list(self._members._lookups) for i in self._members.peek(key) or ()}
-        return frozenset(self._roster.guest_ids | seen - self._roster.people.keys())
 
     async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel:
         channel_id, channels = await self._current_id(channel_id), self._channels
@@ -100,6 +93,10 @@ class SlackDirectory:
         ids = {id_: await self.project_id(id_) for id_ in (*bots, *own)}
         by_id = {ids[id_]: channel for id_, channel in {**bots, **own}.items()}
         return NearbyChannels(by_id, {ids[id_] for id_ in own})
+
+    async def group_handle(self, group_id: str) -> str:
+        async with _within(PATIENCE_SECONDS):
+            return (await self._groups.get("")).get(group_id, group_id)
 
     async def project_id(self, channel_id: str) -> str:
         return (await self._moves()).get(channel_id, channel_id)
@@ -167,11 +164,6 @@ class SlackDirectory:
         asked = await asyncio.gather(*(self.person(id_) for id_ in person_ids if id_ not in known))
         return frozenset(p.id for p in (*known.values(), *asked) if p.role in NOT_OURS)
 
-    async def _whole_roster(self) -> Roster:
-        if not (roster := await self.roster()).is_complete:
-            raise LookupFailed(_NOT_YET)
-        return roster
-
     async def _moves(self) -> Mapping[str, str]:
         if self._project_ids is None:
             moved = self._client.new_channel_ids = await moved_channels(self._org.resources)
@@ -190,8 +182,9 @@ class SlackDirectory:
             if failure.reason != "user_not_found":
                 raise
             user = {"id": person_id, "team_id": None}
-        if "team_id" not in user and person_id not in self._roster.people:
-            await self._whole_roster()
+        is_in_doubt = "team_id" not in user and person_id not in self._roster.people
+        if is_in_doubt and not (await self.roster()).is_complete:
+            raise LookupFailed(_NOT_YET)
         account = self._reader.account_of(user)
         if person_id in self._roster.people and self._roster.is_news(account):
             with suppress(Error):  # an event went missing, and the next reading mends that too
@@ -204,6 +197,10 @@ class SlackDirectory:
     async def _fetch_members(self, channel_id: str) -> frozenset[str]:
         members = await self._client.every("conversations.members", "members", channel=channel_id)
         return frozenset(members)
+
+    async def _fetch_groups(self, _: str) -> Mapping[str, str]:
+        groups = (await self._client.usergroups_list())["usergroups"]
+        return {group["id"]: group["handle"] for group in groups}
 
     async def _fetch_list(self, person_id: str) -> Mapping[str, Channel]:
         whose = {"user": person_id} if person_id else {}

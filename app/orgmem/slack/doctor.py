@@ -1,9 +1,13 @@
-"""The Slack checks of `orgmem doctor`. Each says what it found, or raises how to mend it."""
+"""The Slack checks of `orgmem doctor`. Each says what it found, or raises how to fix it."""
+
+from collections.abc import Mapping
 
 from orgmem.domain.errors import Misconfigured
 from orgmem.settings import Settings
 from orgmem.slack.client import open_client, require_delivery
-from orgmem.slack.manifest import SCOPES
+from orgmem.slack.manifest import NEEDED_SCOPES, OPTIONAL_SCOPES, SCOPES
+
+_REINSTALL = "Paste the output of `orgmem manifest` into the app's App Manifest page, then reinstall the app."
 
 
 async def check_bot_token(settings: Settings) -> str:
@@ -17,13 +21,15 @@ async def check_scopes(settings: Settings) -> str:
         granted = (await client.workspace()).scopes
     if granted is None:
         return "Not checked: Slack did not list the token's scopes."
-    if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in granted]:
-        raise Misconfigured(
-            f"The bot token lacks {', '.join(missing)}. Paste the output of `orgmem manifest` "
-            "into the app's App Manifest page, then reinstall the app."
-        )
-    unused = sorted(granted - SCOPES.keys())
-    return "All are granted." + (f" Not needed: {', '.join(unused)}." if unused else "")
+    if missing := _lacking(NEEDED_SCOPES, granted):
+        raise Misconfigured(f"The bot token lacks {missing}. {_REINSTALL}")
+    optional, unused = _lacking(OPTIONAL_SCOPES, granted), sorted(granted - SCOPES.keys())
+    found = f"It works, but lacks {optional}. {_REINSTALL}" if optional else "All are granted."
+    return found + (f" Not needed: {', '.join(unused)}." if unused else "")
+
+
+def _lacking(scopes: Mapping[str, str], granted: frozenset[str]) -> str:
+    return ", ".join(f"{scope} (to {use})" for scope, use in scopes.items() if scope not in granted)
 
 
 async def check_delivery(settings: Settings) -> str:

@@ -9,6 +9,8 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from orgmem.slack import conversation, routes
 from orgmem.slack.failures import attempt
+from orgmem.slack.inbox import Messages
+from orgmem.slack.incoming import shares_of, tables_of
 from orgmem.slack.interaction import Handler, Interaction
 from orgmem.slack.manifest import CHANNEL_EVENTS, PERSON_EVENTS, SAVE_SHORTCUT
 from orgmem.slack.place import is_dm
@@ -18,7 +20,7 @@ _ACKNOWLEDGE_SECONDS = 2  # of the three that Slack waits
 _ANYTHING = re.compile("")
 
 
-def register(app: AsyncApp, services: Services) -> None:
+def register(app: AsyncApp, services: Services, messages: Messages) -> None:
     def listener(handle: Handler) -> Callable[..., Awaitable[None]]:
         async def listen(ack: AsyncAck, body: dict[str, Any]) -> None:
             interaction = Interaction(services, body)
@@ -27,7 +29,15 @@ def register(app: AsyncApp, services: Services) -> None:
 
         return listen
 
-    answer = listener(conversation.answer)
+    async def answer(body: dict[str, Any]) -> None:
+        """Bolt acknowledges the message when this returns, and Slack then forgets it."""
+        interaction = Interaction(services, body)
+        is_safe: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        work = services.tasks.start(attempt(messages.take(interaction, is_safe), interaction.tell))
+        await asyncio.wait(
+            [work, is_safe], timeout=_ACKNOWLEDGE_SECONDS, return_when="FIRST_COMPLETED"
+        )
+
     app.event("app_mention", [_is_from_a_person])(answer)
     app.event("message", [_is_from_a_person, _is_direct])(answer)
     for command in ("/memory", "/remember"):
@@ -57,11 +67,15 @@ def _follow_the_workspace(app: AsyncApp, services: Services) -> None:
 
 
 async def _is_from_a_person(event: dict[str, Any]) -> bool:
-    """A new message with something in it. Edits, unfurls and joins come as messages too."""
+    """A message with something in it. Edits, unfurls and joins come as messages too.
+
+    An edited mention counts, since the edit may be what added the mention.
+    """
     return (
         event.get("subtype") in (None, "file_share", "thread_broadcast")
-        and not (event.get("bot_id") or event.get("edited"))
-        and bool(event.get("user") and (event.get("text") or event.get("files")))
+        and (event["type"] == "app_mention" or not event.get("edited"))
+        and bool(event.get("user"))
+        and bool(event.get("text") or event.get("files") or shares_of(event) or tables_of(event))
     )
 
 

@@ -4,8 +4,7 @@ from typing import Any
 
 SAVE_SHORTCUT = "save_to_memory"
 
-# There is no `channels:history`: in a channel, the bot hears only what mentions it.
-SCOPES = {
+NEEDED_SCOPES = {
     "app_mentions:read": "hear mentions",
     "assistant:write": "appear as an agent, with suggested prompts",
     "channels:read": "tell who can read a public channel",
@@ -19,6 +18,14 @@ SCOPES = {
     "mpim:read": "tell who can read a group conversation",
     "users:read": "tell members from admins and guests",
 }
+# No event is subscribed to for these: in a channel, the bot hears only what mentions it.
+OPTIONAL_SCOPES = {
+    "channels:history": "read a public channel's thread when asked to",
+    "groups:history": "read a private channel's thread when asked to",
+    "mpim:history": "read a group conversation's thread when asked to",
+    "usergroups:read": "name a group that a message mentions",
+}
+SCOPES = NEEDED_SCOPES | OPTIONAL_SCOPES
 PERSON_EVENTS = ("team_join", "user_change")
 CHANNEL_EVENTS = (
     "channel_id_changed",
@@ -76,7 +83,7 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
                 }
             ],
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": sorted(SCOPES)}},
         "settings": {
             "event_subscriptions": {"bot_events": events, **request_url},
             "interactivity": {"is_enabled": True, **request_url},

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Mapping
 
+GROUP = "!subteam^"
 _TOKEN = re.compile(r"<((?:[@#!]|[A-Za-z][\w+.-]*:)[^<>|]+)(?:\|([^<>]*))?>")
-_UNNAMED = re.compile(r"<([@#][A-Z0-9]+)\|?>")
+# A channel counts even with a label, because not everyone may be told a private one's name.
+_UNNAMED = re.compile(r"<((?:@|!subteam\^)[A-Z0-9]+(?=\|?>)|#[A-Z0-9]+(?=[|>]))")
+_ESCAPED_MENTION = re.compile(r"&lt;((?:[@#]|!subteam\^)[A-Z0-9]+(?:\|[^&]*)?)&gt;")
 _MENTION = re.compile(r"<(?=[!@#]\w)|@(?=(?:here|channel|everyone)\b)", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\](?=[(:]\s{0,9}<?(?:[A-Za-z]{2,20}:|//))")
 _SLACK_LINK = re.compile(r"<([A-Za-z]{2,20}:[^<>|\s]+)\|([^<>]*)>")
@@ -14,14 +17,31 @@ _WORD_JOINER = "\u2060"
 
 
 def decode(text: str, names: Mapping[str, str] | None = None) -> str:
-    """A message as it was typed. `names` gives the name behind an `@U…` or a `#C…`."""
+    """A message as it was typed. `names` gives the name behind each of `unnamed_mentions`."""
     known = names or {}
     # Tokens first: afterwards, a typed `<` could not be told from the start of one.
     return unescape(_TOKEN.sub(lambda token: _as_typed(token[1], token[2], known), text))
 
 
+def decode_but_mentions(text: str) -> str:
+    """As typed, without asking Slack for any name. `encode` is the way back."""
+
+    def typed(token: re.Match[str]) -> str:
+        return (
+            token[0]
+            if token[1].startswith(("@", "#", GROUP))
+            else _as_typed(token[1], token[2], {})
+        )
+
+    return unescape(_TOKEN.sub(typed, text))
+
+
+def encode(text: str) -> str:
+    return _ESCAPED_MENTION.sub(r"<\1>", escape(text))
+
+
 def unnamed_mentions(text: str) -> list[str]:
-    """Each `@U…` and `#C…` whose name the message does not carry."""
+    """Each `@U…`, `#C…` and `!subteam^S…` whose name has to be looked up."""
     return list(dict.fromkeys(_UNNAMED.findall(text)))
 
 
@@ -87,9 +107,9 @@ def split(text: str, limit: int) -> list[str]:
 
 def _as_typed(target: str, label: str | None, names: Mapping[str, str]) -> str:
     if target[0] in "@#":
-        return target[0] + (label or escape(names.get(target, target[1:])))
+        return target[0] + (escape(names.get(target, "")) or label or target[1:])
     if target[0] == "!":
-        return label or f"@{target[1:]}"
+        return label or "@" + escape(names.get(target) or target.removeprefix(GROUP).lstrip("!"))
     scheme, _, rest = target.partition(":")
     if scheme == "tel":
         return label or rest

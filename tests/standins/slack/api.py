@@ -14,7 +14,7 @@ from tests.standins.slack.workspace import BOT, BOT_ID, TEAM, Message, View, Wor
 BOT_TOKEN, APP_TOKEN = "xoxb-test", "xapp-test"
 # Calls a minute. Slack publishes no tier for the status, which is given the usual one.
 _TIERS = {
-    20: ["users.list"],
+    20: ["usergroups.list", "users.list"],
     50: [
         "agents.sessions.setStatus",
         "chat.update",
@@ -48,6 +48,7 @@ _SCOPE_OF = {
     "files.completeUploadExternal": "files:write",
     "files.getUploadURLExternal": "files:write",
     "files.info": "files:read",
+    "usergroups.list": "usergroups:read",
     "users.info": "users:read",
     "users.list": "users:read",
 }
@@ -189,6 +190,9 @@ class WebApi(Workspace):
             and (_kind(info) == "channels" or BOT in self.members[channel])
         ]
         return self._page("channels", joined, **paging)
+
+    def api_usergroups_list(self, **_):
+        return {"usergroups": [{"id": id_, "handle": name} for id_, name in self.groups.items()]}
 
     def api_conversations_info(self, channel, **_):
         return {"channel": self._readable(channel)}

@@ -73,6 +73,7 @@ class View(Shown):
 class Workspace:
     def __init__(self):
         self.users, self.channels, self.members = {}, {}, {}
+        self.groups = {}  # id: handle
         self.messages, self.views, self.files = [], {}, {}
         self.history = defaultdict(dict)  # what others have written: by channel, then by `ts`
         self.homes, self.modals = {}, {}  # by user; a user's modals are a stack

@@ -10,7 +10,9 @@ from yarl import URL
 from orgmem.intake import UnreadableFile, check_size
 from orgmem.slack.client import UNREACHABLE, SlackClient, SlackFailed
 
-_SLACK_FILES = URL("https://files.slack.com")
+# On Enterprise Grid the first redirects to the second, which wants the token too.
+_SLACK_FILES = (URL("https://files.slack.com"), URL("https://files-origin.slack.com"))
+_MAX_REDIRECTS = 3
 _TIMEOUT = aiohttp.ClientTimeout(total=60)
 _ELSEWHERE = "That file is not kept in Slack, so I cannot fetch it. Download it and send it here."
 _SIGN_IN = (
@@ -19,8 +21,15 @@ _SIGN_IN = (
 )
 
 
+def pasted(name: str, content: bytes) -> Mapping[str, Any]:
+    """A file that came in the message itself."""
+    return {"name": name, "pasted": content}
+
+
 async def download(client: SlackClient, file: Mapping[str, Any]) -> tuple[str, bytes]:
     """The file's name and content."""
+    if isinstance(content := file.get("pasted"), bytes):
+        return file["name"], content
     if file.get("file_access") == "check_file_info":  # all that a shared channel's event says
         file = (await client.files_info(file=file["id"]))["file"]
     check_size(file.get("size") or 0)
@@ -33,23 +42,30 @@ async def download(client: SlackClient, file: Mapping[str, Any]) -> tuple[str, b
 
 
 def _address(client: SlackClient, file: Mapping[str, Any]) -> URL:
-    try:
-        url = URL(file.get("url_private_download") or file.get("url_private") or "")
-        is_slacks = url.origin() in (_SLACK_FILES, URL(client.base_url).origin())
-    except ValueError:
-        is_slacks = False
-    if file.get("is_external") or not is_slacks:
+    url = _if_slacks(client, file.get("url_private_download") or file.get("url_private") or "")
+    if file.get("is_external") or url is None:
         raise UnreadableFile(_ELSEWHERE)
     return url
 
 
-async def _fetch(client: SlackClient, url: URL) -> bytes:
+def _if_slacks(client: SlackClient, address: str, base: URL | None = None) -> URL | None:
+    try:
+        url = (base or URL()).join(URL(address))
+        return url if url.origin() in (*_SLACK_FILES, URL(client.base_url).origin()) else None
+    except ValueError:
+        return None
+
+
+async def _fetch(client: SlackClient, url: URL, redirects: int = 0) -> bytes:
     headers = {"Authorization": f"Bearer {client.token}"}
     async with client.http.get(
         url, headers=headers, allow_redirects=False, proxy=client.proxy, timeout=_TIMEOUT
     ) as response:
         if response.status >= HTTPStatus.BAD_REQUEST:
             raise SlackFailed("file download", f"status {response.status}")
+        location = response.headers.get("Location")
+        if location and redirects < _MAX_REDIRECTS and (to := _if_slacks(client, location, url)):
+            return await _fetch(client, to, redirects + 1)
         # The sign-in page comes by a redirect, or with status 200.
         if response.status != HTTPStatus.OK or response.content_type == "text/html":
             raise UnreadableFile(_SIGN_IN)
