@@ -8,6 +8,7 @@ import pytest
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, Scope
+from orgmem.slack.conversation import QUIET_SECONDS
 from tests.slack.helpers import agent_of, full_size
 from tests.standins.openai_server import call, say
 from tests.standins.slack import ADMIN, BOT, COLLEAGUE, GENERAL, MEMBER, OWNER, PRIVATE, dm_of
@@ -239,6 +240,9 @@ async def test_an_agents_auto_save_is_announced_with_undo(slack, bot, stored):
 
 
 async def test_the_bot_shows_that_it_is_busy_and_then_that_it_is_done(slack):
+    await slack.say(MEMBER, "help")  # too quick to be worth showing
+    slack.delays["chat.postMessage"] = QUIET_SECONDS + 0.1
+
     answer = await slack.say(MEMBER, "help")
 
     thread = (answer.channel, answer.thread_ts)

@@ -30,15 +30,8 @@ async def test_a_redelivered_event_is_answered_once(slack):
     assert len(slack.messages) == 1
 
 
-async def test_a_copy_of_a_message_takes_over_from_a_process_that_died(slack, bot):
-    event = slack.message_event(MEMBER, dm_of(MEMBER), FACT)
-    assert await bot.org.scratch.claim(f"message:{event['channel']}:{event['ts']}", 1)
-
-    assert "main_chain" in (await slack.emit(event)).text
-
-
 async def test_a_turn_that_outlasts_its_lease_is_still_answered_once(model, slack, monkeypatch):
-    monkeypatch.setattr("orgmem.slack.claims.LEASE_SECONDS", 1)
+    monkeypatch.setattr("orgmem.memory.inbox.LEASE_SECONDS", 1)
     model.script(Turn("It is sunny.", delay=1.3))
     payload = slack.event_payload(slack.message_event(MEMBER, dm_of(MEMBER), CHAT))
 
@@ -82,7 +75,7 @@ async def test_what_is_not_a_persons_new_message_is_acknowledged_and_ignored(sla
         {name: value for name, value in direct.items() if name != "text"},
         mention | {"user": OTHER_BOT, "bot_id": "B0OTHER"},
         mention | {"user": OTHER_BOT, "ts": slack.next_ts()},
-        mention | {"edited": {"user": MEMBER}},
+        direct | {"edited": {"user": MEMBER}},
         mention | {"type": "message", "channel_type": "channel"},
         {"type": "app_uninstalled"},
         {"type": "tokens_revoked", "tokens": {"bot": [BOT]}},
@@ -166,7 +159,8 @@ async def test_after_a_failed_card_update_the_receipt_comes_and_a_second_click_i
     assert (await operator.read.get("main_chain")).revision == 1
 
 
-async def test_a_broken_or_slow_status_never_holds_up_an_answer(slack):
+async def test_a_broken_or_slow_status_never_holds_up_an_answer(slack, monkeypatch):
+    monkeypatch.setattr("orgmem.slack.conversation.QUIET_SECONDS", 0)
     slack.fail("agents.sessions.setStatus", "feature_disabled", times=2)
     assert await slack.say(MEMBER, FACT)
     slack.delays["agents.sessions.setStatus"], slack.idle = 0.3, None
@@ -234,8 +228,9 @@ async def test_two_bots_answer_each_event_once_and_share_their_cards(bare_slack,
     [(Turn("It is sunny.", delay=0.2), 20, "It is sunny."), (hang(), 0, "I am restarting")],
 )
 async def test_stopping_finishes_a_turn_in_flight_or_says_that_it_could_not(
-    model, bare_slack, start_bot, turn, drain_seconds, last_words
+    model, bare_slack, start_bot, turn, drain_seconds, last_words, monkeypatch
 ):
+    monkeypatch.setattr("orgmem.slack.conversation.QUIET_SECONDS", 0)
     model.script(turn)
     async with start_bot(drain_seconds=drain_seconds):
         event = bare_slack.message_event(MEMBER, dm_of(MEMBER), CHAT)

@@ -8,11 +8,11 @@ from tests.standins import blockkit
 from tests.standins.slack import FakeSlack
 
 
-def test_the_manifest_cannot_read_channels_and_keeps_to_slacks_limits():
+def test_the_manifest_hears_only_mentions_in_channels_and_keeps_to_slacks_limits():
     app = manifest()
 
-    scopes = app["oauth_config"]["scopes"]["bot"]
-    assert [scope for scope in scopes if scope.endswith(":history")] == ["im:history"]
+    events = app["settings"]["event_subscriptions"]["bot_events"]
+    assert [event for event in events if event.startswith("message")] == ["message.im"]
     assert app["settings"]["socket_mode_enabled"]
     assert len(app["display_information"]["description"]) <= 140
     assert len(app["features"]["agent_view"]["agent_description"]) <= 300

@@ -13,6 +13,7 @@ from orgmem.memory.resources import compute
 LEASE_SECONDS = 10
 _ANSWERED_SECONDS = 86_400  # Slack sends a mention again each time that it is edited
 _ANSWERING, _ANSWERED = "answering", "answered"
+_LEADING_WORDS = 8
 _MAX_RECOVERIES = 3  # a message that kills its process must not go on killing the others
 
 
@@ -40,7 +41,7 @@ class Inbox:
 
     async def add(self, message: Queued) -> bool:
         """True if answering it falls to the caller, and not to whoever got another copy."""
-        text = await compute(lambda: _guarded(message.text), len(message.text))
+        text = await compute(lambda: _guarded(message.text), _LEADING_WORDS * len(message.text))
         if text != message.text:
             message = message.model_copy(update={"text": text, "is_whole": False})
         # Even a second copy is kept: the first one's process may have died before it kept it.
@@ -96,4 +97,12 @@ def _guarded(text: str) -> str:
         kept = guard.redact(text).text
     except GuardRefusal:
         return ""
-    return "" if guard.reasons("", kept.replace(guard.BLANK, "")) else kept
+    # Nobody has read it yet, so any of its first words may be a key, and the rest its value.
+    rest, key = kept.replace(guard.BLANK, ""), ["", ""]
+    for _ in range(_LEADING_WORDS):
+        if guard.reasons(" ".join(key[-2:]), rest):
+            return ""
+        if len(words := rest.split(maxsplit=1)) < 2:
+            break
+        key, rest = [*key, words[0]], words[1]
+    return kept

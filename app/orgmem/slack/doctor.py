@@ -7,7 +7,10 @@ from orgmem.settings import Settings
 from orgmem.slack.client import open_client, require_delivery
 from orgmem.slack.manifest import NEEDED_SCOPES, OPTIONAL_SCOPES, SCOPES
 
-_REINSTALL = "Paste the output of `orgmem manifest` into the app's App Manifest page, then reinstall the app."
+_REINSTALL = (
+    "Paste the output of `orgmem manifest` into the app's App Manifest page, "
+    "then reinstall the app."
+)
 
 
 async def check_bot_token(settings: Settings) -> str:

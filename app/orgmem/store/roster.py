@@ -9,7 +9,7 @@ from orgmem.store.connection import Connection, Script
 from orgmem.store.keyspace import Keyspace
 from orgmem.store.servers import Client
 
-_WRITE = Script("roster")
+_WRITE = Script("roster", writes=True)
 
 
 class RosterRows:
