@@ -20,7 +20,7 @@ from orgmem.store.store import Store
 from orgmem.store.survey import ScopeSurvey, Survey, survey
 
 _NAMED = 3  # faults that a check spells out
-_LOW_BYTES = 20_000_000
+_LOW_BYTES = 200_000
 _FILES = "The server's files, from all that could be read of them."
 
 
@@ -66,10 +66,10 @@ async def check_space(org: Org) -> str:
         return "Redis does not say how much room it has. Watch that on its host."
     if free < max(needed, _LOW_BYTES):
         raise DiskFull(
-            f"The disk is full or nearly so: {free / 1e6:,.1f} MB is free. Saving stops when it "
-            f"runs out, and a purge needs about {needed / 1e6:,.1f} MB. Free some space."
+            f"The disk is full or nearly so: {max(free, 0) / 1e6:,.1f} MB is free. Saving stops "
+            "when it runs out, and a purge needs room for a copy of the data. Free some space."
         )
-    return f"{free / 1e6:,.0f} MB is free."
+    return f"{free / 1e6:,.1f} MB is free, and the data takes {needed / 1e6:,.1f} MB."
 
 
 async def repair(org: Org) -> Repair:

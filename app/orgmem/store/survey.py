@@ -125,7 +125,9 @@ def _head(fields: Mapping[str, str], surveys: Sequence["ScopeSurvey"]) -> Head:
     is_vouched_for = identity(store_id, workspace_id)["check"] == fields.get("check")
     tallies = {ORG: Tally()} | {each.scope: each.tally for each in surveys}
     workspace_id = workspace_id if is_vouched_for else ""
-    return Head(store_id, workspace_id, {}, tallies, expected_of(fields, tallies))
+    # What did not decode cannot be sent back to be compared.
+    expected = {name: t for name, t in expected_of(fields, tallies).items() if t.isascii()}
+    return Head(store_id, workspace_id, {}, tallies, expected)
 
 
 async def _survey_tables(store: Store, found: Survey) -> None:
