@@ -9,6 +9,7 @@ from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 ADDRESS = "0x52908400098527886E0F7030069857D2E4169EE7"
+OTHER = "0x8617E340B3D01FA5F11F306F4090FD50E238070D"
 
 
 def saved(save):

@@ -7,8 +7,9 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 
 from orgmem.domain.entries import Source, SourceKind
-from orgmem.domain.requests import Save
-from orgmem.intake import Candidate, find_candidates, is_table, read_document, shortlist, to_saves
+from orgmem.intake import Candidate, find_candidates, shortlist
+from orgmem.intake.documents import read_document
+from orgmem.intake.tables import is_table
 from tests.intake.samples import ADDRESS, docx_file, pdf, rewritten, saved
 
 PROSE = "Submit receipts within thirty days."
@@ -78,7 +79,9 @@ async def test_a_handbook_offers_the_same_facts_in_every_format(name):
         ("# A\nOwner: ops\n# B\nOwner: finance", {"a_owner": "ops", "b_owner": "finance"}),
         ("Owner: ops\nOwner: finance\nowner: ops", {"owner": "ops", "owner_2": "finance"}),
         ("| a \\| b | c<br>d |\n| three | columns | here |", {"a_b": "c\nd"}),
-        ("# History\n" + "A long story. " * 100, {}),
+        ("# History\n" + "A long story. " * 100, {"history": ("A long story. " * 100).strip()}),
+        ("# History\n" + "A long story. " * 1_000, {}),
+        ("---\ntitle: Notes\n---\nimport Tabs from '@theme/Tabs';\n{/* Old: x */}", {}),
     ],
 )
 async def test_facts_are_offered_whole_and_only_where_the_layout_shows_them(text, expected):
@@ -105,8 +108,7 @@ async def test_a_models_candidates_are_held_to_the_same_limits():
 async def test_only_the_name_and_the_hash_go_with_a_saved_fact():
     document = await read_document("/home/private/handbook.txt", PLAIN.encode())
     digest = sha256(PLAIN.encode()).hexdigest()
-    source = Source(kind=SourceKind.FILE, reference="handbook.txt", sha256=digest)
-    assert to_saves([Candidate("a", "b")], document.source) == [Save("a", "b", sources=(source,))]
+    assert document.source == Source(kind=SourceKind.FILE, reference="handbook.txt", sha256=digest)
 
 
 async def test_tracked_changes_read_as_accepted():

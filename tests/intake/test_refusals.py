@@ -4,8 +4,9 @@ from random import Random
 
 import pytest
 
-from orgmem.intake import MAX_FILE_BYTES, UnreadableFile, find_candidates, is_table, read_document
-from orgmem.intake.tables import read_table
+from orgmem.intake import MAX_FILE_BYTES, UnreadableFile, find_candidates
+from orgmem.intake.documents import read_document
+from orgmem.intake.tables import is_table, read_table
 from tests.intake.samples import docx_file, pdf, rewritten, xlsx
 
 BOOK, WORD = xlsx([["key", "value"], ["a", 1.5]]), docx_file("a: b")
@@ -31,13 +32,18 @@ def far_rows(xml):
     return xml.replace(b"</sheetData>", rows + b"</sheetData>")
 
 
+def laughs(text):
+    levels = (f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))
+    return "\n".join([f"a0: &a0 {text}", *levels]).encode()
+
+
 REFUSED = {
     "large.csv": (lambda: b"a" * (MAX_FILE_BYTES + 1), "10 MB"),
     "empty.csv": (lambda: b"\xef\xbb\xbf \n", "empty"),
     "empty.pdf": (lambda: b"", "empty"),
     "blank.docx": (lambda: docx_file(" "), "no text"),
     "latin.csv": (lambda: "key,value\ncafé,a".encode("cp1252"), "UTF-8"),
-    "wide.txt": (lambda: "a: b".encode("utf-16"), "UTF-8"),
+    "wide.txt": (lambda: "a: b".encode("utf-32"), "UTF-8"),
     "unmarked.csv": (lambda: "key,value\na,b".encode("utf-16-le"), "UTF-8"),
     "sign-in.pdf": (lambda: SIGN_IN, "files:read"),
     "sign-in.csv": (lambda: SIGN_IN, "files:read"),
@@ -61,6 +67,11 @@ REFUSED = {
     "wide.xlsx": (lambda: rewritten(BOOK, SHEET, far_rows), "1,000,000 cells"),
     "deep.json": (lambda: b"[" * 100_000, "nested"),
     "deep value.json": (lambda: b'{"a":' + b"[" * 40 + b"]" * 40 + b"}", "nested"),
+    "deep.yaml": (lambda: b"- " * 100_000, "nested"),
+    "deep.toml": (lambda: b"a." * 100_000 + b"a = 1", "nested"),
+    "aliases.yaml": (lambda: laughs("x"), "1,000,000 cells"),
+    "long aliases.yaml": (lambda: laughs("x" * 5_000), "expand to too much"),
+    "circle.yaml": (lambda: b"a: &a [*a]", "inside it"),
     "wide.json": (lambda: b"[" + b"1," * 1_000_001 + b"1]", "1,000,000 cells"),
     "long.jsonl": (lambda: b"{}\n" * 50_001, "50,000 rows"),
     "long.md": (lambda: b"a" * 1_000_001, "1,000,000 characters"),
@@ -87,6 +98,9 @@ async def test_random_damage_never_crashes_a_reader_or_reaches_the_log(caplog):
         for name, data in {
             "f.csv": damage(b'key,value,review\na,"b",2027-03-04'),
             "f.json": damage(b'[{"key":"a","value":[1]}]'),
+            "f.yaml": damage(b"a: &a\n  b: [1, {c: d}]\ne:\n  <<: *a"),
+            "f.toml": damage(b'[a]\nb = [0x1f, {c = "d"}]'),
+            "f.md": damage(b"# A\n| a | b |\n|-|-|\n| c | [d](e) |\n- f:\n  - g: h"),
             "f.xlsx": rewritten(BOOK, SHEET, damage),
             "f.pdf": damage(page),
         }.items():

@@ -5,8 +5,8 @@ import pytest
 
 from orgmem.domain.entries import Kind
 from orgmem.domain.requests import Delete, Save
-from orgmem.intake import UnreadableFile, is_table
-from orgmem.intake.tables import read_table
+from orgmem.intake import UnreadableFile
+from orgmem.intake.tables import is_table, read_table
 from tests.intake.samples import ADDRESS, rewritten, xlsx
 
 FACTS = {"wallet_a": ADDRESS, "agent": "007", "fees": "monthly, in arrears"}
@@ -38,6 +38,11 @@ def joined(template, header):
 VARIANTS = {
     "clean.csv": CLEAN,
     "BOM AND CRLF.CSV": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "unicode text.txt": joined("{}\t{}", "key\tvalue").encode("utf-16"),
+    "big-endian.csv": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "mapping.yaml": "".join(f"{key}: {value}\n" for key, value in FACTS.items()),
+    "records.yml": "".join(f"- key: {key}\n  value: {value}\n" for key, value in FACTS.items()),
+    "flat.toml": f'wallet_a = {ADDRESS}\nagent = "007"\nfees = "monthly, in arrears"',
     "old mac.csv": CLEAN.replace("\n", "\r"),
     "semicolons.csv": joined("{};{}", "key;value"),
     "pipes.csv": joined("{}|{}", "key|value"),
@@ -59,7 +64,7 @@ VARIANTS = {
     "padded.csv": joined('  {} ,  "{}"  ', "key , value"),
     "fenced.csv": f"```csv\n{CLEAN}```\n",
     "two files in one.csv": CLEAN + CLEAN,
-    "qualified.csv": joined('{},"{}",Base', "Wallet Name,Wallet Address,Chain"),
+    "qualified.csv": joined('{},"{}",ops', "Wallet Name,Wallet Address,Team"),
     "remarks in the header.csv": "config_key,Value (required)\n" + BODY,
     "placeholder header.csv": "Column1,Column2\n" + CLEAN,
     "joined, with marks.csv": CLEAN + "\ufeffKey,Value\n" + BODY,
@@ -131,7 +136,7 @@ def test_json_numbers_stay_as_typed():
 def test_a_json_object_is_one_entry_only_if_it_says_so():
     assert facts('{"key": "a", "value": "b"}', "f.json") == {"a": "b"}
     assert facts('{"name": "a", "url": "b"}', "f.json") == {"name": "a", "url": "b"}
-    assert list(facts('{"signers": [{"name": "a", "address": "b"}]}', "f.json")) == ["signers"]
+    assert facts('{"signers": [{"name": "a", "address": "b"}]}', "f.json") == {"signers a": "b"}
 
 
 def test_spreadsheet_cells_read_as_they_show_and_are_never_rounded():
@@ -179,7 +184,6 @@ def test_what_was_passed_over_is_noted():
     assert [row.where for row in table.rows] == ["sheet 2, row 3"]
     assert table.notes == [
         "Passed over as titles, comments or totals: sheet 2, row 1.",
-        "Not imported: sheet 2, column 3.",
         "Not imported: sheet 1, which has no header.",
         "Not imported: sheet 3, which is hidden.",
     ]
@@ -237,7 +241,6 @@ def test_an_exports_revision_is_not_an_expectation():
         ("f.csv", "key,value\nXYZZY,#REF!", "row 2", "spreadsheet error"),
         ("f.csv", "key;value\nXYZZY;9,87654E+18", "row 2", "rounded"),
         ("f.json", '{"XYZZY": null}', "item 1", "no value"),
-        ("f.json", '{"a": "b", "c": {"XYZZY": "d"}}', "item 2", "one value or a group"),
         ("f.json", '["XYZZY"]', "item 1", "must be an object"),
         ("f.json", '[{"key": "a", "value": "XYZZY", "value": "b"}]', "item 1", "Two of its"),
         ("f.jsonl", '{"key": "a", "value": "b"}\n\n{"key": XYZZY', "line 3", "not valid JSON"),
@@ -271,12 +274,14 @@ def test_rows_that_disagree_about_a_key_are_all_refused():
         ("f.csv", "XYZZY\nb\n", "No column of keys"),
         ("f.csv", "a,XYZZY,c\nd,e,f", "which of the 3 columns of row 1"),
         ("f.csv", "Name,XYZZY\na,b", "whether row 1 is a header"),
-        ("f.csv", f"{ADDRESS},XYZZY", "looks like values"),
+        ("f.csv", "https://example.com,XYZZY", "looks like values"),
         ("f.csv", "a;1,5\nXYZZY;2,5", "separates the columns"),
         ("f.csv", "key,value,Value\na,b,XYZZY", "could be the value"),
         ("f.csv", 'key,value\na,"XYZZY\nb,c', "In row 2, a cell opens with a double quote"),
         ("f.csv", 'key,value\na,"XYZZY" he said', "In row 2"),
         ("f.json", '{"a": "b",\n "XYZZY"}', "line 2"),
+        ("f.yaml", "a: b\nc: [XYZZY\nd: e", "not valid YAML, at line 3"),
+        ("f.toml", "a = 1\nb = XYZZY", "not valid TOML, at line 2"),
         ("f.json", '"XYZZY"', "must be an object"),
         ("f.xlsx", xlsx(ROWS, ROWS), "No sheet has a header"),
         ("f.md", "XYZZY: a", "a document"),

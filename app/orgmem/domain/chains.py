@@ -36,14 +36,14 @@ CHAINS = (
     Chain(143, "Monad", "mon"),
     Chain(146, "Sonic"),
     Chain(169, "Manta Pacific", "manta"),
-    Chain(196, "X Layer", "okb", "xlayer"),
+    Chain(196, "X Layer", "okb"),
     Chain(204, "opBNB", "obnb"),
     Chain(250, "Fantom", "ftm", "fantom opera"),
     Chain(252, "Fraxtal"),
     Chain(288, "Boba"),
     Chain(324, "zkSync", "", "zksync era"),
     Chain(369, "PulseChain", "pls"),
-    Chain(480, "World Chain", "wc", "worldchain"),
+    Chain(480, "World Chain", "wc"),
     Chain(999, "HyperEVM", "hyper-evm"),
     Chain(1088, "Metis", "metis-andromeda"),
     Chain(1101, "Polygon zkEVM", "zkevm"),
@@ -103,6 +103,7 @@ def _folded(names: str) -> list[str]:
 
 _BY_ID = {chain.id: chain for chain in CHAINS}
 _BY_NAME = {name: chain for chain in CHAINS for name in (chain.key, *_folded(chain.aliases))}
+_BY_NAME |= {name.replace("_", ""): chain for name, chain in _BY_NAME.items()}  # arbitrumOne
 _BY_SHORT_NAME = {name: chain for chain in CHAINS for name in _folded(chain.short_names)}
 _NUMBERED = re.compile(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
 _AFTER_A_NAME = re.compile(r"_(?:mainnet|testnet|network|chain)\Z")
@@ -124,19 +125,34 @@ def chain_named(text: str) -> Chain | None:
 def split_chain(name: str) -> tuple[str, Chain | None]:
     """`Treasury on Base`, `treasury_base` and `base_treasury` all give `treasury` and Base."""
     words = fold_key(name).split("_")
-    for size in range(min(_MOST_WORDS, len(words)), 0, -1):
+    sizes = range(min(_MOST_WORDS, len(words)), 0, -1)
+    for size in sizes:
         if chain := _in_full("_".join(words[-size:])):
             return "_".join(words[:-size]).removesuffix("_on"), chain
+    for size in sizes:
         # "Base testnet" is not Base.
         if (chain := _in_full("_".join(words[:size]))) and "testnet" not in words[size:]:
             return "_".join(words[size:]), chain
     return "_".join(words), None
 
 
+def chains_in(text: str) -> dict[str, Chain]:
+    """The chains that a text names in full, by the words that it uses for them."""
+    words, found, start = fold_key(text).split("_"), {}, 0
+    while start < len(words):
+        names = ("_".join(words[start : start + size]) for size in range(_MOST_WORDS, 0, -1))
+        if name := next(filter(_in_full, names), ""):
+            found[name] = _in_full(name)
+        start += name.count("_") + 1
+    return {name: chain for name, chain in found.items() if chain}
+
+
 def key_on_chain(name: str, chain: Chain) -> str:
     """`treasury_base`. A name that already says its chain stays as it is."""
     key = fold_key(name)
-    return key if split_chain(key)[1] == chain else f"{key}_{chain.key}"
+    forms = (key, f"{key}_{chain.key}")
+    # A "Bridge to Base" on Sepolia is not on Base Sepolia.
+    return next((form for form in forms if split_chain(form)[1] == chain), f"{key}_on_{chain.key}")
 
 
 def _in_full(key: str) -> Chain | None:

@@ -1,7 +1,6 @@
 """What may not be stored, and what may not even be seen by a model."""
 
-from orgmem.guard.addresses import address_warnings
 from orgmem.guard.kinds import BLANK
 from orgmem.guard.screening import Redacted, check, reasons, redact, warm_up
 
-__all__ = ["BLANK", "Redacted", "address_warnings", "check", "reasons", "redact", "warm_up"]
+__all__ = ["BLANK", "Redacted", "check", "reasons", "redact", "warm_up"]

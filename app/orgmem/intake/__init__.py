@@ -1,7 +1,14 @@
 """Tables and documents in, exports out. Doors pass a file's name and bytes, and draw the result."""
 
-from orgmem.intake.candidates import Candidate, Shortlist, find_candidates, shortlist, to_saves
-from orgmem.intake.documents import Document, read_document
+from orgmem.intake.documents import (
+    Candidate,
+    Document,
+    Shortlist,
+    find_candidates,
+    read_document,
+    shortlist,
+    to_saves,
+)
 from orgmem.intake.exports import Export, ExportFormat, export, export_audit, export_entries
 from orgmem.intake.files import MAX_FILE_BYTES, ColumnsUnclear, UnreadableFile, check_size
 from orgmem.intake.imports import (

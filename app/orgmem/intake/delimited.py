@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from orgmem.intake.columns import Choice
 from orgmem.intake.files import UnreadableFile
 from orgmem.intake.rows import AS_TEXT, ERROR_CELL, BadCell, Cell
 from orgmem.intake.sheets import (
@@ -26,19 +27,19 @@ _SPREADSHEET_MARK = re.compile(
 _ROUNDED = BadCell(f"is a long number that a spreadsheet has rounded, as in 1.23457E+17. {AS_TEXT}")
 
 
-def read_delimited(text: str, *, prefer_tabs: bool) -> Sheet:
+def read_delimited(text: str, choice: Choice, *, prefer_tabs: bool) -> Sheet:
     if hint := _HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
-        separator = separator_in_header(text) or _separator_by_shape(text, prefer_tabs)
+        separator = separator_in_header(text, choice) or _separator_by_shape(text, prefer_tabs)
     return Sheet(list(_lines(text, separator)), delimited=True)
 
 
-def separator_in_header(text: str) -> str | None:
+def separator_in_header(text: str, choice: Choice) -> str | None:
     found = {}
     for separator in _SEPARATORS:
         lines = _opening(text, separator)
-        if (index := find_header(lines)) is not None:
+        if (index := find_header(lines, choice)) is not None:
             found[separator] = lines[index].number
     return min(found, key=found.__getitem__, default=None)
 

@@ -12,16 +12,16 @@ from typing import Protocol
 
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.chains import Chain, chain_named, split_chain
+from orgmem.domain.checksums import checksummed, failed_checksum
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.guard.checksums import failed_checksum
 from orgmem.intake import formulas
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
-from orgmem.intake.qualifiers import says_retired
+from orgmem.intake.qualifiers import retirement
 
-_NOT_EXPORTED = (Field.ACTION, Field.EXPECTED_REVISION)
+_NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)
 _CSV_COLUMNS = [field for field in Field if field not in _NOT_EXPORTED]
 _AUDIT_COLUMNS = ("at", "scope", "action", "key", "revision", "before", "after", "reason", "who")
 _EVM_ADDRESS = re.compile(r"(?:([\w-]{1,30}):)?(0x[0-9a-fA-F]{40})")
@@ -161,23 +161,18 @@ def _as_safe_book(entries: Sequence[Entry], chain_name: str | None) -> Export:
 
 
 def _safe_row(entry: Entry, fallback: Chain | None) -> tuple[str, int, str]:
-    from Crypto.Hash import keccak  # slow to import
-
     if not (parts := _EVM_ADDRESS.fullmatch(entry.value.strip())):
         raise InvalidInput("the value is not one EVM address")
     prefix, address = parts.groups()
     if failed_checksum(address):
         raise InvalidInput("the address fails its checksum")
-    if says_retired(f"{entry.key} {entry.note}"):
+    if retirement(entry.key) or retirement(entry.note):
         raise InvalidInput("the address is marked as not to be used")
     name, named = split_chain(entry.key)
     chain = chain_named(prefix) if prefix else named or fallback
     if not (chain and chain.id):
         raise InvalidInput("no chain is named, as in treasury_base")
-    digits = address[2:].lower()
-    digest = keccak.new(digest_bits=256, data=digits.encode()).hexdigest()
-    cased = (d.upper() if n >= "8" else d for d, n in zip(digits, digest, strict=False))
-    return "0x" + "".join(cased), chain.id, name if name and chain == named else entry.key
+    return checksummed(address), chain.id, name if name and chain == named else entry.key
 
 
 def _markdown_blocks(listing: Listing, keys: Mapping[str, str]) -> Iterator[str]:

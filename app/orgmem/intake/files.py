@@ -10,6 +10,8 @@ from io import BytesIO
 from pathlib import PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+import webencodings
+
 from orgmem import guard
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import InvalidInput
@@ -21,7 +23,9 @@ _MAX_PARTS = 5_000
 _MAX_TAGS = 2_000_000
 _MAX_TAGS_PER_BYTE = 20  # so that a tiny file cannot buy seconds of parsing
 
-_SUPPORTED = "Use CSV, TSV, xlsx, JSON or JSON Lines, or a PDF, docx, Markdown or text document."
+_SUPPORTED = (
+    "Use CSV, TSV, xlsx, JSON, JSON Lines, YAML or TOML, or a PDF, docx, Markdown or text document."
+)
 _NOT_UTF8 = (
     'That file is not UTF-8 text. Save it again as "CSV UTF-8" or .xlsx in a spreadsheet, '
     "or with the encoding UTF-8 in an editor."
@@ -64,6 +68,8 @@ class Format(Enum):
     DELIMITED = auto()
     JSON = auto()
     JSON_LINES = auto()
+    YAML = auto()
+    TOML = auto()
     XLSX = auto()
     PDF = auto()
     DOCX = auto()
@@ -78,7 +84,12 @@ _BY_SUFFIX = {
     ".json": Format.JSON,
     ".jsonl": Format.JSON_LINES,
     ".ndjson": Format.JSON_LINES,
+    ".yaml": Format.YAML,
+    ".yml": Format.YAML,
+    ".toml": Format.TOML,
     ".md": Format.MARKDOWN,
+    ".mdx": Format.MARKDOWN,
+    ".mdc": Format.MARKDOWN,
     ".markdown": Format.MARKDOWN,
     ".rst": Format.TEXT,
     ".txt": Format.TEXT,
@@ -101,6 +112,10 @@ def some(names: Sequence[str], most: int = 10) -> str:
 
 def suffix_of(name: str) -> str:
     return PureWindowsPath(name).suffix.lower()
+
+
+def stem_of(name: str) -> str:
+    return PureWindowsPath(name).stem
 
 
 def check_size(size: int) -> None:
@@ -142,16 +157,18 @@ def identify(name: str, data: bytes) -> Format:
         raise damaged(suffix[1:])
     if suffix not in _BY_SUFFIX:
         raise UnreadableFile(f"That kind of file cannot be read. {_SUPPORTED}")
-    if b"\0" in start[:2]:  # no text begins so, though it may be valid UTF-8
-        raise UnreadableFile(_NOT_UTF8)
     return _BY_SUFFIX[suffix]
 
 
 def decode(data: bytes) -> str:
+    """UTF-8, or UTF-16 where a byte-order mark says so."""
     try:
-        return data.decode("utf-8-sig")
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError:
         raise UnreadableFile(_NOT_UTF8) from None
+    if "\0" in text[:2]:  # no text begins so, though it may be valid UTF-8
+        raise UnreadableFile(_NOT_UTF8)
+    return text
 
 
 def damaged(kind: str) -> UnreadableFile:

@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Self
 
 from orgmem import guard
-from orgmem.domain.cards import Card, CardWarning, Receipt, Unchanged
+from orgmem.domain.cards import Card, CardWarning, Receipt, Unchanged, WarningKind
 from orgmem.domain.entries import Action, Source
 from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, ModelFailed, RateLimited
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
@@ -16,16 +17,24 @@ from orgmem.domain.planning import Planned
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import Scope
-from orgmem.intake.candidates import Shortlist, find_candidates
-from orgmem.intake.documents import Document, read_document
-from orgmem.intake.files import file_source
-from orgmem.intake.rows import Row, Table
+from orgmem.intake.columns import Choice
+from orgmem.intake.documents import (
+    Document,
+    Shortlist,
+    find_candidates,
+    qualified_by,
+    read_document,
+)
+from orgmem.intake.files import UnreadableFile, file_source
+from orgmem.intake.rows import Naming, Row, Table
 from orgmem.intake.tables import is_table, read_table
 
 if TYPE_CHECKING:  # so that importing this package stays quick
     from orgmem.memory.session import Session
 
 _MOST_NAMED = 5
+_AS_WRITTEN = "To save it as it is, give --as-written."
+_PLANNED_AT_ONCE = 1_000
 
 DrawFacts = Callable[[Document], Awaitable[Shortlist]]
 
@@ -77,6 +86,7 @@ class ImportPreview:
     rows: tuple[RowOutcome, ...]
     notes: tuple[str, ...]  # what was left out or assumed
     is_document: bool = False  # so its rows are candidates, to pick from
+    unseen: bool = False
 
     @property
     def name(self) -> str:
@@ -147,16 +157,21 @@ async def preview_import(
     A column is given by its name or its number; `ColumnsUnclear` asks for them. `draw` has a model
     read a document. `unseen` says that nobody will look before the rows are saved.
     """
-    is_document = not await asyncio.to_thread(is_table, name, data)
+    choice = Choice(key_column, value_column)
+    is_document = not await asyncio.to_thread(is_table, name, data, choice)
+    if is_document and choice:
+        raise InvalidInput("That is a document, so it has no columns to choose.")
     if is_document:
         source, table = await _facts_of(await read_document(name, data), draw, unseen=unseen)
     else:
-        source, table = await asyncio.to_thread(_rows_of, name, data, scope)
+        source, table = await asyncio.to_thread(_rows_of, name, data, choice, scope)
     rows = [_from_source(row, source, as_written=as_written) for row in table.rows]
     outcomes = await _outcomes(session, rows, scope)
-    if is_document:
-        outcomes = list(map(_unless_it_replaces, outcomes))
-    return ImportPreview(source, scope, tuple(outcomes), tuple(table.notes), is_document)
+    if not as_written and (unseen or is_document):
+        outcomes = [_if_well_formed(row, refuse=not is_document) for row in outcomes]
+    # They name headings and members, which are the file's own words.
+    notes = await asyncio.to_thread(lambda: tuple(guard.redact(note).text for note in table.notes))
+    return ImportPreview(source, scope, tuple(outcomes), notes, is_document, unseen)
 
 
 async def edit_row(
@@ -188,12 +203,12 @@ async def propose_import(
     if not preview.requests:
         raise InvalidInput("Nothing is ticked, so nothing was imported.")
     return await session.write.propose(
-        preview.requests, preview.scope, to_choose_from=to_choose_from
+        preview.requests, preview.scope, to_choose_from=to_choose_from, unseen=preview.unseen
     )
 
 
-def _rows_of(name: str, data: bytes, scope: Scope) -> tuple[Source, Table]:
-    table = read_table(name, data)
+def _rows_of(name: str, data: bytes, choice: Choice, scope: Scope) -> tuple[Source, Table]:
+    table = read_table(name, data, choice)
     # Otherwise an export of everything would put its personal entries into the org.
     if len({row.scope for row in table.rows if row.scope}) > 1:
         problem = "It was exported from another memory. Import it there."
@@ -216,12 +231,22 @@ async def _facts_of(
             found = await draw(document)
         except (ModelFailed, RateLimited) as failure:
             notes.append(f"{failure} These are the facts that can be found without a model.")
-    found = found or await find_candidates(document)
+    if found is None:
+        found = await find_candidates(document)
+    else:
+        with suppress(UnreadableFile):  # too many for its layout to be of use
+            found = await asyncio.to_thread(qualified_by, await find_candidates(document), found)
+    notes += found.notes
     if found.withheld:
         notes.append(f"Held back: {found.withheld:,} that may not be stored, such as secrets.")
     rows = [
-        Row(f"fact {number}", Save(each.key, each.value))
-        for number, each in enumerate(found.candidates, 1)
+        Row(
+            c.where,
+            Save(c.key, c.value, note=c.note or None),
+            naming=Naming.LAYOUT,
+            caution=c.caution,
+        )
+        for c in found.candidates
     ]
     return document.source, Table(rows, notes)
 
@@ -234,11 +259,16 @@ def _from_source(row: Row, source: Source, *, as_written: bool) -> Row:
 
 async def _outcomes(session: "Session", rows: Sequence[Row], scope: Scope) -> list[RowOutcome]:
     requests = [row.request for row in rows if row.request]
-    plans = iter(await session.write.check(requests, scope) if requests else [])
+    plans: list[tuple[Planned, Sequence[CardWarning]]] = []
+    # In parts, because a person may pick a few rows from far more than memory could hold.
+    size = max(_PLANNED_AT_ONCE, session.settings.max_entries)
+    for start in range(0, len(requests), size):
+        plans += await session.write.preview(requests[start : start + size], scope)
+    planned = iter(plans)
 
     def outcomes() -> list[RowOutcome]:
         return [
-            _outcome(row, row.request, next(plans))
+            _outcome(row, row.request, *next(planned))
             if row.request
             else RowOutcome(row.where, Outcome.REFUSED, cause=row.problem)
             for row in rows
@@ -247,7 +277,9 @@ async def _outcomes(session: "Session", rows: Sequence[Row], scope: Scope) -> li
     return await asyncio.to_thread(outcomes)
 
 
-def _outcome(row: Row, request: Save | Delete, plan: Planned) -> RowOutcome:
+def _outcome(
+    row: Row, request: Save | Delete, plan: Planned, warnings: Sequence[CardWarning]
+) -> RowOutcome:
     if isinstance(plan, Change) and row.must_exist and plan.current is None:
         plan = InvalidInput("Its action is update, but nothing is stored under that key.")
     if isinstance(plan, Error):
@@ -255,15 +287,22 @@ def _outcome(row: Row, request: Save | Delete, plan: Planned) -> RowOutcome:
     if plan:  # a row that was previewed as new must not turn into an overwrite
         request = replace(request, expect_revision=plan.current.revision if plan.current else 0)
     outcome = _OUTCOME_OF[plan.action] if plan else Outcome.UNCHANGED
+    caution = row.caution
+    if row.naming is Naming.LAYOUT and plan and plan.current and plan.sets_value:
+        caution = caution or "It would replace a stored value."
     key = fold_key(request.key)
-    return RowOutcome(row.where, outcome, key, plan, request=request, ticked=True)
+    return RowOutcome(row.where, outcome, key, plan, caution, request, tuple(warnings), not caution)
 
 
-def _unless_it_replaces(row: RowOutcome) -> RowOutcome:
-    """A document's keys are guesses, so one that meets a stored value may mean something else."""
-    if row.ticked and row.change and row.change.current and row.change.sets_value:
-        return replace(row, ticked=False, cause="It would replace a stored value.")
-    return row
+def _if_well_formed(row: RowOutcome, *, refuse: bool) -> RowOutcome:
+    faults = [each.message for each in row.warnings if each.kind is WarningKind.MALFORMED]
+    if faults and row.ticked and refuse:
+        return RowOutcome(row.where, Outcome.REFUSED, row.key, cause=f"{faults[0]} {_AS_WRITTEN}")
+    return (
+        replace(row, ticked=False, cause="An address in it is malformed.")
+        if faults and row.ticked
+        else row
+    )
 
 
 def _shown_key(request: Save | Delete, refusal: Error) -> str | None:

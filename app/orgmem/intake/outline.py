@@ -1,27 +1,42 @@
-"""The facts that a document's layout gives away: labelled lines, two-column tables, sections."""
+"""The facts that a document's layout gives away: labelled lines, addresses, tables, sections."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
 
-from orgmem.intake.columns import Field, find_columns
+from orgmem.domain.chains import CHAINS, chain_named
+from orgmem.domain.entries import MAX_VALUE_BYTES
+from orgmem.domain.requests import Save
+from orgmem.intake import markup
+from orgmem.intake.columns import Choice, Columns, Field, Holds, choose_columns, find_columns, holds
+from orgmem.intake.files import UnreadableFile, some
+from orgmem.intake.markup import Line
+from orgmem.intake.qualifiers import (
+    Qualifiers,
+    Remark,
+    addresses_in,
+    chain_around,
+    chain_label,
+    declares_retired,
+    is_address,
+    is_danger,
+    retirement,
+)
+from orgmem.intake.rows import Naming, Row, Table, read_rows
 
+_MAX_FACTS = 5_000
 _MAX_NAME_WORDS = 6
 _MAX_NAME_CHARS = 60
-_MAX_SECTION_CHARS = 1_200
+_MAX_ADDRESS_NAME_WORDS = 16
+_SHORT_SECTION_CHARS = 1_200
 _FULL_LINE_CHARS = 60
 _SHORTEST_FOLDED_CHARS = 20
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_HEADING = re.compile(r" {0,3}#{1,6}\s+(.+)")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.+)")
 _RULE = re.compile(r"\s*([-=*_~])\1{2,}\s*")
 _BULLET = re.compile(r"\s*(?:[-*+•◦▪\uf0b7\x7f]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
-_WITHDRAWN = re.compile(
-    r"<!--.*?-->|(?<!\S)~~[^~\s][^~\n]*+~~"
-    r"|(?P<kept>(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)|`[^`\n]*`|<!--.*)",
-    re.DOTALL,
-)
+_BOLD_LINE = re.compile(r"\s*(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?")
 _NUMBERING = re.compile(r"\A\d+(?:\.\d+)*[.)]\s+|\A\d+(?:\.\d+)+\s+")
 # The colon of a URL or of a time has no space after it.
 _LABEL = re.compile(
@@ -30,69 +45,281 @@ _LABEL = re.compile(
 _REST_OF_A_LINK = re.compile(r"(?=\S*[a-zA-Z])(?=\S*[\d/])[!-~]+")
 _ONE_WORD_VALUE = re.compile(r"\A[^:]*+:\**\s++\S++\Z")
 _TABLE_RULE = re.compile(r":?-+:?")
+_AROUND_A_NAME = " \t-–—=:：→>|,.;\"'(){}[]"
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
-    name: str
-    value: str
-    heading: str = ""  # tells one section's `Owner` from another's
+@dataclass(slots=True)
+class _Section:
+    level: int
+    heading: str
+    lines: list[Line] = field(default_factory=list)
+    warning: str = ""  # a sentence that says not to use the addresses in it
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
-    text: str
-    is_code: bool
+def find_facts(text: str, title: str = "") -> Table:
+    """`title` names the text of a document that has no headings."""
+    lines = list(markup.lines_of(text))
+    sections = list(_sections(lines))
+    rows: list[Row] = []
+    left_out = []
+    above: list[_Section] = []
+    for section in sections:
+        above = [*(other for other in above if other.level < section.level), section]
+        reader = _SectionReader(above)
+        found = list(islice(reader.read(), _MAX_FACTS + 1))
+        name = section.heading or title * (len(sections) == 1)
+        if reader.has_prose and (whole := reader.as_one_fact(name, found)):
+            found.append(whole)
+        elif reader.has_prose:
+            start = next(line.number for line in section.lines if line.text)
+            left_out.append(f"“{name[:_MAX_NAME_CHARS]}”" if name else f"line {start} onwards")
+        rows += found
+        if len(rows) > _MAX_FACTS:
+            raise UnreadableFile(
+                f"That document has more than {_MAX_FACTS:,} possible facts, too many to review. "
+                "Split it, or import them as a table."
+            )
+    notes = [f"Left out, as too long or without a heading: the text of {some(left_out)}."] * bool(
+        left_out
+    )
+    if missed := _lines_with_other_addresses(text, rows):
+        notes.append(
+            f"Left out, as unnamed, struck out or commented out: addresses on line {some(missed)}."
+        )
+    return Table(rows, notes, list(_warnings_in_prose(lines)))
 
 
-def find_facts(text: str) -> Iterator[Finding]:
-    # Outside code, what is commented or struck out is no longer anyone's fact.
-    shown = _WITHDRAWN.sub(r"\g<kept>", text)
-    for heading, lines in _sections(list(_lines(shown))):
-        has_prose = False
-        for found in _read_section(lines):
-            if found:
-                yield Finding(*found, heading)
-            else:
-                has_prose = True
-        body = "\n".join(line.text for line in lines).strip("\n")
-        if heading and has_prose and len(body) <= _MAX_SECTION_CHARS:
-            yield Finding(heading, body)
+def _lines_with_other_addresses(text: str, rows: Sequence[Row]) -> list[str]:
+    kept = " ".join(f"{row.request} {row.about}" for row in rows).lower()
+    offered = set(re.findall(r"[\w-]{26,}", kept))
+    return [
+        str(number)
+        for number, line in enumerate(markup.split_lines(text), 1)
+        if any(address.lower() not in offered for address in addresses_in(markup.plain(line)))
+    ]
 
 
-def _lines(text: str) -> Iterator[_Line]:
-    fence = ""
-    for line in re.split(r"\r\n?|[\n\f]", text):
-        mark = _FENCE.match(line)
-        yield _Line(line.rstrip(), is_code=bool(fence or mark))
-        if mark and not fence:
-            fence = mark[1]
-        elif mark and mark[1].startswith(fence):
-            fence = ""
+def _warnings_in_prose(lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
+    """ "0x… was compromised" holds for the table three pages up."""
+    for line in lines:
+        if len(addresses := addresses_in(line.text)) == 1 and not _in_table(line.text):
+            said = markup.plain(line.text).replace(addresses[0], "it")
+            if not _label(line.text) and (is_danger(said) or declares_retired(said)):
+                yield addresses[0], said.strip(_AROUND_A_NAME)
 
 
-def _sections(lines: Sequence[_Line]) -> Iterator[tuple[str, list[_Line]]]:
+def _sections(lines: Sequence[Line]) -> Iterator[_Section]:
     marked = any(_HEADING.match(line.text) for line in lines if not line.is_code)
     texts = ["", *(line.text for line in lines), ""]
-    heading = ""
-    body: list[_Line] = []
+    section = _Section(0, "")
     for line, before, after in zip(lines, texts, texts[2:], strict=False):
         if not line.is_code and _RULE.fullmatch(line.text):
             continue
         if not line.is_code and (title := _title(line.text, before, after, guess=not marked)):
-            yield heading, body
-            heading, body = _NUMBERING.sub("", title).strip("#*_ "), []
+            yield section
+            marks = _HEADING.match(line.text)
+            level = len(marks[1]) if marks else 1 if after.startswith("=") else 2
+            section = _Section(level, _NUMBERING.sub("", markup.plain(title).strip("#*_ ")))
         else:
-            body.append(line)
-    yield heading, body
+            section.lines.append(line)
+    yield section
+
+
+class _SectionReader:
+    def __init__(self, above: Sequence[_Section]) -> None:
+        self._section = section = above[-1]
+        self._headings = tuple(other.heading for other in above if other.heading)
+        section.warning = _warning_in(section.lines)
+        warnings = (other.warning for other in reversed(above))
+        self._warning = next(filter(None, warnings), "")
+        self._caption = ""  # a bold line or a tab's title, which lasts until the next one
+        self._bullets: list[tuple[int, str]] = []  # those that the line stands under, by indent
+        self.has_prose = False
+
+    def read(self) -> Iterator[Row]:
+        runs = groupby(self._section.lines, lambda at: (at.is_code, _in_table(at.text)))
+        for (is_code, is_table), run in runs:
+            read = self._code if is_code else self._table if is_table else self._prose
+            yield from read(list(run))
+
+    def as_one_fact(self, name: str, found: Sequence[Row]) -> Row | None:
+        """A long list of addresses is not offered a second time."""
+        lines = self._section.lines
+        body = "\n".join(line.text for line in lines).strip("\n")
+        is_list = any(
+            isinstance(r.request, Save) and is_address(r.request.value or "") for r in found
+        )
+        most = _SHORT_SECTION_CHARS if is_list else MAX_VALUE_BYTES
+        if not name or len(body.encode(errors="replace")) > most:
+            return None
+        row = _fact(lines[0], name, body, self._headings[:-1])
+        return self._warned(row)
+
+    @property
+    def _parents(self) -> tuple[str, ...]:
+        return (
+            *self._headings,
+            *filter(None, (self._caption, *(name for _, name in self._bullets))),
+        )
+
+    def _found(self, line: Line, name: str, value: str) -> Row:
+        value, remarks = markup.read_value(value)
+        chains = [
+            remark for remark in remarks if not remark.label and chain_named(remark.text) in CHAINS
+        ]
+        parents = (*self._parents, *(chain_label(remark.text) for remark in chains))
+        others = tuple(remark for remark in remarks if remark not in chains)
+        return self._warned(_fact(line, markup.plain(name), value, parents, others))
+
+    def _warned(self, row: Row) -> Row:
+        if self._warning and row.about and addresses_in(getattr(row.request, "value", "")):
+            remarks = (Remark("", self._warning), *row.about.remarks)
+            return replace(row, about=replace(row.about, remarks=remarks))
+        return row
+
+    def _code(self, lines: Sequence[Line]) -> Iterator[Row]:
+        """Only a plain listing, as in `Vault = 0x…`. Addresses in a program are examples."""
+        self.has_prose = True
+        for line in lines[1:]:
+            is_plain = re.fullmatch(
+                r"""[\w "'.-]{0,60}[:=]?[ "']*\w{26,}["',;]*(?: +(?:#|//).*)?""", line.text[:400]
+            )
+            if is_plain and (named := _named_address(line.text)):
+                yield self._found(line, *named)
+
+    def _table(self, lines: Sequence[Line]) -> Iterator[Row]:
+        grid = [(line, _cells(line.text)) for line in lines]
+        is_ruled = len(grid) > 1 and all(map(_TABLE_RULE.fullmatch, grid[1][1]))
+        header, body = [markup.plain(cell) for cell in grid[0][1]], grid[1 + is_ruled :]
+        read = [[markup.read_value(cell) for cell in cells] for _, cells in body]
+        contents = [
+            holds(row[at][0] for row in read if at < len(row))
+            for at in range(min(len(header), 100))
+        ]
+        is_listing = Holds.ADDRESSES in contents and not any(map(addresses_in, header))
+        columns = choose_columns(header, contents, Choice()).describing()
+        if not (is_ruled or find_columns(header).is_header or (is_listing and len(header) > 2)):
+            body, read = grid, [[markup.read_value(cell) for cell in grid[0][1]], *read]
+            columns = Columns({})
+        if not (columns.parallel or {Field.KEY, Field.VALUE} <= columns.positions.keys()):
+            columns = Columns({Field.KEY: 0, Field.VALUE: 1}, ["", ""])
+        yield from self._table_rows([line for line, _ in body], read, columns)
+
+    def _table_rows(
+        self, lines: Sequence[Line], rows: Sequence[Sequence[markup.Value]], columns: Columns
+    ) -> Iterator[Row]:
+        values = columns.parallel or (columns.positions[Field.VALUE],)
+        spanning = [at for f, at in columns.positions.items() if f in (Field.KEY, Field.CHAIN)]
+        group, previous = "", [""] * len(columns.names)
+        for line, row in zip(lines, rows, strict=True):
+            cells = [
+                text
+                if at in values
+                else markup.plain(" ".join([text, *(r.text for r in remarks if not r.label)]))
+                for at, (text, remarks) in enumerate(row)
+            ]
+            if cells[0] and not any(cells[1:]) and not is_address(cells[0]):
+                group = cells[0] if chain_around([cells[0]]) or retirement(cells[0]) else ""
+            if len(cells) != len(columns.names) or not any(cells[at] for at in values):
+                self.has_prose = self.has_prose or (len(cells) > 1 and any(cells[1:]))
+                continue
+            if 0 in spanning and not cells[0]:  # it is the same as in the row above
+                cells[0] = previous[0]
+            previous = cells
+            asides = dict(row)
+            for found in read_rows(
+                f"line {line.number}", cells, columns, (*self._parents, *[group] * bool(group))
+            ):
+                if (
+                    isinstance(found.request, Save)
+                    and found.about
+                    and self._is_fact(found.request, columns)
+                ):
+                    remarks = (*asides.get(found.request.value or "", ()), *found.about.remarks)
+                    about = replace(found.about, remarks=remarks)
+                    yield self._warned(replace(found, naming=Naming.LAYOUT, about=about))
+                else:
+                    self.has_prose = True
+
+    @staticmethod
+    def _is_fact(save: Save, columns: Columns) -> bool:
+        return bool(addresses_in(save.value or "")) or (
+            len(save.key) <= _MAX_NAME_CHARS and not columns.parallel
+        )
+
+    def _prose(self, lines: Sequence[Line]) -> Iterator[Row]:
+        texts, index = [line.text for line in lines], 0
+        while index < len(texts):
+            line, text, index = lines[index], texts[index], index + 1
+            if not text:
+                continue
+            self._leave_bullets(text)
+            if not (label := _label(text) or _named_address(text)):
+                self._pass_over(line)
+                continue
+            name, value = label
+            start, belongs = index, _is_wrapped if value else _is_item
+            while index < len(texts) and not _starts_a_fact(texts[index]):
+                if not belongs(texts[index], texts[index - 1], text):
+                    break
+                index += 1
+            rest = [each.strip() for each in texts[start:index] if each]
+            if value := " ".join([value, *rest]) if value else "\n".join(rest):
+                yield self._found(line, name, value)
+            if name and (_BULLET.match(text) or not value):
+                self._enter(text, name)
+
+    def _pass_over(self, line: Line) -> None:
+        caption = _BOLD_LINE.fullmatch(line.text)
+        if line.is_caption or caption:
+            self._caption = markup.plain(line.text)
+        elif _BULLET.match(line.text) or line.text.endswith((":", "：")):
+            self._enter(line.text, _BULLET.sub("", line.text, count=1))
+        self.has_prose = self.has_prose or not line.is_caption
+
+    def _enter(self, text: str, name: str) -> None:
+        """A line that is no bullet stands over the whole list that follows it."""
+        indent = _indent(text) if _BULLET.match(text) else -1
+        self._bullets = [*self._bullets[-8:], (indent, markup.plain(name)[:200].rstrip(":： "))]
+
+    def _leave_bullets(self, text: str) -> None:
+        # `Compromised:` also stands over the plain `name: address` lines below it.
+        is_listed = _BULLET.match(text) or _indent(text) or addresses_in(text)
+        indent = _indent(text) if is_listed else -1
+        self._bullets = [bullet for bullet in self._bullets if bullet[0] < indent]
+
+
+def _fact(
+    line: Line, name: str, value: str, parents: tuple[str, ...], remarks: tuple[Remark, ...] = ()
+) -> Row:
+    about = Qualifiers("", parents, remarks)
+    return Row(f"line {line.number}", Save(name, value), naming=Naming.LAYOUT, about=about)
+
+
+def _warning_in(lines: Sequence[Line]) -> str:
+    """A sentence such as "This deployment is deprecated." One that ends in a colon leads a list."""
+    for line in lines:
+        is_prose = not (line.is_code or _in_table(line.text) or _BULLET.match(line.text))
+        if is_prose and line.text and not (addresses_in(line.text) or line.is_caption):
+            if _BOLD_LINE.fullmatch(line.text) and len(line.text.split()) < 4:
+                continue
+            for sentence in re.split(r"(?<=[.!])\s", markup.plain(line.text)):
+                if declares_retired(sentence) and not sentence.endswith(":"):
+                    return sentence.strip("> ")
+    return ""
 
 
 def _title(text: str, before: str, after: str, *, guess: bool) -> str | None:
     if heading := _HEADING.match(text):
-        return heading[1]
+        return heading[2]
     words = _NUMBERING.sub("", text)
-    if not _is_name(words) or re.search(r"[:：|\t]", words) or _BULLET.match(words):
+    if (
+        not _is_name(words)
+        or re.search(r"[:：|\t]", words)
+        or _BULLET.match(words)
+        or addresses_in(words)
+    ):
         return None
     if _RULE.fullmatch(after):
         return text
@@ -104,34 +331,8 @@ def _title(text: str, before: str, after: str, *, guess: bool) -> str | None:
     return text if guess and stands_alone and capitalised else None
 
 
-def _read_section(lines: Sequence[_Line]) -> Iterator[tuple[str, str] | None]:
-    """Each name with its value, and None for whatever else the section says."""
-    for (is_code, is_table), run in groupby(lines, lambda at: (at.is_code, _in_table(at.text))):
-        texts = [line.text for line in run]
-        if is_code:
-            yield None
-        else:
-            yield from _read_table(texts) if is_table else _read_prose(texts)
-
-
 def _in_table(text: str) -> bool:
     return text.lstrip().startswith("|") or ("|" in text and not re.search(r"[:：]\s", text))
-
-
-def _read_table(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
-    rows = [_cells(text) for text in texts]
-    named = find_columns(rows[0]).positions
-    has_header = Field.KEY in named and Field.VALUE in named
-    key, value, width = (
-        (named[Field.KEY], named[Field.VALUE], len(rows[0])) if has_header else (0, 1, 2)
-    )
-    if len(rows) > 1 and all(map(_TABLE_RULE.fullmatch, rows[1])):
-        rows = rows[2:]
-    elif has_header:
-        rows = rows[1:]
-    for row in rows:
-        is_fact = len(row) == width and row[value] and 0 < len(row[key]) <= _MAX_NAME_CHARS
-        yield (row[key], _unwrap(row[value])) if is_fact else None
 
 
 def _cells(text: str) -> list[str]:
@@ -139,36 +340,44 @@ def _cells(text: str) -> list[str]:
     return [cell.strip().replace("\\|", "|").replace("<br>", "\n") for cell in cells]
 
 
-def _read_prose(texts: Sequence[str]) -> Iterator[tuple[str, str] | None]:
-    index = 0
-    while index < len(texts):
-        text, index = texts[index], index + 1
-        if not (label := _label(text)):
-            if text:
-                yield None
-            continue
-        name, value = label
-        start, belongs = index, _is_wrapped if value else _is_item
-        while index < len(texts) and not _label(texts[index]):
-            if not belongs(texts[index], texts[index - 1], text):
-                break
-            index += 1
-        rest = [line.strip() for line in texts[start:index] if line]
-        if value := " ".join([value, *rest]) if value else "\n".join(rest):
-            yield name, _unwrap(value)
+def _starts_a_fact(text: str) -> bool:
+    named = _label(text) or _named_address(text)
+    return bool(named and named[0]) or bool(_BOLD_LINE.fullmatch(text))
+
+
+def _content(text: str) -> str:
+    bullet = _BULLET.match(text)
+    return text[bullet.end() :] if bullet else text.lstrip()
 
 
 def _label(text: str) -> tuple[str, str] | None:
-    bullet = _BULLET.match(text)
-    content = text[bullet.end() :] if bullet else text.lstrip()
+    content = _content(text)
     if match := _LABEL.fullmatch(content) or re.fullmatch(r"([^\t]+)\t++([^\t]+)", content):
-        name = match[1].strip("*_`> ")
-        return (name, match[2].strip()) if _is_name(name) else None
+        name = _NUMBERING.sub("", match[1].strip("*_`> "))
+        if name.count("[") > name.count("]"):  # the colon is inside a link
+            return None
+        return (name, match[2].strip()) if _is_name(name) and not addresses_in(name) else None
     return None
+
+
+def _named_address(text: str) -> tuple[str, str] | None:
+    """`Vault - 0x…`, `0x… (Vault)`, a link to an explorer, or an address under its heading."""
+    if not addresses_in(text) or not (parts := markup.around_address(_content(text))):
+        return None
+    before, address, after = parts
+    name = re.sub(r"\A(?:[Tt]he|[Oo]ur) | (?:is|at|is at)\Z", "", before.strip(_AROUND_A_NAME[:-6]))
+    most = _MAX_ADDRESS_NAME_WORDS if before.rstrip().endswith(":") else _MAX_NAME_WORDS
+    if len(name.split()) > most or (not name and len(after.split()) > _MAX_NAME_WORDS + 1):
+        return None
+    if name or retirement(after):
+        return name, f"{address} {after}"
+    return after.strip(_AROUND_A_NAME + "#/"), address
 
 
 def _is_item(text: str, previous: str, first: str) -> bool:
     """Whether a line is part of what `Signers:` introduces: a list, or the lines right below."""
+    if _BULLET.match(text) and _BULLET.match(first):
+        return _indent(text) > _indent(first)
     if not text or _BULLET.match(text):
         return True
     return _is_wrapped(text, previous, first) if _BULLET.match(previous) else bool(previous)
@@ -180,6 +389,8 @@ def _is_wrapped(text: str, previous: str, first: str) -> bool:
         return False
     if _indent(text) > _indent(first) or previous.endswith(","):
         return True
+    if previous is first and addresses_in(first) and not _ONE_WORD_VALUE.search(first):
+        return text.lstrip()[0].islower() and not addresses_in(text)
     if previous is first and _ONE_WORD_VALUE.search(first):
         # An address, a link or a number is whole, unless more of the like follows a long one.
         is_long = len(first.split()[-1]) >= _SHORTEST_FOLDED_CHARS
@@ -199,9 +410,3 @@ def _is_name(text: str) -> bool:
         and any(map(str.isalpha, text))
         and not text.endswith((".", "!", "。", "！"))
     )
-
-
-def _unwrap(value: str) -> str:
-    """An address in backticks, or before a full stop, is the address."""
-    code = re.fullmatch(r"`([^`]+)`|\*\*([^*]+)\*\*|<(https?://[^\s>]+)>|(0x\w{40,})\.", value)
-    return "".join(code.groups("")) if code else value

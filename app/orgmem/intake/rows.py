@@ -1,17 +1,23 @@
 """One row of any table, read as a request. No message here repeats a cell: it may be a secret."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from enum import Enum, auto
+from typing import Literal
 
+from orgmem.domain.dates import find_span
 from orgmem.domain.entries import Kind
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.keys import fold_key
+from orgmem.domain.records import utc_now
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import Scope
 from orgmem.intake.columns import Columns, Field
 from orgmem.intake.files import UnreadableFile
-from orgmem.intake.review_dates import read_review_date
+from orgmem.intake.qualifiers import Qualifiers, Remark, chain_around, is_address, is_filler
 
 MAX_ROWS = 50_000
 
@@ -22,6 +28,10 @@ _CREATE = {"create", "add", "new", "insert"}
 _UPDATE = {"update", "edit", "change"}
 _DELETE = {"delete", "remove", "forget"}
 _SAVE = {"", "save", "set", "upsert"}
+_LINKED = re.compile(r"\[`?([^\]`]+)`?\]\(\S+\)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})(?: 0?0:00(?::00)?)?")
+_SERIAL = re.compile(r"[4-6]\d{4}")  # a date cell that has lost its format: 2009 to 2091
+_SERIAL_EPOCH = date(1899, 12, 30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +44,15 @@ class BadCell:
 Cell = str | BadCell
 
 AS_TEXT = "Format the column as Text and enter it again."
-ERROR_CELL = BadCell("is a spreadsheet error, such as #N/A. Correct the cell.")
+ERROR_CELL = BadCell("is a spreadsheet error, such as #N/A. Fix the cell.")
+
+
+class Naming(Enum):
+    """How far a file says what a row is called."""
+
+    KEY = auto()  # it gives the key itself
+    NAME = auto()  # it gives a name, which may need more to be a key
+    LAYOUT = auto()  # the name is inferred, so it may mean something else than the same key stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +64,16 @@ class Row:
     problem: str | None = None
     must_exist: bool = False  # its action is `update`
     scope: Scope | None = None  # where an exported row came from
+    naming: Naming = Naming.NAME
+    about: Qualifiers | None = None  # None once the key and the note say it all
+    caution: str | None = None  # why it does not start ticked
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
     rows: Sequence[Row]
     notes: Sequence[str] = ()  # what was passed over or assumed
+    asides: Sequence[tuple[str, str]] = ()  # an address, and what a comment or prose says of it
 
 
 def check_row_count(count: int) -> None:
@@ -62,14 +84,64 @@ def check_row_count(count: int) -> None:
         )
 
 
-def read_row(where: str, cells: Sequence[Cell], columns: Columns) -> Row:
+def read_rows(
+    where: str, cells: Sequence[Cell], columns: Columns, parents: tuple[str, ...] = ()
+) -> Iterator[Row]:
+    """One row, or one for each address if the table has several columns of them."""
+    if not columns.parallel:
+        yield read_row(where, cells, columns, parents)
+    for position in columns.parallel:
+        if isinstance(cell := _cell(cells, position), str) and len(cell.strip()) < len("0x0000"):
+            continue  # empty, a dash or "n/a"
+        header, has_name = columns.names[position], Field.KEY in columns.positions
+        # With no column of names, the header is the name: it goes in as one more cell.
+        positions = {Field.KEY: -1} | columns.positions | {Field.VALUE: position}
+        padded = [*(_cell(cells, at) for at in range(len(columns.names))), header]
+        is_chain = has_name and bool(chain_around([header]))
+        above = (*parents, header) if is_chain else parents
+        row = read_row(where, padded, replace(columns, positions=positions), above)
+        if row.request and not is_chain:  # `Proxy`, unlike `Mainnet`, is a part of the name
+            words = [word for word in header.split() if not is_filler(word)]
+            name = " ".join([row.request.key] * has_name + words) or header
+            row = replace(row, request=replace(row.request, key=name))
+        yield row
+
+
+def read_row(
+    where: str, cells: Sequence[Cell], columns: Columns, parents: tuple[str, ...] = ()
+) -> Row:
+    naming = Naming.KEY if columns.gives_keys else Naming.NAME
     try:
         fields = _texts(cells, columns)
+        about = None if columns.from_export else _take_qualifiers(fields, cells, columns, parents)
         action = _word(fields, Field.ACTION)
         request = _request(action, fields, columns)
     except InvalidInput as error:
         return Row(where, problem=str(error))
-    return Row(where, request, must_exist=action in _UPDATE, scope=_scope(fields))
+    return Row(where, request, None, action in _UPDATE, _scope(fields), naming, about)
+
+
+def _take_qualifiers(
+    fields: dict[Field, str], cells: Sequence[Cell], columns: Columns, parents: tuple[str, ...]
+) -> Qualifiers:
+    """Takes out of `fields` what only describes the value."""
+    if (link := _LINKED.fullmatch(fields.get(Field.VALUE, ""))) and is_address(link[1]):
+        fields[Field.VALUE] = link[1]
+    remarks = [Remark("", fields.pop(Field.NOTE, ""))]
+    remarks += [
+        Remark(columns.names[at].strip(), cell)
+        for at in columns.others
+        if isinstance(cell := _cell(cells, at), str)
+    ]
+    is_listed_address = not columns.gives_keys and is_address(fields.get(Field.VALUE, ""))
+    if is_listed_address and _word(fields, Field.KIND).removesuffix("s") not in ("", *Kind):
+        remarks.append(Remark(Field.KIND, fields.pop(Field.KIND)))  # such as "erc20"
+    filled = tuple(remark for remark in remarks if remark.text.strip())
+    return Qualifiers(fields.pop(Field.CHAIN, "").strip(), parents, filled)
+
+
+def _cell(cells: Sequence[Cell], position: int) -> Cell:
+    return cells[position] if position < len(cells) else ""
 
 
 def _scope(fields: Mapping[Field, str]) -> Scope | None:
@@ -81,11 +153,11 @@ def _scope(fields: Mapping[Field, str]) -> Scope | None:
 
 def _texts(cells: Sequence[Cell], columns: Columns) -> dict[Field, str]:
     texts = {}
-    for field, position in columns.positions.items():
-        cell = cells[position] if position < len(cells) else ""
-        if isinstance(cell, BadCell):
-            raise InvalidInput(f"Its {field} {cell.cause}")
-        texts[field] = cell
+    for name, position in columns.positions.items():
+        if isinstance(cell := _cell(cells, position), str):
+            texts[name] = cell
+        elif name is not Field.NOTE:
+            raise InvalidInput(f"Its {name} {cell.cause}")
     return texts
 
 
@@ -108,8 +180,8 @@ def _request(action: str, fields: Mapping[Field, str], columns: Columns) -> Save
         pinned=_flag(fields, Field.PINNED),
         protected=_flag(fields, Field.PROTECTED),
         overrides_org=_flag(fields, Field.OVERRIDES_ORG),
-        review_on=read_review_date(review, columns.day_first) if review else None,
-        note=fields.get(Field.NOTE) if columns.from_export else fields.get(Field.NOTE) or None,
+        review_on=_review_date(review, columns.day_first) if review else None,
+        note=fields.get(Field.NOTE),
         expect_revision=0 if action in _CREATE else expected,
     )
     if not value and (action not in _UPDATE or save == Save(key, expect_revision=expected)):
@@ -151,3 +223,34 @@ def _flag(fields: Mapping[Field, str], field: Field) -> bool | None:
     if word and word not in _YES and word not in _NO:
         raise InvalidInput(f"Its {field} must be yes, no or empty.")
     return word in _YES if word else None
+
+
+def puts_day_first(column: Iterable[str]) -> bool | None:
+    """A `25/03/2027` settles its column's `04/03/2027`. None if no date does, or they disagree."""
+    orders = set()
+    for cell in column:
+        if parts := _YEAR_LAST.fullmatch(cell):
+            first, second = int(parts[1]), int(parts[3])
+            if max(first, second) > 12:
+                orders.add(first > second)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _review_date(word: str, day_first: bool | None) -> date | Literal["never"]:
+    if word in ("never", "none"):
+        return "never"
+    if _SERIAL.fullmatch(word):
+        return _SERIAL_EPOCH + timedelta(int(word))
+    with suppress(ValueError):
+        return datetime.fromisoformat(word.upper()).date()
+    if (parts := _YEAR_LAST.fullmatch(word)) and day_first is not None:
+        day, month = (parts[1], parts[3]) if day_first else (parts[3], parts[1])
+        word = f"{parts[4]}-{month}-{day}"
+    with suppress(InvalidInput):  # its message quotes the cell
+        span = find_span(word[:100], utc_now().date(), ahead=True)
+        if span and span.first == span.last:
+            return span.first
+    raise InvalidInput(
+        "Its review date is not a date, or could have the day or the month first. "
+        "Write it as YYYY-MM-DD."
+    )

@@ -1,18 +1,28 @@
 """Finds the table in a grid of cells: its header, its columns, and what is not part of it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.keys import MAX_KEY_CHARS
 from orgmem.intake import formulas
-from orgmem.intake.columns import Columns, Field, find_columns, meaning_of
-from orgmem.intake.files import UnreadableFile
-from orgmem.intake.review_dates import puts_day_first
-from orgmem.intake.rows import Cell, Row, Table, check_row_count, read_row
+from orgmem.intake.columns import (
+    Choice,
+    Columns,
+    Field,
+    Holds,
+    ask,
+    choose_columns,
+    find_columns,
+    holds,
+    meaning_of,
+    names_addresses,
+)
+from orgmem.intake.files import UnreadableFile, some
+from orgmem.intake.qualifiers import chain_around, is_address, retirement
+from orgmem.intake.rows import Cell, Row, Table, check_row_count, puts_day_first, read_rows
 
 MAX_CELLS = 1_000_000
 HEADER_WITHIN = 30  # rows that hold anything
@@ -57,6 +67,7 @@ class Line(NamedTuple):
 class Sheet:
     lines: Sequence[Line]
     prefix: str = ""  # "sheet 2, "
+    title: str = ""
     delimited: bool = False  # so a stray separator may have moved a row's cells
 
     def where(self, line: Line) -> str:
@@ -71,47 +82,86 @@ def check_cell_count(count: int) -> None:
         )
 
 
-def find_header(lines: Iterable[Line]) -> int | None:
-    for index, line in enumerate(islice(lines, HEADER_WITHIN)):
-        if find_columns(line.cells).is_header and not line.is_comment:
-            return index
+def find_header(lines: Sequence[Line], choice: Choice) -> int | None:
+    opening = [(at, line) for at, line in enumerate(lines[:HEADER_WITHIN]) if not line.is_comment]
+    for at, line in opening:
+        if choice.is_named_in(line.cells) or find_columns(line.cells).is_header:
+            return at
+    for at, line in opening:
+        if any(is_address(line.text(position)) for position in line.filled):
+            break
+        if _heads_addresses(line, lines[at + 1 : at + HEADER_WITHIN]):
+            return at
     return None
 
 
-def read_sheet(sheet: Sheet) -> Table:
+def read_sheet(sheet: Sheet, choice: Choice) -> Table:
     check_row_count(len(sheet.lines) - 1)
-    index = find_header(sheet.lines)
-    return _without_header(sheet) if index is None else _under_header(sheet, index)
+    index = find_header(sheet.lines, choice)
+    return _without_header(sheet, choice) if index is None else _under_header(sheet, index, choice)
 
 
-def _under_header(sheet: Sheet, index: int) -> Table:
-    header = sheet.lines[index]
-    columns = find_columns(header.cells)
+def _contents(line: Line, below: Sequence[Line]) -> list[Holds]:
+    sample = below[:: len(below) // 200 + 1]
+    return [holds(other.text(at) for other in sample) for at in range(len(line.cells))]
+
+
+def _heads_addresses(line: Line, below: Sequence[Line]) -> bool:
+    """`Role, Multisig` or `Contract, Mainnet, Base` does. `Main chain, Base` may be an entry."""
+    if len(line.filled) < 2 or not below or len(line.filled) < len(below[0].filled):
+        return False
+    above = [
+        line.text(at) for at, held in enumerate(_contents(line, below)) if held is Holds.ADDRESSES
+    ]
+    return bool(above) and all(above) and (len(line.filled) > 2 or names_addresses(above[0]))
+
+
+def _under_header(sheet: Sheet, index: int, choice: Choice) -> Table:
+    header, body = sheet.lines[index], sheet.lines[index + 1 :]
+    columns = choose_columns(header.cells, _contents(header, body), choice)
     if columns.contested:
-        raise UnreadableFile(
-            f"Two columns of the header ({sheet.where(header)}) could be the {columns.contested}. "
-            f"Name only one of them {columns.contested}."
+        doubt = (
+            f"Two columns of the header ({sheet.where(header)}) could be the {columns.contested}."
         )
+        raise ask(doubt, columns)
+    if not columns.is_usable:
+        raise ask(f"The header ({sheet.where(header)}) names no keys, or no values.", columns)
     if (at := columns.positions.get(Field.REVIEW_ON)) is not None:
-        dates = (line.text(at) for line in sheet.lines)
-        columns = replace(columns, day_first=puts_day_first(dates))
-    rows, skipped = [], []
-    for line in sheet.lines[:index]:
-        if _is_title(line, sheet.lines[index - 1], header):
-            skipped.append(line)
-        else:
+        columns = replace(columns, day_first=puts_day_first(line.text(at) for line in body))
+    rows: list[Row] = []
+    skipped = []
+    for at, (line, parents) in enumerate(_with_parents(sheet)):
+        if at < index and not _is_title(line, sheet.lines[index - 1], header):
             problem = "It is above the header. Move it below the header, or remove it."
             rows.append(Row(sheet.where(line), problem=problem))
-    for line in sheet.lines[index + 1 :]:
-        if line.is_decoration or _repeats(header, line) or _is_total(sheet, line, columns):
+        elif (
+            at < index
+            or _is_no_entry(sheet, line, columns)
+            or (at > index and _repeats(header, line))
+        ):
             skipped.append(line)
-        else:
-            rows.append(_read_line(sheet, line, header, columns))
-    notes = _skipped_note(sheet, skipped)
-    if columns.ignored:
-        numbers = _some([str(position + 1) for position in columns.ignored])
-        notes.append(f"Not imported: {sheet.prefix}column {numbers}.")
-    return Table(rows, notes)
+        elif at > index:
+            rows += _read_line(sheet, line, header, columns, parents)
+    return Table(rows, _skipped_note(sheet, skipped))
+
+
+def _with_parents(sheet: Sheet) -> Iterator[tuple[Line, tuple[str, ...]]]:
+    """A title such as "Arbitrum" or "Old wallets" stands over the rows down to the next one."""
+    title = ""
+    for line in sheet.lines:
+        if len(line.filled) == 1 and (line.is_comment or not line.is_decoration):
+            title = _qualifying_title(line)
+        yield line, tuple(filter(None, (sheet.title, title)))
+
+
+def _qualifying_title(line: Line) -> str:
+    text = line.text(line.filled[0]).strip("#=-:* ") if len(line.filled) == 1 else ""
+    return text if text and (retirement(text) or chain_around([text])) else ""
+
+
+def _is_no_entry(sheet: Sheet, line: Line, columns: Columns) -> bool:
+    is_title = not columns.gives_keys and _qualifying_title(line)
+    return bool(line.is_decoration or is_title or _is_total(sheet, line, columns))
 
 
 def _is_title(line: Line, last_above: Line, header: Line) -> bool:
@@ -135,36 +185,53 @@ def _is_total(sheet: Sheet, line: Line, columns: Columns) -> bool:
     return not any(map(str.isalpha, line.text(columns.positions.get(Field.VALUE, 0))))
 
 
-def _without_header(sheet: Sheet) -> Table:
+def _without_header(sheet: Sheet, choice: Choice) -> Table:
     lines = [line for line in sheet.lines if not line.is_decoration]
     first = next((line for line in lines if len(line.filled) > 1), None)
     if first is None:
         raise UnreadableFile(f"No column of keys with a column of values was found. {ADD_A_HEADER}")
-    if len(first.filled) > 2:
-        raise UnreadableFile(
-            f"It is unclear which of the {len(first.filled)} columns of {sheet.where(first)} "
-            f"hold the keys and the values. {ADD_A_HEADER}"
-        )
-    key, value = first.filled
     start = lines.index(first)
-    if _may_be_header(first, lines[start + 1 :]):
-        raise UnreadableFile(
-            f"It is unclear whether {sheet.where(first)} is a header or an entry. {ADD_A_HEADER}"
-        )
-    if _count_unlike_keys(lines, key) > _count_unlike_keys(lines, value):
-        raise UnreadableFile(f"The first column looks like values, not keys. {ADD_A_HEADER}")
+    columns = _unnamed_columns(sheet, first, lines[start + 1 :], choice)
     if start and first.number - lines[start - 1].number > 1:
         lines = lines[start:]  # an empty row sets the title apart
-    columns = Columns({Field.KEY: key, Field.VALUE: value})
-    lines = [line for line in lines if not _is_total(sheet, line, columns)]
-    kept = {line.number for line in lines}
+    kept = {line.number for line in lines if not _is_no_entry(sheet, line, columns)}
+    rows = [
+        row
+        for line, parents in _with_parents(sheet)
+        if line.number in kept
+        for row in _read_line(sheet, line, first, columns, parents)
+    ]
     return Table(
-        [_read_line(sheet, line, first, columns) for line in lines],
+        rows,
         [
             f"No header was found, so {sheet.where(first)} is read as a key and its value.",
             *_skipped_note(sheet, [line for line in sheet.lines if line.number not in kept]),
         ],
     )
+
+
+def _unnamed_columns(sheet: Sheet, first: Line, below: Sequence[Line], choice: Choice) -> Columns:
+    numbered = [f"column {at + 1}" if cell else "" for at, cell in enumerate(first.cells)]
+    # Choosing a column by a name in the first row says that the row is a header.
+    is_labels = all(_LABEL.fullmatch(first.text(at)) for at in first.filled)
+    offered = Columns({}, [first.text(at) * is_labels for at in range(len(first.cells))])
+    if choice:
+        if not (choice.key and choice.value and f"{choice.key}{choice.value}".isdigit()):
+            raise ask("No row has both of those names.", offered)
+        return choose_columns(numbered, [], choice)
+    if len(first.filled) > 2:
+        count, row = len(first.filled), sheet.where(first)
+        raise ask(f"It is unclear which of the {count} columns of {row} matter.", offered)
+    key, value = first.filled
+    if _may_be_header(first, below):
+        raise ask(f"It is unclear whether {sheet.where(first)} is a header or an entry.", offered)
+    if _count_unlike_keys([first, *below], key) > _count_unlike_keys([first, *below], value):
+        if _contents(first, [first, *below])[key] is not Holds.ADDRESSES:
+            raise ask(
+                "The first column looks like values, not keys.", Columns({}, [""] * len(numbered))
+            )
+        key, value = value, key
+    return Columns({Field.KEY: key, Field.VALUE: value})
 
 
 def _may_be_header(line: Line, below: Sequence[Line]) -> bool:
@@ -195,13 +262,15 @@ def _count_unlike_keys(lines: Sequence[Line], column: int) -> int:
     )
 
 
-def _read_line(sheet: Sheet, line: Line, model: Line, columns: Columns) -> Row:
+def _read_line(
+    sheet: Sheet, line: Line, model: Line, columns: Columns, parents: tuple[str, ...]
+) -> list[Row]:
     if problem := _misfit(sheet, line, model, columns):
-        return Row(sheet.where(line), problem=problem)
+        return [Row(sheet.where(line), problem=problem)]
     cells = line.cells
     if columns.from_export:
         cells = [formulas.restore(cell) if isinstance(cell, str) else cell for cell in cells]
-    return read_row(sheet.where(line), cells, columns)
+    return list(read_rows(sheet.where(line), cells, columns, parents))
 
 
 def _misfit(sheet: Sheet, line: Line, model: Line, columns: Columns) -> str | None:
@@ -218,23 +287,17 @@ def _misfit(sheet: Sheet, line: Line, model: Line, columns: Columns) -> str | No
     # Leaving off trailing cells is harmless, unless the missing one may be before the value.
     if (
         sheet.delimited
-        and columns.ignored
-        and columns.ignored[0] < columns.positions.get(Field.VALUE, 0)
-        and len(line.cells) <= max(columns.ignored[-1], *columns.positions.values())
+        and len(line.cells) <= model.filled[-1]
+        and min(columns.others, default=MAX_CELLS) < columns.positions.get(Field.VALUE, 0)
     ):
         return "It has fewer cells than the header, so its value may be in the wrong column."
     return None
 
 
 def _skipped_note(sheet: Sheet, lines: Sequence[Line]) -> list[str]:
-    numbers = _some([str(line.number) for line in lines])
+    numbers = some([str(line.number) for line in lines])
     return (
         [f"Passed over as titles, comments or totals: {sheet.prefix}row {numbers}."]
         if lines
         else []
     )
-
-
-def _some(numbers: Sequence[str], most: int = 10) -> str:
-    rest = f" and {len(numbers) - most:,} more" if len(numbers) > most else ""
-    return ", ".join(numbers[:most]) + rest

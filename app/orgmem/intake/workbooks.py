@@ -11,6 +11,7 @@ from typing import Any
 
 from openpyxl import load_workbook
 
+from orgmem.intake.columns import Choice
 from orgmem.intake.files import MAX_UNPACKED_BYTES, UnreadableFile, parsing, too_much_inside, unpack
 from orgmem.intake.rows import AS_TEXT, ERROR_CELL, BadCell, Cell, Table
 from orgmem.intake.sheets import (
@@ -33,30 +34,29 @@ _LAYOUT = re.compile(r"([^0#?]*)([0#?](?:[0#?,]*[0#?])?)(?:\.([0#?]*))?([^0#?,][
 _Grids = dict[int, list[Line]]  # by the sheet's place in the workbook, from 1
 
 
-def read_workbook(data: bytes) -> Table:
+def read_workbook(data: bytes, choice: Choice) -> Table:
     """Every visible sheet that has a header or, if none has, the one with two columns."""
     with parsing("xlsx"):
-        grids, hidden = _read_grids(unpack(data))
-    chosen = [place for place, lines in grids.items() if find_header(lines) is not None]
+        grids, titles, hidden = _read_grids(unpack(data))
+    chosen = [place for place, lines in grids.items() if find_header(lines, choice) is not None]
     if not chosen:
         chosen = [place for place, lines in grids.items() if any(line.filled[1:] for line in lines)]
         if len(chosen) != 1:
             raise UnreadableFile(f"No sheet has a header to find its entries by. {ADD_A_HEADER}")
-    tables = [
-        read_sheet(Sheet(grids[place], f"sheet {place}, " if len(grids) > 1 else ""))
-        for place in chosen
-    ]
+    sheets = (Sheet(grids[at], f"sheet {at}, " * (len(grids) > 1), titles[at - 1]) for at in chosen)
+    tables = [read_sheet(sheet, choice) for sheet in sheets]
     notes = [note for table in tables for note in table.notes]
     notes += [f"Not imported: sheet {at}, which has no header." for at in grids if at not in chosen]
     notes += [f"Not imported: sheet {place}, which is hidden." for place in hidden]
     return Table([row for table in tables for row in table.rows], notes)
 
 
-def _read_grids(file: BytesIO) -> tuple[_Grids, list[int]]:
+def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[int]]:
     grids: _Grids = {}
     cells = characters = 0
     with closing(load_workbook(file, read_only=True, keep_links=False)) as book:
         states = {place: sheet.sheet_state for place, sheet in enumerate(book.worksheets, 1)}
+        titles = [re.sub(r"\ASheet\d*\Z", "", sheet.title) for sheet in book.worksheets]
         results = _FormulaResults(file)
         for place, number, row in _visible_rows(book):
             cells += len(row) or 1
@@ -71,7 +71,7 @@ def _read_grids(file: BytesIO) -> tuple[_Grids, list[int]]:
                 texts = list(map(_text, row))
             if any(texts):
                 grids.setdefault(place, []).append(Line(number, texts))
-    return grids, [place for place, state in states.items() if state != "visible"]
+    return grids, titles, [place for place, state in states.items() if state != "visible"]
 
 
 def _visible_rows(book: Any) -> Iterator[tuple[int, int, Any]]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from orgmem.domain.checksums import passes_base58check
 from orgmem.guard import kinds
-from orgmem.guard.checksums import passes_base58check
 from orgmem.guard.kinds import Finding
 from orgmem.guard.labels import Label, label_of
 from orgmem.guard.passage import Passage

@@ -12,8 +12,9 @@ from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, ScopeSettings, label_of
 from orgmem.domain.snapshots import ScopeView, Snapshot
-from orgmem.intake import ExportFormat, export
+from orgmem.intake import ExportFormat, export_entries
 from orgmem.intake.tables import read_table
+from tests.intake.samples import ADDRESS, OTHER
 
 HOSTILE_NAME = "=cmd() <b>[x](y)</b>"
 ACTOR = Actor(id="U1", name=HOSTILE_NAME, kind=ActorKind.MEMBER, door=Door.SLACK)
@@ -31,12 +32,17 @@ def view(entries):
     return ScopeView(label_of(ORG, ScopeSettings(), None), snapshot, 50)
 
 
+def export(views, file_format=ExportFormat.JSON):
+    return export_entries(views, file_format).text
+
+
 awkward = st.text("=+-@'\"`,;|# \t\r\n\0\ufeff\u2028\xa0＝é0a", min_size=1, max_size=8)
 entries = st.lists(
     st.builds(
         entry,
         st.sampled_from(["key", "value", "007", "sep", "予算"]),
         awkward.filter(lambda value: not value.isspace()),
+        note=st.sampled_from(["", '=1, "é"']),
         kind=st.sampled_from(Kind),
         pinned=st.booleans(),
         protected=st.booleans(),
@@ -104,3 +110,26 @@ def test_markdown_keeps_values_and_names_as_text():
     assert [token.content for token in tokens if token.type == "fence"] == [value + "\n"]
     assert {child.type for child in inline} == {"text"}
     assert HOSTILE_NAME in inline[-1].content
+
+
+def test_a_safe_address_book_holds_only_what_is_sure_and_names_the_rest():
+    memory = view(
+        [
+            entry("treasury_base", ADDRESS.lower()),
+            entry("payroll", f"arb1:{OTHER}"),
+            entry("grants", OTHER),
+            entry("ops_base", OTHER, note="Compromised"),
+            entry("payout_day", "Friday"),
+        ]
+    )
+    book = export_entries([memory], ExportFormat.SAFE)
+    rows = ["address,name,chainId", f"{OTHER},payroll,42161", f"{ADDRESS},treasury,8453"]
+    assert book.text.splitlines() == rows
+    assert [note.rpartition(": ")[2] for note in book.notes] == [
+        "grants.",
+        "ops_base.",
+        "payout_day.",
+    ]
+    assert f"{OTHER},grants,10" in export_entries([memory], ExportFormat.SAFE, chain="oeth").text
+    back = read_table("book.csv", book.text.encode()).rows
+    assert [row.request.key for row in back] == ["payroll arbitrum", "treasury base"]

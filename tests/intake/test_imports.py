@@ -1,21 +1,34 @@
+import csv
 from datetime import date
 from hashlib import sha256
 
 import pytest
 
-from orgmem.domain.cards import Unchanged
+from orgmem.domain.cards import Unchanged, WarningKind
 from orgmem.domain.entries import Kind, Source, SourceKind
-from orgmem.domain.errors import InvalidInput, MemoryFull, RevisionConflict
+from orgmem.domain.errors import InvalidInput, MemoryFull, ModelFailed, RevisionConflict
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG
-from orgmem.intake import ExportFormat, Outcome, export, preview_import, propose_import
+from orgmem.intake import (
+    Candidate,
+    ColumnsUnclear,
+    ExportFormat,
+    Outcome,
+    edit_row,
+    export_audit,
+    export_entries,
+    preview_import,
+    propose_import,
+    shortlist,
+)
+from tests.intake.samples import ADDRESS, OTHER
 from tests.workspace import MEMBER, save
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9" * 2
 
 
-async def preview(session, text, name="facts.csv", scope=ORG):
-    return await preview_import(session, name, text.encode(), scope)
+async def preview(session, text, name="facts.csv", **options):
+    return await preview_import(session, name, text.encode(), ORG, **options)
 
 
 async def confirm(session, previewed, **options):
@@ -109,9 +122,17 @@ async def test_an_export_restores_a_memory_that_has_changed_since(operator, file
         entries = (await operator.read.view()).entries
         return [entry.content.model_dump(exclude={"sources"}) for entry in entries]
 
-    rule = Save("a", "=1\r\n ", Kind.RULE, pinned=True, protected=True, review_on=date(2030, 1, 2))
+    rule = Save(
+        "a",
+        "=1\r\n ",
+        Kind.RULE,
+        pinned=True,
+        protected=True,
+        review_on=date(2030, 1, 2),
+        note="-x",
+    )
     await operator.write.apply([rule, Save("b", "'@é")], ORG)
-    before, text = await contents(), export([await operator.read.view()], file_format)
+    before, text = await contents(), export_entries([await operator.read.view()], file_format).text
     changes = [Delete("a"), Save("b", "other", pinned=True, review_on=date(2031, 1, 1))]
     await operator.write.apply(changes, ORG, override_protection=True)
     await confirm(operator, await preview(operator, text, "memory" + file_format.suffix))
@@ -122,7 +143,107 @@ async def test_an_export_of_several_scopes_does_not_spill_one_into_another(org):
     member = await org.member(MEMBER)
     await save(member, "editor", "any")
     await save(member, "editor", "mine", member.personal_scope)
-    text = export(await member.read.for_export([ORG, member.personal_scope]))
+    text = export_entries(
+        await member.read.for_export([ORG, member.personal_scope]), ExportFormat.JSON
+    ).text
     previewed = await preview(member, text, "memory.json")
     assert [row.outcome for row in previewed.rows] == [Outcome.UNCHANGED, Outcome.REFUSED]
     assert "another memory" in previewed.refused[0].cause
+
+
+RETIRED = f"# In use\nPayroll: {ADDRESS}\n# Compromised on Base\nTreasury: {OTHER}"
+
+
+async def test_what_a_file_calls_compromised_is_saved_only_if_ticked_and_then_with_the_warning(
+    operator,
+):
+    previewed = await preview(operator, RETIRED, "wallets.md", unseen=True)
+    assert previewed.summary == "1 new, 1 not ticked"
+    assert [request.key for request in previewed.requests] == ["payroll"]
+    await confirm(operator, previewed.with_only(["base treasury"]))
+    assert (await operator.read.get("base_treasury")).note == "Compromised on Base"
+
+
+async def test_a_model_cannot_drop_a_warning_and_is_not_asked_when_nobody_would_check(operator):
+    async def draw(_):
+        return await shortlist([Candidate("our treasury", OTHER)])
+
+    async def fail(_):
+        raise ModelFailed("It is down.")
+
+    [row] = (await preview(operator, RETIRED, "wallets.md", draw=draw)).rows
+    assert (row.key, row.note, row.ticked) == ("our_treasury_base", "Compromised on Base", False)
+    for options, why in (({"draw": draw, "unseen": True}, "not asked"), ({"draw": fail}, "down")):
+        previewed = await preview(operator, RETIRED, "wallets.md", **options)
+        assert previewed.rows[0].key == "payroll"
+        assert why in previewed.notes[0]
+
+
+async def test_a_malformed_address_warns_in_the_preview_and_is_not_saved_unseen(operator):
+    text = f"name,address\nShort,{ADDRESS[:-1]}\nFine,{OTHER}"
+    short, _ = (await preview(operator, text)).rows
+    assert [warning.kind for warning in short.warnings] == [WarningKind.MALFORMED]
+    assert "cut short" in (await preview(operator, text, unseen=True)).refused[0].cause
+    await confirm(operator, await preview(operator, text, unseen=True, as_written=True))
+    assert (await stored(operator))["short"] == ADDRESS[:-1]
+
+
+@pytest.mark.parametrize("names", [("base.json", "arbitrum.json"), ("a.json", "a.json")])
+async def test_a_second_chains_list_replaces_nothing_of_the_first(operator, names):
+    first, second = (f'{{"core": {{"Vault": "{address}"}}}}' for address in (ADDRESS, OTHER))
+    await confirm(operator, await preview(operator, first, names[0]))
+    [row] = (await preview(operator, second, names[1])).rows
+    assert row.outcome is Outcome.NEW or not row.ticked
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "choice"),
+    [
+        ("Name,Answer,Text\na,b,c", ("Name", "Answer", "Text"), {"value_column": "text"}),
+        (
+            "Who,When,What\na,b,c",
+            ("Who", "When", "What"),
+            {"key_column": "Who", "value_column": "What"},
+        ),
+        (f"a,{SECRET[:9]},c", ("1", "2", "3"), {"key_column": "1", "value_column": "3"}),
+        (
+            '[{"who": "a", "what": "c"}]',
+            ("who", "what"),
+            {"key_column": "who", "value_column": "what"},
+        ),
+    ],
+)
+async def test_unclear_columns_are_a_question_that_a_choice_answers(
+    operator, text, columns, choice
+):
+    with pytest.raises(ColumnsUnclear) as question:
+        await preview(operator, text)
+    assert question.value.columns == columns
+    [row] = (await preview(operator, text, **choice)).rows
+    assert (row.key, row.value) == ("a", "c")
+
+
+async def test_an_edited_row_is_checked_again(operator):
+    previewed = await preview(operator, "a,b\nc,d")
+    for key, value, cause in (("a", SECRET, "can't be saved"), ("c", "x", "Another row")):
+        with pytest.raises(InvalidInput, match=cause):
+            await edit_row(operator, previewed, 0, key, value, "")
+    await confirm(operator, await edit_row(operator, previewed, 0, "New name", "z", "why"))
+    assert await stored(operator) == {"new_name": "z", "c": "d"}
+
+
+async def test_a_secret_beside_a_value_reaches_neither_a_key_nor_a_note(operator):
+    long_name = f"{'very ' * 12}{SECRET}"
+    text = f"name,address,password,team\nOps,{ADDRESS},Zk8q!x74Lm,finance\n{long_name},{OTHER},,"
+    previewed = await preview(operator, text)
+    assert [(row.key, row.note) for row in previewed.rows] == [("ops", "team: finance"), (None, "")]
+    assert "row 2" in previewed.notes[0]
+    assert SECRET[4:14].lower() not in repr(previewed).lower()
+
+
+async def test_the_audit_log_exports_with_values_and_reasons_as_text(operator):
+    for request in (Save("a", "1"), Save("a", "=2", reason="@typo"), Delete("a")):
+        await operator.write.apply([request], ORG)
+    text = export_audit((await operator.history.audit(ORG)).lines, lambda line: "changed")
+    rows = [(r["before"], r["after"], r["reason"]) for r in csv.DictReader(text.splitlines())]
+    assert rows == [("'=2", "", ""), ("1", "'=2", "'@typo"), ("", "1", "")]
