@@ -35,9 +35,9 @@ class Contender:
 
 @cache
 def _encoder() -> Any:
-    from orgmem.recall.encoder import Encoder
+    from orgmem.recall.embedding import load_encoder
 
-    return Encoder(MODEL)
+    return load_encoder(MODEL)
 
 
 def embed(text: str) -> list[float]:
@@ -102,8 +102,7 @@ async def orgmem_memory(
     """orgmem on an embedded server of its own, whatever this shell's settings are."""
     environment = {name: v for name, v in os.environ.items() if not name.startswith("ORGMEM_")}
     environment |= {"ORGMEM_HOME": str(folder), "ORGMEM_MAX_ENTRIES": str(max_entries)}
-    if semantic:
-        environment["ORGMEM_EMBEDDING_MODEL"] = MODEL
+    environment["ORGMEM_EMBEDDING_MODEL"] = MODEL if semantic else "off"
     with patch.dict(os.environ, environment, clear=True):
         try:
             async with orgmem.connect() as memory:

@@ -38,6 +38,7 @@ def environment(monkeypatch, shared_home):
         if name.startswith(("ORGMEM_", "SLACK_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ORGMEM_HOME", str(shared_home))
+    monkeypatch.setenv("ORGMEM_EMBEDDING_MODEL", "off")
     monkeypatch.setenv("ORGMEM_ORG", uuid.uuid4().hex)
     if url := os.environ.get("TEST_REDIS_URL"):
         monkeypatch.setenv("ORGMEM_REDIS_URL", url)

@@ -76,7 +76,7 @@ class Stage:
         foreign = ("ORGMEM_", "SLACK_", "OPENAI_", "PYTHONDONTWRITEBYTECODE")
         kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         limits = {"ORGMEM_MAX_ENTRIES": str(ROOM), "ORGMEM_REQUESTS_PER_MINUTE": "100000"}
-        return kept | limits | {"ORGMEM_HOME": str(self.folder)}
+        return kept | limits | {"ORGMEM_HOME": str(self.folder), "ORGMEM_EMBEDDING_MODEL": "off"}
 
     def next_fact(self) -> tuple[str, str]:
         key = next(self.keys)

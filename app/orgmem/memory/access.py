@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from orgmem.domain import policy
 from orgmem.domain.errors import Forbidden, LookupFailed
 from orgmem.domain.people import Actor, Person
-from orgmem.domain.policy import NOT_YOUR_PROJECT as NOT_YOUR_PROJECT
 from orgmem.domain.policy import NotAMember as NotAMember
 from orgmem.domain.policy import (
     Permissions,

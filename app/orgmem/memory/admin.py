@@ -11,7 +11,6 @@ from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed
 from orgmem.domain.policy import MAX_WRITE_MODE, Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.memory.access import Access
-from orgmem.store.head import Head
 
 
 class Admin:
@@ -166,7 +165,3 @@ def _describe_isolation(settings: ScopeSettings) -> str:
 
 def _on_off(on: bool) -> str:
     return "on" if on else "off"
-
-
-async def permissions_in(access: Access, head: Head, scope: Scope) -> Permissions:
-    return await access.permissions(head, scope)

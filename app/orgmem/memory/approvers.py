@@ -6,7 +6,6 @@ from orgmem.domain.entries import Action, Basis, Entry
 from orgmem.domain.errors import Forbidden
 from orgmem.domain.people import ActorKind, Person
 from orgmem.domain.policy import approval_needed, may_auto_save, write_mode_at
-from orgmem.domain.policy import operator_override as operator_override
 from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import ORG, StandingApproval
 from orgmem.memory.access import Access

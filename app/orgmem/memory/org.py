@@ -50,8 +50,7 @@ class Org:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for index in self.resources.indexes.values():
-            await index.close()
+        await self.resources.search.close()
         await self.resources.store.connection.close()
 
     def operator(self, door: Door) -> Session:
@@ -124,8 +123,7 @@ class Org:
     async def warm_up(self) -> None:
         """For a process that lasts: load now what a first request would otherwise wait for."""
         await asyncio.to_thread(guard.warm_up)
-        await asyncio.to_thread(self.resources.index_of, ORG)
-        self.resources.embeds_ahead = self.settings.embedding_model is not None
+        await self.resources.search.warm_up()
 
     async def _member(self, person_id: str, door: Door = Door.SLACK) -> Actor:
         return full_member(await self.resources.directory.person(person_id)).as_actor(door)

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
 from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
@@ -18,12 +17,10 @@ from orgmem.domain.snapshots import ScopeView, channels_linked_from
 from orgmem.memory.access import Access
 from orgmem.memory.people import People
 from orgmem.memory.resources import compute
+from orgmem.memory.search import Found as Found
 from orgmem.recall.context import Context, build_context
 from orgmem.recall.review import Review, review
 from orgmem.store.head import Head
-
-if TYPE_CHECKING:
-    from orgmem.recall.index import Hit
 
 MAX_QUERY_CHARS = 40_000
 MAX_RESULTS = 1_000
@@ -48,12 +45,6 @@ class ScopeRead:
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
-    where: ScopeLabel
-    entry: Entry
-
-
-@dataclass(frozen=True, slots=True)
 class Allowed:
     """What an isolated project lets the assistant use."""
 
@@ -65,6 +56,7 @@ class Reader:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._resources = access.resources
+        self.search_notice: str | None = None  # why the last search was not a full one
 
     async def read_all(self) -> list[ScopeRead]:
         """The org, the project and personal memory. One's failure does not hide the others."""
@@ -144,7 +136,9 @@ class Reader:
             query = question[:MAX_QUERY_CHARS]
             return [f.entry for f in await self._ranked(query, _CANDIDATES, seen)] if query else []
 
-        return await build_context(seen, rank, self._resources.clock().date())
+        return await build_context(
+            seen, rank, self._resources.clock().date(), self._resources.settings.context_chars
+        )
 
     async def review(self, scope: Scope = ORG) -> "Review":
         view = await self.view(scope)
@@ -166,13 +160,8 @@ class Reader:
         return Allowed(model=settings.allows_model, tools=settings.allows_tools)
 
     async def _ranked(self, query: str, limit: int, views: Sequence[ScopeView]) -> list[Found]:
-        hits: list[tuple[Hit, ScopeView]] = []
-        for view in views:
-            if view.snapshot.by_key or view.where.scope in self._resources.indexes:
-                index = self._resources.index_of(view.where.scope)
-                hits += ((hit, view) for hit in await index.search(view.snapshot, query, limit))
-        hits.sort(key=lambda pair: -pair[0].score)
-        return [Found(view.where, view.shown(hit.entry)) for hit, view in hits[:limit]]
+        found, self.search_notice = await self._resources.search.rank(query, limit, views)
+        return found
 
     async def _read_one(self, head: Head, scope: Scope) -> ScopeRead:
         try:
@@ -185,8 +174,7 @@ class Reader:
 
     async def _view(self, head: Head, scope: Scope) -> ScopeView:
         view = await load_view(self._access, head, scope)
-        if self._resources.embeds_ahead and view.snapshot.by_key:
-            self._resources.index_of(scope).follow(view.snapshot)
+        self._resources.search.follow(view.snapshot)
         return view
 
 

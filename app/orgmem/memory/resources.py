@@ -5,18 +5,15 @@ import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from orgmem.domain.errors import LookupFailed, Unreachable
 from orgmem.domain.people import Directory
 from orgmem.domain.scopes import Scope
+from orgmem.memory.search import Search
 from orgmem.settings import Settings
 from orgmem.store.store import Store
 from orgmem.store.transaction import Moved
-
-if TYPE_CHECKING:
-    from orgmem.recall.embedding import Embedder
-    from orgmem.recall.index import Index
 
 T = TypeVar("T")
 
@@ -39,11 +36,13 @@ class Resources:
     store: Store
     directory: Directory
     clock: Callable[[], datetime]
-    embeds_ahead: bool = False  # a process that lasts embeds entries before anyone searches
-    indexes: dict[Scope, "Index"] = field(default_factory=dict)
+    search: Search = field(init=False)
+    indexes: dict[Scope, Any] = field(default_factory=dict)
     token_uses: dict[str, datetime] = field(default_factory=dict)  # the last that we wrote down
-    _embedder: "Embedder | None" = None
     _retrying: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def __post_init__(self) -> None:
+        self.search = Search(self.settings, self.store)
 
     async def decide(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Run a read-decide-commit step until it commits on what it read."""
@@ -58,17 +57,6 @@ class Resources:
                 except Moved:
                     await asyncio.sleep(random.uniform(0, min(tries, 20) / 1_000))
         raise Unreachable("Memory is too busy, so nothing was changed. Try again.")
-
-    def index_of(self, scope: Scope) -> "Index":
-        # Imported here: only a search should pay for loading numpy.
-        from orgmem.recall.embedding import Embedder
-        from orgmem.recall.index import Index
-
-        if self.settings.embedding_model and self._embedder is None:
-            self._embedder = Embedder(self.settings.embedding_model)
-        if scope not in self.indexes:
-            self.indexes[scope] = Index(self._embedder)
-        return self.indexes[scope]
 
 
 async def compute(work: Callable[[], T], chars: int) -> T:

@@ -7,6 +7,7 @@ from orgmem.domain.scopes import ORG, Audience, Place, Scope
 from orgmem.memory.access import Access
 from orgmem.memory.addresses import Addresses
 from orgmem.memory.admin import Admin
+from orgmem.memory.assessments import Assessments
 from orgmem.memory.console import Console
 from orgmem.memory.history import History
 from orgmem.memory.people import People
@@ -42,6 +43,7 @@ class Session:
         self.console = Console(access)
         self.people = People(access)
         self.questions = Questions(access)
+        self.assessments = Assessments(access)
         self.tokens = Tokens(access)
 
     @property
