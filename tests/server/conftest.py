@@ -7,10 +7,12 @@ import httpx2
 import pytest
 
 from orgmem.api.client import connect
+from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 from orgmem.server.process import LOOPBACK, running
 from orgmem.settings import Settings
+from tests.server.browsers import Browser
 from tests.standins.slack import MEMBER, FakeSlack
 
 
@@ -91,3 +93,14 @@ async def http(server, token_of):
     headers = {"Authorization": f"Bearer {await token_of()}"}
     async with httpx2.AsyncClient(base_url=server.url, headers=headers, trust_env=False) as http:
         yield http
+
+
+@pytest.fixture
+def console_of(server, org, hold):
+    """`await console_of(person)` is the front page in a browser of their own."""
+
+    async def front_page(person=MEMBER):
+        session = await org.member(person) if person else org.operator(Door.CLI)
+        return await (await hold(Browser(server.url))).sign_in(session)
+
+    return front_page

@@ -48,10 +48,10 @@ class Admission:
         try:
             if door:
                 request.state.memory = await self._admit(request, door)
-                receive = _replay(await read_body(request), receive)
+                receive = replayed(await _read_json(request), receive)
             elif scope["path"] in _OAUTH_STEPS:
                 self._oauth_steps.count(f"{scope['path']} {_address_of(request)}")
-                receive = _replay(await read_body(request), receive)
+                receive = replayed(await _read_json(request), receive)
             await self._app(scope, receive, send_noting_status)
         except ClientDisconnect:
             pass
@@ -94,13 +94,13 @@ def _door_at(path: str) -> Door | None:
     return Door.HTTP if path.startswith(f"{API}/") else None
 
 
-def _replay(body: bytes, receive: Receive) -> Receive:
+def replayed(body: bytes, receive: Receive) -> Receive:
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
-    async def replayed() -> Message:
+    async def next_message() -> Message:
         return unread.pop() if unread else await receive()
 
-    return replayed
+    return next_message
 
 
 def _log(request: Request, door: Door | None, status: int, seconds: float) -> None:
@@ -140,21 +140,26 @@ class RateLimit:
             )
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, max_bytes: int = MAX_BODY_BYTES) -> bytes:
     body = bytearray()
-    _check_size(int(request.headers.get("content-length", 0)))
+    _check_size(int(request.headers.get("content-length", 0)), max_bytes)
     try:
         async with asyncio.timeout(_BODY_SECONDS):
             async for chunk in request.stream():
                 body += chunk
-                _check_size(len(body))
+                _check_size(len(body), max_bytes)
     except TimeoutError:
         raise InvalidInput(f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
-    if len(body) > MAX_BODY_ITEMS and _JSON_STRING.sub(b"", body).count(b",") > MAX_BODY_ITEMS:
-        raise BodyTooLarge(f"A request's body holds at most {MAX_BODY_ITEMS:,} items. Send less.")
     return bytes(body)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise BodyTooLarge(f"A request's body is at most {MAX_BODY_BYTES:,} bytes. Send less.")
+async def _read_json(request: Request) -> bytes:
+    body = await read_body(request)
+    if len(body) > MAX_BODY_ITEMS and _JSON_STRING.sub(b"", body).count(b",") > MAX_BODY_ITEMS:
+        raise BodyTooLarge(f"A request's body holds at most {MAX_BODY_ITEMS:,} items. Send less.")
+    return body
+
+
+def _check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise BodyTooLarge(f"A request's body is at most {max_bytes:,} bytes. Send less.")

@@ -16,6 +16,8 @@ from orgmem.domain.errors import InvalidInput
 from orgmem.server import routes
 from orgmem.server.admission import Admission
 from orgmem.server.backend import MCP, OK, Backend, HealthReport
+from orgmem.server.console.routes import console_routes
+from orgmem.server.console.visit import Site
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
 from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint
@@ -41,6 +43,7 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
     provider = Provider(backend)
     if backend.offers_oauth:
         app.routes.extend(oauth_routes(provider, backend))
+    app.routes.extend(console_routes(Site(backend, provider)))
     metrics = Metrics(backend)
 
     @app.get("/healthz", responses={503: {"model": HealthReport}})

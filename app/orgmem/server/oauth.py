@@ -40,6 +40,7 @@ from orgmem.server.backend import MCP, RESOURCE_METADATA, Backend
 from orgmem.server.client_documents import MAX_URL_CHARS, fetch_document
 
 READ, PROPOSE = "read", "propose"
+INVALID_REQUEST = "That request to connect is not valid. Start again from your agent."
 _MAX_REDIRECTS = 10
 _DOCUMENT_LIFETIME = timedelta(hours=1)
 _CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
@@ -143,7 +144,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
             with suppress(InvalidRedirectUriError):
                 redirect = _ClientInformation.of(client).validate_redirect_uri(asked.redirect_uri)
                 return client, URL(str(redirect), encoded=True)
-        raise InvalidInput("That request to connect is not valid. Start again from your agent.")
+        raise InvalidInput(INVALID_REQUEST)
 
     async def allow(
         self, asked: Asked, by: Actor, project: Scope | None, *, can_propose: bool

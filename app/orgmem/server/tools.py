@@ -87,7 +87,6 @@ class Change(Body):
     related: str | None = None
     supersedes: str | None = None
     expect_revision: int | None = None
-    as_written: bool = False
 
     def as_request(self) -> Request:
         if self.key is None:

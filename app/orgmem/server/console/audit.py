@@ -1,0 +1,91 @@
+"""Looking back and keeping watch: the audit log, memory as of a date, and the review."""
+
+from datetime import datetime, timedelta
+
+from starlette.responses import Response
+
+from orgmem.domain.dates import Span
+from orgmem.intake import export_audit
+from orgmem.memory.history import AuditFilter
+from orgmem.server.console.visit import Visit
+from orgmem.views.entries import entry_row
+from orgmem.views.history import audit_item, describe
+from orgmem.views.review import finding_panel, review_heading
+
+_ROWS = 25
+_FINDINGS = 20
+_BARS = 45  # at most
+_USUAL_DAYS = 90
+
+
+async def log(visit: Visit) -> Response:
+    cursor = visit.number("cursor") or None
+    page = await visit.session.history.audit(visit.scope, _only(visit), limit=_ROWS, cursor=cursor)
+    span = visit.days("period") or Span(visit.today - timedelta(_USUAL_DAYS - 1), visit.today)
+    edges = _edges(span)
+    counts = await visit.site.activity.counts(visit.session, visit.scope, edges)
+    return visit.page(
+        "audit",
+        items=list(map(audit_item, page.lines)),
+        is_filtered=_only(visit) != AuditFilter(),
+        cursor=page.cursor,
+        span=span,
+        bars=list(zip(edges, counts, strict=False)),
+    )
+
+
+async def filters_alone(visit: Visit) -> Response:
+    return visit.page("audit", items=[], bars=[], cursor=None)
+
+
+async def log_as_csv(visit: Visit) -> Response:
+    page = await visit.session.history.whole_audit(visit.scope, _only(visit))
+    return visit.download(
+        f"audit-log-{visit.today}.csv", export_audit(page.lines, describe), "text/csv"
+    )
+
+
+async def as_of(visit: Visit) -> Response:
+    day = visit.days("day")
+    held = await visit.session.history.scope_at(day.end, visit.scope) if day else []
+    paged = visit.part_of(held)
+    rows = [
+        (visit.url(f"/revisions/{entry.id}/{entry.revision}"), entry_row(entry, day.last))
+        for entry in paged.items
+        if day
+    ]
+    return visit.page("as_of", day=day and day.last, paged=paged, rows=rows)
+
+
+async def review(visit: Visit) -> Response:
+    session, scope = visit.session, visit.scope
+    found = await session.read.review(scope)
+    paged, permissions = (
+        visit.part_of(found.findings, _FINDINGS),
+        await session.admin.permissions(scope),
+    )
+    return visit.page(
+        "review",
+        heading=review_heading(found),
+        limits=found.not_checked,
+        paged=paged,
+        panels=[finding_panel(each, visit.today, permissions) for each in paged.items],
+        above=[],
+    )
+
+
+async def assess_scope(visit: Visit) -> Response:
+    return await review(visit)
+
+
+def _only(visit: Visit) -> AuditFilter:
+    span = visit.days("period")
+    key, person = (visit.text(name).strip() or None for name in ("key", "person"))
+    return AuditFilter(key, person, span and span.start, span and span.end)
+
+
+def _edges(span: Span) -> list[datetime]:
+    """Bars of whole days."""
+    days = (span.last - span.first).days + 1
+    starts = range(0, days, -(-days // _BARS))
+    return [*(span.start + timedelta(start) for start in starts), span.end]

@@ -1,0 +1,231 @@
+"""The list of a memory's entries, one entry with its history, and the forms that change it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from starlette.responses import Response
+
+from orgmem.domain.addresses import find_attempts
+from orgmem.domain.damage import left_out
+from orgmem.domain.entries import Action, Entry, Kind, Relation, RevisionRef
+from orgmem.domain.errors import NotStored
+from orgmem.domain.keys import fold_key
+from orgmem.domain.requests import LinkTo, Request, Save
+from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
+from orgmem.domain.value_types import ValueType, type_of
+from orgmem.server.console.proposals import show_outcome
+from orgmem.server.console.visit import Visit
+from orgmem.views import entries as views
+from orgmem.views import forms
+from orgmem.views.diff import as_edited
+from orgmem.views.history import history_panel, revision_item, revision_panel
+from orgmem.views.panels import Do, Item, Target
+from orgmem.views.whois import whois_panel
+
+_MAX_MATCHES = 50
+_MAX_DELETED = 1_000
+_REVISIONS = 10
+_MAX_SUGGESTED = 500
+
+_type_of = kept_while_alive(lambda entry: type_of(entry.value))
+
+
+async def memory(visit: Visit) -> Response:
+    session, query = visit.session, visit.text("q").strip()
+    view, whois = await session.read.view(visit.scope), None
+    if visit.text("deleted"):
+        deleted = await session.history.deleted(visit.scope, limit=_MAX_DELETED)
+        found: Sequence[Entry] = [entry for entry in deleted if fold_key(query) in entry.key]
+    else:
+        found = await _matches(visit, view, query) if query else _pinned_first(view.snapshot)
+    if len(query.split()) == 1 and find_attempts(query):
+        whois = whois_panel(await session.addresses.whois(query))
+    if kind := visit.text("kind"):
+        found = [entry for entry in found if entry.kind == kind]
+    if value_type := visit.text("type"):
+        found = [entry for entry in found if _type_of(entry) == value_type]
+    paged = visit.part_of(found)
+    return visit.page(
+        "memory",
+        view=view,
+        paged=paged,
+        rows=[(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in paged.items],
+        whois=whois,
+        notice=None,
+        damage=view.snapshot.unreadable and left_out(view.snapshot.unreadable),
+        is_filtered=any(map(visit.text, ("q", "kind", "type", "deleted"))),
+        kinds=[("", "Any kind"), *((each, each.capitalize()) for each in Kind)],
+        types=[("", "Any type"), *((each, each.capitalize()) for each in ValueType)],
+        why_not_add=views.refusal(await session.admin.permissions(visit.scope), "propose"),
+        welcome="",
+    )
+
+
+async def projects(visit: Visit) -> Response:
+    return visit.page("projects", projects=await visit.session.projects.visible())
+
+
+async def entry(visit: Visit) -> Response:
+    session, scope = visit.session, visit.scope
+    [latest] = await session.history.of(visit.key, scope, limit=1)
+    before = visit.number("before") or None
+    revisions = await session.history.of(latest.key, scope, limit=_REVISIONS + 1, before=before)
+    if not revisions:
+        raise NotStored("That entry has no earlier revision.")
+    history = history_panel(
+        visit.where,
+        revisions,
+        await _link_keys(visit, revisions),
+        await session.admin.permissions(scope),
+        latest,
+    )
+    panel = history if latest.deleted else await views.entry_panel(session, scope, latest.key)
+    buttons = tuple(button for button in panel.buttons if button.id is not Do.HISTORY)
+    return visit.page(
+        "entry",
+        entry=latest,
+        panel=replace(panel, buttons=buttons),
+        history=history,
+        older=revisions[-1].revision + 1 if revisions[-1].revision > 1 else None,
+    )
+
+
+async def compare(visit: Visit) -> Response:
+    [latest] = await visit.session.history.of(visit.key, visit.scope, limit=1)
+    numbers = visit.number("from", max(latest.revision - 1, 1)), visit.number("to", latest.revision)
+    old, new = [await _revision(visit, number) for number in sorted(numbers)]
+    item = _comparison(old, new, await _link_keys(visit, [old, new]))
+    return visit.page("compare", entry=latest, old=old, new=new, item=item)
+
+
+async def revision(visit: Visit) -> Response:
+    named = visit.request.path_params
+    ref = RevisionRef(scope=visit.scope, entry_id=named["id"], revision=named["revision"])
+    found = (await visit.session.history.line(ref)).entry
+    assert found, "a purged revision is refused"
+    return visit.page("revision", entry=found, panel=revision_panel(found, visit.where))
+
+
+async def purge_question(visit: Visit) -> Response:
+    (await visit.session.admin.permissions(visit.scope)).require("purge")
+    [latest] = await visit.session.history.of(visit.key, visit.scope, limit=1)
+    return visit.page("card", panel=views.purge_question(Target.of(latest), visit.where))
+
+
+async def add_form(visit: Visit) -> Response:
+    question_id = visit.text("question")
+    asked = await visit.session.questions.get(question_id, visit.scope) if question_id else None
+    question = asked and asked.question
+    return visit.page("entry_form", entry=None, newer=None, question=question, forms=forms)
+
+
+async def add(visit: Visit) -> Response:
+    value = as_edited("", visit.text("value"))
+    request = forms.new_entry(visit.text("key"), value, **_attributes(visit))
+    if question_id := visit.text("question"):
+        card = await visit.session.questions.answer(question_id, request, visit.scope)
+        return show_outcome(visit, card)
+    return await _offer(visit, request)
+
+
+async def edit_form(visit: Visit) -> Response:
+    """After a refusal it stands against the newest revision, and shows what came between."""
+    current, newer = await visit.session.read.get(visit.key, visit.scope), None
+    if (opened := visit.number("revision", current.revision)) != current.revision:
+        with suppress(NotStored):
+            newer = forms.changed_meanwhile(await _revision(visit, opened), current)
+    return visit.page("entry_form", entry=current, newer=newer, forms=forms)
+
+
+async def edit(visit: Visit) -> Response:
+    opened = await _revision(visit, visit.number("revision"))
+    value = as_edited(opened.value, visit.text("value"))
+    return await _offer(visit, forms.edited_entry(opened, value, **_attributes(visit)))
+
+
+async def rename_form(visit: Visit) -> Response:
+    return await _small_form(visit, "rename")
+
+
+async def rename(visit: Visit) -> Response:
+    return await _alter(visit, rename_to=visit.text("name"))
+
+
+async def link_form(visit: Visit) -> Response:
+    others = (await visit.session.read.view(visit.scope)).snapshot.entries[:_MAX_SUGGESTED]
+    return await _small_form(visit, "link", keys=[other.key for other in others])
+
+
+async def link(visit: Visit) -> Response:
+    relation = visit.choice("relation", list(Relation))
+    return await _alter(visit, link=(LinkTo(visit.text("other"), relation),))
+
+
+async def hand_over_form(visit: Visit) -> Response:
+    return await _small_form(visit, "hand over")
+
+
+async def hand_over(visit: Visit) -> Response:
+    return await _alter(
+        visit, owner=await visit.session.people.owner_named(visit.text("person"), visit.scope)
+    )
+
+
+@kept_while_alive
+def _pinned_first(snapshot: Snapshot) -> list[Entry]:
+    return sorted(snapshot.entries, key=lambda entry: not entry.pinned)
+
+
+async def _matches(visit: Visit, view: ScopeView, query: str) -> list[Entry]:
+    """A half-typed word is no word to a search, so keys that hold it are listed too."""
+    found = await visit.session.read.search(query, _MAX_MATCHES, [view])
+    typed = fold_key(query)
+    by_key = [entry for entry in view.snapshot.entries if typed in entry.key] if typed else []
+    return list({each.key: each for each in (*by_key, *(f.entry for f in found))}.values())
+
+
+async def _revision(visit: Visit, number: int) -> Entry:
+    found = await visit.session.history.of(visit.key, visit.scope, limit=1, before=number + 1)
+    if not found or found[0].revision != number:
+        raise NotStored("That entry has no such revision.")
+    return found[0]
+
+
+async def _link_keys(visit: Visit, revisions: Sequence[Entry]) -> dict[str, str]:
+    keys: dict[str, str] = {}
+    for each in {revision.links: revision for revision in revisions if revision.links}.values():
+        keys |= await visit.session.read.link_keys(each)
+    return keys
+
+
+def _comparison(old: Entry, new: Entry, link_keys: dict[str, str]) -> Item:
+    """Of what the two revisions hold, even if one of them is a delete."""
+    stamp = old.stamp.model_copy(update={"action": Action.UPDATE})
+    before, after = (each.model_copy(update={"stamp": stamp, "reason": ""}) for each in (old, new))
+    return revision_item(after, before, link_keys)
+
+
+def _attributes(visit: Visit) -> dict[str, Any]:
+    review = visit.days("review_on", ahead=True)
+    return {
+        "note": visit.text("note"),
+        "kind": visit.choice("kind", list(Kind), Kind.FACT),
+        "review_on": review and review.first,
+        "reason": visit.text("reason").strip(),
+    }
+
+
+async def _small_form(visit: Visit, deed: str, keys: Sequence[str] = ()) -> Response:
+    current = await visit.session.read.get(visit.key, visit.scope)
+    return visit.page("small_form", entry=current, deed=deed, keys=keys, forms=forms)
+
+
+async def _alter(visit: Visit, **changes: Any) -> Response:
+    revision, reason = visit.number("revision"), visit.text("reason").strip()
+    return await _offer(visit, Save(visit.key, expect_revision=revision, reason=reason, **changes))
+
+
+async def _offer(visit: Visit, request: Request) -> Response:
+    return show_outcome(visit, await visit.session.write.propose([request], visit.scope))

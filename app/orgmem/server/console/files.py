@@ -1,0 +1,109 @@
+"""Import and export.
+
+An uploaded file is kept nowhere. Each row of its preview carries the request that it stands for,
+so what is confirmed is what was shown, and any process can take the confirmation.
+"""
+
+import asyncio
+
+from pydantic import ValidationError
+from starlette.responses import Response
+
+from orgmem.api.bodies import ChangeRequest
+from orgmem.api.local import LocalMemory
+from orgmem.domain.cards import Card, CardWarning
+from orgmem.domain.errors import InvalidInput
+from orgmem.domain.records import Record
+from orgmem.intake import (
+    MAX_FILE_BYTES,
+    ColumnsUnclear,
+    ExportFormat,
+    RowOutcome,
+    export_entries,
+    preview_import,
+)
+from orgmem.server.console.proposals import show_outcome
+from orgmem.server.console.visit import Visit
+from orgmem.views.imports import import_panel, row_item
+
+_MEDIA_TYPES = {".json": "application/json", ".csv": "text/csv", ".md": "text/markdown"}
+
+
+class _Row(Record):
+    change: ChangeRequest
+    warnings: tuple[str, ...] = ()  # those that the preview showed
+
+
+async def import_form(visit: Visit) -> Response:
+    names = visit.error.columns if isinstance(visit.error, ColumnsUnclear) else ()
+    columns = [(name, name) for name in names]
+    return _import_page(visit, columns=columns, panel=None)
+
+
+async def preview(visit: Visit) -> Response:
+    if visit.file is None:
+        raise InvalidInput("Choose a file first.")
+    found = await preview_import(
+        visit.session,
+        *visit.file,
+        visit.scope,
+        key_column=visit.text("key_column").strip() or None,
+        value_column=visit.text("value_column").strip() or None,
+    )
+    await visit.keep_typed(None)
+
+    def drawn() -> Response:
+        rows = [(row, row_item(row), _carried(row)) for row in found.rows]
+        return _import_page(visit, columns=(), panel=import_panel(found), rows=rows)
+
+    return await asyncio.to_thread(drawn)
+
+
+async def confirm(visit: Visit) -> Response:
+    """The preview was the card, unless the rows together bring a warning that it did not show."""
+    try:
+        rows = [_Row.model_validate_json(text) for text in visit.form.getlist("row")]
+    except ValidationError:
+        raise InvalidInput("That preview is damaged. Upload the file again.") from None
+    if not rows:
+        raise InvalidInput("Nothing is ticked, so nothing was imported.")
+    session = visit.session
+    offered = await session.write.propose([row.change.as_request() for row in rows], visit.scope)
+    shown = {warning for row in rows for warning in row.warnings}
+    if isinstance(offered, Card) and set(map(_named, offered.warnings)) <= shown:
+        return show_outcome(visit, await session.proposals.confirm(offered.proposal.id))
+    return show_outcome(visit, offered)
+
+
+async def export_form(visit: Visit) -> Response:
+    return visit.page("export", notes=())
+
+
+async def download(visit: Visit) -> Response:
+    """Whatever the file would lack is said first, since a download has no page to say it on."""
+    file_format, day = visit.choice("format", list(ExportFormat)), visit.days("day")
+    memory = LocalMemory(visit.session, visit.site.backend.org.settings.org)
+    whole = await memory.export(visit.scope.kind, day and day.end)
+    chain = visit.text("chain").strip() or None
+    export = await asyncio.to_thread(export_entries, [whole], file_format, chain=chain)
+    damaged = [f"Left out, because it is damaged: {key}." for key in whole.unreadable]
+    if (notes := [*damaged, *export.notes]) and not visit.text("anyway"):
+        return visit.page("export", notes=notes)
+    name = f"{visit.scope.kind}-memory-{day.last if day else visit.today}{file_format.suffix}"
+    return visit.download(name, export.text, _MEDIA_TYPES[file_format.suffix])
+
+
+def _import_page(visit: Visit, **shown: object) -> Response:
+    return visit.page("import", megabytes=MAX_FILE_BYTES >> 20, **shown)
+
+
+def _carried(row: RowOutcome) -> str | None:
+    if not (row.request and row.change):
+        return None
+    change = ChangeRequest.model_validate(ChangeRequest.fields_of(row.request))
+    carried = _Row(change=change, warnings=tuple(map(_named, row.warnings)))
+    return carried.model_dump_json(exclude_defaults=True)
+
+
+def _named(warning: CardWarning) -> str:
+    return f"{warning.kind} {warning.key}"

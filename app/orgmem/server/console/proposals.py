@@ -1,0 +1,97 @@
+"""Cards: those that wait, one in full, its editor, and every button that acts."""
+
+from starlette.responses import Response
+
+from orgmem.domain.cards import AwaitingApproval, Card, Outcome, Receipt
+from orgmem.domain.errors import InvalidInput, ProposalGone
+from orgmem.domain.planning import request_behind
+from orgmem.domain.proposals import Change
+from orgmem.domain.requests import Request
+from orgmem.server.console.visit import Visit
+from orgmem.views import forms
+from orgmem.views.cards import is_editable, outcome_panel, pending_panel, summary
+from orgmem.views.changes import change_item
+from orgmem.views.diff import as_edited
+from orgmem.views.panels import Do, Panel
+from orgmem.views.presses import PRESSABLE, after_edit, press
+
+_CARDS_A_PAGE = 10
+
+
+async def pending(visit: Visit) -> Response:
+    paged = visit.part_of(await visit.session.proposals.pending(), _CARDS_A_PAGE)
+    cards = [
+        (pending_panel(each, visit.session.actor), summary(each.proposal.changes))
+        for each in paged.items
+    ]
+    questions = ()
+    return visit.page("pending", paged=paged, cards=cards, questions=list(questions))
+
+
+async def card(visit: Visit) -> Response:
+    actor, found = visit.session.actor, await visit.session.proposals.get(_id(visit))
+    if isinstance(found, AwaitingApproval) and found.card.proposal.proposer.id != actor.id:
+        found = found.card
+    return _draw(visit, outcome_panel(found, actor), found)
+
+
+async def press_button(visit: Visit) -> Response:
+    do, reason = visit.choice("do", list(PRESSABLE)), visit.text("reason").strip()
+    override = bool(visit.form.get("override"))
+    try:
+        pressed = await press(
+            visit.session, do, visit.text("argument"), reason=reason, override_protection=override
+        )
+    except ValueError:
+        raise InvalidInput("That button is out of date. Open the page again.") from None
+    if pressed.outcome is None or do is Do.UNDO:
+        return _draw(visit, pressed.panel, pressed.outcome)
+    return show_outcome(visit, pressed.outcome)
+
+
+async def edit_form(visit: Visit) -> Response:
+    changes = (await _open_card(visit)).proposal.changes
+    is_choosing = bool(visit.text("choose"))
+    rows = [(c, change_item(c), is_editable(c) and not is_choosing) for c in changes]
+    return visit.page("card_form", proposal_id=_id(visit), rows=rows, is_choosing=is_choosing)
+
+
+async def edit(visit: Visit) -> Response:
+    changes, ticked = (await _open_card(visit)).proposal.changes, set(visit.form.getlist("keep"))
+    requests = [_retyped(visit, at, each) for at, each in enumerate(changes) if str(at) in ticked]
+    if not requests:
+        raise InvalidInput("Nothing is ticked. To drop the whole card, go back and cancel it.")
+    return show_outcome(visit, after_edit(await visit.session.proposals.edit(_id(visit), requests)))
+
+
+def show_outcome(visit: Visit, outcome: Card | Outcome) -> Response:
+    """On its own page where that would say the same, so that a reload sends nothing again."""
+    match outcome:
+        case AwaitingApproval(card=Card() as waiting) | (Card() as waiting):
+            return visit.redirect(visit.url(f"/pending/{waiting.proposal.id}", waiting.where.scope))
+        case Receipt(too_late=False):
+            return visit.redirect(visit.url(f"/pending/{outcome.id}", outcome.where.scope))
+    return _draw(visit, outcome_panel(outcome, visit.session.actor), outcome)
+
+
+def _draw(visit: Visit, panel: Panel, outcome: Card | Outcome | None) -> Response:
+    saved = outcome.entries if isinstance(outcome, Receipt) else ()
+    return visit.page("card", panel=panel, entry=saved[0] if len(saved) == 1 else None)
+
+
+def _id(visit: Visit) -> str:
+    return str(visit.request.path_params["id"])
+
+
+async def _open_card(visit: Visit) -> Card:
+    match await visit.session.proposals.get(_id(visit)):
+        case (Card() as found) | AwaitingApproval(card=found):
+            return found
+    raise ProposalGone("That card has already ended, or was edited.")
+
+
+def _retyped(visit: Visit, at: int, change: Change) -> Request:
+    if f"value{at}" not in visit.form:
+        return request_behind(change)
+    value = as_edited(change.after.value, visit.text(f"value{at}"))
+    return forms.edited_change(change, visit.text(f"key{at}"), value, visit.text(f"note{at}"))

@@ -1,0 +1,280 @@
+"""One request to the console: who makes it, what they sent, and how the answer is drawn."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import cache
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from starlette.datastructures import ImmutableMultiDict, UploadFile
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from yarl import URL
+
+from orgmem import guard
+from orgmem.api.results import Failure
+from orgmem.domain.dates import Span, parse_span
+from orgmem.domain.entries import MAX_VALUE_BYTES
+from orgmem.domain.errors import Error, InvalidInput, NeedsApproval
+from orgmem.domain.people import ActorKind
+from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
+from orgmem.memory.activity import Activity
+from orgmem.memory.console import CONSOLE, SignIns
+from orgmem.memory.session import Session
+from orgmem.server.backend import Backend
+from orgmem.server.oauth import Provider
+from orgmem.views import words
+from orgmem.views.cards import refusal_panel
+from orgmem.views.panels import Button, Do, Target
+from orgmem.views.presses import PRESSABLE
+
+T = TypeVar("T")
+
+SESSION_COOKIE = "orgmem_console"
+_FILTERS = ("q", "kind", "type", "deleted", "key", "person", "period", "day", "format", "chain")
+_PER_PAGE = 50
+_MAX_KEPT_CHARS = 100_000  # of one typed field
+_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC")
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # with none at all, our own forms would have no origin
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "X-Robots-Tag": "noindex",
+}
+_ENTRY_PAGES = {
+    Do.OPEN: "",
+    Do.HISTORY: "",
+    Do.EDIT: "/edit",
+    Do.RENAME: "/rename",
+    Do.LINK: "/link",
+    Do.HAND_OVER: "/hand-over",
+    Do.ASK_PURGE: "/purge",
+}
+
+
+class Site:
+    """What all visits share."""
+
+    def __init__(self, backend: Backend, oauth: Provider) -> None:
+        self.backend, self.oauth = backend, oauth
+        self.sign_ins = SignIns(backend.org.resources)
+        self.activity = Activity(backend.org.resources)
+        self.address = URL(backend.address)
+
+
+@dataclass(frozen=True, slots=True)
+class Paged(Generic[T]):
+    items: Sequence[T]
+    number: int
+    last: int
+    total: int
+
+
+class Visit:
+    session: Session
+    where: ScopeLabel
+
+    def __init__(self, site: Site, request: Request) -> None:
+        self.site, self.request = site, request
+        self.query = request.query_params
+        self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
+        self.body = b""
+        self.file: tuple[str, bytes] | None = None
+        self.kept: list[tuple[str, str]] = []  # a refused form's fields, less any secret
+        self.problem: Failure | None = None
+        self.error: Exception | None = None
+        self.status = 200
+        self.led_to: str | None = None  # where the same form should lead if it is sent again
+        self.is_signed_in = False
+        self.scope = ORG
+        is_public = request.url.hostname == site.address.host
+        self.root = (site.address.path.rstrip("/") if is_public else "") + CONSOLE
+
+    async def sign_in(self) -> None:
+        """A project's pages are a place in that project, so its isolation holds there."""
+        backend, named = self.site.backend, self.query.get("in") or ORG
+        await backend.check_workspace()
+        actor = await self.site.sign_ins.actor(self.request.cookies.get(SESSION_COOKIE, ""))
+        self.session = backend.org.session(actor)
+        self.where, self.is_signed_in = await self.session.read.label(), True
+        if named == ScopeKind.PERSONAL:
+            self.where = await self.session.read.label(self.session.personal_scope)
+        elif named != ORG:
+            self.session = await self.session.in_project(named)
+            self.where = await self.session.read.label(await self.session.write.default_scope())
+        self.scope = self.where.scope
+
+    async def read_form(self, request: Request, max_fields: int, max_bytes: int) -> None:
+        async with request.form(
+            max_files=1, max_fields=max_fields, max_part_size=max_bytes
+        ) as sent:
+            fields = sent.multi_items()
+            self.form = ImmutableMultiDict([(k, v) for k, v in fields if isinstance(v, str)])
+            for _, file in fields:
+                if isinstance(file, UploadFile) and file.filename:
+                    self.file = file.filename, await file.read()
+
+    async def keep_typed(self, error: Exception | None) -> None:
+        """Keeps what was typed, so that a refusal costs nothing but the secret, if that was why."""
+        typed = [(k, v) for k, v in self.form.multi_items() if len(v) <= _MAX_KEPT_CHARS]
+        self.kept = await asyncio.to_thread(lambda: [(k, _unsecret(v)) for k, v in typed])
+        self.error = error
+
+    # What was sent
+
+    @property
+    def key(self) -> str:
+        return str(self.request.path_params["key"])
+
+    @property
+    def today(self) -> date:
+        return self.session.clock().date()
+
+    @property
+    def may_override(self) -> bool:
+        """Protection, which the operator alone may do, and only after being told of it."""
+        is_operator = self.is_signed_in and self.session.actor.kind is ActorKind.OPERATOR
+        return is_operator and isinstance(self.error, NeedsApproval)
+
+    @property
+    def ways_on(self) -> Sequence[Button]:
+        """What a refusal offers, such as trying again once there is room."""
+        return refusal_panel(self.error).buttons if isinstance(self.error, Error) else ()
+
+    def text(self, name: str) -> str:
+        return self.form.get(name) or self.query.get(name, "")
+
+    def number(self, name: str, default: int = 0) -> int:
+        text = self.text(name).strip()
+        if text and not (text.isdecimal() and len(text) < 10):
+            raise InvalidInput(f"The {name} must be a whole number.")
+        return int(text or default)
+
+    def choice(self, name: str, among: Sequence[T], default: T | None = None) -> T:
+        found = next((each for each in among if each == self.text(name)), default)
+        if found is None:
+            raise InvalidInput(f"That is not one of the choices for {name}.")
+        return found
+
+    def days(self, name: str, *, ahead: bool = False) -> Span | None:
+        text = self.text(name).strip()
+        return parse_span(text, self.today, ahead=ahead) if text else None
+
+    def typed(self, name: str, default: object = "") -> str:
+        """For a field: what was typed into it before, if it comes back."""
+        if self.form:
+            return dict(self.kept).get(name, "")
+        return _unsecret(self.query[name]) if name in self.query else str(default or "")
+
+    def part_of(self, items: Sequence[T], per_page: int = _PER_PAGE) -> Paged[T]:
+        last = max(1, -(-len(items) // per_page))
+        number = min(max(self.number("page", 1), 1), last)
+        return Paged(items[(number - 1) * per_page : number * per_page], number, last, len(items))
+
+    # Addresses
+
+    def place_name(self, scope: Scope) -> str:
+        return ScopeKind.PERSONAL if scope.kind is ScopeKind.PERSONAL else scope
+
+    def url(self, path: str = "", scope: Scope | None = None, **query: object) -> str:
+        place = self.place_name(scope or self.scope)
+        given = {k: v for k, v in {"in": place != ORG and place, **query}.items() if v}
+        return self.root + path + (f"?{urlencode(given)}" if given else "")
+
+    def entry_url(
+        self, key: str, page: str = "", scope: Scope | None = None, **query: object
+    ) -> str:
+        return self.url(f"/entries/{quote(key, safe='')}{page}", scope, **query)
+
+    def with_query(self, path: str, **changes: object) -> str:
+        filters = {name: _unsecret(self.query[name]) for name in _FILTERS if name in self.query}
+        return self.url(path, None, **(filters | changes))
+
+    def page_behind(self, button: Button) -> str | None:
+        """`None` for a button that acts, and does not lead to a page."""
+        if button.id in _ENTRY_PAGES:
+            target = Target.parse(button.argument)
+            return self.entry_url(target.key, _ENTRY_PAGES[button.id], target.scope)
+        if button.id is Do.REVISION:
+            scope, entry_id, revision = button.argument.split(" ")
+            return self.url(f"/revisions/{entry_id}/{revision}", Scope(scope))
+        if button.id in (Do.EDIT_CARD, Do.CHOOSE):
+            return self.url(f"/pending/{button.argument}/edit", choose=button.id is Do.CHOOSE)
+        return None
+
+    # Answers
+
+    def page(self, template: str, **shown: Any) -> Response:
+        html = _templates().get_template(f"{template}.html").render(visit=self, **shown)
+        return HTMLResponse(html.encode(errors="replace"), self.status, _HEADERS)
+
+    def redirect(self, location: str) -> Response:
+        self.led_to = location
+        return RedirectResponse(location, 303, _HEADERS)
+
+    def download(self, name: str, text: str, media_type: str) -> Response:
+        disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+        return Response(text, headers=_HEADERS | disposition, media_type=media_type)
+
+    def set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
+        # Lax, because people arrive by links in Slack. No GET changes anything.
+        is_secure = "https" in (self.site.address.scheme, self.request.url.scheme)
+        response.set_cookie(name, value, seconds, path=self.root, secure=is_secure, httponly=True)
+
+
+def _unsecret(text: str) -> str:
+    return guard.redact(text).text
+
+
+def _time(moment: datetime) -> Markup:
+    """The script puts it into the reader's zone."""
+    utc = moment.astimezone(UTC)
+    return Markup('<time datetime="{}">{}</time>').format(utc.isoformat(), words.when(utc))
+
+
+def _with_times(sentence: str) -> Markup:
+    def as_element(found: re.Match[str]) -> str:
+        return f'<time datetime="{found[0][:10]}T{found[0][11:16]}Z">{found[0]}</time>'
+
+    return Markup(_TIME.sub(as_element, escape(sentence)))
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    shared: Mapping[str, object] = {
+        "Do": Do,
+        "MAX_VALUE_BYTES": MAX_VALUE_BYTES,
+        "MOST_DIFF_LINES": 12,  # in a list of changes
+        "PRESSABLE": PRESSABLE,
+        "nonce": lambda: secrets.token_hex(8),
+    }
+    environment.globals.update(shared)
+    environment.filters.update(
+        time=_time,
+        with_times=_with_times,
+        capitalized=words.capitalized,
+        counted=words.counted,
+        audience=words.audience,
+        preview=words.preview,
+    )
+    return environment
