@@ -82,9 +82,8 @@ class Connection:
         self._opening: asyncio.Task[Client] | None = None
 
     async def call(self, *command: Argument) -> Any:
-        return await self.run(
-            lambda client: client.execute_command(*command), writes=_written_by([command])
-        )
+        writes = 0 if command[0] in _READS else _size(command)
+        return await self.run(lambda client: client.execute_command(*command), writes=writes)
 
     async def pipeline(
         self,
@@ -102,7 +101,8 @@ class Connection:
                 pipeline.execute_command(*command)
             return await pipeline.execute(raise_on_error=not lenient)
 
-        return await self.run(send, seconds, writes=_written_by(commands)) if commands else []
+        writes = sum(_size(command) for command in commands if command[0] not in _READS)
+        return await self.run(send, seconds, writes=writes) if commands else []
 
     async def script(
         self,
@@ -195,10 +195,6 @@ class Connection:
         if client is not None and client is self._client:
             self._client = None
             await client.aclose()
-
-
-def _written_by(commands: Iterable[Command]) -> int:
-    return sum(_size(command) for command in commands if command[0] not in _READS)
 
 
 def _size(arguments: Iterable[Argument]) -> int:

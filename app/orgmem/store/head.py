@@ -46,12 +46,15 @@ def identity(store_id: str, workspace_id: str) -> dict[str, str]:
 
 def has_sound_identity(fields: Fields) -> bool:
     """Raises for a newer format, about which nothing can be said."""
-    found = {name: fields.get(name) or "" for name in IDENTITY}
-    if found["format"].isdecimal():
-        check_format(int(found["format"]))
-    if not any(found.values()):
-        return not any(fields.values())
-    return found == identity(found["id"], found["workspace"])
+    found = tuple(map(fields.get, IDENTITY))
+    return _is_sound(*found) if any(found) else not any(fields.values())
+
+
+@lru_cache
+def _is_sound(store_id: str | None, version: str | None, *rest: str | None) -> bool:
+    if version and version.isdecimal():
+        check_format(int(version))
+    return (store_id, version, *rest) == (*identity(store_id or "", rest[0] or "").values(),)
 
 
 def is_format_1(fields: Fields) -> bool:
@@ -134,9 +137,8 @@ class Heads:
         head = Head.from_fields(fields, wanted)
         if along is None:
             return head
-        return replace(
-            head, lookup=await resolve(connection, self._names, along, live_count, found)
-        )
+        lookup = await resolve(connection, self._names, along, live_count, found)
+        return replace(head, lookup=lookup)
 
     async def scopes(self) -> list[Scope]:
         """Every scope that has ever been written to."""
@@ -152,6 +154,7 @@ def scopes_among(fields: Iterable[str]) -> list[Scope]:
     return sorted(scopes)
 
 
+@lru_cache(maxsize=1_024)
 def _state(scope: Scope, tally_text: str | None, text: str | None) -> tuple[ScopeState, Tally]:
     tally, (settings, check) = Tally.read(scope, tally_text), _settings(text or "")
     if tally is None or settings is None or tally.settings_check != check:
