@@ -93,14 +93,18 @@ class Reader:
         return self._access.label(await self._access.enter(scope), scope)
 
     async def get(self, name: str, scope: Scope = ORG) -> Entry:
+        return (await self.found(name, scope)).entry
+
+    async def found(self, name: str, scope: Scope = ORG) -> Found:
         """One scope's entry, without loading the rest."""
         key = to_key(name)
         head = await self._access.enter(scope, keys=[key])
         entry = (await self._resources.store.entries.lookup(scope, [key], head)).latest.get(key)
+        where = self._access.label(head, scope)
         if entry is None or entry.deleted:
-            raise not_stored(self._access.label(head, scope).name, entry)
+            raise not_stored(where.name, entry)
         check_intact(entry)
-        return (await reader_of(self._access, [entry])).shown(entry)
+        return Found(where, (await reader_of(self._access, [entry])).shown(entry))
 
     async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:
         """A key's entry in each scope here. The one that prevails, or else the org's, is first."""
@@ -109,7 +113,7 @@ class Reader:
         if not found:
             damaged = next((view for view in views if key in view.snapshot.unreadable), None)
             if damaged:
-                return [Found(damaged.where, await self.get(key, damaged.where.scope))]
+                return [await self.found(key, damaged.where.scope)]
             raise not_stored(" or ".join(view.where.name for view in views))
         winner = prevailing([each.entry for each in found])
         return sorted(found, key=lambda each: each.entry is not winner)
