@@ -60,10 +60,10 @@ def test_seven_shared_digits_count_only_where_they_would_not_be_chance():
 
 
 def test_what_is_current_unknown_accepted_or_a_hash_passes():
-    store(bridge="0x4200000000000000000000000000000000000010")
+    store(bridge=f"0x42{'10':0>38}", gas=f"0x{'dead' * 9}0000", dex=f"0x0000000255626553{'':0>24}")
     lines = [OTHER_WALLET.lower(), f"0x{'0' * 24}{OTHER_WALLET[2:]}", "0x" + "9c" * 20]
     lines += WALLET + "5e" * 12, OTHER_WALLET + "5e" * 12, f"{WALLET} {WALLET}  # orgmem:ignore"
-    write("fine.py", "\n".join([*lines, "0x4200000000000000000000000000000000000006"]))
+    write("fine.py", "\n".join([*lines, f"0x42{'06':0>38}", f"0x{'dead' * 9}0001", f"0x0000000250616e676f6c696e{'':0>16}"]))
     assert found(status=0) == []
 
 
@@ -97,10 +97,10 @@ def test_the_files_checked_are_those_that_git_does_not_ignore():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-def test_lines_are_counted_however_a_long_file_was_saved(encoding, line_end):
-    lines = [WALLET, *["café " * 10] * 3_000, WALLET]
-    write("pay.ps1", line_end.join(lines).encode(encoding))
-    assert [line for _, line, *_ in found()] == [1, 3_002]
+def test_lines_are_counted_however_a_file_was_saved(encoding, line_end):
+    for name, between in [("a_short.ps1", 1), ("b_long.ps1", 3_000)]:
+        write(name, line_end.join([WALLET, *["café " * 10] * between, WALLET]).encode(encoding))
+    assert [line for _, line, *_ in found()] == [1, 3, 1, 3_002]
 
 
 def test_binaries_links_and_pipes_are_passed_over(tmp_path):

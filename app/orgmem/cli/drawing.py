@@ -40,14 +40,15 @@ def draw_panel(panel: Panel) -> Iterator[Line]:
 
 
 def draw_item(item: Item, *, is_framed: bool = False) -> Iterator[Line]:
-    stamp = dotted(item.who, item.at and when(item.at))
+    stamp = dotted(item.who, when(item.at) if item.at else None)
     label = (red if item.removes else Span)(item.label)
     if item.at and item.label:  # something that happened, which reads as a sentence
         yield item.who, " ", label, " ", key_style(item.key), _aside(when(item.at), *item.details)
     else:
         yield (
             key_style(item.key),
-            *(["  ", label] if item.label else []),
+            "  " if item.label else "",
+            label,
             _aside(*item.details, stamp),
         )
     if item.diff:

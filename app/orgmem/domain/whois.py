@@ -22,7 +22,7 @@ _PIECE = 8
 _MAX_COMPARED = 50  # that share one piece, so that thousands of vanity addresses stay linear
 _SHARED_BY_A_CHAIN = re.compile(r"0x|[a-z]{2,6}1[qp]?(?=[a-z0-9]{25,}$)|")
 # System contracts, such as 0x4200…0006 and 0xdeaddead…0001, differ this little by design.
-_NUMBERED = re.compile(r"(....)\1{4}")
+_NUMBERED = re.compile(r"(....)\1{4}|^0000.*0{8}$")
 # Sound or not, since an address with a character missing is a near miss too. TON's hold - and _.
 _ATTEMPT = re.compile(r"[EU]Q[\w-]{46}(?![\w-])|[0-9A-Za-z]{26,}")
 # An EVM address as SQL and logs write it: bare, after \x, or padded to 32 bytes.

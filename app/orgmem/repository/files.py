@@ -80,7 +80,8 @@ def pieces_of(path: str) -> Iterator[str]:
                 yield "".join([*parts, lines, line_end])
                 parts, text = [], unfinished
             parts.append(text)
-        yield "".join(parts).replace("\r", "\n")  # some Mac programs still end lines so
+        last = "".join(parts)
+        yield last if "\n" in last else last.replace("\r", "\n")  # as some Mac programs end lines
 
 
 def _walk(folder: str, above: Sequence[_Rules], on_error: OnError) -> Iterator[str]:
