@@ -221,6 +221,11 @@ async def note_retired(
             transaction.put_row(table, name, row)
 
 
+def forget_retired(store: Store, transaction: Transaction, scope: Scope) -> None:
+    """A purge or a repair may drop a row that other entries share, so it is all indexed again."""
+    transaction.drop_row(_table(store, scope), _COMPLETE)
+
+
 def _merged(rows: dict[str, _Retired], retired: Iterable[tuple[str, Entry]]) -> dict[str, _Retired]:
     for name, entry in retired:
         others = (ref for ref in rows.get(name, _Retired()).by if ref.entry_id != entry.id)
@@ -243,7 +248,7 @@ async def _retirements(
 
 
 async def _index_history(store: Store, scope: Scope) -> dict[str, _Retired]:
-    """Once, for a scope that came from a backup or from format 1."""
+    """Once, after a purge, or for a scope that came from a backup or from format 1."""
     head, rows = await store.heads.read([scope]), {_COMPLETE: _Retired()}
     for start in range(0, await store.audit.length(scope), _PAGE):
         records = await store.audit.between(scope, start, start + _PAGE)

@@ -5,11 +5,10 @@ import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 from orgmem.domain.errors import LookupFailed, Unreachable
 from orgmem.domain.people import Directory
-from orgmem.domain.scopes import Scope
 from orgmem.memory.search import Search
 from orgmem.settings import Settings
 from orgmem.store.store import Store
@@ -37,7 +36,6 @@ class Resources:
     directory: Directory
     clock: Callable[[], datetime]
     search: Search = field(init=False)
-    indexes: dict[Scope, Any] = field(default_factory=dict)
     token_uses: dict[str, datetime] = field(default_factory=dict)  # the last that we wrote down
     _retrying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
