@@ -168,12 +168,12 @@ class DroppedFile(SlackDoor):
             await self.slack.say(user, "", files=files)
 
 
-_OPEN, _ADD = ("Entries", "home_open:{key}"), ("Add an entry",)
+_OPEN, _ADD = ("Entries", "open_entry:{key}"), ("Add an entry",)
 _CLICKS = {
-    "get": ("home_open:plan",),
+    "get": ("open_entry:plan",),
     "list": ("Entries",),
     "search": ("home_search",),
-    "history": ("home_open:plan", "History"),
+    "history": ("open_entry:plan", "History"),
     "audit": ("Audit",),
     "review": ("Review",),
     "export": ("home_export",),
@@ -183,7 +183,7 @@ _CLICKS = {
     "save": _ADD,
     "update": (*_OPEN, "Edit"),
     "delete": (*_OPEN, "Delete"),
-    "restore": ("Deleted", "home_history:{key}", "Restore"),
+    "restore": ("Deleted", "show_history:{key}", "Restore"),
     "promote": (*_OPEN, "Promote to org memory"),
     "purge": (*_OPEN, "Purge", "Purge for good"),
     "settings": ("Settings", "home_setting:policy"),

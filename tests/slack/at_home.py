@@ -49,5 +49,5 @@ class AtHome:
 
     async def open(self, key, scope=None):
         await self.arrive(scope)
-        await self.click(f"home_open:{key}")
+        await self.click(f"open_entry:{key}")
         return self.modal

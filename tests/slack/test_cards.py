@@ -193,10 +193,11 @@ async def test_a_form_whose_verdict_comes_late_keeps_what_was_typed(
     assert await stored() == {"notes": "a long text, typed with care"}
 
 
-async def test_a_modal_opens_within_its_trigger_however_slow_its_content(slack, offer, bot):
+async def test_a_modal_opens_within_its_trigger_however_slow_its_content(
+    own_home, slack, offer, bot
+):
     card = await offer(Save("standup", "10:00"))
-    bot.directory.person_changed(slack.users[MEMBER])
-    slack.delays["users.info"] = 1.1
+    await bot.org.resources.store.connection.call("CLIENT", "PAUSE", 1_100)
 
     form = await slack.click(MEMBER, card, "Edit")
 
@@ -253,9 +254,8 @@ async def test_a_protected_address_takes_a_second_person_and_its_confirmer_is_to
     assert await stored() == {"wallet": OTHER_WALLET}
     assert "approved by Admin" in (await slack.wait_for(COLLEAGUE, "was accepted")).text
     assert OTHER_WALLET in (await slack.wait_for(MEMBER, "address that you confirmed")).text
-    other_request = await slack.wait_for(OWNER, "asks for approval")
-    assert "approved by Admin" in (await slack.click(OWNER, other_request, "Decline")).text
-    assert "approved by Admin" in (await slack.click(COLLEAGUE, card, "Withdraw")).text
+    assert "approved by Admin" in card.text
+    assert card.action_ids == []
 
 
 async def test_under_review_a_demoted_admin_cannot_approve_and_a_decline_is_reported(
@@ -270,5 +270,5 @@ async def test_under_review_a_demoted_admin_cannot_approve_and_a_decline_is_repo
     await slack.click(OWNER, await slack.wait_for(OWNER, "asks for approval"), "Decline")
 
     assert refusal.only_for == ADMIN
-    assert await slack.wait_for(MEMBER, "Cancelled by Owner")
+    assert await slack.wait_for(MEMBER, "Declined by Owner")
     assert await stored() == {}

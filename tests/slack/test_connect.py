@@ -7,7 +7,7 @@ import pytest
 
 from orgmem.domain.errors import Unauthorized
 from orgmem.domain.people import Door
-from orgmem.slack.home.position import Tab
+from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
 from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, GUEST, MEMBER, SHARED
 
@@ -54,9 +54,9 @@ async def test_a_missing_address_is_named(slack, token_in):
 
 
 async def test_a_token_may_propose_only_by_choice(slack, token_in):
-    by_button = await slack.click(
-        MEMBER, await slack.command(MEMBER, "/memory connect typewriter"), "issue_token:write"
-    )
+    read_only = await slack.command(MEMBER, "/memory connect typewriter")
+    await slack.click(MEMBER, read_only, "issue_token:write")
+    by_button = await slack.submit(MEMBER, name="Cursor")
     by_command = await token_in(await slack.command(MEMBER, "/memory Connect write Laptop 7 days"))
 
     assert not (await token_in(slack.messages[0])).can_propose
@@ -98,11 +98,11 @@ async def test_home_makes_a_token_and_an_admin_can_revoke_it(slack, token_in):
     await member.arrive(tab=Tab.AGENTS)
 
     home = await member.click("Read-only token")
-    token = await token_in(member.modal)
+    token = await token_in(await member.submit(name="Cursor on my laptop"))
 
-    assert token.id in home.text
+    assert "Cursor on my laptop · Member · read-only · never used" in home.text
     assert secret_in(member.modal) not in home.text
-    assert "Member · read-only" in (await admin.arrive(tab=Tab.AGENTS)).text
+    assert "Member · read-only · last used" in (await admin.arrive(tab=Tab.AGENTS)).text
     assert token.id not in (await admin.click("Revoke")).text
     with pytest.raises(Unauthorized):
         await token_in(member.modal)

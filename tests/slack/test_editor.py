@@ -51,7 +51,7 @@ def test_an_edit_in_the_first_or_last_box_keeps_the_whitespace_around_a_long_val
     assert edited_value(view, LONG) == LONG.replace("line", "row")
 
 
-def test_emptying_the_later_boxes_leaves_only_what_was_typed():
+def test_emptying_the_later_boxes_leaves_what_was_typed_in_the_first_boxs_spacing():
     view = submitted(value_editor(LONG), lambda name, _: "short" if name == "value" else "")
 
-    assert edited_value(view, LONG) == "short"
+    assert edited_value(view, LONG) == "  short\n"

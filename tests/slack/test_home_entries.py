@@ -8,7 +8,7 @@ from orgmem.domain.entries import Kind, Source, SourceKind
 from orgmem.domain.errors import NotStored
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, Policy, Scope
-from orgmem.slack.home.position import Tab
+from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
 from tests.slack.helpers import fake_token, full_size
 from tests.standins.slack import ADMIN, GENERAL, MEMBER, PRIVATE
@@ -87,8 +87,10 @@ async def test_an_edit_never_overwrites_a_later_change(member, given, stored):
 
     form = await member.submit(value="10:30 UTC")
 
-    assert "is at revision 2" in form.errors["value"]
+    assert "changed while you were editing" in form.text
+    assert "New value\n11:00 UTC" in form.text
     assert await stored() == {"standup": "11:00 UTC"}
+    assert "Old value\n11:00 UTC\nNew value\n10:30 UTC" in (await member.submit()).text
 
 
 @pytest.mark.parametrize("button", ["Delete", "Pin", "Purge"])
@@ -129,9 +131,9 @@ async def test_links_are_made_shown_both_ways_and_removed_even_from_a_deleted_en
     await member.submit(relation="supersedes", key="legacy")
     await member.press("confirm")
 
-    assert "Linked from router" in (await member.open("legacy")).text
+    assert "Linked from: router" in (await member.open("legacy")).text
     await member.press("Delete", "confirm")
-    assert "Supersedes legacy (deleted)" in (await member.open("router")).text
+    assert "Supersedes: legacy (deleted)" in (await member.open("router")).text
     await member.press("Unlink", "confirm")
     assert (await operator.read.get("router")).links == ()
 
@@ -155,7 +157,9 @@ async def test_a_deleted_entry_is_found_and_restored(member, given, stored):
     await member.press("Delete", "confirm")
     assert await stored() == {}
 
-    assert "Deleted by Member" in (await member.arrive(tab=Tab.DELETED)).text
+    assert (
+        "Deleted standup\nOpen\n10:00 UTC\nby Member" in (await member.arrive(tab=Tab.DELETED)).text
+    )
     await member.click("Open")
     await member.press("Restore", "confirm")
 
@@ -163,9 +167,7 @@ async def test_a_deleted_entry_is_found_and_restored(member, given, stored):
     assert "No deleted entries" in member.home.text
 
 
-async def test_history_finds_a_difference_deep_in_a_value_and_pages_to_the_first(
-    member, given, stored
-):
+async def test_history_finds_a_difference_deep_in_a_value_and_pages_back(member, given, stored):
     def handbook(quorum):
         return "Read this first. " * 300 + f"The quorum is {quorum} signers. " + "終わり。" * 300
 
@@ -174,10 +176,10 @@ async def test_history_finds_a_difference_deep_in_a_value_and_pages_to_the_first
     await member.open("handbook")
 
     lines = (await member.press("History")).text.splitlines()
-    assert any(each.startswith("Was: …") and "quorum is 6" in each for each in lines)
-    assert any(each.startswith("Now: …") and "quorum is 7" in each for each in lines)
-    await member.press("Older", "home_restore:1", "confirm")
-    assert await stored() == {"handbook": handbook(1)}
+    assert any(each.startswith("- …") and "quorum is 6" in each for each in lines)
+    assert any(each.startswith("+ …") and "quorum is 7" in each for each in lines)
+    await member.press("Older", "Restore", "confirm")
+    assert await stored() == {"handbook": handbook(2)}
 
 
 async def test_a_personal_entry_is_promoted_after_a_preview(member, given, stored):
@@ -237,6 +239,6 @@ async def test_purge_asks_first_and_says_what_may_remain(own_home, admin, member
     assert "Purged 2 revisions" in receipt.text
     assert "Slack messages" in receipt.text
     assert "leak" not in str([receipt.payload, admin.home.payload])
-    assert "(purged entry)" in (await admin.click("home_go:audit")).text
+    assert "Purged an entry \nby Admin" in (await admin.click("home_go:audit")).text
     with pytest.raises(NotStored):
         await operator.history.of("leak")

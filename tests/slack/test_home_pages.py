@@ -7,7 +7,7 @@ import pytest
 
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
-from orgmem.slack.home.position import Tab
+from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
 from tests.slack.helpers import agent_of, fake_token, full_size
 from tests.standins.slack import (
@@ -89,9 +89,9 @@ async def test_every_view_is_valid_at_fifty_full_entries(admin, bot, operator):
     for n, key in [(0, keys[0]), (2, keys[2])]:  # between their two revisions, every kind of text
         assert full_size(units[(n + 1) % 4]) in (await admin.open(key)).text
         for way in ("Edit", "Rename", "Link", "Delete", "Purge", "History"):
-            await admin.click(f"home_open:{key}")
+            await admin.click(f"open_entry:{key}")
             assert key in (await admin.press(way)).text
-        assert full_size(units[n]) in (await admin.press("home_revision:1")).text
+        assert full_size(units[n]) in (await admin.press("Show in full")).text
 
 
 async def test_five_thousand_entries_are_paged_and_searched(roomy, member, operator):
@@ -101,9 +101,9 @@ async def test_five_thousand_entries_are_paged_and_searched(roomy, member, opera
     assert "5,000 of 5,000" in home.text
     assert "Page 1 of 500" in home.text
     await member.click("home_search", "pool_4321")
-    await member.click("home_open:pool_4321")
+    await member.click("open_entry:pool_4321")
     await member.press("Link")
-    assert "related: pool_0007" in (await member.submit(key="Pool 0007")).text
+    assert "related to pool_0007" in (await member.submit(key="Pool 0007")).text
 
 
 async def test_two_hundred_projects_cost_few_look_ups_and_each_can_be_reached(slack, member, given):
@@ -122,7 +122,7 @@ async def test_search_survives_a_change_and_can_be_cleared(member, given):
     await member.arrive()
 
     home = await member.click("home_search", "arbitrun")
-    await member.click("home_open:main_chain")
+    await member.click("open_entry:main_chain")
     await member.press("Pin")
 
     assert "pinned" in home.text
@@ -176,7 +176,7 @@ async def test_an_old_page_is_useless_after_leaving_the_channel(slack, member, g
     slack.members[PRIVATE].remove(MEMBER)
     await slack.emit({"type": "member_left_channel", "user": MEMBER, "channel": PRIVATE})
 
-    await member.click("home_open:signer")
+    await member.click("open_entry:signer")
 
     assert "no such project" in member.modal.text
     assert "ledger" not in (await member.click("home_go:audit")).text
@@ -214,16 +214,16 @@ async def test_an_approver_settles_in_home_and_the_proposer_can_only_withdraw(
     assert await stored() == {"standup": "10:00 UTC"}
 
 
-async def test_the_audit_list_pages_and_filters_by_person(member, given):
+async def test_the_audit_log_pages_and_filters_by_person(member, given):
     await given(**{f"fact_{n:02}": f"number {n}" for n in range(25)})
     await member.open("fact_00")
     await member.press("Pin")
 
     assert "fact_01" not in (await member.arrive(tab=Tab.AUDIT)).text
     assert "fact_01" in (await member.click("Older")).text
-    filtered = (await member.click("home_audit_person", MEMBER)).text
-    assert "update fact_00 by Member" in filtered
-    assert "create" not in filtered
+    filtered = (await member.click("home_audit:person", MEMBER)).text
+    assert "Pinned fact_00" in filtered
+    assert "Saved" not in filtered
 
 
 async def test_the_review_leads_to_still_true(member, operator):
@@ -231,9 +231,8 @@ async def test_the_review_leads_to_still_true(member, operator):
 
     home = await member.arrive(tab=Tab.REVIEW)
     assert "standup was due for review" in home.text
-    assert "saved never means verified" in home.text
-    await member.click("home_open:standup")
-    await member.press("Still true")
+    assert "Not checked" not in home.text
+    await member.click("Still true")
 
     assert "Nothing stands out" in home.text
 
@@ -275,7 +274,7 @@ async def test_a_modal_opens_at_once_while_storage_is_slow(own_home, slack, memb
     await member.arrive()
     await bot.org.resources.store.connection.call("CLIENT", "PAUSE", 1300)
 
-    await member.click("home_open:standup")
+    await member.click("open_entry:standup")
 
     (opened,) = [arguments["view"] for method, arguments in slack.calls if method == "views.open"]
     assert "Loading" in str(opened)

@@ -3,7 +3,7 @@
 import pytest
 
 from orgmem.domain.scopes import ORG, Policy, Scope
-from orgmem.slack.home.position import Tab
+from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
 from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, GUEST, MEMBER, PRIVATE
 
@@ -33,19 +33,19 @@ async def test_an_admin_sets_the_orgs_settings_and_each_is_audited(admin, member
 
     await admin.click("home_setting:policy", "Review")
     await admin.click("home_setting:personal_memory")
-    await admin.click("home_setting:add_admin", COLLEAGUE)
-    home = await admin.click("home_setting:add_guest", GUEST)
+    await admin.click("home_setting:memory_admins:on", COLLEAGUE)
+    home = await admin.click("home_setting:trusted_guests:on", GUEST)
 
     now = await settings_of()
     assert (now.policy, now.personal_memory) == (Policy.REVIEW, False)
     assert (now.memory_admins, now.trusted_guests) == ({COLLEAGUE}, {GUEST})
     assert "Personal memory: off" in home.text
     assert "Personal memory" not in (await member.arrive()).text
-    await admin.click("home_setting:remove_admin", "Colleague")
-    await admin.click("home_setting:remove_guest", "Guest")
+    await admin.click("home_setting:memory_admins:off", "Colleague")
+    await admin.click("home_setting:trusted_guests:off", "Guest")
     now = await settings_of()
     assert now.memory_admins == now.trusted_guests == set()
-    assert "policy: review by Admin" in (await admin.click("home_go:audit")).text
+    assert "Set policy: review \nby Admin" in (await admin.click("home_go:audit")).text
 
 
 async def test_only_what_a_role_allows_is_offered(member, operator):
@@ -56,7 +56,7 @@ async def test_only_what_a_role_allows_is_offered(member, operator):
 
     assert [each for each in as_creator if "home_setting" in each] == ["home_setting:isolated"]
     assert "home_setting:policy" in as_memory_admin
-    assert "home_setting:add_admin" not in as_memory_admin
+    assert "home_setting:memory_admins:on" not in as_memory_admin
 
 
 async def test_a_click_after_a_demotion_is_refused_and_the_page_follows(slack, admin, settings_of):
@@ -93,7 +93,7 @@ async def test_standing_approvals_are_shown_to_everyone_they_apply_to(admin, mem
     assert "auto-save is on, by Admin" in (await member.open("lunch", PROJECT)).text
     assert "auto-save is on, by Admin" in member.home.text
     await admin.click("End now")
-    assert "Role approval" not in (await member.arrive()).text
+    assert "Standing approval" not in (await member.arrive()).text
 
 
 async def test_a_formerly_private_channel_opens_when_one_of_its_people_says_so(

@@ -72,7 +72,7 @@ async def test_a_table_is_previewed_by_row_and_imported_by_one_click(slack, drop
 
     card = await drop("facts.csv", TABLE + "lunch,noon\n")
 
-    for row in ("Row 2: update standup", "Row 3: new agent", "Row 4: unchanged lunch"):
+    for row in ("standup  Row 2: update", "agent  Row 3: new", "lunch  Row 4: unchanged"):
         assert row in all_text(slack)
     assert (await stored())["standup"] == "9:00 UTC"
     await slack.click(MEMBER, card, "confirm")
@@ -207,7 +207,7 @@ async def test_a_documents_candidates_are_ticked_edited_and_confirmed(
     slack, drop, operator, stored
 ):
     card = await drop("handbook.md", f"{HANDBOOK}Deploy token: {fake_token()}\n")
-    assert "I held back" in all_text(slack)
+    assert "Held back" in all_text(slack)
 
     chooser = await slack.click(MEMBER, card, "Choose…")
     await slack.click(MEMBER, chooser, "Untick all")
@@ -245,15 +245,16 @@ async def test_more_candidates_than_fit_are_narrowed_down_across_pages(slack, dr
 
 async def test_candidates_can_also_be_chosen_from_home(slack, drop, given, stored):
     await given(standup="9:00 UTC")
-    assert "1 of these would replace" in (await drop("handbook.md", HANDBOOK)).text
+    await drop("handbook.md", HANDBOOK)
+    assert "Not ticked: It would replace a stored value" in all_text(slack)
     member = AtHome(slack, MEMBER)
     await member.arrive()
 
     await member.click("Choose…")
-    await member.submit(**ticking(slack, "standup"))
+    await member.submit(**ticking(slack, "main_chain"))
     await member.press("confirm")
 
-    assert await stored() == {"standup": "10:00 UTC"}
+    assert await stored() == {"standup": "9:00 UTC", "main_chain": "Base"}
 
 
 async def test_the_model_draws_the_facts_while_progress_is_shown(model, slack, drop, stored):
@@ -262,7 +263,7 @@ async def test_the_model_draws_the_facts_while_progress_is_shown(model, slack, d
     card = await drop("handbook.md", "After much debate, we settle on Base.")
 
     assert "Reading handbook.md" in str(slack.calls)
-    assert "found 1 possible fact" in slack.seen_by(MEMBER)[0].text
+    assert "I have read handbook.md" in slack.seen_by(MEMBER)[0].text
     await slack.click(MEMBER, card, "confirm")
     assert await stored() == {"settlement": "We settle on Base."}
 
@@ -274,7 +275,7 @@ async def test_when_the_model_fails_that_is_said_and_the_documents_own_lines_are
 
     card = await drop("handbook.md", HANDBOOK)
 
-    assert "So I went by its" in all_text(slack)
+    assert "without a model" in all_text(slack)
     assert "main_chain" in card.text
 
 
@@ -291,7 +292,7 @@ async def test_a_channel_that_is_shared_while_the_model_reads_gets_no_card(model
 
 
 async def test_a_flood_of_files_is_cut_short_and_leaves_others_alone(slack, monkeypatch):
-    monkeypatch.setattr("orgmem.slack.uploads.receiving.FILES_PER_MINUTE", 1)
+    monkeypatch.setattr("orgmem.slack.uploads.offers.FILES_PER_MINUTE", 1)
     files = [slack.file("facts.csv", b"key,value\nchain,Base\n") for _ in range(4)]
 
     refusal = await slack.say(MEMBER, "", files=files)

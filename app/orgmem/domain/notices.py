@@ -87,7 +87,14 @@ class FollowNotice:
     stamp: Stamp
 
 
-Notice = (
+@dataclass(frozen=True, slots=True)
+class EndedNotice:
+    """A proposal has ended, so every copy of its card is spent."""
+
+    proposal_id: str
+
+
+Message = (
     CardNotice
     | OutcomeNotice
     | AddressNotice
@@ -97,3 +104,4 @@ Notice = (
     | AnswerNotice
     | FollowNotice
 )
+Notice = Message | EndedNotice

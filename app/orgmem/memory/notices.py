@@ -13,6 +13,7 @@ from orgmem.domain.notices import (
     AnswerNotice,
     CardNotice,
     CorrectionNotice,
+    EndedNotice,
     FollowNotice,
     Notice,
     OutcomeNotice,
@@ -104,6 +105,8 @@ class Notices:
 
     async def _after(self, settlement: Settlement) -> AsyncIterator[_Named]:
         proposer = settlement.proposer
+        if await self._store.scratch.members(copies_of(settlement.proposal_id)):
+            yield "ended", EndedNotice(settlement.proposal_id)
         if _is_news_to_proposer(settlement):
             outcome = await self._as_seen_by(proposer, settlement.proposal_id)
             if outcome and not isinstance(outcome, Card):
@@ -129,6 +132,11 @@ class Notices:
         with suppress(Forbidden, ProposalGone):
             return await status_of(Access(self._resources, person.as_actor(), Place()), proposal_id)
         return None
+
+
+def copies_of(proposal_id: str) -> str:
+    """The name under which a door notes where it has shown a card."""
+    return f"copies:{proposal_id}"
 
 
 def _is_news_to_proposer(settlement: Settlement) -> bool:

@@ -1,38 +1,48 @@
 """Block Kit builders. They take plain text, keep it inert, and keep within Slack's limits."""
 
 import json
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from orgmem.slack.text import length, shorten
+from orgmem.slack.text import escape, length, shorten, split
 
 Block = dict[str, Any]
+T = TypeVar("T")
+
+MAX_OPTIONS = 100
 
 
 def plain(text: str, limit: int = 3000) -> Block:
     return {"type": "plain_text", "text": shorten(text, limit), "emoji": False}
 
 
+def styled(text: str, *styles: str) -> Block:
+    span = {"type": "text", "text": text}
+    return span | {"style": dict.fromkeys(styles, True)} if styles else span
+
+
 def bold(text: str) -> Block:
-    return {"type": "text", "text": text, "style": {"bold": True}}
+    return styled(text, "bold")
 
 
 def code(text: str) -> Block:
-    return {"type": "text", "text": text, "style": {"code": True}}
+    return styled(text, "code")
+
+
+def link(url: str, label: str = "") -> Block:
+    return {"type": "link", "url": url, "text": label or url}
 
 
 def line(*spans: str | Block) -> Block:
-    """A part of `rich`, made of plain strings, `bold` and `code`."""
-    elements = [
-        {"type": "text", "text": span} if isinstance(span, str) else span for span in spans if span
-    ]
+    """A part of `rich`, made of plain strings and `styled` ones."""
+    elements = [styled(span) if isinstance(span, str) else span for span in spans if span]
     return {"type": "rich_text_section", "elements": elements}
 
 
-def verbatim(text: str) -> Block:
+def verbatim(*spans: str | Block) -> Block:
     """A part of `rich` in a fixed-width box: the only way that Slack shows a value unaltered."""
-    return {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": text}]}
+    return line(*spans) | {"type": "rich_text_preformatted"}
 
 
 def rich(*parts: Block) -> Block:
@@ -41,6 +51,10 @@ def rich(*parts: Block) -> Block:
 
 def paragraph(*spans: str | Block) -> Block:
     return rich(line(*spans))
+
+
+def paragraphs(text: str) -> list[Block]:
+    return [paragraph(piece) for piece in split(text, 3_000)]
 
 
 def section(text: str, accessory: Block) -> Block:
@@ -61,9 +75,7 @@ def divider() -> Block:
     return {"type": "divider"}
 
 
-def button(
-    label: str, action_id: str, value: str = "-", style: Literal["primary", "danger"] | None = None
-) -> Block:
+def button(label: str, action_id: str, value: str = "-", style: str | None = None) -> Block:
     """`value` names what to act on. It is never the content, which is read again on the click."""
     element = {"type": "button", "text": plain(label, 75), "action_id": action_id, "value": value}
     return element | {"style": style} if style else element
@@ -116,15 +128,85 @@ def with_blocks(shown: Mapping[str, Any], blocks: Sequence[Block]) -> Block:
     return {name: shown[name] for name in kept if shown.get(name)} | {"blocks": list(blocks)}
 
 
-def when(moment: datetime) -> str:
-    utc = moment.astimezone(UTC)
-    return f"{utc.day} {utc:%b %Y, %H:%M} UTC"
+def menu(
+    placeholder: str, action_id: str, options: Sequence[Block], chosen: str | None = None
+) -> Block:
+    element = picker("static", placeholder, action_id) | {"options": list(options)}
+    initial = next((option for option in options if option["value"] == chosen), None)
+    return element | {"initial_option": initial} if initial else element
+
+
+def picker(kind: str, placeholder: str, action_id: str) -> Block:
+    """A menu that Slack fills, with its `users` or its `conversations`."""
+    return {"type": f"{kind}_select", "action_id": action_id, "placeholder": plain(placeholder)}
+
+
+def entered(view: Mapping[str, Any], name: str, initial: str = "") -> str:
+    """What was typed, chosen or picked in the `field` of this name."""
+    state = view["state"]["values"].get(name, {}).get(name)
+    if state is None:  # not reported, which is not the same as emptied
+        return initial
+    return chosen_in(state)
+
+
+def chosen_in(state: Mapping[str, Any]) -> str:
+    """The value of an input or of a click, whatever kind of element it came from."""
+    kinds = ("value", "selected_date", "selected_user", "selected_conversation")
+    return next(filter(None, map((state.get("selected_option") or state).get, kinds)), "")
+
+
+def row(title: str, detail: str = "", accessory: Block | None = None) -> Block:
+    """A bold title over a line of detail. Slack styles both, so neither may be a stored value."""
+    text = f"*{escape(title)}*\n{escape(detail)}".strip()
+    block = {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
+    return block | {"accessory": accessory} if accessory else block
+
+
+def asking_first(element: Block, question: str, consequence: str, yes: str) -> Block:
+    """Slack puts the question before it sends the click."""
+    dialog = {
+        "title": plain(question, 100),
+        "text": plain(consequence, 300),
+        "confirm": plain(yes, 30),
+        "deny": plain("Cancel"),
+    }
+    return element | {"confirm": dialog}
+
+
+@dataclass(frozen=True, slots=True)
+class Paged(Generic[T]):
+    """One page of a list. A page past the end, after the list has shrunk, is the last one."""
+
+    everything: Sequence[T]
+    size: int
+    wanted: int
+
+    @property
+    def last(self) -> int:
+        return max(len(self.everything) - 1, 0) // self.size
+
+    @property
+    def number(self) -> int:
+        return min(self.wanted, self.last)
+
+    @property
+    def items(self) -> Sequence[T]:
+        return self.everything[self.number * self.size : (self.number + 1) * self.size]
+
+    def footer(self, action: str, value_of: Callable[[int], object]) -> list[Block]:
+        turns = [
+            button(label, f"{action}:{label}", str(value_of(number)))
+            for label, number in (("Previous", self.number - 1), ("Next", self.number + 1))
+            if 0 <= number <= self.last
+        ]
+        where = context(f"Page {self.number + 1:,} of {self.last + 1:,}")
+        return [where, actions(*turns)] if turns else []
 
 
 def readable(node: Block | Sequence[Block]) -> str:
     """The text that blocks show, without their buttons."""
     match node:
-        case {"type": "rich_text_section", "elements": spans}:
+        case {"type": "rich_text_section" | "rich_text_preformatted", "elements": spans}:
             return "".join(span["text"] for span in spans)
         case {"type": "actions"}:
             return ""

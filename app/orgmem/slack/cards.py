@@ -1,209 +1,167 @@
-"""Cards, and what they turn into once someone has decided."""
+"""What a click on a button leads to: its outcome in the card's place, or a form over it."""
 
-from collections.abc import Iterator
-from enum import StrEnum
-from typing import assert_never
+from collections.abc import Iterator, Sequence
+from itertools import chain, starmap
 
-from orgmem.domain.cards import (
-    Approval,
-    AskedAgain,
-    AwaitingApproval,
-    Cancelled,
-    Card,
-    CardWarning,
-    Outcome,
-    Receipt,
-    Unchanged,
-)
-from orgmem.domain.entries import Action
-from orgmem.domain.people import Door
-from orgmem.domain.proposals import Change, Proposal
-from orgmem.domain.scopes import ScopeKind, ScopeLabel
-from orgmem.slack.blocks import (
-    Block,
-    actions,
-    bold,
-    button,
-    code,
-    context,
-    line,
-    paragraph,
-    rich,
-    size,
-    verbatim,
-    when,
-)
-from orgmem.slack.changes import draw_change, previews
-from orgmem.slack.layout import MESSAGE
-from orgmem.slack.text import shorten
-from orgmem.views import wording
+from orgmem.domain.cards import AwaitingApproval, Card, Outcome
+from orgmem.domain.entries import MAX_REMARK_CHARS, check_value
+from orgmem.domain.errors import ProposalGone
+from orgmem.domain.keys import MAX_KEY_CHARS
+from orgmem.domain.proposals import Change
+from orgmem.domain.requests import Request
+from orgmem.memory.session import Session
+from orgmem.slack import copies
+from orgmem.slack.blocks import Block, Paged, context, divider, entered, field, modal, text_box
+from orgmem.slack.editor import edited_value, remark_field, value_editor
+from orgmem.slack.failures import attempt
+from orgmem.slack.interaction import Interaction
+from orgmem.slack.layout import VIEW, paginate
+from orgmem.slack.panels import draw_card, draw_in_full
+from orgmem.views.cards import is_editable, outcome_panel
+from orgmem.views.forms import HINTS, edited_change
+from orgmem.views.panels import Do, Panel
+from orgmem.views.presses import after_edit, press
+from orgmem.views.words import audience
 
-_MAX_EDITED = 10
-_MAX_CAUTIONS = 4
-_SPARE = 200
-_REMINDER = 4_000  # characters of a change that has already been read and decided on
-_APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
+TURN_PAGE = "turn_card_page"
+
+_ON_A_CARD = {
+    *(Do.CONFIRM, Do.CANCEL, Do.DECLINE),
+    *(Do.SAVE_ELSEWHERE, Do.SAVE_AND_PROTECT, Do.UPDATE_INSTEAD),
+}
+# In a message, any other button stands under an answer or a list, which has to stay.
+_REPLACES_ITS_MESSAGE = {Do.UNDO, Do.RETRY, Do.REVOKE}
 
 
-class CardAction(StrEnum):
-    """Each button's value starts with the proposal's id."""
-
-    CONFIRM = "confirm"
-    CANCEL = "cancel"
-    EDIT = "edit_card"
-    CHOOSE = "choose_changes"
-    EXPAND = "expand_card"
-    TURN_PAGE = "turn_card_page"
-    MOVE = "move_card"
-    PROTECT = "protect_card"
-    UPDATE_INSTEAD = "update_instead"
-    UNDO = "undo"
+async def pressed(interaction: Interaction) -> None:
+    do, argument = Do(interaction.action["action_id"].partition(":")[0]), interaction.value
+    if do in _ON_A_CARD:
+        return await _decide(interaction, do, argument)
+    panel = (await press(await interaction.session(), do, argument)).panel
+    is_in_place = interaction.view or do in _REPLACES_ITS_MESSAGE
+    return await (show if is_in_place else post)(interaction, panel)
 
 
-def draw_card(card: Card, preface: str | None = None, *, proviso: str = "") -> list[Block]:
-    """Fits one message, however much is proposed. `proviso` ends the main button's label."""
-    warnings = [
-        block for warning in card.warnings[:_MAX_CAUTIONS] for block in _caution(card, warning)
-    ]
-    if hidden := len(card.warnings[_MAX_CAUTIONS:]):
-        warnings.append(paragraph(f"⚠️ …and {hidden:,} more warnings."))
-    top = paragraph(f"{preface}\n" if preface else "", bold(_question(card)))
-    approver = _APPROVER.get(card.approval)
-    needs = f"approval from {approver}" if approver else "your confirmation"
-    small_print = context(*audience(card.where), f"Nothing changes without {needs}")
-    frame = [top, *warnings, small_print, actions(*_buttons(card, proviso, is_whole=False))]
-    changes, is_whole = previews(card.proposal.changes, MESSAGE.characters - size(frame) - _SPARE)
-    buttons = actions(*_buttons(card, proviso, is_whole=is_whole and not hidden))
-    return [top, *changes, *warnings, small_print, buttons]
+async def drawn(session: Session, panel: Panel) -> list[Block]:
+    """As `draw_card`. A long one links to the console, if that is running."""
+    link = panel.proposal_id and await session.console.proposal_link(panel.proposal_id)
+    return draw_card(panel, link or None)
 
 
-def draw_in_full(card: Card) -> list[Block]:
-    """Every character of every change, and every warning. It may take many pages."""
-    return [
-        context(*audience(card.where)),
-        *(_warning(warning) for warning in card.warnings),
-        *(draw_change(change) for change in card.proposal.changes),
-    ]
+async def show(interaction: Interaction, panel: Panel) -> None:
+    """In place of what was clicked."""
+    if ts := await interaction.replace(await drawn(await interaction.session(), panel)):
+        await track(interaction, panel, ts)
 
 
-def draw_receipt(receipt: Receipt, preface: str | None = None) -> list[Block]:
-    done = {"Delete": "Deleted from", "Restore": "Restored to"}.get(wording.verb(receipt.changes))
-    headline = bold(f"✅ {done or 'Saved to'} {receipt.where.name}")
-    top = paragraph(f"{preface}\n" if preface else "", headline)
-    changes, _ = previews(receipt.changes, _REMINDER)
-    stamp = receipt.stamp
-    small_print = context(f"By {stamp.who}", when(stamp.at), *audience(receipt.where))
-    return [top, *changes, small_print, actions(button("Undo", CardAction.UNDO, receipt.id))]
+async def show_behind(interaction: Interaction, panel: Panel) -> None:
+    """In the message that a modal came from, while the modal stays open."""
+    if ts := await interaction.redraw_message(await drawn(await interaction.session(), panel)):
+        await track(interaction, panel, ts)
 
 
-def draw_outcome(outcome: Card | Outcome) -> list[Block]:
-    match outcome:
-        case Card():
-            return draw_card(outcome)
-        case Receipt():
-            return draw_receipt(outcome)
-        case AskedAgain(card):
-            return draw_card(card, "This changed after the card was made. Please look again.")
-        case AwaitingApproval():
-            return _waiting(outcome)
-        case Unchanged(where, keys):
-            named = shorten(", ".join(keys), 500)
-            return [paragraph(f"Nothing to change: {where.name} already has this as {named}.")]
-        case Cancelled(where, by):
-            return [paragraph(f"Cancelled by {by.label}. Nothing changed in {where.name}.")]
-        case _:
-            assert_never(outcome)
+async def post(interaction: Interaction, panel: Panel, *below: Block) -> None:
+    if ts := await interaction.reply([*await drawn(await interaction.session(), panel), *below]):
+        await track(interaction, panel, ts)
 
 
-def draw_spent(outcome: Outcome) -> list[Block]:
-    """What stays of a card whose outcome, with any buttons, is in a later message."""
-    if isinstance(outcome, AskedAgain):
-        return [paragraph("A newer card has taken this one's place.")]
-    if isinstance(outcome, AwaitingApproval):
-        return [paragraph("This card was sent for approval.")]
-    return [block for block in draw_outcome(outcome) if block["type"] != "actions"]
+async def track(interaction: Interaction, panel: Panel, ts: str) -> None:
+    channel_id = str(interaction.place.channel_id)
+    await copies.track(interaction.bot, panel.proposal_id, channel_id, ts, interaction.user_id)
 
 
-def audience(where: ScopeLabel) -> tuple[str, str | None]:
-    return f"Visible to {where.readers}", where.standing_approval
-
-
-def is_editable(change: Change) -> bool:
-    return change.action in (Action.CREATE, Action.UPDATE)
-
-
-def _can_edit(proposal: Proposal) -> bool:
-    """Whether there is something to retype, and it fits one modal."""
-    changes = proposal.changes
-    fits = len(changes) <= _MAX_EDITED and sum(len(c.after.value) for c in changes) <= 25_000
-    return fits and not proposal.is_undo and any(map(is_editable, changes))
-
-
-def _question(card: Card) -> str:
-    proposal = card.proposal
-    if proposal.submitted:
-        return f"{proposal.proposer.label} asks for approval of this change to {card.where.name}"
-    return wording.question(card)
-
-
-def _buttons(card: Card, proviso: str, *, is_whole: bool) -> Iterator[Block]:
-    proposal = card.proposal
-    label, is_delete = _main_label(card) + proviso, wording.verb(proposal.changes) == "Delete"
-    yield button(label, CardAction.CONFIRM, proposal.id, "danger" if is_delete else "primary")
-    if not proposal.submitted:
-        if card.offers_protection:
-            yield button("Save and protect", CardAction.PROTECT, proposal.id)
-        for other in card.other_scopes:
-            action_id = f"{CardAction.MOVE}:{other.scope}"
-            yield button(_save_for(other, proposal), action_id, f"{proposal.id} {other.scope}")
-        if _can_edit(proposal):
-            yield button("Edit", CardAction.EDIT, proposal.id)
-        if len(proposal.changes) > 1 and not proposal.is_undo:
-            yield button("Choose…", CardAction.CHOOSE, proposal.id)
-    if not is_whole:
-        yield button("Show in full", CardAction.EXPAND, proposal.id)
-    yield button("Decline" if proposal.submitted else "Cancel", CardAction.CANCEL, proposal.id)
-
-
-def _main_label(card: Card) -> str:
-    verb, kind = wording.verb(card.proposal.changes), card.where.scope.kind
-    if card.proposal.submitted:
-        return "Approve"
-    if card.approval is not Approval.NONE:
-        return "Ask for approval"
-    if verb not in ("Save", "Update"):
-        return verb
-    return "Save" if kind is ScopeKind.ORG else _save_for(card.where, card.proposal)
-
-
-def _save_for(where: ScopeLabel, proposal: Proposal) -> str:
-    if where.scope.kind is not ScopeKind.PROJECT:
-        return "Save for everyone" if where.scope.kind is ScopeKind.ORG else "Save for me"
-    was_asked_there = proposal.proposer.door is Door.SLACK and proposal.origin == where.scope
-    return f"Save for {'this channel' if was_asked_there else where.name}"
-
-
-def _caution(card: Card, warning: CardWarning) -> Iterator[Block]:
-    yield _warning(warning, limit=500)
-    if warning.update_instead and not card.proposal.submitted:
-        label = f"Update {warning.update_instead} instead"
-        value = f"{card.proposal.id} {warning.key} {warning.update_instead}"
-        yield actions(button(label, CardAction.UPDATE_INSTEAD, value))
-
-
-def _warning(warning: CardWarning, limit: int = 3_000) -> Block:
-    detail = [verbatim(shorten(warning.detail, limit))] if warning.detail else []
-    return rich(line("⚠️ ", code(warning.key), f" {shorten(warning.message, limit)}"), *detail)
-
-
-def _waiting(waiting: AwaitingApproval) -> list[Block]:
-    card = waiting.card
-    names = shorten(", ".join(person.name for person in waiting.approvers), 300)
-    top = paragraph(
-        bold(f"⏳ Waiting for approval from {_APPROVER.get(card.approval, 'someone else')}"),
-        f"\nI have asked {names}, and will tell you the outcome." if names else "",
+async def reason_form(interaction: Interaction) -> Block:
+    await open_card(interaction, interaction.value)
+    box = text_box(limit=MAX_REMARK_CHARS)
+    reason = field("reason", "Reason", box, hint=HINTS["decline"], optional=True)
+    return modal(
+        "Decline", [reason], submit="Decline", callback_id=Do.DECLINE, subject=interaction.value
     )
-    changes, _ = previews(card.proposal.changes, _REMINDER)
-    small_print = context(f"Nothing has changed in {card.where.name} yet", *audience(card.where))
-    withdraw = button("Withdraw", CardAction.CANCEL, card.proposal.id)
-    return [top, *changes, small_print, actions(withdraw)]
+
+
+async def submit_decline(interaction: Interaction) -> None:
+    await _decide(interaction, Do.DECLINE, interaction.subject, entered(interaction.view, "reason"))
+
+
+async def edit_form(interaction: Interaction) -> Block:
+    card = await open_card(interaction, interaction.value)
+    forms = chain.from_iterable(starmap(change_form, enumerate(card.proposal.changes)))
+    reason = remark_field("reason", card.proposal.changes[0].reason)
+    blocks = [*forms, reason, context(*audience(card.where))]
+    return modal(
+        "Edit", blocks, submit="Review", callback_id=Do.EDIT_CARD, subject=interaction.value
+    )
+
+
+async def submit_edit(interaction: Interaction) -> None:
+    changes = (await open_card(interaction, interaction.subject)).proposal.changes
+    typed = entered(interaction.view, "reason", changes[0].reason)
+    reason = None if typed == changes[0].reason else typed
+    requests = [retyped(interaction, index, change, reason) for index, change in enumerate(changes)]
+    interaction.error_field = None
+    await replace_card(interaction, interaction.subject, requests)
+
+
+async def replace_card(
+    interaction: Interaction, proposal_id: str, requests: Sequence[Request]
+) -> None:
+    session = await interaction.session()
+    async with copies.redrawing(interaction, proposal_id):
+        outcome = after_edit(await session.proposals.edit(proposal_id, requests))
+    await _show_ending(interaction, proposal_id, outcome, outcome_panel(outcome, session.actor))
+
+
+async def full_view(interaction: Interaction) -> Block:
+    proposal_id, _, number = interaction.value.partition(" ")
+    session = await interaction.session()
+    panel = outcome_panel(await session.proposals.get(proposal_id), session.actor)
+    paged = Paged(paginate(draw_in_full(panel), VIEW), 1, int(number or 0))
+    footer = paged.footer(TURN_PAGE, lambda target: f"{proposal_id} {target}")
+    return modal("The exact change", [*paged.items[0], *footer])
+
+
+async def open_full_view(interaction: Interaction) -> None:
+    """Over the card, which stays to be decided on."""
+    await interaction.open_modal(full_view(interaction))
+
+
+async def open_card(interaction: Interaction, proposal_id: str) -> Card:
+    match await (await interaction.session()).proposals.get(proposal_id):
+        case (Card() as card) | AwaitingApproval(card=card):
+            return card
+    raise ProposalGone("That came too late: the card has already been decided or edited.")
+
+
+def change_form(index: int, change: Change) -> Iterator[Block]:
+    if is_editable(change):
+        yield field(f"key{index}", "Key", text_box(change.key, limit=2 * MAX_KEY_CHARS))
+        yield from value_editor(change.after.value, f"value{index}")
+        yield remark_field("note", change.after.note, str(index))
+        yield divider()
+
+
+def retyped(
+    interaction: Interaction, index: int, change: Change, reason: str | None = None
+) -> Request:
+    view, after = interaction.view, change.after
+    value = after.value
+    if is_editable(change):
+        interaction.error_field = f"value{index}"
+        check_value(value := edited_value(view, value, f"value{index}"))
+    key, note = entered(view, f"key{index}", after.key), entered(view, f"note{index}", after.note)
+    return edited_change(change, key, value, note, reason)
+
+
+async def _decide(interaction: Interaction, do: Do, argument: str, reason: str = "") -> None:
+    session, proposal_id = await interaction.session(), argument.partition(" ")[0]
+    async with copies.redrawing(interaction, proposal_id):
+        result = await press(session, do, argument, reason=reason)
+    await _show_ending(interaction, proposal_id, result.outcome, result.panel)
+
+
+async def _show_ending(
+    interaction: Interaction, proposal_id: str, outcome: Card | Outcome | None, panel: Panel
+) -> None:
+    await show(interaction, panel)
+    if not isinstance(outcome, AwaitingApproval) or panel.proposal_id != proposal_id:
+        interaction.bot.tasks.start(attempt(copies.spend(interaction.bot, proposal_id)))

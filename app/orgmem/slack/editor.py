@@ -1,16 +1,19 @@
 """Editing a value of up to 10 KB in Slack's inputs, which hold 3,000 characters each.
 
 Slack may trim an input or change its line endings. So the whitespace between boxes never enters
-them, and a box that was left alone yields the original text rather than what Slack sent back.
+them, and each box yields its original text with only what was edited changed.
 """
 
 from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
-from orgmem.slack.blocks import Block, actions, button, field, text_box
-from orgmem.slack.controls import entered
+from orgmem.domain.entries import MAX_REMARK_CHARS
+from orgmem.slack.blocks import Block, actions, button, entered, field, text_box, with_blocks
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.text import split
+from orgmem.views.diff import as_edited
+from orgmem.views.forms import HINTS
 
 ADD_BOX = "editor_add_box"
 _FILLED_TO = 2_700  # leaves room to type
@@ -25,33 +28,34 @@ def value_editor(value: str = "", name: str = "value") -> list[Block]:
 
 def edited_value(view: Mapping[str, Any], original: str = "", name: str = "value") -> str:
     """What the editor holds on submission. `original` is the value that it was drawn with."""
-    parts, value = _parts(original), ""
-    boxes = list(zip_longest(range(_MAX_BOXES), parts))
-    texts = [entered(view, _box_id(name, index), part or "") for index, part in boxes]
-    for (index, part), text in zip(boxes, texts, strict=True):
+    value = ""
+    for index, part in zip_longest(range(_MAX_BOXES), _parts(original)):
+        text = entered(view, _box_id(name, index), part or "")
         if part is None:
-            value += f"\n{text}" if value and text and not value.endswith("\n") else text
-        elif _comparable(text) == _comparable(part):
-            value += part
-        elif text:
-            # Whitespace that the box never showed stays, unless the whole value is retyped.
-            has_more = index > 0 or any(texts[1 : len(parts)])
-            before, _, after = part.partition(part.strip())
-            value += before + text.strip() + after if has_more else text
+            joint = "\n" if value and text and not value.endswith("\n") else ""
+            value += joint + as_edited("", text)
+        elif text.strip():
+            value += as_edited(part, text, trims=True)
     return value
 
 
-def with_another_box(blocks: list[Block], request: str) -> list[Block]:
-    """The modal's blocks after a click on `ADD_BOX`, whose value is `request`."""
-    name, _, count = request.rpartition(" ")
+def remark_field(name: str, text: str = "", suffix: str = "") -> Block:
+    """The box for a note or a reason."""
+    box = text_box(text, limit=MAX_REMARK_CHARS)
+    return field(name + suffix, name.capitalize(), box, hint=HINTS[name], optional=True)
+
+
+async def add_box(interaction: Interaction) -> None:
+    name, _, count = interaction.value.rpartition(" ")
     index = int(count)
     box = _box(name, index, "")
     added = [box, _add_box_button(name, index + 1)] if index + 1 < _MAX_BOXES else [box]
-    return [
+    blocks = [
         new
-        for block in blocks
+        for block in interaction.view["blocks"]
         for new in (added if block.get("block_id") == f"{name}.add" else [block])
     ]
+    await interaction.show_modal(with_blocks(interaction.view, blocks))
 
 
 def _parts(value: str) -> list[str]:
@@ -63,10 +67,6 @@ def _parts(value: str) -> list[str]:
         else:
             parts.append(piece)
     return parts
-
-
-def _comparable(text: str) -> list[str]:
-    return text.strip().splitlines()
 
 
 def _box(name: str, index: int, text: str) -> Block:

@@ -1,35 +1,31 @@
 """One thing that one person did in Slack, and the ways to answer it."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from orgmem.domain.errors import Error, LookupFailed, Unreachable
-from orgmem.slack.blocks import Block, modal, paragraph, with_blocks
+from orgmem.memory.session import Session
+from orgmem.slack.blocks import Block, chosen_in, modal, paragraph, paragraphs, with_blocks
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.place import ReplyTarget, subject_of, thread_id
-from orgmem.slack.replies import paragraphs
+from orgmem.slack.services import Services
 from orgmem.slack.text import shorten
-
-if TYPE_CHECKING:
-    from orgmem.memory.session import Session
-    from orgmem.slack.bot import Bot
 
 Handler = Callable[["Interaction"], Awaitable[None]]
 
 VERDICT_SECONDS = 2  # of the three that Slack waits for an acknowledgement
 _TITLE = "Memory"
 _SLOW = "I am still working on this. Keep the form open, and the outcome will show here."
+_PRIVATELY = "This card is no longer open here. Whoever pressed it was answered privately."
 _PROBLEM_BLOCK = "problem"
 _PLACEHOLDER_AFTER_SECONDS = 1  # a trigger lasts three
 
 
 class Interaction:
-    def __init__(self, bot: Bot, body: Mapping[str, Any]) -> None:
+    def __init__(self, bot: Services, body: Mapping[str, Any]) -> None:
         self.bot, self.body = bot, body
         self.event: Mapping[str, Any] = body.get("event") or {}
         self.action: Mapping[str, Any] = (body.get("actions") or [{}])[0]
@@ -45,8 +41,8 @@ class Interaction:
 
     @property
     def value(self) -> str:
-        """Of the button that was pressed, or the option that was chosen."""
-        return str((self.action.get("selected_option") or self.action).get("value") or "")
+        """Of the button that was pressed, or what was chosen or typed."""
+        return chosen_in(self.action)
 
     @property
     def subject(self) -> str:
@@ -102,18 +98,35 @@ class Interaction:
                 return
         await poster.dm(self.user_id, blocks)
 
-    async def replace(self, blocks: Sequence[Block]) -> None:
-        """Shows this in place of whatever was clicked, or of the modal that was submitted."""
-        place = self.place
+    async def replace(self, blocks: Sequence[Block]) -> str | None:
+        """Shows this in place of whatever was clicked, or of the modal that was submitted.
+
+        Returns the `ts` of a message that can be updated again.
+        """
         with suppress(SlackFailed):
-            if self.view and not (self._is_submission and place.clicked_ts):
-                return await self.show_modal(modal(_TITLE, blocks))
-            await self._close_form()
+            if self.view and not (self._is_submission and self.place.clicked_ts):
+                await self.show_modal(modal(_TITLE, blocks))
+                return None
+        await self.close_form()
+        return await self.redraw_message(blocks, or_whisper=True)
+
+    async def redraw_message(
+        self, blocks: Sequence[Block], *, or_whisper: bool = False
+    ) -> str | None:
+        """The message that was clicked, if Slack and its audience allow."""
+        place, poster = self.place, self.bot.poster
+        with suppress(SlackFailed):
             if place.is_ephemeral and place.response_url:
-                return await self.bot.poster.respond(place.response_url, None, blocks, replace=True)
-            if place.channel_id and place.clicked_ts and await self._is_public():
-                return await self.bot.poster.update(place.channel_id, place.clicked_ts, blocks)
-        return await self.whisper(blocks)
+                await poster.respond(place.response_url, None, blocks, replace=True)
+                return None
+            if place.channel_id and place.clicked_ts:
+                if await self._is_public():
+                    await poster.update(place.channel_id, place.clicked_ts, blocks)
+                    return place.clicked_ts
+                await poster.update(place.channel_id, place.clicked_ts, paragraphs(_PRIVATELY))
+        if or_whisper:
+            await self.whisper(blocks)
+        return None
 
     async def tell(self, problem: str) -> None:
         """Says, to this person alone, why nothing happened. What they clicked or typed stays."""
@@ -165,7 +178,7 @@ class Interaction:
         self._verdict.set_result({"response_action": "errors", "errors": errors})
         return True
 
-    async def _close_form(self) -> None:
+    async def close_form(self) -> None:
         if self._is_held_open:  # only its owner can close it now
             self._is_held_open = False
             with suppress(SlackFailed):
@@ -205,3 +218,15 @@ class Interaction:
             return not (self.event and (await self._enter()).place.is_private)
         except (LookupFailed, Unreachable):
             return False  # the answer may be a receipt, which must arrive all the same
+
+
+def showing(build: Callable[[Interaction], Awaitable[Block]]) -> Handler:
+    """A handler that shows a modal. It takes the last one's place, so no old card stays behind."""
+
+    async def show(interaction: Interaction) -> None:
+        if interaction.view.get("type") == "modal":
+            await interaction.show_modal(await build(interaction))
+        else:
+            await interaction.open_modal(build(interaction))
+
+    return show

@@ -1,202 +1,106 @@
-"""The parts of the assistant's reply, as blocks."""
+"""Delivers the assistant's reply, and files that were asked for, to those who may read them."""
 
-from enum import StrEnum
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
 
-from orgmem.assistant.replies import (
-    Answer,
-    Audit,
-    Export,
-    History,
-    Listing,
-    Part,
-    Recalled,
-    Refusal,
-    Review,
-    Text,
-    ValueAt,
-    preview,
-)
-from orgmem.domain.audit import AuditLine
-from orgmem.domain.entries import Entry, SourceKind, Stamp
-from orgmem.domain.scopes import ScopeLabel
-from orgmem.slack.blocks import (
-    Block,
-    actions,
-    bold,
-    button,
-    code,
-    context,
-    line,
-    paragraph,
-    rich,
-    verbatim,
-    when,
-)
-from orgmem.slack.cards import draw_outcome
+from orgmem import intake
+from orgmem.assistant.panels import panels_of
+from orgmem.assistant.replies import Answer, Audit, Export, History, Part, Reply
+from orgmem.domain.cards import Card, Outcome
+from orgmem.domain.proposals import PROPOSAL_LIFETIME
+from orgmem.memory.session import Session
+from orgmem.slack import copies
+from orgmem.slack.blocks import Block, actions, button, context, paragraph, paragraphs
+from orgmem.slack.cards import drawn, track
+from orgmem.slack.client import SlackFailed
+from orgmem.slack.failures import attempt
+from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import markdown
-from orgmem.slack.text import shorten, split
-from orgmem.views.wording import traits
+from orgmem.slack.panels import ROW_CHARS, draw
+from orgmem.slack.place import thread_of
+from orgmem.views.exports import File, export_file
+from orgmem.views.panels import Panel
 
-_ROWS_IN_A_BLOCK = 10
+SHARE = "share_answer"
 
-
-class ReplyAction(StrEnum):
-    COMMAND = "run_command"  # the value is what would follow `/memory`
-    STILL_TRUE = "still_true"
-    SHARE = "share_answer"
+_KEPT_SECONDS = int(PROPOSAL_LIFETIME.total_seconds())
 
 
-def draw(part: Part) -> list[Block]:
+async def send_reply(interaction: Interaction, reply: Reply) -> None:
+    session = await interaction.session()
+    if reply.settles:
+        await attempt(copies.spend(interaction.bot, reply.settles, only_of=interaction.user_id))
+    reason, today = session.place.outside_reason, session.clock().date()
+    send = interaction.whisper if reply.is_private else interaction.reply
+    for index, parts in enumerate(_by_message(reply.parts)):
+        blocks, panels = [], []
+        for part in parts:
+            panels = panels_of(part, today)
+            blocks += await _draw(interaction, part, panels)
+        if reason and index == 0:
+            blocks += _why_private(interaction, reply, reason)
+        if (ts := await send(blocks)) and panels:
+            await track(interaction, panels[0], ts)
+
+
+async def send_file(interaction: Interaction, file: File) -> list[Block]:
+    """Always to the person's DM: a file in a channel outlives its audience. Returns what to say."""
+    poster = interaction.bot.poster
+    await poster.upload(interaction.user_id, file.name, file.text.encode(), interaction.place)
+    return paragraphs("\n".join([f"{file.name} is in your direct messages with me.", *file.notes]))
+
+
+async def share_answer(interaction: Interaction) -> None:
+    """Puts one private answer in its channel, because its asker chose to."""
+    session, bot = await interaction.session(), interaction.bot
+    thread_id, exchange_id = interaction.value.split()
+    exchange = await session.threads.to_share(thread_id, exchange_id)
+    claim = f"share:{exchange_id}"
+    if not await bot.org.scratch.claim(claim, _KEPT_SECONDS):
+        return
+    channel_id, thread_ts = thread_of(thread_id)
+    blocks = [*paragraphs(exchange.answered), context(f"Shared by {session.actor.name}")]
+    try:
+        await bot.poster.post(channel_id, thread_ts, blocks)
+    except SlackFailed:
+        await bot.org.scratch.release(claim)
+        raise
+    await interaction.replace([paragraph("Shared with the channel.")])
+
+
+async def _draw(interaction: Interaction, part: Part, panels: Sequence[Panel]) -> list[Block]:
+    session = await interaction.session()
     match part:
-        case Text(text) | Refusal(text):
-            return paragraphs(text)
+        case Export(where, kind):
+            file = await export_file(session, where.scope, intake.ExportFormat(kind))
+            return await send_file(interaction, file)
         case Answer():
-            return _answer(part)
-        case Recalled(entry, where):
-            return [*_value(entry, where), *review_prompt(part)]
-        case ValueAt():
-            return _value_at(part)
-        case Listing():
-            return _listing(part)
-        case History():
-            return _history(part)
-        case Audit():
-            return _audit(part)
-        case Review():
-            return _review(part)
-        case Export(where):
-            return paragraphs(f"The file of {where.name} is in your direct messages with me.")
-        case _:
-            return draw_outcome(part)
+            return [*markdown(part.markdown), *(block for panel in panels for block in draw(panel))]
+        case History() | Audit():
+            return [block for panel in panels for block in draw(panel, ROW_CHARS)]
+        case _ if isinstance(part, Card | Outcome):
+            return [block for panel in panels for block in await drawn(session, panel)]
+    return [block for panel in panels for block in draw(panel)]
 
 
-def paragraphs(text: str) -> list[Block]:
-    return [paragraph(piece) for piece in split(text, 3_000)]
+def _by_message(parts: Sequence[Part]) -> list[list[Part]]:
+    """A click replaces its whole message, so each card has one to itself."""
+    messages: list[list[Part]] = []
+    for part in parts:
+        if not messages or any(isinstance(p, Card | Outcome) for p in (part, messages[-1][0])):
+            messages.append([])
+        messages[-1].append(part)
+    return messages
 
 
-def stamped(stamp: Stamp) -> str:
-    return f"{stamp.who}, {when(stamp.at)}"
+def _why_private(interaction: Interaction, reply: Reply, reason: str) -> list[Block]:
+    blocks = [only_you(reason)]
+    if reply.exchange_id and not reply.is_private:
+        value = f"{interaction.thread_id} {reply.exchange_id}"
+        blocks.append(actions(button("Share in channel", SHARE, value)))
+    return blocks
 
 
-def _answer(answer: Answer) -> list[Block]:
-    used = [
-        f"{each.entry.key} ({each.where.name}; {stamped(each.entry.stamp)})" for each in answer.used
-    ]
-    small_print = context(
-        "AI-generated",
-        shorten(f"From memory: {', '.join(used)}", 900) if used else None,
-        shorten(f"Tools used: {', '.join(answer.tools)}", 300) if answer.tools else None,
-    )
-    prompts = [block for each in answer.used for block in review_prompt(each)]
-    return [*markdown(answer.markdown), small_print, *prompts]
-
-
-def _value(entry: Entry, where: ScopeLabel) -> list[Block]:
-    # A message's link is left out: it could name a channel that this reader cannot see.
-    sources = [each.reference for each in entry.sources if each.kind is not SourceKind.SLACK]
-    return [
-        rich(line(code(entry.key)), verbatim(entry.value)),
-        context(
-            where.name,
-            f"Saved by {stamped(entry.stamp)}",
-            *traits(entry),
-            shorten(f"From {', '.join(sources)}", 300) if sources else None,
-            where.standing_approval,
-        ),
-    ]
-
-
-def review_prompt(recalled: Recalled) -> list[Block]:
-    entry = recalled.entry
-    if not recalled.review_due:
-        return []
-    return [
-        paragraph("⚠️ ", code(entry.key), f" was due for review on {entry.review_on}."),
-        actions(
-            button(
-                "Still true", ReplyAction.STILL_TRUE, f"{entry.scope} {entry.key} {entry.revision}"
-            )
-        ),
-    ]
-
-
-def _value_at(past: ValueAt) -> list[Block]:
-    entry, stamp = past.entry, past.entry.stamp
-    return [
-        rich(line(code(entry.key), f" at the end of {past.day}"), verbatim(entry.value)),
-        context(
-            past.where.name,
-            f"Revision {entry.revision}, {when(stamp.at)}",
-            f"Proposed by {stamp.proposed_by.label}",
-            f"Confirmed by {stamp.confirmed_by.label}",
-        ),
-    ]
-
-
-def _listing(listing: Listing) -> list[Block]:
-    where = listing.where
-    rows = [
-        line(
-            code(entry.key),
-            f"  {preview(entry.value)}\n",
-            " · ".join((stamped(entry.stamp), *traits(entry))),
-        )
-        for entry in listing.entries
-    ]
-    page = f"Page {listing.page} of {listing.pages}" if listing.pages > 1 else None
-    hint = "Say a key for its whole value" if rows else None
-    export = f"export {where.scope.kind}" if rows else None
-    return [
-        paragraph(bold(where.name[0].upper() + where.name[1:]), f"  {listing.usage}"),
-        *_in_blocks(rows),
-        context(page, f"Visible to {where.readers}", where.standing_approval, hint),
-        *_commands({"Next page": listing.more, "Download all": export}),
-    ]
-
-
-def _history(history: History) -> list[Block]:
-    rows = [
-        line(
-            bold(f"Revision {entry.revision}"),
-            f"  {entry.stamp.action} by {stamped(entry.stamp)}\n",
-            code(entry.key),
-            f"  {preview(entry.value)}",
-        )
-        for entry in history.revisions
-    ]
-    return [paragraph(bold(f"History in {history.where.name}")), *_in_blocks(rows)]
-
-
-def _audit(audit: Audit) -> list[Block]:
-    rows = [_audit_row(each) for each in audit.page.lines] or [line("No changes are recorded.")]
-    title = paragraph(bold(f"Audit log of {audit.page.where.name}"))
-    return [title, *_in_blocks(rows), *_commands({"Older": audit.more})]
-
-
-def _audit_row(audit_line: AuditLine) -> Block:
-    record = audit_line.record
-    subject = code(shorten(audit_line.subject, 300))
-    return line(f"{when(record.at)}  {record.action} ", subject, f" by {record.who}")
-
-
-def _review(review: Review) -> list[Block]:
-    rows = [line(f"• {shorten(each, 1_000)}") for each in review.findings]
-    return [
-        paragraph(bold(f"Review of {review.where.name}"), f"  {review.usage}"),
-        *_in_blocks(rows or [line("Nothing stands out.")]),
-        *([context("Not checked", *review.not_checked)] if review.not_checked else []),
-    ]
-
-
-def _in_blocks(rows: list[Block]) -> list[Block]:
-    starts = range(0, len(rows), _ROWS_IN_A_BLOCK)
-    return [rich(*rows[start : start + _ROWS_IN_A_BLOCK]) for start in starts]
-
-
-def _commands(by_label: dict[str, str | None]) -> list[Block]:
-    buttons = [
-        button(label, f"{ReplyAction.COMMAND}:{label}", command)
-        for label, command in by_label.items()
-        if command
-    ]
-    return [actions(*buttons)] if buttons else []
+def only_you(reason: str) -> Block:
+    return context(f"Only you can see this, because {reason}.")

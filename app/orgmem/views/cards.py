@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import assert_never
 
 from orgmem.domain.cards import (
@@ -22,8 +23,10 @@ from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 from orgmem.views.changes import change_items
-from orgmem.views.panels import Button, Caution, Do, Panel, Style, Tone
+from orgmem.views.panels import Button, Caution, Do, Item, Panel, Style, Tone
 from orgmem.views.words import audience, capitalized, entries, named, when
+
+CLOSED = Panel(text="This card is no longer open.", tone=Tone.ENDED)
 
 _MOST_EDITED = 10
 _MOST_EDITED_CHARS = 25_000
@@ -105,6 +108,18 @@ def summary(changes: Sequence[Change]) -> str:
     return "; ".join(f"{verb} {named(each)}" for verb, each in keys.items())
 
 
+def left_out(items: Sequence[Item], room: int) -> str:
+    """Stands for changes that a door has no room for. It names deletes, in `room` characters."""
+    deleted = [item.key for item in items if item.removes]
+    lines = []
+    if deleted:
+        most = sum(total <= room for total in accumulate(len(key) + 2 for key in deleted))
+        lines.append(f"More deletes ({len(deleted):,}): {named(deleted, most)}.")
+    if others := len(items) - len(deleted):
+        lines.append(f"…and {others:,} more to save.")
+    return "\n".join(lines)
+
+
 def is_editable(change: Change) -> bool:
     return change.action in (Action.CREATE, Action.UPDATE)
 
@@ -125,7 +140,10 @@ def _deeds(changes: Sequence[Change], place: str, *, done: bool = False) -> str:
         also = f"delete{ending} {deletes[0][1]:,}"
         return f"{capitalized(verb)}{ending} {entries(count)} and {also} in {place}"
     if done:
-        verb, what = "save" if verb == "update" else verb, f" {entries(count)}" * (count > 1)
+        verb, what = (
+            "save" if verb == "update" else verb,
+            f" {entries(count)}" if count > 1 else f" {changes[0].key}",
+        )
     else:
         what = " this" if count == 1 else f" these {entries(count)}"
     preposition = {"update": "in", "delete": "from"}.get(verb, "to")
@@ -235,6 +253,9 @@ def _receipt(receipt: Receipt) -> Panel:
     return Panel(
         preface=_TOO_LATE if receipt.too_late else "",
         title=title,
+        short_title=title.replace(f" {receipt.changes[0].key} ", " ", 1)
+        if len(receipt.changes) == 1
+        else "",
         tone=Tone.PLAIN if receipt.too_late or since else Tone.DONE,
         text=f"Memory has changed since, and no longer holds this: {named(since)}."
         if since

@@ -7,7 +7,7 @@ from orgmem.domain.entries import Action, Content, Relation, Source
 from orgmem.domain.proposals import Change
 from orgmem.views.diff import Diff
 from orgmem.views.panels import Fact, Item
-from orgmem.views.words import traits, when
+from orgmem.views.words import dotted, preview, traits, when
 
 RELATIONS = {Relation.RELATED: "related to", Relation.SUPERSEDES: "supersedes"}
 _LINK = re.compile(r"https?://[\w.-]+(?::\d+)?(?:[/?#][!-~]*)?", re.ASCII)
@@ -32,6 +32,13 @@ def change_item(change: Change) -> Item:
 def change_items(changes: Sequence[Change]) -> tuple[Item, ...]:
     """Deletes come first, so that they are the last to be left out for want of room."""
     return tuple(sorted(map(change_item, changes), key=lambda item: not item.removes))
+
+
+def in_brief(change: Change) -> str:
+    """For a list of changes to tick."""
+    effect = {Action.UPDATE: "Replaces its value: ", Action.DELETE: "Deletes it: "}
+    after = change.after
+    return effect.get(change.action, "") + dotted(preview(after.value), after.note)
 
 
 def what_happened(change: Change) -> str:
@@ -66,10 +73,9 @@ def note(content: Content) -> tuple[Fact, ...]:
 def source_facts(source: Source, label: str = "Source") -> Iterator[Fact]:
     reference = source.reference
     captured = f", captured {when(source.captured_at)}" if source.captured_at else ""
-    digest = f", SHA-256 {source.sha256}" if source.sha256 else ""
-    yield Fact(
-        label, reference + captured + digest, reference if _LINK.fullmatch(reference) else ""
-    )
+    digest = f", SHA-256 {source.sha256[:12]}…" if source.sha256 else ""
+    url = reference if _LINK.fullmatch(reference) else ""
+    yield Fact(label, reference + captured + digest, url)
     if author := source.author:
         yield Fact("Written by", f"{author.name} ({author.role})")
 

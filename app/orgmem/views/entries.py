@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from orgmem.memory.purge import PurgeReceipt
     from orgmem.memory.session import Session
 
+WHAT_BELONGS = {
+    ScopeKind.ORG: "Keep what everyone should get right: addresses, definitions, decisions, rules.",
+    ScopeKind.PROJECT: "Keep what matters to this channel's work, beside what the org knows.",
+    ScopeKind.PERSONAL: "Keep your own preferences and notes, for you and your agents alone.",
+}
+
 
 def entry_row(entry: Entry, today: date) -> Item:
     """For a list of live or deleted entries."""
@@ -58,9 +64,9 @@ def answer_panel(entry: Entry, where: ScopeLabel, *, review_due: bool = False) -
 
 
 def review_caution(entry: Entry) -> Caution:
-    text = f"has not been changed or confirmed since {entry.stamp.at.date()}."
+    text = f"It has not been changed or confirmed since {entry.stamp.at.date()}."
     if entry.review_on:
-        text = f"was due for review on {entry.review_on}."
+        text = f"It was due for review on {entry.review_on}."
     return Caution(
         text, entry.key, button=Button(Do.STILL_TRUE, "Still true", str(Target.of(entry)))
     )
@@ -174,7 +180,7 @@ def _entry_buttons(
 
 def _beside_the_orgs(entry: Entry, where: ScopeLabel, in_org: Entry, org: ScopeLabel) -> Caution:
     winner = prevailing([entry, in_org])
-    return disagreement(in_org.value, org, winner and (where if winner is entry else org))
+    return disagreement(in_org.value, org, (where if winner is entry else org) if winner else None)
 
 
 def _links(

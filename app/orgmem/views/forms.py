@@ -20,6 +20,9 @@ RELATION_CHOICES = {Relation.RELATED: "is related to", Relation.SUPERSEDES: "sup
 HINTS = {
     "key": "A short name, such as treasury wallet.",
     "note": "Shown wherever the value is, such as “on Base only”.",
+    "rename": "The entry keeps its history and its links.",
+    "owner": "They are asked whether it is still true.",
+    "decline": "Whoever proposed it is told.",
     "reason": "Why it changes. Kept in its history.",
     "review_on": "After this day, answers say that the entry is due for review.",
 }
@@ -34,15 +37,22 @@ def new_entry(
 
 
 def edited_entry(
-    opened: Entry, value: str, *, note: str, kind: Kind, review_on: date | None, reason: str
+    opened: Entry,
+    value: str,
+    *,
+    note: str,
+    kind: Kind,
+    review_on: date | None,
+    reason: str,
+    seen: int | None = None,
 ) -> Save:
-    """Against the revision that the form was opened on. `value` is from `diff.as_edited`."""
+    """`value` is from `diff.as_edited`. `seen` is a newer revision that they have been shown."""
     return Save(
         opened.key,
         None if value == opened.value else value,
         None if kind is opened.kind else kind,
         review_on=None if review_on == opened.review_on else review_on or "never",
-        expect_revision=opened.revision,
+        expect_revision=seen or opened.revision,
         note=None if note.strip() == opened.note.strip() else note.strip(),
         reason=reason,
     )

@@ -1,5 +1,6 @@
 """Who changed what, when and why: an entry's revisions, and the audit log."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -14,6 +15,8 @@ from orgmem.views.changes import change_item, what_happened
 from orgmem.views.entries import change_button, entry_item, purge_button
 from orgmem.views.panels import Button, Do, Item, Panel, Target
 from orgmem.views.words import audience
+
+_TOKEN_RECORD = re.compile(r"(.*token \S+) (issued|revoked)(.*)")
 
 
 def revision_item(entry: Entry, before: Entry | None, link_keys: Mapping[str, str] = {}) -> Item:
@@ -79,7 +82,10 @@ def audit_item(line: AuditLine) -> Item:
     item = revision_item(entry, line.before, line.link_keys)
     opening = Button(Do.REVISION, "Open", f"{entry.scope} {entry.id} {entry.revision}")
     details = (f"revision {entry.revision}", *item.details)
-    return replace(item, is_reminder=True, details=details, buttons=(opening,))
+    facts = item.facts
+    if line.before is None or line.before.value != entry.value:  # the button leads to its sources
+        facts = tuple(fact for fact in facts if not fact.label.startswith("Source"))
+    return replace(item, is_reminder=True, details=details, facts=facts, buttons=(opening,))
 
 
 def audit_panel(page: AuditPage) -> Panel:
@@ -107,6 +113,8 @@ def describe(line: AuditLine) -> str:
 def _without_content(line: AuditLine) -> str:
     record = line.record
     if record.setting:
+        if token := _TOKEN_RECORD.fullmatch(record.setting):
+            return token.expand(r"\2 \1\3")
         return f"set {record.setting}" if record.action is Action.CONFIGURE else record.setting
     if record.action is Action.PURGE:
         return "purged an entry"

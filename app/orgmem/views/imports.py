@@ -1,10 +1,17 @@
 """What an import would do, row by row, before anything is saved."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+from orgmem.domain.cards import Card
+from orgmem.domain.snapshots import ScopeView
 from orgmem.intake.imports import ImportPreview, RowOutcome
+from orgmem.views.cards import card_panel
 from orgmem.views.changes import change_item
-from orgmem.views.panels import Caution, Fact, Item, Panel
+from orgmem.views.panels import Caution, Do, Fact, Item, Panel
+from orgmem.views.words import capitalized
+
+_MOST_NAMED = 5
 
 
 def row_item(row: RowOutcome) -> Item:
@@ -13,8 +20,7 @@ def row_item(row: RowOutcome) -> Item:
     cause = Fact("Not ticked" if row.request else "Refused", row.cause or "")
     return replace(
         item,
-        label=row.outcome,
-        details=(row.where, *item.details),
+        label=f"{capitalized(row.where)}: {row.outcome}",
         facts=(
             *(fact for fact in item.facts if fact.label != "Source"),  # the file, for every row
             *(Fact("⚠", warning.message) for warning in row.warnings),
@@ -26,9 +32,45 @@ def row_item(row: RowOutcome) -> Item:
 def import_panel(preview: ImportPreview, *, every_row: bool = False) -> Panel:
     """The sum, all that was left out or assumed, and the rows that need a look."""
     rows = (row for row in preview.rows if every_row or row.warnings or not row.ticked)
+    outcome = "" if preview.has_changes else "Nothing was imported: no ticked row changes anything."
     return Panel(
         title=preview.name,
-        text=preview.summary or "I found nothing to import.",
+        text="\n".join(filter(None, (preview.summary or "I found nothing to offer.", outcome))),
         items=tuple(map(row_item, rows)),
         cautions=tuple(map(Caution, preview.notes)),
+        small_print=("I keep only the file's name and hash, and what you confirm",),
     )
+
+
+def import_card(card: Card, preview: ImportPreview, view: ScopeView) -> Panel:
+    """Leaving refused rows out is the person's choice, so the button says that it does."""
+    panel, refused, changes = card_panel(card), preview.refused, card.proposal.changes
+    sentences = [f"From {preview.name}: {preview.summary}."]
+    room = max(view.max_entries - len(view.snapshot.by_key), 0)
+    if sum(change.current is None for change in changes) > room:
+        sentences.append(f"There is room for {room:,} more in {view.where.name}: choose which.")
+    if doubted := [row for row in preview.rows if row.ticked and row.cause]:
+        sentences.append(
+            f"⚠️ These were not ticked at first:\n{rows_as_text(doubted[:_MOST_NAMED])}"
+        )
+    if not refused:
+        return replace(panel, preface=" ".join(sentences))
+    sentences.append("Leave these out, or cancel and send a corrected file:")
+    rows = f"{len(refused):,} refused rows" if len(refused) > 1 else "the refused row"
+    buttons = (
+        replace(each, label=f"{each.label} without {rows}") if each.id is Do.CONFIRM else each
+        for each in panel.buttons
+    )
+    preface = f"{' '.join(sentences)}\n{rows_as_text(refused[:_MOST_NAMED])}"
+    return replace(panel, preface=preface, buttons=tuple(buttons))
+
+
+def rows_as_text(rows: Iterable[RowOutcome]) -> str:
+    """One line each, without values."""
+    return "\n".join(map(_described, rows))
+
+
+def _described(row: RowOutcome) -> str:
+    subject = f"{row.where.capitalize()}{f' ({row.key})' if row.key else ''}"
+    remarks = filter(None, (row.cause, *(warning.message for warning in row.warnings)))
+    return " ".join((f"{subject}: {row.outcome}.", *remarks))

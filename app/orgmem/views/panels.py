@@ -46,6 +46,8 @@ class Do(StrEnum):
 
     REVISION = "show_revision"  # a scope, an entry's id and a revision, since keys change
     CLEAR = "clear_finding"  # a scope, the finding's kind and its keys
+    ANSWER = "answer_question"  # a scope and a question's id
+    DISMISS = "dismiss_question"  # the same
     RETRY = "retry_save"  # a proposal's id
     REVOKE = "revoke_token"  # a token's id
     COMMAND = "run_command"  # what would follow `/memory`
@@ -151,4 +153,5 @@ class Panel:
     cautions: tuple[Caution, ...] = ()
     small_print: tuple[str, ...] = ()
     buttons: tuple[Button, ...] = ()
+    short_title: str = ""  # will do instead, where the items are drawn right beneath it
     proposal_id: str = ""  # of the open proposal that it shows

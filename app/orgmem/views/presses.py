@@ -151,6 +151,11 @@ class _Press:
         )
         return purge_receipt(receipt)
 
+    async def dismiss(self) -> Panel:
+        scope, question_id = self.words(2)
+        await self.session.questions.dismiss(question_id, Scope(scope))
+        return Panel(text="The question is dismissed.", tone=Tone.ENDED)
+
     async def revoke(self) -> Panel:
         await self.session.tokens.revoke(self.argument)
         text = "Its agent's next request is refused."
@@ -182,5 +187,6 @@ PRESSABLE: dict[Do, Callable[[_Press], Awaitable[Card | Outcome | Panel]]] = {
     Do.PROMOTE: _Press.promote,
     Do.ASK_PURGE: _Press.ask_purge,
     Do.PURGE: _Press.purge,
+    Do.DISMISS: _Press.dismiss,
     Do.REVOKE: _Press.revoke,
 }

@@ -6,16 +6,26 @@ from typing import TYPE_CHECKING
 
 from orgmem.domain.entries import Entry
 from orgmem.domain.policy import Permissions
-from orgmem.domain.scopes import Scope
+from orgmem.domain.scopes import ORG, Scope
 from orgmem.recall.review import Finding, FindingKind, Review
 from orgmem.views.entries import change_button, entry_row
 from orgmem.views.panels import Do, Item, Panel, Style, Target, Tone
+from orgmem.views.settings import token_item
 from orgmem.views.words import capitalized, named
 
 if TYPE_CHECKING:
     from orgmem.memory.session import Session
 
-_REMEDIES = {FindingKind.STALE: "Still true", FindingKind.ORPHANED: "Remove the link"}
+_TITLES = {
+    FindingKind.OWNER_LEFT: "Its owner has left",
+    FindingKind.NAMES_LEAVER: "Someone has left",
+}
+_REMEDIES = {
+    FindingKind.STALE: "Still true",
+    FindingKind.NAMES_LEAVER: "Still true",
+    FindingKind.OWNER_LEFT: "Take it over",
+    FindingKind.ORPHANED: "Remove the link",
+}
 
 
 async def review_panels(
@@ -25,7 +35,17 @@ async def review_panels(
     review, permissions = await session.read.review(scope), await session.admin.permissions(scope)
     today = session.clock().date()
     findings = (finding_panel(each, today, permissions) for each in review.findings)
-    return [review_heading(review, with_limits=with_limits), *findings]
+    heading = review_heading(review, with_limits=with_limits)
+    return [heading, *findings, *await leavers_tokens(session, scope)]
+
+
+async def leavers_tokens(session: "Session", scope: Scope) -> list[Panel]:
+    """For an admin's review of the org."""
+    departed = await session.people.departed_ids() if scope == ORG else None
+    tokens = [t for t in await session.tokens.list() if t.owner.id in departed] if departed else []
+    text = "They no longer work. Revoke them, so that they stay dead if the account comes back."
+    title, items = "Tokens of people who have left", tuple(map(token_item, tokens))
+    return [Panel(title=title, tone=Tone.WARNING, text=text, items=items)] if tokens else []
 
 
 def review_heading(review: Review, *, with_limits: bool = False) -> Panel:
@@ -44,7 +64,7 @@ def finding_panel(finding: Finding, today: date, permissions: Permissions | None
     label = _REMEDIES.get(finding.kind, "Keep both")
     argument = " ".join((finding.entries[0].scope, finding.kind, *finding.keys))
     return Panel(
-        title=finding.kind.capitalize(),
+        title=_TITLES.get(finding.kind, finding.kind.capitalize()),
         tone=Tone.WARNING,
         text=finding.message,
         items=tuple(_item(entry, today, permissions) for entry in finding.entries),

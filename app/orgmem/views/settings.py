@@ -100,10 +100,12 @@ def token_item(token: Token) -> Item:
     consequence = "The agent that uses it loses access at once."
     owner = "service token" if token.is_service else token.owner.name
     used = f"last used {when(token.last_used_at)}" if token.last_used_at else "never used"
+    granted = ["signed in by OAuth"] if token.grant else []
+    granted += ["one project only"] if token.grant and token.grant.project else []
     return Item(
         key=token.id,
         label=token.label,
-        details=(owner, token_access(token), used, f"expires {when(token.expires_at)}"),
+        details=(owner, token_access(token), *granted, used, f"expires {when(token.expires_at)}"),
         buttons=(Button(Do.REVOKE, "Revoke", token.id, Style.DANGER, asks_first=consequence),),
     )
 

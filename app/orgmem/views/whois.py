@@ -28,7 +28,7 @@ def whois_panel(whois: Whois) -> Panel:
     title = VERDICTS[verdict]
     cautions = [Caution(whois.problem)] if whois.problem else []
     if is_compared:
-        text = "is the address that it resembles. The marks show where they differ."
+        text = "This is the address that it resembles. The marks show where they differ."
         cautions.append(Caution(text, whois.keys[0], whois.difference or ""))
     return Panel(
         title=f"{title}: {named(whois.keys)}" if whois.keys and not is_compared else title,

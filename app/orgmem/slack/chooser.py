@@ -7,24 +7,34 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
-from orgmem.assistant.replies import preview
 from orgmem.domain.cards import AskedAgain, Card
-from orgmem.domain.entries import Action
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.planning import request_behind
 from orgmem.domain.proposals import Change
 from orgmem.domain.records import new_id
-from orgmem.slack.blocks import Block, actions, button, context, field, modal, option, plain
-from orgmem.slack.cards import audience, draw_outcome, is_editable
-from orgmem.slack.controls import Paged, menu
-from orgmem.slack.editing import as_edited, change_form, open_card
+from orgmem.slack import copies
+from orgmem.slack.blocks import (
+    Block,
+    Paged,
+    actions,
+    button,
+    context,
+    field,
+    menu,
+    modal,
+    option,
+    plain,
+)
+from orgmem.slack.cards import change_form, open_card, replace_card, retyped, show, show_behind
 from orgmem.slack.interaction import Interaction
-from orgmem.slack.settling import show_edited
+from orgmem.slack.panels import draw_card
+from orgmem.views.cards import is_editable, outcome_panel
+from orgmem.views.changes import in_brief
+from orgmem.views.words import audience
 
 _PER_PAGE = 30
 _PER_GROUP = 10  # the most that Slack puts in one set of checkboxes
 _TITLE = "Choose what to keep"
-_EFFECTS = {Action.UPDATE: "Replaces its value: ", Action.DELETE: "Deletes it: "}
 
 
 class ChoiceAction(StrEnum):
@@ -65,15 +75,12 @@ class _Choice:
         return [change for change, is_ticked in pairs if is_ticked]
 
 
-async def open_list(interaction: Interaction) -> None:
-    async def build() -> Block:
-        match await (await interaction.session()).proposals.get(interaction.value):
-            case (Card() as card) | AskedAgain(card):
-                return _list(card, _Choice(card.proposal.id, b"\1" * len(card.proposal.changes)))
-            case outcome:
-                return modal(_TITLE, draw_outcome(outcome))
-
-    await interaction.open_modal(build())
+async def first_list(interaction: Interaction) -> Block:
+    match await (await interaction.session()).proposals.get(interaction.value):
+        case (Card() as card) | AskedAgain(card):
+            return _list(card, _Choice(card.proposal.id, b"\1" * len(card.proposal.changes)))
+        case outcome:
+            return modal(_TITLE, draw_card(outcome_panel(outcome)))
 
 
 async def turn_page(interaction: Interaction) -> None:
@@ -102,17 +109,19 @@ async def submit_one(interaction: Interaction) -> None:
     card = await open_card(interaction, choice.proposal_id)
     changes = card.proposal.changes
     requests = list(map(request_behind, changes))
-    requests[choice.editing] = as_edited(interaction, choice.editing, changes[choice.editing])
+    requests[choice.editing] = retyped(interaction, choice.editing, changes[choice.editing])
     proposals = (await interaction.session()).proposals
-    outcome = await proposals.edit(choice.proposal_id, requests, to_choose_from=True)
+    async with copies.redrawing(interaction, choice.proposal_id):
+        outcome = await proposals.edit(choice.proposal_id, requests, to_choose_from=True)
     if not isinstance(outcome, AskedAgain):
-        return await show_edited(interaction, outcome)
+        return await show(interaction, outcome_panel(outcome))
     # By key, because a change that memory now agrees with has dropped out.
     others = {change.key for change in changes} - {changes[choice.editing].key}
     unticked = others - {change.key for change in choice.kept(card)}
     edited = outcome.card.proposal
     ticks = bytes(change.key not in unticked for change in edited.changes)
-    return await interaction.show_modal(_list(outcome.card, _Choice(edited.id, ticks, choice.page)))
+    await interaction.show_modal(_list(outcome.card, _Choice(edited.id, ticks, choice.page)))
+    return await show_behind(interaction, outcome_panel(outcome.card))
 
 
 async def submit_list(interaction: Interaction) -> None:
@@ -120,8 +129,7 @@ async def submit_list(interaction: Interaction) -> None:
     kept = choice.kept(await open_card(interaction, choice.proposal_id))
     if not kept:
         raise InvalidInput("Tick at least one. To keep none, cancel the card.")
-    proposals, requests = (await interaction.session()).proposals, list(map(request_behind, kept))
-    await show_edited(interaction, await proposals.edit(choice.proposal_id, requests))
+    await replace_card(interaction, choice.proposal_id, list(map(request_behind, kept)))
 
 
 async def _show_list(interaction: Interaction, choice: _Choice) -> None:
@@ -140,7 +148,7 @@ def _list(card: Card, choice: _Choice) -> Block:
     blocks = [
         context(f"For {card.where.name}", *audience(card.where), "You confirm in the next step"),
         actions(*tools),
-        *_checkboxes(changes, paged.items, choice.ticks),
+        *_checkboxes(card, paged.items, choice.ticks),
         *paged.footer(ChoiceAction.TURN_PAGE, str),
     ]
     return modal(
@@ -148,11 +156,12 @@ def _list(card: Card, choice: _Choice) -> Block:
     )
 
 
-def _checkboxes(changes: Sequence[Change], shown: Sequence[int], ticks: bytes) -> Iterator[Block]:
+def _checkboxes(card: Card, shown: Sequence[int], ticks: bytes) -> Iterator[Block]:
+    changes, warned = card.proposal.changes, {warning.key for warning in card.warnings}
     edition = new_id()  # under their old ids, the boxes would keep their old ticks
     for start in range(0, len(shown), _PER_GROUP):
         group = shown[start : start + _PER_GROUP]
-        boxes = {n: _box(n, changes[n]) for n in group}
+        boxes = {n: _box(n, changes[n], changes[n].key in warned) for n in group}
         element = {"type": "checkboxes", "options": list(boxes.values())}
         if ticked := [box for n, box in boxes.items() if ticks[n]]:
             element["initial_options"] = ticked
@@ -160,6 +169,6 @@ def _checkboxes(changes: Sequence[Change], shown: Sequence[int], ticks: bytes) -
         yield field(f"ticks.{start}.{edition}", label, element, optional=True)
 
 
-def _box(number: int, change: Change) -> Block:
-    description = _EFFECTS.get(change.action, "") + preview(change.after.value)
-    return option(change.key, str(number)) | {"description": plain(description, 75)}
+def _box(number: int, change: Change, is_warned: bool) -> Block:
+    label = f"⚠️ {change.key}" if is_warned else change.key
+    return option(label, str(number)) | {"description": plain(in_brief(change), 75)}

@@ -1,0 +1,197 @@
+"""The tabs that list things: entries, waiting cards, findings and the audit log."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from orgmem.domain.addresses import find_attempts
+from orgmem.domain.cards import Card
+from orgmem.domain.dates import parse_span
+from orgmem.domain.entries import Entry
+from orgmem.domain.errors import InvalidInput, NotStored
+from orgmem.memory.history import AuditFilter
+from orgmem.memory.session import Session
+from orgmem.slack.blocks import (
+    Block,
+    actions,
+    bold,
+    button,
+    code,
+    context,
+    divider,
+    line,
+    paragraph,
+    picker,
+    plain,
+    rich,
+    row,
+    section,
+)
+from orgmem.slack.cards import drawn
+from orgmem.slack.entries import ADD
+from orgmem.slack.home.page import HomeAction, Page, Position, Tab, go, typed_into
+from orgmem.slack.panels import ROW_CHARS, draw, draw_item
+from orgmem.views.cards import pending_panel, waits_for_others
+from orgmem.views.entries import WHAT_BELONGS, entry_row, refusal
+from orgmem.views.history import audit_panel
+from orgmem.views.questions import NO_QUESTIONS, question_panel
+from orgmem.views.review import finding_panel, leavers_tokens, review_heading
+from orgmem.views.whois import whois_panel
+
+_ENTRIES_PER_PAGE = 10
+_FINDINGS_PER_PAGE = 7
+_AUDIT_ROWS_PER_PAGE = 20
+# A card can be as large as a whole message, and a view has room for three of those.
+_CARDS_PER_PAGE = 3
+_CARDS_ON_FRONT_PAGE = 2
+_MAX_RESULTS = 50
+_MAX_DELETED = 200
+
+
+async def draw_entries(page: Page) -> list[Block]:
+    if page.at.query:
+        return [_search_box(page), *await _results(page)]
+    entries = page.view.entries
+    newest = await _newest_cards(page) if page.at.page == 0 else []
+    if not entries and not page.view.snapshot.unreadable:
+        return [*newest, *_welcome(page)]
+    paged = page.part_of(sorted(entries, key=lambda entry: not entry.pinned), _ENTRIES_PER_PAGE)
+    rows = _rows(page, paged.items)
+    return [*newest, _search_box(page), _way_to_add(page), *rows, *page.footer(paged)]
+
+
+async def draw_deleted(page: Page) -> list[Block]:
+    deleted = await page.session.history.deleted(page.at.scope, limit=_MAX_DELETED)
+    paged = page.part_of(deleted, _ENTRIES_PER_PAGE)
+    if not paged.items:
+        return [row("No deleted entries", "A deleted entry keeps its history and can be restored.")]
+    older = f"These are the latest {_MAX_DELETED}; for an older one, use /memory restore KEY"
+    advice = context(
+        "A deleted entry takes no room, and no answer uses it",
+        older if len(deleted) == _MAX_DELETED else None,
+    )
+    return [advice, *_rows(page, paged.items), *page.footer(paged)]
+
+
+async def draw_pending(page: Page) -> list[Block]:
+    if not page.pending:
+        detail = "Your unconfirmed cards, and changes that need your approval, wait here."
+        return [row("Nothing is waiting", detail)]
+    paged = page.part_of(page.pending, _CARDS_PER_PAGE)
+    return [*await _cards(page, paged.items), *page.footer(paged)]
+
+
+async def draw_questions(page: Page) -> list[Block]:
+    paged = page.part_of(await page.session.questions.open(page.at.scope), _ENTRIES_PER_PAGE)
+    panels = [question_panel(each, page.permissions) for each in paged.items] or [NO_QUESTIONS]
+    return [*(block for panel in panels for block in draw(panel)), *page.footer(paged)]
+
+
+async def draw_review(page: Page) -> list[Block]:
+    review, today = await page.session.read.review(page.at.scope), page.session.clock().date()
+    paged = page.part_of(review.findings, _FINDINGS_PER_PAGE)
+    blocks = [*draw(review_heading(review))]
+    for finding in paged.items:
+        blocks += [divider(), *draw(finding_panel(finding, today, page.permissions))]
+    for panel in await leavers_tokens(page.session, page.at.scope) if paged.number == 0 else ():
+        blocks += [divider(), *draw(replace(panel, items=panel.items[:_ENTRIES_PER_PAGE]))]
+    return [*blocks, *page.footer(paged)]
+
+
+async def draw_audit(page: Page) -> list[Block]:
+    at, session = page.at, page.session
+    try:
+        only = audit_filter(session, at)
+        audit = await session.history.audit(
+            at.scope, only, limit=_AUDIT_ROWS_PER_PAGE, cursor=at.cursor
+        )
+    except (InvalidInput, NotStored) as error:
+        return [*_audit_filters(at), paragraph(f"⚠️ {error}")]
+    turns = [go("Newest", at.but(cursor=None))] if at.cursor is not None else []
+    turns += [go("Older", at.but(cursor=audit.cursor))] if audit.cursor is not None else []
+    rows = draw(audit_panel(audit), ROW_CHARS)
+    return [*_audit_filters(at), *rows, *([actions(*turns)] if turns else [])]
+
+
+def audit_filter(session: Session, at: Position) -> AuditFilter:
+    only = AuditFilter(key=at.key or None, person=at.person or None)
+    if not at.period:
+        return only
+    span = parse_span(at.period, session.clock().date())
+    return replace(only, since=span.start, until=span.end)
+
+
+def _audit_filters(at: Position) -> list[Block]:
+    action, everything = HomeAction.FILTER_AUDIT, at.at_tab(Tab.AUDIT)
+    person = picker("users", "Filter by person", action.of("person"))
+    as_of = {
+        "type": "datepicker",
+        "action_id": HomeAction.EXPORT_AS_OF,
+        "placeholder": plain("Memory as of a date"),
+    }
+    return [
+        typed_into(action.of("key"), "Key", at.key, "Its name now, or a former one"),
+        typed_into(action.of("period"), "Period", at.period, "Q1, last quarter, March 2026"),
+        actions(
+            person | {"initial_user": at.person} if at.person else person,
+            *([go("Clear filters", everything)] if at.but(cursor=None) != everything else []),
+            button("Download as CSV", HomeAction.EXPORT_AUDIT),
+            as_of,
+        ),
+    ]
+
+
+async def _results(page: Page) -> list[Block]:
+    query, clearing = page.at.query, go("Clear search", page.at.at_tab(Tab.ENTRIES))
+    if [query] == find_attempts(query):
+        whois = await page.session.addresses.whois(query, [page.view])
+        return [*draw(whois_panel(whois), ROW_CHARS), actions(clearing)]
+    found = await page.session.read.search(query, _MAX_RESULTS, [page.view])
+    paged = page.part_of([each.entry for each in found], _ENTRIES_PER_PAGE)
+    verdict = "Best matches first." if found else f"Nothing in {page.view.where.name} matches."
+    return [section(verdict, clearing), *_rows(page, paged.items), *page.footer(paged)]
+
+
+def _search_box(page: Page) -> Block:
+    return typed_into(HomeAction.SEARCH, "Search", page.at.query, "A key, words or an address")
+
+
+def _rows(page: Page, entries: Iterable[Entry]) -> list[Block]:
+    today = page.session.clock().date()
+    return [block for entry in entries for block in draw_item(entry_row(entry, today))]
+
+
+async def _newest_cards(page: Page) -> list[Block]:
+    """For the front page, which shows only what this person can decide now."""
+    cards = [card for card in page.pending if not waits_for_others(card, page.session.actor)]
+    blocks = await _cards(page, cards[:_CARDS_ON_FRONT_PAGE])
+    if more := len(cards[_CARDS_ON_FRONT_PAGE:]):
+        everything = go("See all", page.at.at_tab(Tab.PENDING))
+        blocks += [section(f"{more} more waiting for you.", everything), divider()]
+    return blocks
+
+
+async def _cards(page: Page, cards: Iterable[Card]) -> list[Block]:
+    blocks: list[Block] = []
+    for card in cards:
+        blocks += [*await drawn(page.session, pending_panel(card, page.session.actor)), divider()]
+    return blocks
+
+
+def _way_to_add(page: Page) -> Block:
+    why_not = refusal(page.permissions, "propose")
+    return context(why_not) if why_not else actions(button("Add an entry", ADD, page.at.scope))
+
+
+def _welcome(page: Page) -> list[Block]:
+    ways = rich(
+        line(bold("Tell me. "), "Write ", code("Remember that our standup is at 10:00 UTC"), "."),
+        line(bold("Save a message. "), "Choose “Save to memory” from its menu."),
+        line(bold("Drop a file. "), "Send me a spreadsheet or a handbook, and pick what to keep."),
+        line(bold("Bring your coding agent. "), "The Agents tab gives it the same memory."),
+    )
+    return [
+        row("👋 Welcome. Nothing is stored here yet.", WHAT_BELONGS[page.at.scope.kind]),
+        _way_to_add(page),
+        *([ways] if page.permissions.propose else []),
+        context("A person confirms each entry", "Secrets are refused", "Every change is audited"),
+    ]
