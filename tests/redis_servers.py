@@ -40,7 +40,8 @@ def wait_until(condition, seconds=20):
 class RedisServer:
     """`with RedisServer(folder) as server`. It keeps its port and files across restarts."""
 
-    def __init__(self, folder, **options):
+    def __init__(self, folder, *arguments, **options):
+        self._arguments = arguments
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = Redis.from_url(self.url, decode_responses=True)
@@ -49,7 +50,7 @@ class RedisServer:
 
     def start(self, ready=Redis.ping, **options):
         self._folder.mkdir(parents=True, exist_ok=True)
-        command = [os.environ.get("TEST_REDIS_SERVER") or get_binary_path()]
+        command = [os.environ.get("TEST_REDIS_SERVER") or get_binary_path(), *self._arguments]
         for name, value in (self._options | options).items():
             command += [f"--{name.replace('_', '-')}", str(value)]
         self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
@@ -107,15 +108,19 @@ def redis_cluster(folder, size=3):
 
 
 class LossyProxy:
-    """Passes a request on and then, if `loses(request)`, hangs up in place of the reply."""
+    """Passes a request on and then, if `loses(request)`, hangs up in place of the reply.
 
-    def __init__(self, port_or_socket, loses):
+    It can also `edit` replies, to play another kind of host, and speak `tls` in front of it.
+    """
+
+    def __init__(self, port_or_socket, loses=lambda _: False, *, edit=bytes, tls=None):
+        self._edit, self._tls = edit, tls
         self._target, self._loses = port_or_socket, loses
         self._serving = set()  # the event loop holds a task only weakly
         self.lost = 0
 
     async def __aenter__(self):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0, ssl=self._tls)
         self.url = f"redis://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         return self
 
@@ -142,7 +147,7 @@ class LossyProxy:
             )
             forwarding = asyncio.create_task(requests(to_server))
             while (data := await from_server.read(65_536)) and not doomed:
-                to_client.write(data)
+                to_client.write(self._edit(data))
             self.lost += doomed
             forwarding.cancel()
             to_server.close()

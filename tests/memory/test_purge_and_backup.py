@@ -1,3 +1,4 @@
+import asyncio
 import stat
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from orgmem.domain.errors import (
     Unauthorized,
 )
 from orgmem.domain.people import Door
+from orgmem.domain.records import Record
 from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
 from orgmem.memory.backup import load_backup, save_backup
@@ -90,6 +92,65 @@ async def test_a_personal_purge_leaves_other_peoples_words_alone(org):
     assert (await admin.proposals.confirm(proposal_id)).entries[0].value == text
 
 
+@pytest.mark.parametrize(
+    ("attributes", "repeats"),
+    [
+        ({"value": "the door opens with 4821."}, True),
+        ({"value": "front", "note": "was 4821"}, True),
+        ({"value": "front", "reason": "the old lock was picked"}, True),
+        ({"value": "invoice 148213"}, False),
+    ],
+)
+async def test_a_waiting_proposal_goes_if_it_repeats_a_short_value_or_a_reason(
+    org, attributes, repeats
+):
+    admin = await org.member(ADMIN)
+    await save(admin, "locker", "4821", reason="the old lock was picked")
+    await offer(admin, "entrance", scope=PROJECT, **attributes)
+
+    await admin.purge("locker")
+
+    assert len(await admin.proposals.pending()) == (not repeats)
+
+
+class Row(Record):
+    text: str = ""
+
+
+async def test_a_purge_reaches_rows_and_refuses_those_worked_out_before_it(org):
+    admin, store = await org.member(ADMIN), org.resources.store
+    [entry] = (await save(admin, "safe", WALLET)).entries
+    before = [(await admin.read.view()).snapshot]
+    plain, quoting = store.table("plain", Row), store.table("quoting", Row, quotes=True)
+    await plain.put_many({f"{entry.id}:1": Row(), "other": Row(text="safe")})
+    texts = [f"is {WALLET} ours?", "where is the Safe?", f"rests on {entry.id}", "is it unsafe?"]
+    await quoting.put_many({str(n): Row(text=text) for n, text in enumerate(texts)})
+
+    await admin.purge("safe")
+    await quoting.put("late", Row(text="in other words"), read=before)
+    await quoting.put("fresh", Row(), read=[(await admin.read.view()).snapshot])
+
+    assert (set(await plain.all()), set(await quoting.all())) == ({"other"}, {"3", "fresh"})
+
+
+async def test_a_purge_ends_among_many_threads_while_others_keep_writing(org, operator):
+    admin, store = await org.member(ADMIN), org.resources.store
+    await save(admin, "safe", WALLET)
+    await admin.threads.record("0", "which?", WALLET, await admin.read.views())
+    names, ids = store.names, [str(number) for number in range(1, 1_200)]
+    copies = [("COPY", names.thread("0"), names.thread(id_)) for id_ in ids]
+    listing = ("ZADD", names.threads, *(word for id_ in ids for word in ("+inf", id_)))
+    await store.connection.pipeline([*copies, listing], atomic=True)
+
+    purging, writes = asyncio.create_task(admin.purge("safe")), 0
+    while not purging.done():
+        await operator.write.apply([Save("busy", str(writes := writes + 1))], ORG)
+        await asyncio.sleep(0.005)
+
+    assert ((await purging).revisions, writes > 1) == (1, True)
+    assert await store.connection.scan(names.thread("")) == []
+
+
 async def build_history(org):
     """Something of every kind that lasts."""
     await org.tie_to_workspace("T1")
@@ -116,9 +177,15 @@ async def empty_org(settings, workspace):
 async def test_a_backup_carries_everything_but_tokens(org, empty_org, tmp_path):
     issued, path = await build_history(org), tmp_path / "org.backup"
 
-    await save_backup(org, path)
+    await org.resources.store.table("lasting", Row).put("row", Row(text="kept"))
+    await org.resources.store.table("cache", Row, backed_up=False).put("row", Row())
+
+    assert (await save_backup(org, path)).warning is None
     await load_backup(empty_org, path)
 
+    table = empty_org.resources.store.table
+    assert await table("lasting", Row).all() == {"row": Row(text="kept")}
+    assert await table("cache", Row).all() == {}
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     old, new = await org.member(ADMIN), await empty_org.member(ADMIN)
     for scope in (ORG, PROJECT, old.personal_scope):

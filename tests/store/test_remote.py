@@ -1,4 +1,12 @@
+import re
+import ssl
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 import orgmem
 from orgmem.memory.backup import load_backup, save_backup
@@ -49,6 +57,82 @@ async def test_a_host_that_forbids_config_works(server, memory):
     server.client.execute_command("ACL", "SETUSER", "default", "-config", "-keys", "-bgrewriteaof")
 
     assert (await memory.set("chain", "Base")).revision == 1
+
+
+async def health_at(url):
+    async with Org(Settings(redis_url=url)) as org:
+        return await org.health()
+
+
+async def test_no_eviction_is_claimed_only_if_the_host_says_so(server):
+    silent = LossyProxy(server.port, edit=lambda info: info.replace(b"y_policy:", b"y_hidden:"))
+    async with silent as proxy:
+        said = (await health_at(proxy.url)).server
+
+    assert ("no eviction" in said, "not reported" in said) == (False, True)
+    assert "no eviction" in (await health_at(server.url)).server
+
+
+async def test_a_redis_that_is_too_old_is_refused_by_its_version(server):
+    old = LossyProxy(
+        server.port, edit=lambda info: re.sub(rb"redis_version:\d", b"redis_version:6", info)
+    )
+    async with old as proxy:
+        with pytest.raises(orgmem.Misconfigured, match=r"Redis 6\..* version 7 or later"):
+            await health_at(proxy.url)
+
+
+async def test_an_acl_that_forbids_too_much_is_named_and_the_advised_one_works(server, monkeypatch):
+    allow = partial(server.client.execute_command, "ACL", "SETUSER", "team", "on", "nopass")
+    monkeypatch.setenv("ORGMEM_REDIS_URL", server.url.replace("//", "//team:any@"))
+    async with orgmem.connect() as memory:
+        allow("~orgmem:*", "+@all", "-@dangerous")
+        with pytest.raises(orgmem.Misconfigured, match="ACL forbids INFO"):
+            await memory.list()
+        allow("+info", "-rpush")
+        with pytest.raises(orgmem.Misconfigured, match="ACL forbids a command") as refusal:
+            await memory.set("fee", "1%")
+        allow(*str(refusal.value).partition("user: ")[2].split())
+
+        assert (await memory.set("chain", "Base")).revision == 1
+        assert [entry.key for entry in await memory.list()] == ["chain"]
+
+
+async def test_a_sentinel_is_named(tmp_path):
+    (config := tmp_path / "sentinel.conf").touch()
+    with RedisServer(tmp_path, config, "--sentinel") as sentinel:
+        for url in (sentinel.url, sentinel.url.replace("redis:", "redis+sentinel:")):
+            with pytest.raises(orgmem.Misconfigured, match="Sentinel"):
+                await health_at(url)
+
+
+def self_signed(path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=localhost")
+    certificate = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1)
+    ).sign(key, hashes.SHA256())
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    path.write_bytes(certificate.public_bytes(pem) + secret)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(path)
+    return context
+
+
+async def test_tls_problems_are_named_and_the_advice_works(server, tmp_path):
+    trusting = f"?ssl_ca_certs={tmp_path / 'ca.pem'}"
+    async with LossyProxy(server.port, tls=self_signed(tmp_path / "ca.pem")) as proxy:
+        secure = proxy.url.replace("redis:", "rediss:")
+        for url, advice in [
+            (proxy.url, "start ORGMEM_REDIS_URL with rediss://"),
+            (secure, "TLS certificate is not trusted"),
+            (secure + trusting, "TLS certificate is for another name"),
+        ]:
+            with pytest.raises(orgmem.Error, match=advice):
+                await health_at(url)
+
+        await health_at(secure.replace("127.0.0.1", "localhost") + trusting)
 
 
 async def test_a_wrong_password_is_named_and_not_shown(server, monkeypatch):

@@ -137,8 +137,7 @@ async def purge(
     head, purged = await resources.decide(attempt)
     if purged:
         store.entries.forget(scope)
-        if index := resources.indexes.pop(scope, None):
-            await index.close()
+        await resources.search.forget(scope)
         await sweep(store.connection, store.names, Traces(purged))
     # Even if nothing was found: purging again then finishes a purge that was cut short here.
     files_are_clean = await store.erase_deleted_data()

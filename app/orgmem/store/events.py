@@ -47,7 +47,7 @@ class Events:
 
     async def take(self) -> list[Event]:
         """The next few events, after waiting up to a second for any."""
-        return await self._connection.run(self._take)
+        return await self._connection.run(self._take, writes=1)
 
     async def finish(self, event: Event) -> None:
         await self._connection.pipeline(

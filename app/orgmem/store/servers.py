@@ -24,6 +24,7 @@ CLIENT_OPTIONS: Mapping[str, Any] = {
     "encoding_errors": "replace",  # a damaged byte then fails its record's check, and no more
     "protocol": 2,
     "retry": Retry(NoBackoff(), 0),
+    "socket_read_size": 1 << 20,
     "socket_timeout": None,
 }
 MAX_CONNECTIONS = 32

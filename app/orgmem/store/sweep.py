@@ -59,14 +59,18 @@ async def _sweep_threads(connection: Connection, names: Keyspace, traces: Finder
 
 
 async def _sweep_tables(connection: Connection, names: Keyspace, traces: Finder) -> None:
-    for name, kind in (await table_kinds(connection, names)).items():
-        key = names.table(name)
-        rows = {row for row in await connection.call("HKEYS", key) if traces.entry_id in row}
-        if kind.quotes:
-            texts = await connection.call("HGETALL", key)
-            rows |= {row for row, text in texts.items() if traces.in_row(text)}
-        if rows:
-            await connection.call("HDEL", key, *rows)
+    kinds = {names.table(n): kind for n, kind in (await table_kinds(connection, names)).items()}
+    for keys in _batches(list(kinds)):
+        tables = await connection.pipeline(
+            [("HGETALL" if kinds[key].quotes else "HKEYS", key) for key in keys]
+        )
+        drops = [
+            ("HDEL", key, row)
+            for key, rows in zip(keys, tables, strict=True)
+            for row in rows
+            if traces.entry_id in row or (kinds[key].quotes and traces.in_row(rows[row]))
+        ]
+        await connection.pipeline(drops)
 
 
 def _batches(items: list[str]) -> Iterator[list[str]]:
