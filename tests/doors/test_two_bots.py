@@ -5,7 +5,7 @@ import re
 from contextlib import AsyncExitStack
 
 import orgmem
-from orgmem.assistant.allowance import TURNS_PER_MINUTE
+from orgmem.assistant.model.allowance import TURNS_PER_MINUTE
 from tests.doors.processes import orgmem_serve
 from tests.redis_servers import redis_cluster
 from tests.standins.openai_server import OpenAIServer, say
