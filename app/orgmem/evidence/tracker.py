@@ -110,7 +110,7 @@ class Tracker(ABC):
         return response
 
     def _answer(self, response: httpx2.Response) -> Any:
-        """Only the service's own word, in JSON, shows that something is gone: a proxy's does not."""
+        """Only the service's own word, in JSON, shows that something is gone. A proxy's won't."""
         status, body = response.status_code, json_of(response)
         if body is not None and status in (403, 404, 410):
             raise Gone(self.service)
