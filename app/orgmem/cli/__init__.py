@@ -14,13 +14,15 @@ from orgmem.cli.terminal import UsageError
 from orgmem.domain.errors import Error
 
 # At Python's 700, a short command spends much of its life looking for garbage that is not there.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
 def main() -> NoReturn:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    # Looking for pydantic's plugins means reading every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # asyncio would swap the default handler for one that cannot interrupt a wait for input.
     signal.signal(signal.SIGINT, lambda *caught: signal.default_int_handler(*caught))
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):

@@ -1,4 +1,7 @@
-"""Arguments and options that several commands share. A dataclass is a group of options."""
+"""Arguments and options that several commands share. A dataclass is a group of options.
+
+What they need only when they are used is imported then, so that `--help` is quick.
+"""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -10,16 +13,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, Token
 
-from orgmem.api.target import Target
 from orgmem.cli.terminal import UsageError
 from orgmem.domain.dates import Span, parse_span
 from orgmem.domain.people import Door
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import Scope, ScopeKind
-from orgmem.settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    from orgmem.api.target import Target
     from orgmem.memory.session import Session
+    from orgmem.settings import Settings
 
 
 def number(least: float = -inf, most: float = inf) -> Parameter:
@@ -62,7 +65,9 @@ class Machine:
     env_file: Annotated[File, Parameter(help="Read settings from it.")] = None
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> "Settings":
+        from orgmem.settings import load_settings
+
         return load_settings(self.env_file)
 
     @asynccontextmanager
@@ -70,7 +75,7 @@ class Machine:
         self, project: str | None = None, *, create: bool = False
     ) -> AsyncIterator["Session"]:
         """Whatever the folder is bound to."""
-        from orgmem.memory.org import Org  # a command that goes to a server has no use for Redis
+        from orgmem.memory.org import Org
 
         async with Org(self.settings) as org:
             session = org.operator(Door.CLI)
@@ -90,7 +95,9 @@ class Which(Machine):
             raise UsageError("Give --profile or --local, not both.")
 
     @cached_property
-    def target(self) -> Target:
+    def target(self) -> "Target":
+        from orgmem.api.target import Target
+
         return Target(self.settings, self.project, self.profile, self.local)
 
 

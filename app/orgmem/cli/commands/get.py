@@ -1,4 +1,4 @@
-"""`orgmem get`, which scripts call in loops: it loads what draws only for a person to read."""
+"""`orgmem get`, which scripts call in loops: it imports only what each use needs."""
 
 import re
 import shlex
@@ -10,7 +10,6 @@ from typing import Annotated, NamedTuple
 from cyclopts import Parameter
 
 from orgmem.api.results import AgentMemory, Match, ScopeResult
-from orgmem.cli.json_output import of_entry, show_json
 from orgmem.cli.options import HERE, AsJson, Date, Where, past_days
 from orgmem.cli.terminal import UsageError, complain, dim, show, show_exactly, tell
 from orgmem.domain.entries import Entry
@@ -63,6 +62,8 @@ async def get(
                 raise NotStored(f"{place}{absence}") from None
     entries = [each.match.entry for each in found]
     if as_json:
+        from orgmem.cli.json_output import of_entry, show_json
+
         show_json([of_entry(entry) for entry in entries] if keys[1:] else of_entry(entries[0]))
     elif env:
         show_exactly("".join(map(_assignment, _variable_names(keys), entries)))
