@@ -69,6 +69,29 @@ class Settings(BaseSettings):
     requests_per_minute: int = Field(
         600, ge=1, description="How many requests one person's agents may send to each server."
     )
+    github_token: SecretStr | None = Field(
+        None, description="A read-only token, so that entries can cite GitHub."
+    )
+    github_url: str = Field(
+        "https://github.com", pattern=_HTTP_URL, description="For GitHub Enterprise, its address."
+    )
+    github_api_url: str | None = Field(
+        None, pattern=_HTTP_URL, description="GitHub's API, if it is not at the usual place."
+    )
+    linear_api_key: SecretStr | None = Field(
+        None, description="A read-only key, so that entries can cite Linear."
+    )
+    linear_api_url: str = Field(
+        "https://api.linear.app/graphql", pattern=_HTTP_URL, description="Linear's API."
+    )
+    jira_url: str | None = Field(None, pattern=_HTTP_URL, description="Your Jira Cloud site.")
+    jira_email: str | None = Field(None, description="The account behind ORGMEM_JIRA_TOKEN.")
+    jira_token: SecretStr | None = Field(
+        None, description="A read-only API token, so that entries can cite Jira."
+    )
+    jira_api_url: str | None = Field(
+        None, pattern=_HTTP_URL, description="For a scoped token, Atlassian's address for the site."
+    )
 
     openai_api_key: SecretStr | None = Field(
         None, alias="OPENAI_API_KEY", description="The model provider's key."
@@ -91,6 +114,10 @@ class Settings(BaseSettings):
         pattern=_HTTP_URL,
         description="Slack's Web API.",
     )
+
+    @property
+    def has_trackers(self) -> bool:
+        return bool(self.github_token or self.linear_api_key or self.jira_token)
 
     @field_validator("home", "tools_file")
     @classmethod

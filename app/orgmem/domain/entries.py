@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
 
+from orgmem.domain.citations import Citation
 from orgmem.domain.errors import InvalidInput, ValueTooLarge
 from orgmem.domain.people import Actor, Role
 from orgmem.domain.records import Record
@@ -50,6 +51,7 @@ class Source(Record):
     sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")  # of the text that was reviewed
     author: Author | None = None
     added_by: str | None = None  # a person's id, kept for a link into Slack
+    citation: Citation | None = None
 
     @property
     def channel_id(self) -> str | None:

@@ -207,11 +207,13 @@ def _value_and_attributes(request: Save, base: Content) -> dict[str, Any]:
     update = {name: value for name, value in update.items() if value is not None}
     if request.review_on == "never":
         update["review_on"] = None
-    if request.value is None:
-        update["sources"] = tuple(dict.fromkeys((*base.sources, *request.sources)))
-    elif request.value != base.value:
+    if request.value not in (None, base.value):
         # The old sources vouch for the old value.
-        update |= {"value": request.value, "sources": request.sources}
+        return update | {"value": request.value, "sources": request.sources}
+    cited = {source.reference: source for source in request.sources if source.citation}
+    added = request.sources if request.value is None else cited.values()
+    sources = (cited.get(source.reference, source) for source in (*base.sources, *added))
+    update["sources"] = tuple(dict.fromkeys(sources))
     return update
 
 

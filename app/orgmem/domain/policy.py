@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.cards import Approval
+from orgmem.domain.citations import Check, Evidence, as_of
 from orgmem.domain.entries import Action, Basis, Content, Entry, Kind, Source
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval
 from orgmem.domain.people import Actor, ActorKind, Channel, Person, Role, Roster
@@ -129,6 +130,8 @@ class SourceReader:
     actor: Actor
     place: Place
     channels: Mapping[str, ScopeSettings]  # by id, as orgmem last saw them
+    checks: Mapping[str, Check]  # by the name of the citation
+    now: datetime
 
     def may_see(self, source: Source) -> bool:
         channel_id = source.channel_id
@@ -143,10 +146,20 @@ class SourceReader:
         return place.is_private and actor.id in (source.added_by, *(settings.closed_to or ()))
 
     def shown(self, content: C) -> C:
-        sources = tuple(filter(self.may_see, content.sources))
-        if len(sources) == len(content.sources):
+        if not content.sources:
+            return content
+        sources = tuple(map(self._with_status, filter(self.may_see, content.sources)))
+        if sources == content.sources:
             return content
         return content.model_copy(update={"sources": sources})
+
+    def _with_status(self, source: Source) -> Source:
+        """Evidence to which access is lost is hidden, and its entry stays."""
+        if source.citation is None:
+            return source
+        citation = as_of(source.citation, self.checks.get(source.citation.name), self.now)
+        reference = "hidden" if citation.status is Evidence.UNAVAILABLE else source.reference
+        return source.model_copy(update={"citation": citation, "reference": reference})
 
     def shown_change(self, change: Change) -> Change:
         before = change.before and self.shown(change.before)

@@ -38,6 +38,12 @@ class Save:
     unsourced: tuple[str, ...] = ()  # identifiers in the value that only a model vouches for
     reason: str = ""
     as_written: bool = False  # a malformed address may be saved with no card
+    cite: tuple[str, ...] = ()  # links to issues, pull requests or files, to keep as evidence
+    accepts_evidence: bool = False  # evidence that has changed counts as it now stands
+
+    @property
+    def bears_on_evidence(self) -> bool:
+        return bool(self.cite or self.accepts_evidence or any(s.citation for s in self.sources))
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,4 +68,4 @@ Request = Save | Delete | Restore
 
 def still_true(key: str, revision: int, today: date) -> Save:
     """Vouches for the revision that a person has just looked at, until its next review."""
-    return Save(key, review_on=today + NEXT_REVIEW, expect_revision=revision)
+    return Save(key, review_on=today + NEXT_REVIEW, expect_revision=revision, accepts_evidence=True)

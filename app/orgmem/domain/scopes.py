@@ -87,6 +87,7 @@ class ScopeSettings(Record):
     memory_admins: frozenset[str] = frozenset()
     trusted_guests: frozenset[str] = frozenset()
     personal_memory: bool = True
+    citable: frozenset[str] = frozenset()  # such as github:acme/ops, linear:eng and jira:ops
     following: frozenset[Scope] = frozenset()  # channels told of addresses and protected entries
     write_mode: StandingApproval | None = None
 

@@ -47,6 +47,10 @@ class Snapshot:
         return channels_linked_from(self.by_key.values())
 
     @cached_property
+    def citation_names(self) -> frozenset[str]:
+        return citations_in(self.by_key.values())
+
+    @cached_property
     def dated(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.review_on)
 
@@ -57,6 +61,10 @@ class Snapshot:
 
 def channels_linked_from(contents: Iterable[Content]) -> frozenset[str]:
     return frozenset(filter(None, (s.channel_id for each in contents for s in each.sources)))
+
+
+def citations_in(contents: Iterable[Content]) -> frozenset[str]:
+    return frozenset(s.citation.name for each in contents for s in each.sources if s.citation)
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,8 @@ class ScopeView:
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
         entries = self.snapshot.entries
-        return tuple(map(self.shown, entries)) if self.snapshot.linked_channels else entries
+        differs = self.snapshot.linked_channels or self.snapshot.citation_names
+        return tuple(map(self.shown, entries)) if differs else entries
 
     def get(self, key: str) -> Entry | None:
         entry = self.snapshot.by_key.get(key)

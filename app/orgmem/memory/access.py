@@ -159,11 +159,15 @@ class Access:
             return await self.resources.directory.member_ids(state.scope.id)
         return frozenset()
 
-    async def source_reader(self, channel_ids: Iterable[str]) -> SourceReader:
-        """For sources that lead into these channels. It asks Slack nothing."""
+    async def source_reader(
+        self, channel_ids: Iterable[str], citation_names: Iterable[str]
+    ) -> SourceReader:
+        """For sources that lead into these channels or cite these things. It asks only Redis."""
         scopes = [Scope.project(id_) for id_ in channel_ids if not id_.startswith("D")]
         states = (await self.resources.store.heads.read(scopes)).states if scopes else {}
-        return SourceReader(self.actor, self.place, {s.id: states[s].settings for s in scopes})
+        channels = {scope.id: states[scope].settings for scope in scopes}
+        checks = await self.resources.checks.some(list(citation_names))
+        return SourceReader(self.actor, self.place, channels, checks, self.resources.clock())
 
     async def permissions(self, head: Head, scope: Scope) -> Permissions:
         person, directory = await self.member(self.actor), self.resources.directory

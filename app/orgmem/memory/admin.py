@@ -5,7 +5,9 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from orgmem import guard
 from orgmem.domain.audit import AuditRecord
+from orgmem.domain.citations import citable
 from orgmem.domain.entries import Action
 from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed
 from orgmem.domain.policy import MAX_WRITE_MODE, Permissions
@@ -78,6 +80,16 @@ class Admin:
 
         setting = f"{name} follows changes: {_on_off(on)}"
         await self._configure(ORG, lambda _: setting, "follow", update)
+
+    async def set_citable(self, name: str, on: bool) -> None:
+        """Let entries cite a repository, team or project, which orgmem may then ask about."""
+        guard.check("source", name)
+        name = citable(name)
+
+        def update(settings: ScopeSettings) -> dict[str, Any]:
+            return {"citable": settings.citable | {name} if on else settings.citable - {name}}
+
+        await self._configure(ORG, lambda _: f"citing {name}: {_on_off(on)}", "administer", update)
 
     async def set_write_mode(self, duration: timedelta | None) -> None:
         """Let this admin's agent write to the org without cards for a while; `None` ends it."""

@@ -268,6 +268,10 @@ async def draft(
     if origin and origin != scope and head.states[origin].settings.closed_to is not None:
         requests = [_without_slack_sources(request) for request in requests]
     requests = [_with_sources_signed(request, access.actor.id) for request in requests]
+    if any(isinstance(request, Save) and request.bears_on_evidence for request in requests):
+        from orgmem.memory.citations import with_citations  # it loads an HTTP client
+
+        requests = [await with_citations(access, head, scope, request) for request in requests]
     planned = await plan(access, head, scope, requests)
     changes = planned.changes()
     if not changes:

@@ -13,7 +13,7 @@ from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import SourceReader, prevailing
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind, ScopeLabel
-from orgmem.domain.snapshots import ScopeView, channels_linked_from
+from orgmem.domain.snapshots import ScopeView, channels_linked_from, citations_in
 from orgmem.memory.access import Access
 from orgmem.memory.people import People
 from orgmem.memory.resources import compute
@@ -189,13 +189,14 @@ def found_in(views: Sequence[ScopeView], key: str) -> list[Found]:
 async def load_view(access: Access, head: Head, scope: Scope) -> ScopeView:
     """For a head that `access` has admitted to the scope."""
     snapshot = await access.resources.store.entries.snapshot(head.states[scope])
-    reader = await access.source_reader(snapshot.linked_channels)
+    reader = await access.source_reader(snapshot.linked_channels, snapshot.citation_names)
     max_entries = access.resources.settings.max_entries
     return ScopeView(access.label(head, scope), snapshot, max_entries, reader.shown)
 
 
 async def reader_of(access: Access, contents: Iterable[Content | None]) -> SourceReader:
-    return await access.source_reader(channels_linked_from(filter(None, contents)))
+    present = list(filter(None, contents))
+    return await access.source_reader(channels_linked_from(present), citations_in(present))
 
 
 async def shown(

@@ -5,13 +5,16 @@ import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import NoReturn, TypeVar
 
+from orgmem.domain.citations import Check
 from orgmem.domain.errors import LookupFailed, Unreachable
 from orgmem.domain.people import Directory
 from orgmem.memory.search import Search
 from orgmem.settings import Settings
 from orgmem.store.store import Store
+from orgmem.store.tables import Table
 from orgmem.store.transaction import Moved
 
 T = TypeVar("T")
@@ -41,6 +44,11 @@ class Resources:
 
     def __post_init__(self) -> None:
         self.search = Search(self.settings, self.store)
+
+    @cached_property
+    def checks(self) -> Table[Check]:
+        """Of what entries cite."""
+        return self.store.table("evidence", Check, quotes=True, backed_up=False)
 
     async def decide(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Run a read-decide-commit step until it commits on what it read."""

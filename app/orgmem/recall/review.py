@@ -6,6 +6,7 @@ from datetime import date
 from enum import StrEnum
 
 from orgmem.domain.cards import WarningKind
+from orgmem.domain.citations import Evidence
 from orgmem.domain.entries import Entry, Kind, Relation
 from orgmem.domain.requests import LinkTo, Save, still_true
 from orgmem.domain.scopes import ScopeLabel
@@ -15,7 +16,7 @@ _ALWAYS_SUGGESTED = 5
 
 _NOT_CHECKED = (
     "Whether any value is true: saved never means verified.",
-    "Whether sources still say what they said, or links in values still work.",
+    "Whether sources that are not cited still say what they said, or links in values still work.",
     "Entries that repeat or contradict each other in different words under unrelated keys.",
     "Entries in other scopes.",
     "How often an entry is used.",
@@ -30,6 +31,7 @@ class FindingKind(StrEnum):
     STALE = "stale"
     CONFLICTING = "conflicting"
     ORPHANED = "orphaned"
+    EVIDENCE_CHANGED = "evidence_changed"
     OWNER_LEFT = "owner_left"
     NAMES_LEAVER = "names_leaver"
 
@@ -74,6 +76,7 @@ def review(view: ScopeView, today: date) -> Review:
             *_links(entry, snapshot),
             *_alike(entry, alike(entry, entry.id, buckets)),
             *_stale(entry, today),
+            *_evidence(entry, view, today),
         )
     ]
     findings = tuple(
@@ -102,6 +105,14 @@ def _stale(entry: Entry, today: date) -> Iterator[Finding]:
     yield Finding(
         FindingKind.STALE, (entry,), message, still_true(entry.key, entry.revision, today)
     )
+
+
+def _evidence(entry: Entry, view: ScopeView, today: date) -> Iterator[Finding]:
+    citations = (source.citation for source in view.shown(entry).sources)
+    if any(citation and citation.status is Evidence.CHANGED for citation in citations):
+        message = f"What {entry.key} cites has changed since it was cited."
+        remedy = still_true(entry.key, entry.revision, today)
+        yield Finding(FindingKind.EVIDENCE_CHANGED, (entry,), message, remedy)
 
 
 def _links(entry: Entry, snapshot: Snapshot) -> Iterator[Finding]:
