@@ -96,6 +96,7 @@ async def test_an_acl_that_forbids_too_much_is_named_and_the_advised_one_works(s
 
         assert (await memory.set("chain", "Base")).revision == 1
         assert [entry.key for entry in await memory.list()] == ["chain"]
+        assert server.client.hlen(key_ending(server, ":revisions")) == 1  # and none of the other
 
 
 async def test_a_sentinel_is_named(tmp_path):
@@ -127,6 +128,7 @@ async def test_tls_problems_are_named_and_the_advice_works(server, tmp_path):
         for url, advice in [
             (proxy.url, "start ORGMEM_REDIS_URL with rediss://"),
             (secure, "TLS certificate is not trusted"),
+            (secure + trusting + ".gone", "TLS file .* does not exist"),
             (secure + trusting, "TLS certificate is for another name"),
         ]:
             with pytest.raises(orgmem.Error, match=advice):

@@ -17,6 +17,7 @@ from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import Scope, ScopeKind, ScopeLabel
 from orgmem.domain.threads import Exchange
 from orgmem.memory.access import Access
+from orgmem.memory.addresses import forget_retired
 from orgmem.memory.admin import self_audit_record
 from orgmem.memory.watchers import watchers_of
 from orgmem.settings import Settings
@@ -177,6 +178,7 @@ async def _erase(access: Access, head: Head, revisions: Sequence[Entry], basis: 
     store, latest = access.resources.store, revisions[0]
     transaction = store.transaction(head)
     transaction.erase(latest, {entry.key for entry in revisions})
+    forget_retired(store, transaction, latest.scope)
     transaction.audit(
         self_audit_record(access, latest.scope, Action.PURGE, entry_id=latest.id, basis=basis)
     )

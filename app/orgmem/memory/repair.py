@@ -14,6 +14,7 @@ from orgmem.domain.entries import Action, Stamp
 from orgmem.domain.errors import Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.scopes import ORG, Scope
+from orgmem.memory.addresses import forget_retired
 from orgmem.memory.org import Org
 from orgmem.memory.purge import copies_folder
 from orgmem.store.store import Store
@@ -128,6 +129,8 @@ async def _mend(org: Org, store: Store, found: Survey) -> None:
         transaction.replace_history(each.scope, _mended(each, stamp))
         if each.scope != ORG:
             transaction.audit(_record_of_repair(each, each.scope, stamp))
+    for each in found.scopes:
+        forget_retired(store, transaction, each.scope)
     transaction.audit(_record_of_repair(found, ORG, stamp))
     transaction.apply(found.mends)
     await transaction.commit()

@@ -24,7 +24,7 @@ local types = {
   HSET = 'hash', HSETNX = 'hash', HDEL = 'hash', RPUSH = 'list', XADD = 'stream',
   ZADD = 'zset', ZREM = 'zset', ZREMRANGEBYSCORE = 'zset',
 }
-local sound = {}
+local sound, allowed = {}, {}
 for _, command in ipairs(commands) do
   local name, key = command[1], KEYS[command[2]]
   command[2] = key
@@ -35,6 +35,10 @@ for _, command in ipairs(commands) do
     end
   end
   sound[key] = sound[key] or types[name] or name == 'DEL'
+  if redis.acl_check_cmd and not allowed[name] then
+    allowed[name] = redis.acl_check_cmd(unpack(command))
+    if not allowed[name] then return redis.error_reply('NOPERM a command is forbidden') end
+  end
   -- By the server's clock, which is the one that expires keys: a client's may be wrong.
   if name == 'ZREMRANGEBYSCORE' then command[4] = redis.call('TIME')[1] end
 end

@@ -1,6 +1,7 @@
 """One way to talk to Redis: connects on first use, reconnects, and turns faults into words."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha1
@@ -35,6 +36,7 @@ _READS = frozenset(
     PTTL SCARD SMEMBERS TTL TYPE XLEN XRANGE ZCARD ZRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE
     ZSCORE""".split()  # noqa: SIM905
 )
+_FORBIDDEN_IN_SCRIPT = re.compile("ACL failure|The user executing the script")
 _NO_ANSWER = (
     "Memory is unreachable: Redis does not answer. A change under way may or may not have been "
     "made; it is safe to try again."
@@ -205,7 +207,7 @@ def _in_words(error: BaseException) -> Error:
     """Redis's own texts can quote a command's arguments, so none is passed on."""
     if isinstance(error, exceptions.AuthenticationError):
         return Misconfigured("Redis refused the user or password in ORGMEM_REDIS_URL.")
-    if isinstance(error, exceptions.NoPermissionError) or "ACL failure" in str(error):
+    if isinstance(error, exceptions.NoPermissionError) or _FORBIDDEN_IN_SCRIPT.search(str(error)):
         return Misconfigured(
             "Redis took the user in ORGMEM_REDIS_URL, but its ACL forbids a command or a key that "
             "orgmem needs. Give that user: ~orgmem:* +@all -@dangerous +info"

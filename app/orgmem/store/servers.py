@@ -29,6 +29,7 @@ CLIENT_OPTIONS: Mapping[str, Any] = {
 }
 MAX_CONNECTIONS = 32
 _OLDEST_VERSION = 7
+_CONNECT_SECONDS = 5
 
 
 class Server(ABC):
@@ -101,7 +102,11 @@ class RemoteServer(Server):
             return await self._open_cluster()
         try:
             pool = BlockingConnectionPool.from_url(
-                self._url, max_connections=MAX_CONNECTIONS, timeout=None, **CLIENT_OPTIONS
+                self._url,
+                max_connections=MAX_CONNECTIONS,
+                timeout=None,
+                socket_connect_timeout=_CONNECT_SECONDS,
+                **CLIENT_OPTIONS,
             )
         except ValueError:
             raise Misconfigured(
@@ -125,7 +130,7 @@ class RemoteServer(Server):
             raise Misconfigured(_NO_INFO) from None
         except (exceptions.AuthenticationError, exceptions.BusyLoadingError):
             raise
-        except (exceptions.ConnectionError, exceptions.InvalidResponse, OSError) as error:
+        except (exceptions.RedisError, OSError) as error:
             if not self._has_answered and (fault := self._tls_fault(str(error))):
                 raise fault from None
             raise
@@ -137,11 +142,15 @@ class RemoteServer(Server):
         scheme = self._url.partition(":")[0].lower()
         if "certificate verify failed" in text:
             return Misconfigured(_WRONG_NAME if "mismatch" in text else _UNTRUSTED)
+        if scheme == "rediss" and "No such file" in text:
+            return Misconfigured("A TLS file that ORGMEM_REDIS_URL names does not exist.")
         if "SSL" in text:
             return Misconfigured(_NO_HANDSHAKE)
         hung_up = any(sign in text for sign in ("closed by server", "reset by peer", "Protocol"))
-        if hung_up and scheme != "unix":
-            return Unreachable(_MAYBE_TLS if scheme == "redis" else _NO_HANDSHAKE)
+        if hung_up and scheme == "redis":
+            return Unreachable(_MAYBE_TLS)
+        if scheme == "rediss" and (hung_up or "Timeout" in text):  # a plain port just waits
+            return Unreachable(f"Memory is unreachable: Redis does not answer. {_NO_HANDSHAKE}")
         return None
 
     async def _open_cluster(self) -> RedisCluster:
@@ -214,7 +223,7 @@ _WRONG_NAME = (
     "name that your provider gives."
 )
 _NO_HANDSHAKE = (
-    "The TLS handshake with Redis failed. If that port has no TLS, start ORGMEM_REDIS_URL with "
+    "No TLS handshake with Redis succeeded. If that port has no TLS, start ORGMEM_REDIS_URL with "
     "redis://. If it wants a client certificate, add ?ssl_certfile=PATH&ssl_keyfile=PATH."
 )
 _MAYBE_TLS = (
