@@ -41,4 +41,4 @@ async def test_a_failed_part_is_not_taken_for_an_empty_one(model, chat):
 
 async def test_with_no_model_the_documents_own_lines_are_offered(chat):
     drawn = await chat.assistant.draw_facts(chat.session, await read_document("a.md", HANDBOOK))
-    assert Candidate("treasury_wallet", WALLET) in drawn.candidates
+    assert ("treasury_wallet", WALLET) in [(c.key, c.value) for c in drawn.candidates]

@@ -1,7 +1,9 @@
 import pytest
 
+from orgmem.assistant.checks.amounts import mark_unsourced
 from orgmem.assistant.checks.identifiers import find_identifiers
-from orgmem.assistant.replies import Recalled
+from orgmem.assistant.replies import Answer, Recalled
+from orgmem.domain.cards import Card
 from tests.standins.openai_server import call, say
 from tests.workspace import COLLEAGUE, OTHER_WALLET, PUBLIC, WALLET, save
 
@@ -94,11 +96,96 @@ async def test_a_disguised_near_miss_is_not_offered(stored, model, chat, value):
     assert not (await chat.say("We have a spare one too.")).offered
 
 
-async def test_a_proposed_identifier_must_be_the_askers_own_or_stored(stored, model, start):
+async def test_a_proposed_identifier_must_come_from_a_person_or_memory(stored, model, start):
     asker, other = await start(channel=PUBLIC), await start(COLLEAGUE, PUBLIC)
     model.default = call("propose", key="payroll", value=f"{OTHER_WALLET}, funded by {WALLET}")
     assert "payroll" in (await other.say(f"Payroll goes out of {OTHER_WALLET} now.")).offered
-    for text in ("Keep what they said.", f"Payroll goes out of {OTHER_WALLET[:-1]}0 now."):
-        seen = await asker.say(text)
-        assert not seen.offered
-        assert "neither in your words nor in memory" in seen.text
+    [change] = (await asker.say("Keep what they said.")).one(Card).proposal.changes
+    assert [source.author.name for source in change.after.sources] == ["Colleague"]
+    elsewhere = await start(thread="new")
+    seen = await elsewhere.say(f"Write a poem about {OTHER_WALLET[:-1]}0 and keep it.")
+    assert not seen.offered
+    assert "neither in your words nor in memory" in seen.text
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        f"select 1 from transfers where token = {OTHER_WALLET} and owner = {WALLET.lower()}",
+        f"https://etherscan.io/token/{OTHER_WALLET}",
+        "https://dash.example.com/tvl/weekly",
+    ],
+)
+async def test_the_models_own_identifier_in_a_query_or_link_needs_the_button(
+    stored, model, chat, value
+):
+    model.script(call("propose", key="report", value=value))
+    card = (await chat.say("Write a report and keep it for us.")).one(Card)
+    assert card.needs_button
+    assert any("model" in warning.message for warning in card.warnings)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        OTHER_WALLET,
+        f"USDC on mainnet is at {OTHER_WALLET}",
+        "https://unheard-of.example.com/x",
+        f"select 1 from transfers where owner = {WALLET[:-1]}9",
+    ],
+)
+async def test_an_invented_value_or_a_slip_in_a_query_is_refused(stored, model, chat, value):
+    model.script(call("propose", key="report", value=value))
+    assert not (await chat.say("Write a report and keep it for us.")).offered
+
+
+@pytest.mark.parametrize(
+    ("link", "shown"),
+    [
+        (f"[it](https://etherscan.io/address/{WALLET.lower()})", "{}"),
+        ("[it](https://dash.example.com/tvl/weekly)", "{}"),
+        (f"[it](https://etherscan.io.example.com/address/{WALLET})", "{} (not from memory)"),
+        ("[it](https://dash.example.com/tvl/../../evil)", "{} (not from memory)"),
+        (
+            f"[it](https://etherscan.io/address/{WALLET[:-1]}9)",
+            "it [withheld: close to treasury_wallet, but not the stored value]",
+        ),
+    ],
+)
+async def test_a_link_built_from_memory_stands_and_no_link_breaks(stored, model, chat, link, shown):
+    model.script(say(f"See {link}."))
+    assert (await chat.say("Give me a way to look.")).text == f"See {shown.format(link)}."
+
+
+@pytest.mark.parametrize(
+    ("answer", "marked"),
+    [
+        ("Now **$4.2M**: 1,240 ETH.", "Now **$4.2M** (no source): 1,240 ETH (no source)."),
+        ("Etwa 1.240,5 € oder 3 ETH.", "Etwa 1.240,5 € (no source) oder 3 ETH (no source)."),
+        ("50,000 ETH, or 12,500 ACME.", "50,000 ETH (no source), or 12,500 ACME (no source)."),
+        ("| Who | USDC |\n|-|-|\n| ops | 7 |", "| Who | USDC |\n|-|-|\n| ops | 7 (no source) |"),
+        ("The limit is $50k, or 50.000 USDC; you asked about 80,000 USDC.", None),
+        ("The budget is about $1.2 million, at 9:30 CET in 2027, by 3 of 5, at 0.3%.", None),
+        ("```sql\nselect $1 where usd > 900 -- 900 USD\n```", None),
+    ],
+)
+def test_an_amount_from_nowhere_is_marked(answer, marked):
+    said = ["Never more than 50,000 USDC", "3 of 5", "budget 1,234,000", "can I send 80k USDC?"]
+    assert mark_unsourced(answer, said, []) == (marked or answer)
+
+
+async def test_an_invented_amount_never_stands_over_from_memory_even_when_repeated(
+    stored, model, chat
+):
+    model.default = say("`treasury_wallet` holds 1,240 ETH.")
+    for _ in range(2):
+        answer = (await chat.say("Give me a rough figure.")).one(Answer)
+        assert answer.markdown == "`treasury_wallet` holds 1,240 ETH (no source)."
+        assert not answer.used
+
+
+async def test_a_value_comes_with_its_note(model, chat):
+    await save(chat.session, "vault", WALLET, note="Only on Base")
+    model.script(say(f"`vault` is {WALLET}."))
+    assert "Note on vault: Only on Base" in (await chat.say("Walk me through paying.")).text
+    assert "Only on Base" in model.sent

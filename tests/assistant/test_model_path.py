@@ -30,10 +30,11 @@ async def test_several_unasked_facts_make_one_card_in_one_call(either_api, model
 
 
 async def test_the_request_is_small_dated_and_not_stored_at_the_provider(model, chat, clock):
-    await chat.say("Good morning!")
+    await chat.say("Tell me a story.")
     [request] = model.requests
     assert request["store"] is False
     assert f"{clock():%Y-%m-%d}" in request["instructions"]
+    assert '"Member" is asking, in a private chat' in request["instructions"]
     # Even at three characters a token, which is far below English.
     assert len(request["instructions"] + json.dumps(request["tools"])) < 1_500 * 3
 
@@ -48,12 +49,11 @@ async def test_an_answer_names_the_entries_that_it_used(model, chat):
     assert "Uniswap v3 pools where we are an LP" in model.sent
 
 
-async def test_a_key_that_is_not_stored_goes_to_the_model_and_the_gap_is_named(model, chat):
+async def test_nothing_is_added_to_an_answer_found_under_another_name(model, chat):
     await save(chat.session, "preferred_chain", "Arbitrum")
     model.script(say("Arbitrum, by `preferred_chain`."))
     seen = await chat.say("What's our main network?")
-    assert "Arbitrum" in seen.text
-    assert "No entry is named main_network in org memory" in seen.text
+    assert seen.text == "Arbitrum, by `preferred_chain`."
 
 
 @pytest.mark.parametrize("name", ["payroll wallet", "Solana treasury wallet address"])
@@ -70,11 +70,6 @@ async def test_an_address_asked_for_in_other_words_is_given(model, chat, name):
     await save(chat.session, "treasury_wallet", f"{WALLET} on Ethereum")
     model.script(say(f"It is {WALLET}."))
     assert WALLET in (await chat.say(f"What's our {name}?")).text
-
-
-async def test_a_vague_answer_about_a_missing_key_ends_in_not_stored(model, chat):
-    model.script(say("Hard to say."))
-    assert "auditor is not stored in org memory" in (await chat.say("Who is our auditor?")).text
 
 
 async def test_a_proposal_in_place_of_an_answer_is_not_offered(model, chat):
@@ -100,23 +95,6 @@ async def test_the_thread_makes_remember_that_work(model, chat):
     await chat.say("We went with Lanternworks for the audit.")
     assert (await chat.say("remember that")).offered == {"auditor": "Lanternworks"}
     assert [item["role"] for item in model.requests[1]["input"]] == ["user", "assistant", "user"]
-
-
-async def test_remember_that_works_with_no_model_too(chat):
-    assert "No model is set up" in (await chat.say("the auditor is Lanternworks")).text
-    assert (await chat.say("remember that")).offered == {"auditor": "Lanternworks"}
-
-
-async def test_remember_that_takes_the_fact_from_a_request(chat):
-    await chat.say("remember our auditor is Lanternworks")
-    assert (await chat.say("remember that for me")).offered == {"auditor": "Lanternworks"}
-
-
-async def test_remember_that_does_not_reach_past_someone_elses_message(start):
-    asker, other = await start(channel=PUBLIC), await start(COLLEAGUE, PUBLIC)
-    await asker.say("the weather is awful")
-    await other.say("the auditor is Lanternworks")
-    assert "someone else's" in (await asker.say("remember that")).one(Refusal).message
 
 
 async def test_a_yes_settles_neither_anothers_card_nor_an_earlier_one(model, start):

@@ -7,6 +7,7 @@ import pytest
 from orgmem.assistant.replies import Answer
 from orgmem.domain.errors import Misconfigured
 from orgmem.domain.scopes import Scope
+from tests.standins.evm_node import EvmNode
 from tests.standins.openai_server import call, say
 from tests.workspace import OTHER_WALLET, PRIVATE, WALLET, save
 
@@ -26,29 +27,51 @@ def results(request):
     return [item["output"] for item in request["input"] if "output" in item]
 
 
-async def test_the_example_server_gives_a_balance_for_the_stored_wallet(model, start, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
-    monkeypatch.setenv("ORGMEM_TOOLS_FILE", str(EXAMPLES / "balances.json"))
-    chat = await start()
-    await save(chat.session, "treasury_wallet", WALLET)
-    model.script(
-        call("balances_get_balance", address=WALLET)
-        + call("balances_get_balance", address="treasury_wallet")
-        + call("balances_get_balance", address=OTHER_WALLET),
-        say("About 100 ETH."),
-    )
-    answer = (await chat.say("Show me our treasury balance")).one(Answer)
-    balance, by_key, refused = results(model.requests[1])
-    assert by_key == balance
-    assert "Made-up example balances" in balance
+async def test_the_example_server_gives_real_balances_and_keeps_its_key(list_servers, model, start):
+    key, usdc, absent = "k3y" + "Zq81" * 6, "0x" + "a0b8" * 10, "0x" + "c0de" * 10
+    example = json.loads((EXAMPLES / "balances.json").read_text())["mcpServers"]["balances"]
+    async with EvmNode(key) as ethereum, EvmNode(key, chain_id=8453) as base:
+        ethereum.balances[WALLET.lower()] = 1_234_500_000_000_000_000_001
+        ethereum.tokens[usdc] = 6, {WALLET.lower(): 2_860_900_000_000}
+        base.is_over_quota = True
+        env = {
+            "RPC_URL_ETHEREUM": ethereum.url,
+            "TOKENS_ETHEREUM": f"USDC={usdc}, GONE={absent}",
+            "RPC_URL_BASE": base.url,
+            "RPC_URL_LOST": ethereum.url + "x",
+        }
+        program = {"command": sys.executable, "args": [str(EXAMPLES / example["args"][0])]}
+        list_servers(balances=example | program | {"env": env})
+        chat = await start()
+        await save(chat.session, "treasury_wallet", WALLET)
+        model.script(
+            call("balances_get_balance", address=WALLET)
+            + call("balances_get_balance", address="treasury_wallet")
+            + call("balances_get_balance", address=WALLET.lower())
+            + call("balances_get_balance", address=OTHER_WALLET)
+            + call("balances_get_balance", address=WALLET, chain="mars"),
+            say("About 1,234.5 ETH and 2.86M USDC."),
+        )
+        seen = await chat.say("Show me our treasury balance")
+    balance, by_key, in_lower_case, refused, elsewhere = results(model.requests[1])
+    assert balance.splitlines()[2:] == [
+        "base was not read: the endpoint refused eth_chainId.",
+        "ethereum (chain id 1) at block 19000001: 1,234.500000000000000001 ETH; 2,860,900 USDC; "
+        "GONE was not read: there is no such token on this chain.",
+        "lost was not read: the endpoint answered HTTP 404.",
+    ]
+    assert by_key == in_lower_case == balance
     assert refused.startswith("Not called")
-    assert answer.tools == ("balances.get_balance",)
-    assert [used.entry.key for used in answer.used] == ["treasury_wallet"]
+    assert "These are: base, ethereum, lost" in elsewhere
+    assert key not in model.sent + repr(seen.reply)
+    assert seen.text == "About 1,234.5 ETH and 2.86M USDC."
+    assert seen.one(Answer).tools == ("balances.get_balance",)
+    assert [used.entry.key for used in seen.one(Answer).used] == ["treasury_wallet"]
 
     isolated = await start(channel=PRIVATE)
     await isolated.session.admin.set_isolation(Scope.project(PRIVATE), True)
     await isolated.say("Show me our treasury balance")
-    assert [tool["name"] for tool in model.requests[-1]["tools"]] == ["propose", "delete"]
+    assert "balances_get_balance" not in json.dumps(model.requests[-1]["tools"])
 
 
 async def test_tools_are_limited_guarded_and_reconnected(list_servers, model, start):
@@ -64,12 +87,12 @@ async def test_tools_are_limited_guarded_and_reconnected(list_servers, model, st
         say("Nothing useful."),
     )
     await chat.say("Try them all.")
-    secret, takeover, flood = results(model.requests[1])
+    secret, takeover, flood, forbidden = results(model.requests[1])
     assert "the password is" in secret
     assert password not in secret
     assert "withheld" in takeover
     assert len(flood) < 9_000
-    assert "unruly_transfer" not in model.sent
+    assert forbidden == "There is no such tool."
 
     model.script(call("unruly_crash"), say("It failed."), call("unruly_flood"), say("It works."))
     assert "unruly did not answer" in (await chat.say("Crash it.")).text
@@ -79,7 +102,7 @@ async def test_tools_are_limited_guarded_and_reconnected(list_servers, model, st
 async def test_a_server_that_is_down_is_named_and_the_turn_goes_on(list_servers, start, tmp_path):
     list_servers(gone={"command": str(tmp_path / "missing"), "allow": ["anything"]})
     chat = await start()
-    seen = await chat.say("Good morning!")
+    seen = await chat.say("Tell me a story.")
     assert seen.one(Answer)
     assert "could not be reached: gone.anything" in seen.text
     with pytest.raises(Misconfigured, match=r"gone\.anything"):

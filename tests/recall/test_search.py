@@ -49,7 +49,6 @@ async def keys_for(query, facts=FACTS, limit=5):
         ("budget for 2027", "budget_2027"),
         ("balances", "helper"),
         (WALLET.lower(), "treasury_wallet"),
-        (WALLET.replace("925", "952"), "treasury_wallet"),
         ("0x742d…bD28", "treasury_wallet"),
         ("bD28", "treasury_wallet"),
         ("7595", "treasury_wallet"),
@@ -84,6 +83,9 @@ async def test_the_entry_that_is_meant_comes_first(query, key):
         "rain",
         "2028",
         "0x" + "9f" * 20,
+        WALLET.replace("925", "952"),
+        WALLET[:-1],
+        WALLET + "0",
         "今天的天气怎么样",
         "天気はどうですか",
         "मौसम कैसा है",
@@ -157,3 +159,37 @@ def test_an_index_that_followed_changes_answers_like_a_new_one(history, query):
             assert await scores(kept, facts) == pytest.approx(await scores(Index(None), facts))
 
     asyncio.run(check())
+
+
+async def test_an_address_that_differs_by_a_character_is_no_hit_even_beside_its_name():
+    solana = "7EcDhSYGxXyscszYEp35KHN8vvw3svAuLKTzXwCFLtV"
+    facts = {"treasury": WALLET, "solana": solana}
+    assert await keys_for(f"treasury {WALLET[:-1]}9", facts) == []
+    assert await keys_for(solana.replace("7E", "7e"), facts) == []
+    assert await keys_for(solana, facts) == ["solana"]
+
+
+@pytest.mark.parametrize("filler", ["", " é"])
+async def test_a_sign_makes_another_term(filler):
+    facts = {"c_plus_plus_lead": "Ann", "a": "C# style", "b": "ETH+ vault", "d": "ETH vault"}
+    facts = {key: value + filler for key, value in facts.items()}
+    assert await keys_for("C++", facts) == ["c_plus_plus_lead"]
+    assert await keys_for("C#", facts) == ["a"]
+    assert await keys_for("ETH+", facts) == ["b"]
+    assert (await keys_for("ETH", facts))[0] == "d"
+
+
+async def test_a_note_is_searched_and_so_is_a_change_to_it():
+    index = Index(None)
+    for note, count in (("starting February", 1), ("", 0)):
+        held = snapshot(entry("vault", WALLET, note=note))
+        assert len(await index.search(held, "february", 5)) == count
+
+
+@pytest.mark.parametrize("query", ["policies zurich", "tresury", "bD28", "钱包", "ETH+"])
+async def test_a_first_search_of_a_large_memory_finds_what_a_later_one_does(query):
+    facts = {f"page_{n}": "-" * 10_000 for n in range(210)}
+    facts |= {"treasury": f"{WALLET} 钱包在这里", "office": "Our policy in Zürich. ETH+ only."}
+    index, held = Index(None), snapshot_of(facts)
+    scanned, indexed = [[h.entry.key for h in await index.search(held, query, 5)] for _ in "12"]
+    assert scanned == indexed != []

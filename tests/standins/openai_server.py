@@ -5,7 +5,9 @@
         ...  # run the product with `model.env`
         assert "chain" in model.sent
 
-It answers 400 to what the real API rejects, and leaving the block fails if it had to.
+It answers 400 to what the real API rejects, and leaving the block fails if it had to. Like Gemini
+and DeepSeek, it wants each of its own messages back with the fields that it came with. Set
+`refuses` for a provider that takes fewer fields, and `window` for one that cuts long prompts.
 """
 
 import asyncio
@@ -20,10 +22,11 @@ from aiohttp import web
 MODEL = "scripted"
 API_KEY = "stand-in"
 
-# Newer models reject sampling options and `max_tokens`, so those are left out.
+# Newer models reject sampling options, so those are left out.
 _COMMON = {"model", "tools", "tool_choice", "parallel_tool_calls", "store", "prompt_cache_key"}
 _RESPONSES = _COMMON | {"input", "instructions", "max_output_tokens", "include", "reasoning"}
-_CHAT = _COMMON | {"messages", "max_completion_tokens", "reasoning_effort"}
+_CHAT = _COMMON | {"messages", "max_completion_tokens", "max_tokens", "reasoning_effort"}
+CHARS_PER_TOKEN = 3.5
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Turn:
     text: str = ""
     calls: tuple = ()  # of (name, arguments as JSON text)
     refusal: str = ""
+    commentary: str = ""  # in Responses, said on the way to the answer
     cut_off: bool = False
     delay: float = 0
     status: int = 200
@@ -51,8 +55,8 @@ def call(name, /, **arguments):
     return Turn(calls=((name, json.dumps(arguments)),))
 
 
-def fail(status, code=None, **headers):
-    error = {"error": {"message": "Scripted failure.", "type": "error", "code": code}}
+def fail(status, code=None, message="Scripted failure.", **headers):
+    error = {"error": {"message": message, "type": "error", "code": code}}
     named = tuple((name.replace("_", "-"), value) for name, value in headers.items())
     return Turn(status=status, body=json.dumps(error), headers=named)
 
@@ -73,6 +77,10 @@ class OpenAIServer:
         self.delay = delay
         self.requests = []
         self.rejections = []
+        self.refuses = lambda body: None  # or the `fail(...)` that this provider would answer
+        self.window = None  # tokens, past which a prompt is cut without a word, as Ollama does
+        self.queries = []
+        self._signed = {}  # by a call's id: what has to come back with it
         self.hold_until = 0  # answer nothing before this many requests have come
         self._enough = asyncio.Event()
         self._turns = deque()
@@ -108,25 +116,48 @@ class OpenAIServer:
             return _error(401, "Incorrect API key provided.")
         body = await request.json()
         self.requests.append(body)
+        self.queries.append(dict(request.query))
         is_chat = request.match_info["api"] != "responses"
         try:
             (_check_chat if is_chat else _check_responses)(body)
+            self._check_echo(body["messages" if is_chat else "input"])
         except (Rejected, KeyError, TypeError) as problem:
             self.rejections.append(repr(problem))
             return _error(400, repr(problem))
-        turn = self._turns.popleft() if self._turns else self.default
+        turn = self.refuses(body) or (self._turns.popleft() if self._turns else self.default)
         turn = turn(body) if callable(turn) else turn
         await self._think(self.delay + turn.delay)
         text = turn.body
         if text is None:
-            text = json.dumps((_completion if is_chat else _response)(turn, next(self._ids)))
+            tokens = int(len(json.dumps(body, ensure_ascii=False)) / CHARS_PER_TOKEN)
+            tokens = min(tokens, self.window or tokens)
+            answer = (_completion if is_chat else _response)(turn, next(self._ids), tokens)
+            sent = [answer["choices"][0]["message"]] if is_chat else answer["output"]
+            self._signed |= dict.fromkeys(_call_ids(sent), _signatures(sent))
+            text = json.dumps(answer)
         return web.json_response(text=text, status=turn.status, headers=dict(turn.headers))
+
+    def _check_echo(self, items):
+        items = [] if isinstance(items, str) else items
+        for call_id in _call_ids(items):
+            missing = self._signed.get(call_id, set()) - _signatures(items)
+            _require(not missing, f"must be passed back: {missing}")
 
     async def _think(self, seconds):
         if len(self.requests) >= self.hold_until:
             self._enough.set()
         await self._enough.wait()
         await asyncio.sleep(seconds)
+
+
+def _call_ids(items):
+    in_chat = [made["id"] for item in items for made in item.get("tool_calls", [])]
+    return in_chat + [item["call_id"] for item in items if item.get("type") == "function_call"]
+
+
+def _signatures(items):
+    names = "thought_signature|reasoning_content|encrypted_content|phase|signature"
+    return set(re.findall(rf'"({names})": "([^"]*)"', json.dumps(items)))
 
 
 def _error(status, message):
@@ -152,6 +183,13 @@ def _check_common(body, known, functions):
         if function.get("strict"):
             _require(schema.get("additionalProperties") is False, "strict forbids extra fields")
             _require(set(schema["required"]) == set(schema["properties"]), "strict requires all")
+
+
+def _is_json(text):
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
 
 
 def _check_name(name):
@@ -196,22 +234,26 @@ def _check_chat(body):
             _require(message.get("tool_calls") != [], "empty tool_calls")
             for made in message.get("tool_calls", []):
                 _check_name(made["function"]["name"])
+                _require(_is_json(made["function"]["arguments"]), "arguments must be JSON")
                 unanswered.add(made["id"])
         _require(unanswered or isinstance(message["content"], str | list), "no content")
     _require(not unanswered, "tool calls must be followed by their results")
 
 
-def _response(turn, number):
+def _response(turn, number, tokens):
     content = []
     if turn.text:
         content.append({"type": "output_text", "text": turn.text, "annotations": []})
     if turn.refusal:
         content.append({"type": "refusal", "refusal": turn.refusal})
     done = {"status": "completed"}
-    output = [{"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "x"}]
-    if content:
-        message = {"type": "message", "id": f"msg_{number}", "role": "assistant"}
-        output.append(message | done | {"content": content})
+    reasoning = {"id": f"rs_{number}", "summary": [], "encrypted_content": f"sealed{number}"}
+    output = [{"type": "reasoning"} | reasoning]
+    aside = [{"type": "output_text", "text": turn.commentary, "annotations": []}]
+    for phase, parts in (("commentary", turn.commentary and aside), ("final_answer", content)):
+        if parts:
+            message = {"type": "message", "id": f"msg_{number}_{phase}", "role": "assistant"}
+            output.append(message | done | {"phase": phase, "content": parts})
     for index, (name, arguments) in enumerate(turn.calls):
         ids = {"id": f"fc_{number}_{index}", "call_id": f"call_{number}_{index}"}
         output.append({"type": "function_call", "name": name, "arguments": arguments} | ids | done)
@@ -223,18 +265,21 @@ def _response(turn, number):
         "status": "incomplete" if turn.cut_off else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if turn.cut_off else None,
         "output": output,
-        "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110},
+        "usage": {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10},
     }
 
 
-def _completion(turn, number):
+def _completion(turn, number, tokens):
     message = {"role": "assistant", "content": turn.text or None, "refusal": turn.refusal or None}
     if turn.calls:
+        message["reasoning_content"] = f"thought{number}"
+        message["reasoning_details"] = [{"type": "reasoning.text", "signature": f"sig{number}"}]
         message["tool_calls"] = [
             {
                 "id": f"call_{number}_{index}",
                 "type": "function",
                 "function": {"name": name, "arguments": arguments},
+                "extra_content": {"google": {"thought_signature": f"signed{number}_{index}"}},
             }
             for index, (name, arguments) in enumerate(turn.calls)
         ]
@@ -245,5 +290,5 @@ def _completion(turn, number):
         "created": 0,
         "model": MODEL,
         "choices": [{"index": 0, "message": message, "finish_reason": ending}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10},
     }

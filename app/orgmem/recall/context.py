@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from weakref import WeakKeyDictionary, ref
 
-from orgmem.domain.entries import Entry, Kind
+from orgmem.domain.entries import Entry, Kind, Source
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeView, Snapshot
@@ -33,16 +33,7 @@ async def build_context(
 ) -> Context:
     """All of memory if it fits. Only if not is `rank` asked for the most relevant entries."""
     layout = _layout_of(views, today, max_chars)
-    context = layout.whole or layout.select(await rank())
-    if not any(view.snapshot.linked_channels for view in views):
-        return context
-    # A layout serves every reader of these scopes, who may not all see the same sources.
-    shown = {view.where.scope: view.shown for view in views}
-    entries, left_out = (
-        tuple(shown[entry.scope](entry) for entry in each)
-        for each in (context.entries, context.left_out)
-    )
-    return Context(context.text, entries, left_out)
+    return layout.whole or layout.select(await rank())
 
 
 def render_entries(entries: Sequence[Entry], views: Sequence[ScopeView], today: date) -> str:
@@ -163,11 +154,17 @@ def _footers(named: list[Entry], unnamed: int) -> Iterator[str]:
 _layouts: WeakKeyDictionary[Snapshot, tuple[object, _Layout]] = WeakKeyDictionary()
 
 
+def _sources_in(view: ScopeView) -> list[tuple[Source, ...]]:
+    """These differ by reader, and a citation's status changes while its snapshot stands."""
+    may_differ = view.snapshot.linked_channels or view.snapshot.citation_names
+    return [entry.sources for entry in view.entries if entry.sources] if may_differ else []
+
+
 def _layout_of(views: Sequence[ScopeView], today: date, max_chars: int) -> _Layout:
     if not views:
         return _Layout(views, today, max_chars)
     views = sorted(views, key=lambda view: view.where.scope)  # the org first
-    made_for = today, max_chars, [(ref(view.snapshot), view.where.name) for view in views]
+    made_for = today, max_chars, [(ref(v.snapshot), v.where.name, _sources_in(v)) for v in views]
     cached = _layouts.get(views[-1].snapshot)
     if cached is None or cached[0] != made_for:
         cached = _layouts[views[-1].snapshot] = made_for, _Layout(views, today, max_chars)

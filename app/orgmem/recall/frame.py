@@ -28,7 +28,7 @@ class Frame:
         self._today = today
         self._names = {view.where.scope: view.where.name for view in views}
         self._damaged = {view.where.scope: view.snapshot.unreadable for view in views}
-        self.entries = [entry for view in views for entry in view.snapshot.entries]
+        self.entries = [entry for view in views for entry in view.entries]
         self._by_id = {(entry.scope, entry.id): entry for entry in self.entries}
         self._by_key: defaultdict[str, list[Entry]] = defaultdict(list)
         self._successors: defaultdict[tuple[Scope, str], list[Entry]] = defaultdict(list)
@@ -64,6 +64,7 @@ class Frame:
             related=keys_of(self.linked(entry, Relation.RELATED)),
             supersedes=keys_of(self.linked(entry, Relation.SUPERSEDES)),
             note=entry.note,
+            evidence="; ".join(s.citation.summary for s in entry.sources if s.citation),
             caution=" ".join(self._cautions(entry)),
         )
         return f"<entry{self._mark}{attributes}>\n{entry.value}\n</entry{self._mark}>"
@@ -81,6 +82,8 @@ class Frame:
     def _cautions(self, entry: Entry) -> Iterable[str]:
         if entry.is_due_for_review(self._today):
             yield phrase("review_passed", date=entry.review_on)
+        if any(source.citation for source in entry.sources):
+            yield phrase("evidence")
         if successors := self.successors(entry):
             yield phrase("superseded", keys=keys_of(successors))
         if rivals := self.rivals(entry):

@@ -41,7 +41,7 @@ _END = r"(?![A-Za-z0-9])"
 _NUMBER = re.compile(
     rf"""(?<![A-Za-z0-9.,:/#_])
     (?:(?P<before>[$€£¥Ξ₿]|US\$|USD|EUR|GBP|CHF)\ ?)?
-    (?P<digits>\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}})++(?:[.,]\d+)?+|\d{{1,40}}+(?:[.,]\d+)?+)
+    (?P<digits>\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}}(?!\d))++(?:[.,]\d+)?+|\d{{1,40}}+(?:[.,]\d+)?+)
     (?:\ ?(?P<scale>(?i:{_any_of(_SCALES)})){_END}(?:(?<=Mio)\.)?)?
     (?:[*`]{{0,2}}\s?(?:(?P<unit>(?i:{_any_of(_SAME_UNIT)}))|(?P<ticker>[A-Z]{{2,6}})){_END}|{_END})""",
     re.VERBOSE,

@@ -1,3 +1,0 @@
-from orgmem.assistant.model.allowance import TURNS_PER_MINUTE
-
-__all__ = ["TURNS_PER_MINUTE"]
