@@ -4,14 +4,14 @@ import asyncio
 
 import pytest
 
+from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
-from tests.slack.helpers import agent_of, fake_token, full_size
+from orgmem.memory.console import announce_address
+from tests.slack.helpers import OTHER_WALLET, WALLET, agent_of, fake_token, full_size
+from tests.standins import blockkit
 from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER, OWNER, dm_of
 from tests.standins.slack.delivery import until
-
-WALLET = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
-OTHER_WALLET = "0xfB6916095ca1df60bB79Ce92cE3Ea74c37c5d359"
 
 
 @pytest.fixture
@@ -272,3 +272,111 @@ async def test_under_review_a_demoted_admin_cannot_approve_and_a_decline_is_repo
     assert refusal.only_for == ADMIN
     assert await slack.wait_for(MEMBER, "Declined by Owner")
     assert await stored() == {}
+
+
+async def test_one_changed_word_in_10_kb_is_marked_on_card_approval_and_receipt(
+    slack, offer, given, operator
+):
+    old = " ".join(f"word{n}" for n in range(1_100))
+    await given(handbook=old)
+    await operator.admin.set_policy(Policy.REVIEW)
+    card = await offer(Save("handbook", old.replace("word900", "never")))
+
+    def marked(message):
+        spans = (node for node in blockkit.walk(message.blocks) if node.get("type") == "text")
+        return {span["text"] for span in spans if span.get("style", {}).get("bold")}
+
+    assert {"word900", "never"} <= marked(card)
+    assert len(card.text) < 700
+    await slack.click(MEMBER, card, "confirm")
+    request = await slack.wait_for(ADMIN, "asks for approval")
+    assert "never" in marked(request)
+    assert "never" in marked(await slack.click(ADMIN, request, "confirm"))
+
+
+async def test_deletes_are_counted_and_every_one_is_named(slack, offer, given):
+    keys = [f"old_{n:02}" for n in range(19)]
+    await given(**dict.fromkeys(keys, "retired"))
+
+    card = await offer(Save("fresh", "kept"), *map(Delete, keys))
+
+    assert "Save 1 entry and delete 19 in org memory?" in card.text
+    assert card.element("confirm")[1]["text"]["text"] == "Save 1 and delete 19"
+    assert all(key in card.text for key in ("fresh", *keys))
+    assert "Saved 1 entry and deleted 19" in (await slack.click(MEMBER, card, "confirm")).text
+
+
+async def test_a_change_of_source_alone_is_shown_with_its_note_and_reason(offer, given):
+    await given(fee="5 bps")
+    source = Source(kind=SourceKind.URL, reference="https://example.com/fees")
+
+    card = await offer(Save("fee", sources=(source,), note="on Base", reason="now published"))
+
+    for shown in ("Source: https://example.com/fees", "Note: on Base", "Reason: now published"):
+        assert shown in card.text
+
+
+async def test_a_malformed_address_leads_with_edit_and_can_be_saved_anyway(slack, stored):
+    card = await slack.say(MEMBER, f"remember that the payroll wallet is {WALLET[:-1]}")
+
+    assert card.action_ids == ["edit_card", "confirm", "cancel"]
+    await slack.click(MEMBER, card, "Save anyway")
+    assert await stored() == {"payroll_wallet": WALLET[:-1]}
+
+
+@pytest.fixture
+async def requests(slack, offer, operator):
+    """A member's card that waits for approval, and what two admins were sent."""
+    await operator.admin.set_policy(Policy.REVIEW)
+    card = await slack.click(MEMBER, await offer(Save("standup", "10:00")), "confirm")
+    return card, *[await slack.wait_for(admin, "asks for approval") for admin in (ADMIN, OWNER)]
+
+
+async def test_a_decline_and_its_reason_end_every_copy_of_the_card(slack, requests):
+    await slack.click(ADMIN, requests[1], "Decline with a reason…")
+    await slack.submit(ADMIN, reason="It moved to 11:00")
+
+    news = await slack.wait_for(MEMBER, "About a change that you proposed")
+    await until(lambda: not any(copy.action_ids for copy in requests))
+    for copy in (*requests, news):
+        assert all(each in copy.text for each in ("Declined by Admin", "standup", "moved to 11"))
+
+
+async def test_a_card_that_is_ended_through_another_door_says_so(slack, requests, operator):
+    (waiting,) = await operator.proposals.pending()
+
+    await operator.proposals.confirm(waiting.proposal.id)
+
+    await until(lambda: not any(copy.action_ids for copy in requests))
+    assert all("Saved to org memory" in copy.text for copy in requests)
+
+
+async def test_a_late_decline_says_that_it_came_too_late(slack, requests, stored):
+    late = slack.click_payload(OWNER, requests[2], "cancel")
+    await slack.click(ADMIN, requests[1], "confirm")
+
+    await slack.act(late)
+
+    assert "too late" in requests[2].text
+    assert "✅" not in requests[2].text
+    assert await stored() == {"standup": "10:00"}
+
+
+async def test_an_approver_is_told_that_a_request_went_out_of_date(slack, requests, given):
+    await given(standup="09:30")
+
+    answer = await slack.click(ADMIN, requests[1], "confirm")
+
+    assert "out of date" in answer.text
+    assert answer.action_ids == []
+    again = await slack.wait_for(MEMBER, "About a change that you proposed")
+    assert "Old value\n09:30" in again.text
+
+
+async def test_a_long_card_links_to_the_console(bot, offer):
+    await announce_address(bot.org.resources, "https://memory.example.com")
+
+    card = await offer(*(Save(f"fact_{n}", f"number {n}") for n in range(12)))
+
+    url = card.element("Open in the console")[1]["url"]
+    assert url.startswith("https://memory.example.com/console/pending/")

@@ -106,3 +106,15 @@ async def test_home_makes_a_token_and_an_admin_can_revoke_it(slack, token_in):
     assert token.id not in (await admin.click("Revoke")).text
     with pytest.raises(Unauthorized):
         await token_in(member.modal)
+
+
+async def test_only_an_admin_is_offered_a_service_token(slack, token_in):
+    member, admin = AtHome(slack, MEMBER), AtHome(slack, ADMIN)
+    assert "Service token" not in (await member.arrive(tab=Tab.AGENTS)).text
+    await admin.arrive(tab=Tab.AGENTS)
+
+    await admin.click("Service token")
+    shown = await admin.submit(name="CI")
+
+    assert "ORGMEM_TOKEN=" in shown.text
+    assert (await token_in(shown)).is_service

@@ -11,7 +11,7 @@ from orgmem.domain.scopes import ORG, Policy, Scope
 from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
 from tests.slack.helpers import fake_token, full_size
-from tests.standins.slack import ADMIN, GENERAL, MEMBER, PRIVATE
+from tests.standins.slack import ADMIN, GENERAL, GUEST, MEMBER, PRIVATE
 
 PROJECT, TREASURY = Scope.project(GENERAL), Scope.project(PRIVATE)
 
@@ -242,3 +242,41 @@ async def test_purge_asks_first_and_says_what_may_remain(own_home, admin, member
     assert "Purged an entry \nby Admin" in (await admin.click("home_go:audit")).text
     with pytest.raises(NotStored):
         await operator.history.of("leak")
+
+
+async def test_an_edit_keeps_the_indent_the_last_newline_and_the_line_ends(member, given, operator):
+    await given(query="  SELECT 1\r\n  FROM a\r\n")
+    await member.open("query")
+    await member.press("Edit")
+
+    await member.submit(value="SELECT 2\n  FROM a\nLIMIT 1", note="for Dune", reason="faster")
+    await member.press("confirm")
+
+    entry = await operator.read.get("query")
+    assert entry.value == "  SELECT 2\r\n  FROM a\r\nLIMIT 1\r\n"
+    assert (entry.note, entry.reason) == ("for Dune", "faster")
+    assert "Note: for Dune" in member.home.text
+
+
+async def test_editing_a_card_in_a_modal_leaves_no_old_card_under_it(slack, member):
+    await member.arrive()
+    await member.click("Add an entry")
+    await member.submit(key="standup", value="10:00")
+    await member.press("Edit")
+
+    card = await member.submit(value0="11:00")
+
+    assert slack.modals[MEMBER] == [card]
+    assert "11:00" in card.text
+
+
+async def test_an_entry_is_handed_over_to_someone_who_can_see_it(member, given, operator):
+    await given(standup="10:00 UTC")
+    await member.open("standup")
+    await member.press("Hand over")
+
+    assert "cannot see" in (await member.submit(owner=GUEST)).errors["owner"]
+    assert "to Admin" in (await member.submit(owner=ADMIN)).text
+    await member.press("confirm")
+
+    assert (await operator.read.get("standup")).owned_by.id == ADMIN

@@ -7,9 +7,10 @@ import pytest
 
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
+from orgmem.memory.console import announce_address
 from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
-from tests.slack.helpers import agent_of, fake_token, full_size
+from tests.slack.helpers import WALLET, agent_of, fake_token, full_size
 from tests.standins.slack import (
     ADMIN,
     BOT,
@@ -279,3 +280,77 @@ async def test_a_modal_opens_at_once_while_storage_is_slow(own_home, slack, memb
     (opened,) = [arguments["view"] for method, arguments in slack.calls if method == "views.open"]
     assert "Loading" in str(opened)
     assert "10:00 UTC" in member.modal.text
+
+
+def files_sent(slack):
+    return [message.file["content"].decode() for message in slack.seen_by(MEMBER) if message.file]
+
+
+async def test_the_audit_log_filters_by_a_former_key_and_a_period_and_downloads(
+    slack, member, given, operator
+):
+    await given(vpn="old.example", lunch="noon")
+    await operator.write.apply([Save("vpn", "new.example", reason="the lease ended")], ORG)
+    await operator.write.apply([Save("vpn", rename_to="vpn_host")], ORG)
+    await member.arrive(tab=Tab.AUDIT)
+
+    home = await member.click("home_audit:key", "vpn")
+    assert "Old value\nold.example\nNew value\nnew.example\nReason: the lease ended" in home.text
+    assert "lunch" not in home.text
+    assert "renamed from vpn" in (await slack.click(MEMBER, home, "Open")).text
+    await member.click("Download as CSV")
+    (sent,) = files_sent(slack)
+    assert "old.example" in sent
+    assert "lunch" not in sent
+    assert "No changes are recorded" in (await member.click("home_audit:period", "Q1 2020")).text
+    assert "not a date" in (await member.click("home_audit:period", "some time")).text
+    assert "lunch" in (await member.click("Clear filters")).text
+
+
+async def test_memory_is_exported_as_it_stood_on_a_date(slack, member, given):
+    await given(standup="10:00 UTC")
+    await member.arrive(tab=Tab.AUDIT)
+
+    await member.click("home_export_as_of", "2020-01-01")
+    await member.click("home_export_as_of", "2999-01-01")
+
+    assert ["standup" in sent for sent in files_sent(slack)] == [False, True]
+
+
+async def test_a_duplicate_shows_both_entries_and_both_can_be_kept(member, given):
+    await given(standup="Daily standup is at 10:00 UTC", daily_sync="Daily standup is at 10:00 UTC")
+
+    home = await member.arrive(tab=Tab.REVIEW)
+    assert {"open_entry:standup", "open_entry:daily_sync"} <= set(home.action_ids)
+
+    assert "Nothing stands out" in (await member.click("Keep both")).text
+
+
+async def test_without_a_model_nothing_is_said_to_be_assessed(member, given):
+    await given(standup="10:00 UTC")
+    await member.arrive(tab=Tab.REVIEW)
+
+    await member.click("Assess")
+
+    assert "Nothing was assessed" in member.modal.text
+
+
+async def test_an_address_pasted_into_search_gets_a_verdict(member, given):
+    await given(treasury=WALLET)
+    await member.arrive()
+
+    assert "This address is ours: treasury" in (await member.click("home_search", WALLET)).text
+    near_miss = await member.click("home_search", WALLET.lower().replace("6053", "6063"))
+    assert "not ours, but looks like one" in near_miss.text
+
+
+async def test_the_console_button_gives_a_private_link_or_says_why_not(bot, member):
+    await member.arrive()
+    await member.click("Open the console")
+    assert "not running" in member.modal.text
+    await announce_address(bot.org.resources, "https://memory.example.com")
+
+    await member.click("Open the console")
+
+    assert "https://memory.example.com/console/sign-in?code=" in str(member.modal.blocks)
+    assert "code=" not in str(member.home.blocks)

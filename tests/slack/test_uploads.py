@@ -9,7 +9,7 @@ from aiohttp.test_utils import TestServer
 from orgmem.domain.scopes import Policy, Scope
 from orgmem.intake import MAX_FILE_BYTES
 from tests.slack.at_home import AtHome
-from tests.slack.helpers import fake_token
+from tests.slack.helpers import OTHER_WALLET, WALLET, fake_token
 from tests.standins import blockkit
 from tests.standins.openai_server import call, say
 from tests.standins.slack import (
@@ -300,3 +300,25 @@ async def test_a_flood_of_files_is_cut_short_and_leaves_others_alone(slack, monk
     assert "Send it again in a minute" in refusal.text
     assert sum("in a minute" in message.text for message in slack.messages) == 1
     assert "confirm" in (await slack.say(ADMIN, "", files=files[:1])).action_ids
+
+
+async def test_a_row_marked_as_compromised_is_left_out_until_it_is_asked_for(slack, drop, stored):
+    book = f"name,address,status\nTreasury,{WALLET},\nOld safe,{OTHER_WALLET},compromised\n"
+
+    await slack.click(MEMBER, await drop("book.csv", book), "confirm")
+    assert await stored() == {"treasury": WALLET}
+
+    report = next(each for each in slack.seen_by(MEMBER) if "Not ticked" in each.text)
+    card = await slack.click(MEMBER, report, "Review the unticked rows")
+    assert "old_safe" in card.text
+    assert "compromised" in card.text
+
+
+async def test_unclear_columns_are_asked_about(slack, drop, stored):
+    question = await drop("book.csv", f"team,hot,cold\nOps,{WALLET},{OTHER_WALLET}\n")
+
+    await slack.click(MEMBER, question, "Choose columns…")
+    card = await slack.submit(MEMBER, key="team", value="cold")
+    await slack.click(MEMBER, card, "confirm")
+
+    assert await stored() == {"ops": OTHER_WALLET}

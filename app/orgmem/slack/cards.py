@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, starmap
 
-from orgmem.domain.cards import AwaitingApproval, Card, Outcome
+from orgmem.domain.cards import AwaitingApproval, Card
 from orgmem.domain.entries import MAX_REMARK_CHARS, check_value
 from orgmem.domain.errors import ProposalGone
 from orgmem.domain.keys import MAX_KEY_CHARS
@@ -36,10 +36,11 @@ _REPLACES_ITS_MESSAGE = {Do.UNDO, Do.RETRY, Do.REVOKE}
 async def pressed(interaction: Interaction) -> None:
     do, argument = Do(interaction.action["action_id"].partition(":")[0]), interaction.value
     if do in _ON_A_CARD:
-        return await _decide(interaction, do, argument)
+        await _decide(interaction, do, argument)
+        return
     panel = (await press(await interaction.session(), do, argument)).panel
     is_in_place = interaction.view or do in _REPLACES_ITS_MESSAGE
-    return await (show if is_in_place else post)(interaction, panel)
+    await (show if is_in_place else post)(interaction, panel)
 
 
 async def drawn(session: Session, panel: Panel) -> list[Block]:
@@ -48,10 +49,11 @@ async def drawn(session: Session, panel: Panel) -> list[Block]:
     return draw_card(panel, link or None)
 
 
-async def show(interaction: Interaction, panel: Panel) -> None:
-    """In place of what was clicked."""
+async def show(interaction: Interaction, panel: Panel) -> bool:
+    """In place of what was clicked. False unless that was a message which can be drawn again."""
     if ts := await interaction.replace(await drawn(await interaction.session(), panel)):
         await track(interaction, panel, ts)
+    return bool(ts)
 
 
 async def show_behind(interaction: Interaction, panel: Panel) -> None:
@@ -108,7 +110,7 @@ async def replace_card(
     session = await interaction.session()
     async with copies.redrawing(interaction, proposal_id):
         outcome = after_edit(await session.proposals.edit(proposal_id, requests))
-    await _show_ending(interaction, proposal_id, outcome, outcome_panel(outcome, session.actor))
+    await _show_ending(interaction, proposal_id, outcome_panel(outcome, session.actor))
 
 
 async def full_view(interaction: Interaction) -> Block:
@@ -156,12 +158,15 @@ async def _decide(interaction: Interaction, do: Do, argument: str, reason: str =
     session, proposal_id = await interaction.session(), argument.partition(" ")[0]
     async with copies.redrawing(interaction, proposal_id):
         result = await press(session, do, argument, reason=reason)
-    await _show_ending(interaction, proposal_id, result.outcome, result.panel)
+    await _show_ending(interaction, proposal_id, result.panel)
 
 
-async def _show_ending(
-    interaction: Interaction, proposal_id: str, outcome: Card | Outcome | None, panel: Panel
-) -> None:
-    await show(interaction, panel)
-    if not isinstance(outcome, AwaitingApproval) or panel.proposal_id != proposal_id:
-        interaction.bot.tasks.start(attempt(copies.spend(interaction.bot, proposal_id)))
+async def _show_ending(interaction: Interaction, proposal_id: str, panel: Panel) -> None:
+    place, bot, user_id = interaction.place, interaction.bot, interaction.user_id
+    is_redrawn = await show(interaction, panel)
+    if not is_redrawn and place.channel_id and place.clicked_ts and not place.is_ephemeral:
+        await copies.track(bot, proposal_id, place.channel_id, place.clicked_ts, user_id)
+    elif panel.proposal_id == proposal_id:  # it waits for approval, and so do its other copies
+        return
+    only_of = user_id if panel.proposal_id == proposal_id else None
+    bot.tasks.start(attempt(copies.spend(bot, proposal_id, only_of)))

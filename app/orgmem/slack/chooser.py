@@ -114,14 +114,15 @@ async def submit_one(interaction: Interaction) -> None:
     async with copies.redrawing(interaction, choice.proposal_id):
         outcome = await proposals.edit(choice.proposal_id, requests, to_choose_from=True)
     if not isinstance(outcome, AskedAgain):
-        return await show(interaction, outcome_panel(outcome))
+        await show(interaction, outcome_panel(outcome))
+        return
     # By key, because a change that memory now agrees with has dropped out.
     others = {change.key for change in changes} - {changes[choice.editing].key}
     unticked = others - {change.key for change in choice.kept(card)}
     edited = outcome.card.proposal
     ticks = bytes(change.key not in unticked for change in edited.changes)
     await interaction.show_modal(_list(outcome.card, _Choice(edited.id, ticks, choice.page)))
-    return await show_behind(interaction, outcome_panel(outcome.card))
+    await show_behind(interaction, outcome_panel(outcome.card))
 
 
 async def submit_list(interaction: Interaction) -> None:

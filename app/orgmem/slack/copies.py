@@ -72,6 +72,6 @@ async def _ending(
         outcome = await session.proposals.get(proposal_id)
     except (Forbidden, ProposalGone):
         return CLOSED
-    if session.place.outside_reason:
-        return CLOSED
-    return None if isinstance(outcome, Card) else spent_panel(outcome)
+    if isinstance(outcome, Card):
+        return None
+    return spent_panel(outcome, for_outsiders=bool(session.place.outside_reason))

@@ -19,7 +19,6 @@ Handler = Callable[["Interaction"], Awaitable[None]]
 VERDICT_SECONDS = 2  # of the three that Slack waits for an acknowledgement
 _TITLE = "Memory"
 _SLOW = "I am still working on this. Keep the form open, and the outcome will show here."
-_PRIVATELY = "This card is no longer open here. Whoever pressed it was answered privately."
 _PROBLEM_BLOCK = "problem"
 _PLACEHOLDER_AFTER_SECONDS = 1  # a trigger lasts three
 
@@ -119,11 +118,9 @@ class Interaction:
             if place.is_ephemeral and place.response_url:
                 await poster.respond(place.response_url, None, blocks, replace=True)
                 return None
-            if place.channel_id and place.clicked_ts:
-                if await self._is_public():
-                    await poster.update(place.channel_id, place.clicked_ts, blocks)
-                    return place.clicked_ts
-                await poster.update(place.channel_id, place.clicked_ts, paragraphs(_PRIVATELY))
+            if place.channel_id and place.clicked_ts and await self._is_public():
+                await poster.update(place.channel_id, place.clicked_ts, blocks)
+                return place.clicked_ts
         if or_whisper:
             await self.whisper(blocks)
         return None

@@ -30,14 +30,14 @@ async def deliver_notices(services: Services) -> None:
 
     async def deliver_next() -> None:
         await services.tie_to_workspace()
-        await notices.deliver_next(partial(_send, services))
+        await notices.deliver_next(partial(send_notice, services))
 
     while True:
         if not await attempt(deliver_next()):
             await asyncio.sleep(_PAUSE_SECONDS)
 
 
-async def _send(services: Services, notice: Notice) -> None:
+async def send_notice(services: Services, notice: Notice) -> None:
     try:
         await _post(services, notice)
     except SlackFailed as failure:

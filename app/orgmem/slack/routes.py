@@ -2,7 +2,7 @@
 
 from orgmem.slack import cards, chooser, connect, conversation, editor, entries, replies
 from orgmem.slack.chooser import ChoiceAction
-from orgmem.slack.home import frame, settings
+from orgmem.slack.home import frame, settings, tabs
 from orgmem.slack.home.frame import refreshing
 from orgmem.slack.home.page import HomeAction
 from orgmem.slack.interaction import Handler, showing
@@ -46,6 +46,7 @@ CLICKS: dict[str, Handler] = {
     HomeAction.EXPORT_AUDIT: showing(frame.export),
     HomeAction.EXPORT_AS_OF: refreshing(showing(frame.export)),
     HomeAction.CONSOLE: showing(frame.console_modal),
+    HomeAction.ASSESS: showing(tabs.assessment_modal),
     HomeAction.CONFIGURE: refreshing(settings.configure),
 }
 _FORMS: dict[str, Handler] = {

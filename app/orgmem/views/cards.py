@@ -90,13 +90,16 @@ def waits_for_others(card: Card, viewer: Actor) -> bool:
     return card.proposal.submitted and card.proposal.proposer.id == viewer.id
 
 
-def spent_panel(outcome: Outcome) -> Panel:
+def spent_panel(outcome: Outcome, *, for_outsiders: bool = False) -> Panel:
     """What stays of a copy of a card whose outcome, with any buttons, is shown elsewhere."""
     if isinstance(outcome, AskedAgain):
         cause = "Memory changed after this card was made. " if outcome.out_of_date else ""
         return Panel(text=f"{cause}A newer card has taken this one's place.", tone=Tone.ENDED)
     if isinstance(outcome, AwaitingApproval):
         return Panel(text="This card was sent for approval.", tone=Tone.WAITING)
+    if for_outsiders:  # how it ended, but not what, where or by whom
+        ending = outcome.verb if isinstance(outcome, Cancelled) else "confirmed"
+        return Panel(text=f"This card was {ending}.", tone=Tone.ENDED)
     return replace(outcome_panel(outcome), buttons=())
 
 

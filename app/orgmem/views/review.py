@@ -4,14 +4,15 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
+from orgmem.domain.assessments import Assessment, Cited
 from orgmem.domain.entries import Entry
 from orgmem.domain.policy import Permissions
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.recall.review import Finding, FindingKind, Review
 from orgmem.views.entries import change_button, entry_row
-from orgmem.views.panels import Do, Item, Panel, Style, Target, Tone
+from orgmem.views.panels import Button, Do, Item, Panel, Style, Target, Tone
 from orgmem.views.settings import token_item
-from orgmem.views.words import capitalized, named
+from orgmem.views.words import capitalized, named, when
 
 if TYPE_CHECKING:
     from orgmem.memory.session import Session
@@ -48,6 +49,23 @@ async def leavers_tokens(session: "Session", scope: Scope) -> list[Panel]:
     return [Panel(title=title, tone=Tone.WARNING, text=text, items=items)] if tokens else []
 
 
+def assessment_panels(assessment: Assessment) -> list[Panel]:
+    """What was and was not read, then each of the model's findings."""
+    made = [f"Assessed {when(assessment.at)}"] if assessment.at else []
+    reused = ["nothing has changed since"] if assessment.reused else []
+    findings = (
+        Panel(
+            title=capitalized(risk.kind.replace("_", " ")),
+            tone=Tone.WARNING,
+            text=risk.explanation,
+            items=tuple(map(_cited_item, risk.entries)),
+        )
+        for risk in assessment.findings
+    )
+    heading = Panel(title="Assessment", text=assessment.summary, small_print=(*made, *reused))
+    return [heading, *findings]
+
+
 def review_heading(review: Review, *, with_limits: bool = False) -> Panel:
     """`with_limits` adds what a review does not check."""
     count, prunable = len(review.findings), review.prune_candidates
@@ -78,3 +96,8 @@ def _item(entry: Entry, today: date, permissions: Permissions | None) -> Item:
         return replace(row, buttons=())
     delete = change_button(Do.DELETE, "Delete", Target.of(entry), permissions, Style.DANGER)
     return replace(row, buttons=(*row.buttons, delete))
+
+
+def _cited_item(cited: Cited) -> Item:
+    opening = Button(Do.OPEN, "Open", str(Target(cited.scope, cited.key, cited.revision)))
+    return Item(cited.key, details=(f"revision {cited.revision}",), buttons=(opening,))

@@ -19,6 +19,7 @@ from orgmem.slack.blocks import (
     context,
     divider,
     line,
+    modal,
     paragraph,
     picker,
     plain,
@@ -29,12 +30,15 @@ from orgmem.slack.blocks import (
 from orgmem.slack.cards import drawn
 from orgmem.slack.entries import ADD
 from orgmem.slack.home.page import HomeAction, Page, Position, Tab, go, typed_into
+from orgmem.slack.interaction import Interaction
+from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.panels import ROW_CHARS, draw, draw_item
 from orgmem.views.cards import pending_panel, waits_for_others
 from orgmem.views.entries import WHAT_BELONGS, entry_row, refusal
 from orgmem.views.history import audit_panel
+from orgmem.views.presses import session_in
 from orgmem.views.questions import NO_QUESTIONS, question_panel
-from orgmem.views.review import finding_panel, leavers_tokens, review_heading
+from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 from orgmem.views.whois import whois_panel
 
 _ENTRIES_PER_PAGE = 10
@@ -89,12 +93,23 @@ async def draw_questions(page: Page) -> list[Block]:
 async def draw_review(page: Page) -> list[Block]:
     review, today = await page.session.read.review(page.at.scope), page.session.clock().date()
     paged = page.part_of(review.findings, _FINDINGS_PER_PAGE)
-    blocks = [*draw(review_heading(review))]
+    blocks = [*draw(review_heading(review)), actions(button("Assess", HomeAction.ASSESS))]
     for finding in paged.items:
         blocks += [divider(), *draw(finding_panel(finding, today, page.permissions))]
     for panel in await leavers_tokens(page.session, page.at.scope) if paged.number == 0 else ():
         blocks += [divider(), *draw(replace(panel, items=panel.items[:_ENTRIES_PER_PAGE]))]
     return [*blocks, *page.footer(paged)]
+
+
+async def assessment_modal(interaction: Interaction) -> Block:
+    from orgmem.assistant.assessment import assess  # only this needs the model's library
+
+    scope = Position.of(interaction).scope
+    session = await session_in(await interaction.session(), scope)
+    panels = assessment_panels(await assess(session, [await session.read.view(scope)]))
+    shown, *rest = paginate((block for panel in panels for block in draw(panel)), VIEW)
+    more = [context("There is more than fits here. The console shows all of it.")] if rest else []
+    return modal("Assessment", [*shown, *more])
 
 
 async def draw_audit(page: Page) -> list[Block]:
