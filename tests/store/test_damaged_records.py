@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from orgmem.domain.damage import Damaged
+from orgmem.domain.damage import NEVER, Damaged, believed
 from orgmem.domain.errors import NeedsApproval, NotStored
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Restore, Save
@@ -175,3 +175,21 @@ async def test_one_write_under_a_wrong_clock_hides_no_other(operator, clock, day
             ]
     with pytest.raises(NotStored):
         await operator.history.at("chain", times[0] - timedelta(hours=1))
+
+
+@pytest.mark.parametrize(
+    ("days", "counted_from"),
+    [
+        ([8, 2, 3], [2, 2, 3]),  # the first was ahead, though its time has since come
+        ([1, 8, 3, 4], [1, 3, 3, 4]),
+        ([5, 0], [5, 9]),
+        ([1, 50], [1, 9]),
+        ([20, 30], [20, 30]),
+        ([1, None, 3], [1, 1, 3]),
+    ],
+)
+def test_which_times_are_believed(days, counted_from):
+    def on(day):
+        return None if day is None else NEVER + timedelta(days=day)
+
+    assert believed(list(map(on, days)), now=on(9)) == list(map(on, counted_from))

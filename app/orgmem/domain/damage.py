@@ -86,22 +86,27 @@ def believed(times: Sequence[datetime | None], now: datetime) -> list[datetime]:
     One that cannot be right counts from the next that can, or from now. An unknown one counts from
     the one before, so that no earlier value is given for a time that may be the damaged one's.
     """
-    trusted: list[tuple[int, datetime]] = []
-    for index, at in enumerate(times):
-        if at is None or at > now + _CLOCKS_DIFFER:
-            continue
-        if trusted and at < trusted[-1][1]:
-            if trusted[-1][1] - at < _CLOCKS_DIFFER:
-                at = trusted[-1][1]
-            elif len(trusted) > 1 and at >= trusted[-2][1]:
-                trusted.pop()  # the one before was ahead
-            else:
-                continue
-        trusted.append((index, at))
-    known, result = dict(trusted), [max(now, trusted[-1][1]) if trusted else now]
-    for index in reversed(range(len(times))):
-        result.append(known.get(index, result[-1]))
-    result = result[:0:-1]
+    trusted = _trusted(times, now)
+    following = max([now, *trusted.values()])
+    result = [following := trusted.get(n, following) for n in reversed(range(len(times)))][::-1]
     for index in (n for n, at in enumerate(times) if at is None):
         result[index] = result[index - 1] if index else NEVER
     return result
+
+
+def _trusted(times: Sequence[datetime | None], now: datetime) -> dict[int, datetime]:
+    known = [(index, at) for index, at in enumerate(times) if at]
+    ahead = [each for each in known if each[1] > now + _CLOCKS_DIFFER]
+    if len(ahead) == 1:  # with more, it may be our own clock that is behind
+        known.remove(ahead[0])
+    kept: list[tuple[int, datetime]] = []
+    for (index, at), (_, after) in zip(known, [*known[1:], (0, None)], strict=False):
+        if kept and at < (last := kept[-1][1]):
+            if last - at < _CLOCKS_DIFFER:
+                at = last
+            elif at >= kept[-2][1] if len(kept) > 1 else after and after < last:
+                kept.pop()  # the one before was ahead
+            else:
+                continue
+        kept.append((index, at))
+    return dict(kept)

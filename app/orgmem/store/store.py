@@ -76,11 +76,13 @@ class Store:
         if journal.was_checked(run):
             return
         changes = journal.read()
-        for scope, length in audit_lengths(changes).items():
-            text, found = await connection.pipeline(
-                [("HGET", names.head, counter_field(scope)), ("LLEN", names.audit(scope))]
-            )
-            tally = Tally.read(scope, text)  # a damaged one stops only its own scope
+        lengths = audit_lengths(changes)
+        fields, *found_lengths = await connection.pipeline(
+            [("HGETALL", names.head), *(("LLEN", names.audit(scope)) for scope in lengths)]
+        )
+        for (scope, length), found in zip(lengths.items(), found_lengths, strict=True):
+            # A damaged tally stops only its own scope.
+            tally = Tally.read(scope, fields.get(counter_field(scope)))
             if found < length or (tally and tally.audit_length < length):
                 raise Damaged.because(
                     "Memory is damaged: its files have lost changes that were saved, so it gives "

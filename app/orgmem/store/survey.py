@@ -9,6 +9,9 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from orgmem.domain.audit import AuditRecord
@@ -79,15 +82,13 @@ async def survey(store: Store) -> Survey:
     logs = (key.removeprefix(names.prefix) for key in keys if key.endswith(":audit"))
     unlisted = scopes_among(f"counter:{log.removesuffix(':audit')}" for log in logs)
     scopes = sorted({*listed, *unlisted, *(change.scope for change in acknowledged)})
-    fields, stored = await _read(store, scopes)
+    fields, projects, stored = await _read(store, scopes)
     if scopes_among(fields) != listed:
         raise Moved
     is_sound = has_sound_identity(fields)
+    noted = {scope: list(own) for scope, own in groupby(sorted(acknowledged), attrgetter("scope"))}
     surveys = await asyncio.to_thread(
-        lambda: [
-            ScopeSurvey(scope, stored[scope], fields, [c for c in acknowledged if c.scope == scope])
-            for scope in scopes
-        ]
+        lambda: [ScopeSurvey(s, stored[s], fields, noted.get(s, [])) for s in scopes]
     )
     found = Survey(_head(fields, surveys), surveys, acknowledged)
     if not is_sound:
@@ -95,6 +96,13 @@ async def survey(store: Store) -> Survey:
     for each in surveys:
         found.lost += each.lost
         found.restorable += each.restorable
+    named = {s.scope: s.settings.name for s in surveys if s.scope.kind is ScopeKind.PROJECT}
+    if named != projects:
+        found.restorable.append("The list of the projects' names.")
+        found.mends += [
+            ("DEL", names.projects),
+            *(("HSET", names.projects, *n) for n in named.items()),
+        ]
     await _survey_tables(store, found)
     await _survey_proposals(store, found, keys)
     return found
@@ -102,10 +110,10 @@ async def survey(store: Store) -> Survey:
 
 async def _read(
     store: Store, scopes: Sequence[Scope]
-) -> tuple[dict[str, str], dict[Scope, Stored]]:
+) -> tuple[dict[str, str], dict[str, str], dict[Scope, Stored]]:
     names = store.names
     hashes = (names.revisions, names.live, names.deleted, names.mirror, names.former_keys)
-    commands: list[Command] = [("HGETALL", names.head)]
+    commands: list[Command] = [("HGETALL", names.head), ("HGETALL", names.projects)]
     for scope in scopes:
         commands += [
             ("LRANGE", names.audit(scope), 0, -1),
@@ -116,7 +124,11 @@ async def _read(
     )
     # A key that has become something else reads as empty.
     parts: Iterator[Any] = ({} if isinstance(each, Exception) else each for each in answers)
-    return fields, {scope: Stored(*(next(parts) for _ in Stored._fields)) for scope in scopes}
+    return (
+        fields,
+        next(parts),
+        {scope: Stored(*(next(parts) for _ in Stored._fields)) for scope in scopes},
+    )
 
 
 def _head(fields: Mapping[str, str], surveys: Sequence["ScopeSurvey"]) -> Head:
@@ -215,8 +227,10 @@ class ScopeSurvey:
     def _records(self) -> list[AuditRecord]:
         """The audit log, with what the journal, the revisions and the pointers can add to it."""
         records = [r for r in all_intact(AuditRecord, self.stored.audit) if r.scope == self.scope]
-        standing, known = len(records), set(records)
-        for change in sorted(self._acknowledged):
+        standing, texts = len(records), set(self.stored.audit)
+        unmatched = [change for change in self._acknowledged if change.record not in texts]
+        known = set(records) if unmatched else set()
+        for change in unmatched:
             if (record := intact(AuditRecord, change.record)) and record not in known:
                 known.add(record)
                 records.insert(change.position, record)
@@ -255,7 +269,6 @@ class ScopeSurvey:
         return AuditRecord(**vars(stamp), scope=self.scope, entry_id=entry_id, revision=revision)
 
     def _steps(self, records: Sequence[AuditRecord]) -> Iterator[Step]:
-        keys = self._keys()
         purged = {record.entry_id for record in records if record.action is Action.PURGE}
         latest: dict[str, Entry] = {}
         in_order = _revisions_in_order(records)
@@ -268,7 +281,9 @@ class ScopeSurvey:
             ref, before = record.ref or ref, latest.get(ref.entry_id)
             if entry := self._revisions.get((ref.entry_id, ref.revision)):
                 latest[entry.id] = entry
-            elif key := keys.get((ref.entry_id, ref.revision)) or keys.get(ref.entry_id):
+            elif key := self._keys.get((ref.entry_id, ref.revision)) or self._keys.get(
+                ref.entry_id
+            ):
                 latest[ref.entry_id] = self._stand_in(ref, record, key, before)
             else:  # nothing else is left of the entry, which is as if it had been purged
                 self.lost.append(f"A change to an entry of {self._name}, {_by(record)}.")
@@ -277,6 +292,7 @@ class ScopeSurvey:
                 continue
             yield Step(revision=latest[ref.entry_id])
 
+    @cached_property
     def _keys(self) -> dict[object, str]:
         """What each revision was called and, under its id alone, what each entry last was."""
         keys: dict[Any, str] = {name: entry.key for name, entry in self._revisions.items()}
