@@ -81,7 +81,7 @@ def test_an_export_goes_to_a_new_private_file(tmp_path, monkeypatch):
     store(main_chain="Base")
     chat("/memory export", "/memory export")
     files = sorted(tmp_path.iterdir())
-    assert [file.name for file in files] == ["orgmem-org-2.json", "orgmem-org.json"]
+    assert [file.name for file in files] == ["org-memory-2.json", "org-memory.json"]
     assert files[0].stat().st_mode & 0o777 == 0o600
 
 

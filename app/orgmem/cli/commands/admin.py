@@ -1,4 +1,4 @@
-"""Projects, settings and tokens of this machine's org. Every change to one is audited."""
+"""Projects, settings, evidence and tokens of this machine's org. Every change to one is audited."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -17,6 +17,8 @@ from orgmem.cli.options import THIS_MACHINE, USUAL, AsJson, Machine, ProjectName
 from orgmem.cli.terminal import UsageError, dim, green, key_style, show, tell
 from orgmem.domain.scopes import ORG, Policy, Scope
 from orgmem.memory.admin import Admin
+from orgmem.memory.citations import check_citations
+from orgmem.memory.org import Org
 from orgmem.memory.session import Session
 from orgmem.memory.tokens import DEFAULT_DAYS
 from orgmem.views.settings import settings_of, token_access, token_item
@@ -30,6 +32,7 @@ class Switch(StrEnum):
 
 State = Annotated[Switch, Parameter(help="Switch it on or off.")]
 Project = Annotated[str, Parameter(metavar="NAME", help="Which project.")]
+Citable = Annotated[str, Parameter(help="Such as github:acme/ops, linear:ENG or jira:OPS.")]
 Person = Annotated[str, Parameter(metavar="MEMBER_ID", help="A Slack id, such as U012AB3CD.")]
 
 
@@ -141,6 +144,38 @@ async def write_mode(
         if duration:
             await _approve_in_advance(f"Let your agent write with no cards for {minutes} minutes?")
         await admin.set_write_mode(duration)
+
+
+async def evidence(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:
+    async with machine.operator() as session:
+        names = sorted((await session.admin.permissions()).settings.citable)
+    if as_json:
+        json_output.show_json(names)
+    else:
+        show(*names or ["Nothing may be cited yet. orgmem evidence allow NAME changes that."])
+
+
+async def allow(name: Citable, /, *, machine: Machine = THIS_MACHINE) -> None:
+    async with machine.operator() as session:
+        await session.admin.set_citable(name, True)
+    show((green("✓ "), f"Entries may now cite {name}."))
+
+
+async def forbid(name: Citable, /, *, machine: Machine = THIS_MACHINE) -> None:
+    async with machine.operator() as session:
+        await session.admin.set_citable(name, False)
+    show((green("✓ "), f"Entries may no longer cite {name}."))
+
+
+async def check_evidence(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:
+    """orgmem serve does this in the background."""
+    async with Org(machine.settings) as org:
+        standing = await check_citations(org.resources, older_than=timedelta())
+    if as_json:
+        json_output.show_json(standing)
+    else:
+        counts = dotted(*(f"{count:,} {status}" for status, count in standing.items()))
+        show(counts or "No entry cites anything.")
 
 
 async def list_tokens(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:

@@ -49,6 +49,8 @@ class Attributes:
     """What sort of entry it is."""
     source: Annotated[list[str] | None, Parameter(metavar="URL")] = None
     """Where the value comes from. Repeatable."""
+    cite: Annotated[list[str] | None, Parameter(metavar="URL")] = None
+    """An issue, pull request or file to keep as evidence, and watch. Repeatable."""
     review_on: Date = None
     """When to check it again, or never."""
     pin: Annotated[bool | None, Parameter(negative="--unpin")] = None
@@ -64,6 +66,7 @@ class Attributes:
             note=self.note,
             kind=self.kind,
             sources=tuple(map(_source, self.source or ())),
+            cite=tuple(self.cite or ()),
             pinned=self.pin,
             protected=self.protect,
             overrides_org=self.override_org,

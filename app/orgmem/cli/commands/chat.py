@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Awaitable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from orgmem import guard
 from orgmem.assistant import replies
@@ -175,13 +176,12 @@ class Chat:
 
     async def _export(self, wanted: replies.Export) -> list[Line]:
         from orgmem.cli.commands.exports import write_here  # most chats have no use for intake
-        from orgmem.intake import ExportFormat, export_entries
+        from orgmem.intake import ExportFormat
+        from orgmem.views.exports import export_file
 
-        scope, file_format = wanted.where.scope, ExportFormat(wanted.format)
-        exported = export_entries(await self._session.read.for_export([scope]), file_format)
-        path = write_here(f"orgmem-{scope.kind}", file_format.suffix, exported.text)
-        notes = draw_cautions(map(Caution, exported.notes))
-        return [f"Exported {wanted.where.name} to {path}", *notes]
+        file = await export_file(self._session, wanted.where.scope, ExportFormat(wanted.format))
+        path = write_here(Path(file.name), file.text)
+        return [f"Exported {wanted.where.name} to {path}", *draw_cautions(map(Caution, file.notes))]
 
 
 def _emphasised(line: str) -> Line:

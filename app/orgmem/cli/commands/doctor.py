@@ -15,10 +15,10 @@ from orgmem.cli.options import THIS_MACHINE, AsJson, Machine, Yes
 from orgmem.cli.terminal import bold, complain, dim, green, red, show
 from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Error
+from orgmem.evidence.doctor import CHECKS as EVIDENCE_CHECKS
 from orgmem.memory import repair as repairs
 from orgmem.memory.org import Org
 from orgmem.memory.repair import Repair, check_integrity, check_space
-from orgmem.recall.embedding import Embedder
 from orgmem.settings import Settings
 from orgmem.slack.doctor import CHECKS as SLACK_CHECKS
 
@@ -26,7 +26,7 @@ Check = Callable[[Settings], Awaitable[str]]
 
 
 async def doctor(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> int:
-    """It tries Redis, the data and the disk, the guard, the model, search, Slack and servers."""
+    """It tries Redis, the data, the disk, the guard, the model, search, trackers and Slack."""
     settings = machine.settings
     checks = _checks(settings)
     width = max(map(len, checks))
@@ -75,12 +75,13 @@ def _checks(settings: Settings) -> dict[str, Check]:
     )
     profiles = profiles_in(settings.home).read()
     return {
-        "Redis": _redis,
+        "Redis": partial(_of_org, _redis),
         "Data": partial(_of_org, check_integrity),
         "Disk": partial(_of_org, check_space),
         "Guard": _guard,
         "Model": _model,
-        "Search": _search,
+        "Search": partial(_of_org, _search),
+        **EVIDENCE_CHECKS,
         **(SLACK_CHECKS if uses_slack else {"Slack": _no_slack}),
         **{f"Profile {name}": partial(_server, profile) for name, profile in profiles.items()},
         **({"ORGMEM_URL": _named_server} if settings.url else {}),
@@ -92,11 +93,10 @@ async def _of_org(check: Callable[[Org], Awaitable[str]], settings: Settings) ->
         return await check(org)
 
 
-async def _redis(settings: Settings) -> str:
-    async with Org(settings) as org:
-        health = await org.health()
+async def _redis(org: Org) -> str:
+    health = await org.health()
     usage = f"{health.org_entries:,} of {health.max_entries:,}"
-    return f"{health.server}. The org {settings.org} holds {usage} entries."
+    return f"{health.server}. The org {org.settings.org} holds {usage} entries."
 
 
 async def _guard(_: Settings) -> str:
@@ -112,11 +112,8 @@ async def _model(settings: Settings) -> str:
         await assistant.close()
 
 
-async def _search(settings: Settings) -> str:
-    if not settings.embedding_model:
-        return "By words. ORGMEM_EMBEDDING_MODEL adds search by meaning."
-    await Embedder(settings.embedding_model).embed_query("check")
-    return f"By words and, with {settings.embedding_model}, by meaning."
+async def _search(org: Org) -> str:
+    return await org.resources.search.check()
 
 
 async def _no_slack(_: Settings) -> str:

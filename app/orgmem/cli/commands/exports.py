@@ -62,9 +62,9 @@ async def export(
     return report_damage(whole.unreadable)
 
 
-def write_here(stem: str, suffix: str, text: str) -> Path:
+def write_here(wanted: Path, text: str) -> Path:
     """Into the current folder, under a name that is free."""
-    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
+    names = (f"{wanted.stem}{f'-{n}' if n > 1 else ''}{wanted.suffix}" for n in count(1))
     path = next(Path(name).absolute() for name in names if not os.path.lexists(name))
     _write_file(path, text)
     return path

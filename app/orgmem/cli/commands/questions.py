@@ -1,17 +1,18 @@
 """Questions that people have put to the team because memory had no answer."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from orgmem.cli.confirmation import decide
+from orgmem.cli.drawing import draw_panel
 from orgmem.cli.json_output import show_json
-from orgmem.cli.layout import table
 from orgmem.cli.options import ASK, HERE, AsJson, AsWritten, Consent, Key, Where
-from orgmem.cli.terminal import dim, green, key_style, show
+from orgmem.cli.terminal import green, show
 from orgmem.domain.requests import Save
-from orgmem.views.words import named, when
+from orgmem.views.questions import NO_QUESTIONS, question_panel
 
 QuestionId = Annotated[str, Parameter(metavar="ID", help="As orgmem questions lists it.")]
 
@@ -19,17 +20,13 @@ QuestionId = Annotated[str, Parameter(metavar="ID", help="As orgmem questions li
 async def questions(*, where: Where = HERE, as_json: AsJson = False) -> None:
     """People ask them with the Ask the team button."""
     async with where.session() as (session, scope):
-        waiting = [each.question for each in await session.questions.open(scope)]
+        waiting = await session.questions.open(scope)
     if as_json:
-        show_json([question.model_dump(mode="json") for question in waiting])
-    elif waiting:
-        rows = [
-            (key_style(q.id), dim(when(q.asked_at)), named([a.name for a in q.askers]), q.text)
-            for q in waiting
-        ]
-        show(*table(("id", "asked", "by", "question"), rows))
-    else:
-        show("No question is open.")
+        show_json([each.question.model_dump(mode="json") for each in waiting])
+        return
+    for each in waiting:
+        show(*draw_panel(replace(question_panel(each), preface=each.question.id)), "")
+    show(*(() if waiting else draw_panel(NO_QUESTIONS)))
 
 
 async def answer(
