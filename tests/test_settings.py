@@ -39,7 +39,9 @@ def test_an_env_file_as_people_save_it(home):
     assert (settings.model, settings.max_entries) == ("small", 9)
 
 
-@pytest.mark.parametrize("name", ["ORGMEM_MAX_ENTRIES", "ORGMEM_ORG", "OPENAI_BASE_URL"])
+@pytest.mark.parametrize(
+    "name", ["ORGMEM_MAX_ENTRIES", "ORGMEM_ORG", "OPENAI_BASE_URL", "ORGMEM_MODEL_EXTRA_BODY"]
+)
 def test_a_bad_setting_is_named_and_its_value_is_not(monkeypatch, name):
     monkeypatch.setenv(name, "private {text}")
 

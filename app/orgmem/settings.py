@@ -3,27 +3,26 @@
 The current folder is never read: any repository could redirect the model or the store from there.
 """
 
+import json
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 
 from orgmem.domain.errors import Misconfigured
 
 _HTTP_URL = r"^https?://\S+$"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="ORGMEM_",
-        env_ignore_empty=True,
-        env_file_encoding="utf-8-sig",
-        extra="ignore",
-        frozen=True,
-        hide_input_in_errors=True,
-        str_strip_whitespace=True,
+class Settings(BaseModel):
+    """Not on pydantic-settings, whose import alone would slow every command by a tenth."""
+
+    model_config = ConfigDict(
+        frozen=True, hide_input_in_errors=True, str_strip_whitespace=True, validate_default=True
     )
 
     home: Path = Field(
@@ -115,6 +114,9 @@ class Settings(BaseSettings):
         description="Slack's Web API.",
     )
 
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**_fields_in(os.environ) | given)
+
     @property
     def has_trackers(self) -> bool:
         return bool(self.github_token or self.linear_api_key or self.jira_token)
@@ -123,6 +125,14 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
+
+    @field_validator("model_extra_body", mode="before")
+    @classmethod
+    def _from_json(cls, given: object) -> object:
+        try:
+            return json.loads(given) if isinstance(given, str) else given
+        except ValueError:
+            raise PydanticCustomError("json_invalid", "It must be a JSON object") from None
 
 
 def variable_name(field: str) -> str:
@@ -135,19 +145,29 @@ def load_settings(env_file: Path | None = None) -> Settings:
     """The environment beats `env_file`, which beats the home folder's `.env`."""
     if env_file and not env_file.is_file():
         raise Misconfigured(f"There is no env file at {env_file}.")
-    named = [env_file] if env_file else []
     try:
-        settings = Settings(_env_file=named)
+        given = (_fields_in_file(env_file) if env_file else {}) | _fields_in(os.environ)
+        settings = Settings(**given)
         home_file = settings.home / ".env"
         if not home_file.is_file():
             return settings
-        return Settings(_env_file=[home_file, *named], home=settings.home)
+        return Settings(**_fields_in_file(home_file) | given | {"home": settings.home})
     except ValidationError as error:
         problems = (f"{variable_name(str(e['loc'][0]))}: {e['msg']}." for e in error.errors())
         raise Misconfigured(" ".join(problems)) from None
-    except SettingsError:
-        raise Misconfigured("ORGMEM_MODEL_EXTRA_BODY must be a JSON object.") from None
     except UnicodeDecodeError:
         raise Misconfigured("An env file is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise Misconfigured(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _fields_in(variables: Mapping[str, str | None]) -> dict[str, Any]:
+    """A name's case does not matter, and an empty variable counts as unset."""
+    known = {variable_name(name): f.alias or name for name, f in Settings.model_fields.items()}
+    return {known[n.upper()]: text for n, text in variables.items() if text and n.upper() in known}
+
+
+def _fields_in_file(path: Path) -> dict[str, Any]:
+    from dotenv import dotenv_values
+
+    return _fields_in(dotenv_values(path, encoding="utf-8-sig"))
