@@ -1,6 +1,7 @@
 """What people say to the bot, and what they get back."""
 
 import json
+import re
 from datetime import date
 
 import pytest
@@ -42,8 +43,7 @@ async def test_a_team_remembers_recalls_updates_deletes_and_audits(slack, stored
     await slack.click(ADMIN, card, "confirm")
     assert await stored() == {}
     audit = await slack.say(OWNER, "show the audit log")
-    assert "delete treasury_wallet by Admin" in audit.text
-    assert "create treasury_wallet by Member" in audit.text
+    assert re.search(r"Deleted treasury_wallet.*by Admin.*by Member", audit.text, re.DOTALL)
 
 
 async def test_the_model_suggests_facts_and_answers_from_them(model, slack, given, stored):

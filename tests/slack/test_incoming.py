@@ -50,3 +50,19 @@ def test_an_apps_message_is_read_from_what_it_shows_and_not_from_its_summary():
 
     shown = "a < b\n<see> the runbook (https://x.io/?a=1&b=2)\nRegion\neu-west-1"
     assert decode(text_of(message)) == shown
+
+
+@pytest.mark.parametrize(
+    ("sent", "span", "typed"),
+    [
+        ("the chain is _Base_.", {"text": "Base", "style": {"italic": True}}, "the chain is Base."),
+        ("*_Base One_* it is", {"text": "Base One", "style": {"bold": True}}, "Base One it is"),
+        ("the chain is _Base_", {"text": "the chain is _Base_"}, None),
+        ("call __init__ now", {"text": "init", "style": {"italic": True}}, None),
+        ("0 * * * *", {"text": " ", "style": {"bold": True}}, None),
+    ],
+)
+def test_only_marks_that_slack_shows_as_a_style_are_dropped(sent, span, typed):
+    blocks = [rich_text({"type": "text", **span})]
+
+    assert text_of({"text": sent, "blocks": blocks}) == (typed or sent)

@@ -35,7 +35,7 @@ _GITHUB_FILE = re.compile(
 _ISSUE_KEY = r"(?P<key>(?P<group>\w+)-\d+)"
 _LINEAR_ISSUE = re.compile(rf"/(?P<workspace>[\w-]+)/issue/{_ISSUE_KEY}(/.*)?", re.ASCII)
 _LINEAR_QUERY = """query($id: String!) {
-  issue(id: $id) { id identifier url title description updatedAt state { type } trashed }
+  issue(id: $id) { id identifier url title description updatedAt state { type } %s }
 }"""
 _MAX_REDIRECTS = 3
 
@@ -111,6 +111,10 @@ class GitHub(Tracker):
         return response
 
 
+class _NoSuchField(Outage):
+    pass
+
+
 class Linear(Tracker):
     service, variables = Service.LINEAR, "ORGMEM_LINEAR_API_KEY"
 
@@ -130,7 +134,10 @@ class Linear(Tracker):
         await self._query("query { viewer { id } }")
 
     async def _look(self, target: Target, id_: str, etag: str | None) -> Seen:
-        issue = (await self._query(_LINEAR_QUERY, id=id_ or target.path))["issue"]
+        try:
+            issue = (await self._query(_LINEAR_QUERY % "trashed", id=id_ or target.path))["issue"]
+        except _NoSuchField:  # emulators of Linear have no trash
+            issue = (await self._query(_LINEAR_QUERY % "", id=id_ or target.path))["issue"]
         if issue is None or issue.get("trashed"):
             raise Gone(self.service)
         # Another workspace can have an issue with the same key, which ours must not stand in for.
@@ -154,6 +161,8 @@ class Linear(Tracker):
             raise self._rate_limited(response)
         if "authentication" in errors:
             raise Refused(self.service, self.variables)
+        if "cannot query field" in errors:
+            raise _NoSuchField(self.service, "does not understand orgmem's request")
         if "entity not found" in errors or "forbidden" in errors:
             raise Gone(self.service)
         if response.status_code != HTTPStatus.OK or errors != '""':

@@ -74,6 +74,7 @@ class WebApi(Workspace):
         self.refuses_blocks = False
         self.omitted = set()  # names of fields to leave out of every payload and answer
         self.delays = {}  # seconds, by method
+        self.latency = 0  # of every other method
         self.unanswered = set()  # the `ts` of people's messages that no person has replied to
         self.triggers = {}  # id: (user, when issued)
         self.response_urls = {}  # id: {"user", "channel", "message", "uses"}
@@ -103,7 +104,7 @@ class WebApi(Workspace):
         method = request.match_info["method"]
         arguments = await _arguments(request)
         self.calls.append((method, arguments))
-        await asyncio.sleep(self.delays.get(method, 0))
+        await asyncio.sleep(self.delays.get(method, self.latency))
         try:
             self._admit(method, request.headers.get("Authorization"))
             self._check_rate(method, arguments)
