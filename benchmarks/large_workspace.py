@@ -109,7 +109,8 @@ async def keep_mentioning(slack: TimedSlack, channels: list[str], count: int) ->
     print(
         f"{count} mentions: {len(sent)} lost, {right} right, {overheard} read by a guest, "
         f"{private} private for want of the roster. Median {statistics.median(waits):.2f} s, "
-        f"95th percentile {statistics.quantiles(waits, n=20)[-1]:.2f} s, longest {max(waits):.2f} s."
+        f"95th percentile {statistics.quantiles(waits, n=20)[-1]:.2f} s, "
+        f"longest {max(waits):.2f} s."
     )
     print("Over a rate limit:", dict(Counter(slack.rate_limited)))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.redis_data import everything_in
+from tests.redis_data import all_keys_and_values
 from tests.slack.helpers import fake_token
 from tests.standins.slack import (
     COLLEAGUE,
@@ -61,7 +61,7 @@ async def test_the_card_warns_of_an_author_who_is_no_member(slack, author, field
     assert "⚠" in by_shortcut.text
 
 
-async def test_a_thread_is_read_only_when_pointed_at_and_none_of_it_is_kept(slack, bot):
+async def test_a_thread_is_read_only_when_pointed_at_and_none_of_it_is_kept(own_home, slack):
     secret = fake_token()
     parent = slack.post(COLLEAGUE, GENERAL, f"the zebra deal needs {secret}")
     slack.post(COLLEAGUE, GENERAL, FACT, thread=parent)
@@ -71,7 +71,7 @@ async def test_a_thread_is_read_only_when_pointed_at_and_none_of_it_is_kept(slac
     assert slack.count("conversations.replies") == 0
     card = await slack.mention(MEMBER, GENERAL, "remember this", thread=parent)
 
-    kept = await everything_in(bot.org)
+    kept = str(all_keys_and_values(own_home))
     assert "Acme Trust" in card.text
     assert "zebra" not in kept
     assert secret not in kept + str(slack.calls)
