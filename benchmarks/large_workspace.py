@@ -72,6 +72,9 @@ async def wait_for_approval(slack: TimedSlack) -> None:
         await slack.click(
             user, await slack.say(user, f"/memory set fee_{number} {number}"), "confirm"
         )
+    calls = None
+    while calls != (calls := slack.count("chat.postMessage")):  # until the admins have been told
+        await asyncio.sleep(5)
 
 
 async def keep_mentioning(slack: TimedSlack, channels: list[str], count: int) -> None:

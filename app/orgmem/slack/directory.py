@@ -14,7 +14,7 @@ from orgmem.memory.projects import move_channel, moved_channels
 from orgmem.memory.roster import NOT_OURS, SharedRoster
 from orgmem.slack.client import SlackClient, SlackFailed, Workspace
 from orgmem.slack.failures import attempt
-from orgmem.slack.lookups import Lookups
+from orgmem.slack.lookups import LastMinute, Lookups
 from orgmem.slack.roster import RosterReader, User
 
 TRUSTED_SECONDS = 60
@@ -22,8 +22,9 @@ POLL_SECONDS = 1
 PATIENCE_SECONDS = 1.5  # with an answer that a turn can do without
 _CLICK_PATIENCE_SECONDS = 10
 _SMALL_CHANNEL = 20
-# Of the 100 and 50 that Slack allows. The rest are kept for look-ups that nothing can replace.
-_AUDIENCE_CALLS_A_MINUTE, _CHANNEL_CALLS_A_MINUTE = 40, 20
+# Slack allows 100 look-ups of people a minute, and 50 of channels. What an audience or a list can
+# do without stops short of that, to leave room for whoever is asking.
+_AUDIENCE_CALLS, _PEOPLE_CALLS, _CHANNEL_CALLS = 40, 80, 20
 _OUTSIDE_FLAGS = ("is_ext_shared", "is_pending_ext_shared")
 # These count too: the guests of a company's other workspaces are on no list of ours.
 _GRID_FLAGS = ("is_org_shared", "is_shared")
@@ -51,6 +52,7 @@ class SlackDirectory:
         self._roster = SharedRoster(org, self._compare_person, self.channel_changed)
         self._reader = RosterReader(client, workspace, org, self._roster)
         self._project_ids: dict[str, str] | None = None  # by channel id, where the two differ
+        self._audience_calls = LastMinute()
         self._first_reading = asyncio.Event()
 
     async def person(self, person_id: str, *, fresh: bool = False) -> Person:
@@ -66,7 +68,7 @@ class SlackDirectory:
     async def channel(self, channel_id: str, *, fresh: bool = False) -> Channel:
         channel_id, channels = await self._current_id(channel_id), self._channels
         if not (fresh or channels.has_asked(channel_id)) and (
-            self._lists.peek(_BOT) or channels.calls_this_minute >= _CHANNEL_CALLS_A_MINUTE
+            self._lists.peek(_BOT) or channels.calls.count() >= _CHANNEL_CALLS
         ):
             with suppress(LookupFailed):
                 async with _within(PATIENCE_SECONDS):
@@ -155,12 +157,17 @@ class SlackDirectory:
 
     def _can_ask_about(self, person_ids: Collection[str]) -> bool:
         calls = sum(not self._people.has_asked(person_id) for person_id in person_ids)
-        return not calls or self._people.calls_this_minute + calls <= _AUDIENCE_CALLS_A_MINUTE
+        left = min(
+            _AUDIENCE_CALLS - self._audience_calls.count(),
+            _PEOPLE_CALLS - self._people.calls.count(),
+        )
+        return calls <= max(left, 0)
 
     async def _guests_among(self, person_ids: Collection[str]) -> frozenset[str]:
         if not self._can_ask_about(person_ids):
             raise LookupFailed(_NOT_YET)
         known = {id_: person for id_ in person_ids if (person := self._people.peek(id_))}
+        self._audience_calls.add(sum(not self._people.has_asked(id_) for id_ in person_ids))
         asked = await asyncio.gather(*(self.person(id_) for id_ in person_ids if id_ not in known))
         return frozenset(p.id for p in (*known.values(), *asked) if p.role in NOT_OURS)
 

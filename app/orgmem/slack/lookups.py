@@ -27,6 +27,21 @@ class _Lookup(Generic[T]):
         return task.done() and (task.cancelled() or task.exception() is not None)
 
 
+class LastMinute:
+    """Counts calls as Slack's rate limits do."""
+
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=1_000)
+
+    def add(self, calls: int) -> None:
+        self._times += [time.monotonic()] * calls
+
+    def count(self) -> int:
+        while self._times and self._times[0] < time.monotonic() - 60:
+            self._times.popleft()
+        return len(self._times)
+
+
 class Lookups(Generic[T]):
     """Keeps look-ups rather than answers, so that everyone who asks meanwhile shares one."""
 
@@ -35,13 +50,7 @@ class Lookups(Generic[T]):
     ) -> None:
         self._subject, self._fetch, self._seconds = subject, fetch, seconds
         self._lookups: dict[str, _Lookup[T]] = {}
-        self._beginnings: deque[float] = deque(maxlen=1_000)
-
-    @property
-    def calls_this_minute(self) -> int:
-        while self._beginnings and self._beginnings[0] < time.monotonic() - 60:
-            self._beginnings.popleft()
-        return len(self._beginnings)
+        self.calls = LastMinute()
 
     async def get(self, key: str, *, fresh: bool = False) -> T:
         lookup = self._latest(key)
@@ -87,7 +96,7 @@ class Lookups(Generic[T]):
 
     def _begin(self, key: str) -> _Lookup[T]:
         lookup = _Lookup(time.monotonic(), asyncio.create_task(self._fetch(key)))
-        self._beginnings.append(lookup.began)
+        self.calls.add(1)
         # Nobody may be waiting for a renewal, and asyncio logs a failure that nobody has seen.
         lookup.task.add_done_callback(lambda _: lookup.has_failed)
         return lookup
