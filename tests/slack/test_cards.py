@@ -49,7 +49,7 @@ async def test_cancel_stores_nothing_and_a_late_confirm_changes_nothing(slack, o
     await slack.click(MEMBER, card, "cancel")
     await slack.act(late)
 
-    assert "Cancelled by Member" in card.text
+    assert "Declined by Member" in card.text
     assert await stored() == {}
 
 

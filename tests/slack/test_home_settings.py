@@ -110,3 +110,17 @@ async def test_a_formerly_private_channel_opens_when_one_of_its_people_says_so(
     await member.click("Open entries")
 
     assert "ledger" in (await colleague.arrive(TREASURY)).text
+
+
+async def test_an_admin_says_what_may_be_cited_and_forms_then_ask_for_evidence(admin, settings_of):
+    await admin.arrive(tab=Tab.SETTINGS)
+
+    await admin.click("home_setting:citable:on", "github:Acme/ops")
+    assert (await settings_of()).citable == {"github:acme/ops"}
+    await admin.click("Entries")
+    await admin.click("Add an entry")
+    assert "evidence" in admin.modal.action_ids
+    await admin.click("Settings")
+    await admin.click("home_setting:citable:off", "github:acme/ops")
+
+    assert (await settings_of()).citable == set()

@@ -315,10 +315,10 @@ async def test_a_row_marked_as_compromised_is_left_out_until_it_is_asked_for(sla
 
 
 async def test_unclear_columns_are_asked_about(slack, drop, stored):
-    question = await drop("book.csv", f"team,hot,cold\nOps,{WALLET},{OTHER_WALLET}\n")
+    question = await drop("book.csv", "Who,When,What\nOps,Mondays,pays the rent\n")
 
     await slack.click(MEMBER, question, "Choose columns…")
-    card = await slack.submit(MEMBER, key="team", value="cold")
+    card = await slack.submit(MEMBER, key="Who", value="What")
     await slack.click(MEMBER, card, "confirm")
 
-    assert await stored() == {"ops": OTHER_WALLET}
+    assert await stored() == {"ops": "pays the rent"}

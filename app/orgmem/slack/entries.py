@@ -8,7 +8,7 @@ from orgmem.domain.entries import Content, Entry, Kind, Relation, RevisionRef
 from orgmem.domain.errors import RevisionConflict
 from orgmem.domain.keys import MAX_KEY_CHARS, to_key
 from orgmem.domain.requests import LinkTo, Save
-from orgmem.domain.scopes import Scope
+from orgmem.domain.scopes import ORG, Scope
 from orgmem.slack.blocks import (
     MAX_OPTIONS,
     Block,
@@ -88,7 +88,7 @@ async def open_revision(interaction: Interaction) -> None:
 
 
 async def add_form(interaction: Interaction) -> Block:
-    blocks = [_key_field("Key"), *_content_fields(Content(key="", value=""))]
+    blocks = [_key_field("Key"), *await _content_fields(interaction)]
     return await _form(interaction, "Add an entry", ADD, Scope(interaction.value), blocks)
 
 
@@ -99,8 +99,7 @@ async def submit_add(interaction: Interaction) -> None:
 async def answer_form(interaction: Interaction) -> Block:
     scope, question_id = interaction.value.split()
     asked = await (await interaction.session()).questions.get(question_id, Scope(scope))
-    blank = Content(key="", value="")
-    blocks = [*draw(question_panel(asked)), _key_field("Key"), *_content_fields(blank)]
+    blocks = [*draw(question_panel(asked)), _key_field("Key"), *await _content_fields(interaction)]
     return await _form(interaction, "Answer", Do.ANSWER, Scope(scope), blocks)
 
 
@@ -115,7 +114,7 @@ def _new_entry(interaction: Interaction) -> Save:
     view = interaction.view
     to_key(key := entered(view, "key"))  # so that a bad key is reported at its own field
     interaction.error_field = "value"
-    return forms.new_entry(
+    request = forms.new_entry(
         key,
         edited_value(view),
         note=entered(view, "note"),
@@ -123,12 +122,13 @@ def _new_entry(interaction: Interaction) -> Save:
         review_on=_review_date(interaction),
         reason=entered(view, "reason"),
     )
+    return forms.citing(request, entered(view, "evidence"))
 
 
 async def edit_form(interaction: Interaction) -> Block:
     scope, key, _ = Target.parse(interaction.value)
     entry = await (await interaction.session()).read.get(key, scope)
-    blocks = [paragraph(code(entry.key)), *_content_fields(entry)]
+    blocks = [paragraph(code(entry.key)), *await _content_fields(interaction, entry)]
     subject = f"{Target.of(entry)} {entry.revision}"
     return await _form(interaction, "Edit", Do.EDIT, scope, blocks, subject)
 
@@ -148,7 +148,7 @@ async def submit_edit(interaction: Interaction) -> None:
         seen=int(seen.rpartition(" ")[2]),
     )
     try:
-        await _offer(interaction, request, scope)
+        await _offer(interaction, forms.citing(request, entered(view, "evidence")), scope)
     except RevisionConflict:
         await _show_newer(interaction, opened, await session.read.get(key, scope))
 
@@ -243,7 +243,12 @@ async def _form(
     return modal(title, blocks, submit="Review", callback_id=action, subject=subject)
 
 
-def _content_fields(content: Content) -> list[Block]:
+async def _content_fields(interaction: Interaction, entry: Entry | None = None) -> list[Block]:
+    content = entry or Content(key="", value="")
+    can_cite = (await (await interaction.session()).admin.permissions(ORG)).settings.citable
+    evidence = field(
+        "evidence", "Evidence", text_box(), hint=forms.HINTS["evidence"], optional=True
+    )
     kinds = [option(words, kind) for kind, words in forms.KINDS.items()]
     calendar = {"type": "datepicker"}
     if content.review_on:
@@ -253,6 +258,7 @@ def _content_fields(content: Content) -> list[Block]:
         remark_field("note", content.note),
         field("kind", "Kind", menu("Kind", "kind", kinds, content.kind)),
         field("review_on", "Review date", calendar, hint=forms.HINTS["review_on"], optional=True),
+        *([evidence] if can_cite else []),
         remark_field("reason"),
     ]
 

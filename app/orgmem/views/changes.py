@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from orgmem.domain.citations import Citation, Evidence
 from orgmem.domain.entries import Action, Content, Relation, Source
 from orgmem.domain.proposals import Change
 from orgmem.views.diff import Diff
@@ -70,14 +71,26 @@ def note(content: Content) -> tuple[Fact, ...]:
     return (Fact("Note", content.note),) if content.note else ()
 
 
+def evidence(content: Content) -> list[str]:
+    """How each citation stands, for where there is no room for the sources themselves."""
+    return [_standing(source.citation) for source in content.sources if source.citation]
+
+
 def source_facts(source: Source, label: str = "Source") -> Iterator[Fact]:
     reference = source.reference
     captured = f", captured {when(source.captured_at)}" if source.captured_at else ""
     digest = f", SHA-256 {source.sha256[:12]}…" if source.sha256 else ""
     url = reference if _LINK.fullmatch(reference) else ""
-    yield Fact(label, reference + captured + digest, url)
+    if citation := source.citation:
+        yield Fact(label, f"{reference} ({_standing(citation)}: {citation.meaning})", url)
+    else:
+        yield Fact(label, reference + captured + digest, url)
     if author := source.author:
         yield Fact("Written by", f"{author.name} ({author.role})")
+
+
+def _standing(citation: Citation) -> str:
+    return f"⚠ {citation.summary}" if citation.status is Evidence.CHANGED else citation.summary
 
 
 def _alterations(change: Change) -> Iterator[str]:

@@ -9,7 +9,7 @@ from orgmem.domain.entries import Entry
 from orgmem.domain.policy import REFUSALS, Permissions, prevailing
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import ScopeView
-from orgmem.views.changes import RELATIONS, note, source_facts
+from orgmem.views.changes import RELATIONS, evidence, note, source_facts
 from orgmem.views.panels import Button, Caution, Do, Fact, Item, Panel, Style, Target, Tone
 from orgmem.views.words import audience, capitalized, counted, named, traits
 
@@ -33,7 +33,7 @@ def entry_row(entry: Entry, today: date) -> Item:
         label="deleted" if entry.deleted else "",
         value=entry.value,
         is_reminder=True,
-        details=(*traits(entry), *(["⚠ due for review"] if is_due else [])),
+        details=(*traits(entry), *evidence(entry), *(["⚠ due for review"] if is_due else [])),
         facts=note(entry),
         who=entry.stamp.who,
         at=entry.stamp.at,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from orgmem.domain.damage import left_out
 from orgmem.domain.entries import Entry
 from orgmem.domain.scopes import Scope, ScopeLabel
 from orgmem.intake import ExportFormat, export_audit, export_entries
@@ -37,13 +38,19 @@ class _Past:
 
 
 async def export_file(
-    session: "Session", scope: Scope, kind: ExportFormat, as_of: datetime | None = None
+    session: "Session",
+    scope: Scope,
+    kind: ExportFormat,
+    as_of: datetime | None = None,
+    chain: str | None = None,
 ) -> File:
     [view] = await session.read.for_export([scope])
     past = as_of and _Past(view.where, await session.history.scope_at(as_of, scope))
-    export = await asyncio.to_thread(export_entries, [past or view], kind)
+    export = await asyncio.to_thread(export_entries, [past or view], kind, chain=chain)
+    unreadable = view.snapshot.unreadable
+    damaged = [left_out(unreadable)] if unreadable else []
     day = f"-{as_of:%Y-%m-%d}" if as_of else ""
-    return File(f"{scope.kind}-memory{day}{kind.suffix}", export.text, export.notes)
+    return File(f"{scope.kind}-memory{day}{kind.suffix}", export.text, (*export.notes, *damaged))
 
 
 async def audit_file(session: "Session", scope: Scope, only: "AuditFilter") -> File:

@@ -20,6 +20,7 @@ RELATION_CHOICES = {Relation.RELATED: "is related to", Relation.SUPERSEDES: "sup
 HINTS = {
     "key": "A short name, such as treasury wallet.",
     "note": "Shown wherever the value is, such as “on Base only”.",
+    "evidence": "A link to an issue, pull request or file. You are told when it changes.",
     "rename": "The entry keeps its history and its links.",
     "owner": "They are asked whether it is still true.",
     "decline": "Whoever proposed it is told.",
@@ -56,6 +57,11 @@ def edited_entry(
         note=None if note.strip() == opened.note.strip() else note.strip(),
         reason=reason,
     )
+
+
+def citing(request: Save, link: str) -> Save:
+    """With what was typed as its evidence, if anything was."""
+    return replace(request, cite=(link.strip(),)) if link.strip() else request
 
 
 def edited_change(

@@ -85,7 +85,7 @@ def notice_panel(notice: Message) -> Panel:
 
 def _due_item(due: Due) -> Item:
     entry, target = due.entry, str(Target.of(due.entry))
-    cause = "its source has changed" if due.evidence_changed else f"review on {entry.review_on}"
+    cause = "its evidence has changed" if due.evidence_changed else f"review on {entry.review_on}"
     return replace(
         entry_item(entry),
         is_reminder=True,

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
 
 _TITLES = {
+    FindingKind.EVIDENCE_CHANGED: "Its evidence has changed",
     FindingKind.OWNER_LEFT: "Its owner has left",
     FindingKind.NAMES_LEAVER: "Someone has left",
 }
 _REMEDIES = {
     FindingKind.STALE: "Still true",
     FindingKind.NAMES_LEAVER: "Still true",
+    FindingKind.EVIDENCE_CHANGED: "Still true",
     FindingKind.OWNER_LEFT: "Take it over",
     FindingKind.ORPHANED: "Remove the link",
 }

@@ -33,6 +33,7 @@ class SettingId(StrEnum):
     WRITE_MODE = auto()
     MEMORY_ADMINS = auto()
     TRUSTED_GUESTS = auto()
+    CITABLE = auto()
     ISOLATED = auto()
     MODEL = auto()
     TOOLS = auto()
@@ -48,6 +49,7 @@ class Setting:
     meaning: str
     choices: Mapping[str, str] = field(default_factory=dict)  # labels, by what `configure` takes
     people: tuple[str, ...] | None = None  # ids; `configure` takes "on ID" or "off ID"
+    names: tuple[str, ...] | None = None  # typed in; `configure` takes "on NAME" or "off NAME"
     asks_first: str = ""
     why_not: str = ""
 
@@ -69,7 +71,7 @@ def settings_of(where: ScopeLabel, permissions: Permissions) -> list[Setting]:
 
 
 async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: str) -> None:  # noqa: C901
-    word, _, person_id = choice.partition(" ")
+    word, _, name = choice.partition(" ")
     on = word == ON
     match setting:
         case SettingId.POLICY if choice in _POLICIES:
@@ -81,9 +83,11 @@ async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: st
         case SettingId.PERSONAL_MEMORY:
             await admin.set_personal_memory(on)
         case SettingId.MEMORY_ADMINS:
-            await admin.set_memory_admin(person_id, on)
+            await admin.set_memory_admin(name, on)
         case SettingId.TRUSTED_GUESTS:
-            await admin.set_trusted_guest(person_id, on)
+            await admin.set_trusted_guest(name, on)
+        case SettingId.CITABLE:
+            await admin.set_citable(name, on)
         case SettingId.OPEN_ENTRIES:
             await admin.open_project(scope)
         case SettingId.AUTO_SAVE:
@@ -131,6 +135,14 @@ def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
     meaning = "The assistant answers openly in their channels. They still cannot ask or save."
     yield _people(
         SettingId.TRUSTED_GUESTS, "Trusted guests", meaning, settings.trusted_guests, why_not
+    )
+    yield Setting(
+        SettingId.CITABLE,
+        "What may be cited",
+        f"{len(settings.citable):,} allowed" if settings.citable else "nothing",
+        "Entries can cite these as evidence: github:OWNER/REPO, linear:TEAM or jira:PROJECT.",
+        names=tuple(sorted(settings.citable)),
+        why_not=why_not,
     )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orgmem.domain.whois import Holder, Verdict, Whois
-from orgmem.views.changes import note
+from orgmem.views.changes import evidence, note
 from orgmem.views.entries import entry_item
 from orgmem.views.panels import Caution, Fact, Item, Panel, Tone
 from orgmem.views.words import named, preview, stamped
@@ -46,7 +46,11 @@ def _holder_item(holder: Holder) -> Item:
     item = replace(
         entry_item(entry),
         value=holder.address if is_long else entry.value,
-        details=(holder.where.name, *(["inside a longer value"] if is_long else [])),
+        details=(
+            holder.where.name,
+            *evidence(entry),
+            *(["inside a longer value"] if is_long else []),
+        ),
         facts=note(entry),
     )
     if ended is None:

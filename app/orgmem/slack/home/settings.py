@@ -17,9 +17,10 @@ from orgmem.slack.blocks import (
     option,
     picker,
     row,
+    section,
 )
 from orgmem.slack.connect import draw_tokens, new_token_buttons, own_tokens_first
-from orgmem.slack.home.page import HomeAction, Page, Position
+from orgmem.slack.home.page import HomeAction, Page, Position, typed_into
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.text import shorten
 from orgmem.views import settings
@@ -37,7 +38,10 @@ def open_settings(page: Page) -> list[Setting]:
 async def draw_settings(page: Page) -> list[Block]:
     blocks: list[Block] = []
     for setting in open_settings(page):
-        blocks += [_choice(setting)] if setting.people is None else await _people(page, setting)
+        if setting.people is not None:
+            blocks += await _people(page, setting)
+        else:
+            blocks += [_choice(setting)] if setting.names is None else _names(setting)
     if not blocks:
         return [row("Nothing to set here", "Settings are for admins and a channel's creator.")]
     return [*blocks, divider(), context(SETTINGS_FOOTER)]
@@ -76,6 +80,15 @@ def _choice(setting: Setting) -> Block:
             control, f"{setting.title}: are you sure?", setting.asks_first, label
         )
     return row(title, setting.meaning, None if setting.why_not else control)
+
+
+def _names(setting: Setting) -> list[Block]:
+    action_id, names = HomeAction.CONFIGURE.of(setting.id), (setting.names or ())[:MAX_OPTIONS]
+    blocks = [row(f"{setting.title}: {setting.state}", setting.meaning)]
+    if names:
+        removal = menu("Remove one", f"{action_id}:{OFF}", [option(name, name) for name in names])
+        blocks.append(section(", ".join(names), removal))
+    return [*blocks, typed_into(f"{action_id}:{ON}", "Add one", "", "Type it, and press Enter")]
 
 
 async def _people(page: Page, setting: Setting) -> list[Block]:
