@@ -140,17 +140,25 @@ class Heads:
         lookup = await resolve(connection, self._names, along, live_count, found)
         return replace(head, lookup=lookup)
 
+    async def project_names(self) -> dict[Scope, str]:
+        """As in each project's settings, and so empty where none is set."""
+        names = await self._connection.call("HGETALL", self._names.projects)
+        return {scope: names[scope] for scope in scopes_in(names)}
+
     async def scopes(self) -> list[Scope]:
         """Every scope that has ever been written to."""
         return scopes_among(await self._connection.call("HKEYS", self._names.head))
 
 
 def scopes_among(fields: Iterable[str]) -> list[Scope]:
+    return scopes_in(field.removeprefix(_COUNTER) for field in fields if field.startswith(_COUNTER))
+
+
+def scopes_in(names: Iterable[str]) -> list[Scope]:
     scopes = []
-    for field in fields:
-        with suppress(ValueError):  # a damaged name, which a survey reports
-            if field.startswith(_COUNTER):
-                scopes.append(Scope(field.removeprefix(_COUNTER)))
+    for name in names:
+        with suppress(ValueError):  # a damaged name, whose scope a survey finds by other means
+            scopes.append(Scope(name))
     return sorted(scopes)
 
 

@@ -84,5 +84,9 @@ def _recent(changes: Sequence[Acknowledged]) -> list[Acknowledged]:
 def _write(path: Path, mode: int, changes: Iterable[Acknowledged]) -> None:
     # Each line starts anew, so that a torn one does not spoil the next.
     lines = "".join("\n" + with_check(" ".join(map(str, change)), "") for change in changes)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | mode, 0o600), "wb", buffering=0) as file:
-        file.write(lines.encode())
+    data, file = lines.encode(), os.open(path, os.O_WRONLY | os.O_CREAT | mode, 0o600)
+    try:
+        while data:
+            data = data[os.write(file, data) :]
+    finally:
+        os.close(file)

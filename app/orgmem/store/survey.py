@@ -29,6 +29,7 @@ from orgmem.store.head import (
     has_sound_identity,
     identity,
     scopes_among,
+    scopes_in,
     settings_field,
     spare_field,
 )
@@ -80,7 +81,7 @@ async def survey(store: Store) -> Survey:
     listed, keys = await store.heads.scopes(), await connection.scan(names.prefix)
     # By their audit logs too, in case a scope's place in the head is what was damaged.
     logs = (key.removeprefix(names.prefix) for key in keys if key.endswith(":audit"))
-    unlisted = scopes_among(f"counter:{log.removesuffix(':audit')}" for log in logs)
+    unlisted = scopes_in(log.removesuffix(":audit") for log in logs)
     scopes = sorted({*listed, *unlisted, *(change.scope for change in acknowledged)})
     fields, projects, stored = await _read(store, scopes)
     if scopes_among(fields) != listed:
