@@ -72,9 +72,8 @@ async def wait_for_approval(slack: TimedSlack) -> None:
         await slack.click(
             user, await slack.say(user, f"/memory set fee_{number} {number}"), "confirm"
         )
-    calls = None
-    while calls != (calls := slack.count("chat.postMessage")):  # until the admins have been told
-        await asyncio.sleep(5)
+    while perf_counter() - slack.arrivals[-1][0] < 5:  # noqa: ASYNC110 - the admins are being told
+        await asyncio.sleep(1)
 
 
 async def keep_mentioning(slack: TimedSlack, channels: list[str], count: int) -> None:

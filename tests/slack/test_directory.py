@@ -212,11 +212,13 @@ async def test_roles_on_grid(slack, open_directory, flags, grid, role):
     assert (await (await open_directory()).person("W0GRID")).role is role
 
 
-async def test_names_pass_the_guard(slack, directory):
+async def test_names_pass_the_guard(slack, open_directory):
     secret = fake_token()
     slack.channels[GENERAL]["name"] = f"leak-{secret}"
     slack.add_user("U0LEAK", secret)
+    directory = await open_directory(listed=True)
 
+    assert secret not in str(await directory.roster())
     assert secret not in (await directory.channel(GENERAL)).name
     assert secret not in (await directory.person("U0LEAK")).name
 
@@ -250,7 +252,7 @@ async def test_in_a_large_channel_only_those_whom_the_roster_lacks_are_asked_abo
 
 
 async def test_processes_share_one_roster_and_what_either_hears(slack, open_directory):
-    add_crowd(slack, 100)
+    add_crowd(slack, 1_100)
     first, second = await open_directory(listed=True), await open_directory(listed=True)
     assert not await second.guests_in(CROWDED) | await second.guests_in(GENERAL)
 
@@ -261,7 +263,7 @@ async def test_processes_share_one_roster_and_what_either_hears(slack, open_dire
 
     assert await second.guests_in(CROWDED) == {"U7", GUEST}
     assert await second.guests_in(GENERAL) == {COLLEAGUE}
-    assert slack.count("users.list") == 1
+    assert slack.count("users.list") == 2
 
 
 async def test_an_event_that_comes_late_does_not_undo_a_newer_one(slack, open_directory):

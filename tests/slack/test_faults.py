@@ -15,7 +15,7 @@ from orgmem.settings import Settings
 from tests.redis_servers import RedisServer
 from tests.slack.helpers import agent_of, fake_token
 from tests.standins.openai_server import Turn, call, hang, say
-from tests.standins.slack import BOT, GENERAL, MEMBER, OTHER_BOT, dm_of
+from tests.standins.slack import BOT, GENERAL, MEMBER, OTHER_BOT, PRIVATE, dm_of
 from tests.standins.slack.delivery import until
 
 FACT, CHAT = "remember that our main chain is Base", "any thoughts on the weather?"
@@ -130,6 +130,38 @@ async def test_with_every_block_refused_a_card_is_still_readable_and_a_yes_saves
 
     assert [m.text.startswith("Save this") for m in slack.messages[:2]] == [True, False]
     assert await stored() == {"main_chain": "Base"}
+
+
+async def test_blocks_that_a_response_url_refuses_without_a_word_go_again_as_text(slack, given):
+    await given(main_chain="Base")
+    slack.refuses_blocks = True
+
+    await slack.command(MEMBER, "/memory get main_chain", GENERAL)
+
+    assert "Base" in slack.messages[0].text
+    assert slack.count("chat.postEphemeral") == 0
+
+
+async def test_in_a_group_conversation_only_a_mention_is_answered_and_once(slack):
+    slack.add_channel("C0GROUP", "mpdm-a--b", [MEMBER], is_mpim=True)
+    mention = slack.message_event(MEMBER, "C0GROUP", FACT)
+    message = mention | {"type": "message", "channel_type": "mpim"}
+
+    assert await slack.emit(message | {"text": FACT, "ts": slack.next_ts()}) is None
+    assert "main_chain" in (await slack.emit(message)).text
+    assert await slack.emit(mention) is None
+
+
+async def test_a_command_where_the_bot_cannot_look_is_answered_with_nothing_to_share(slack, given):
+    await given(main_chain="Base")
+    slack.members[PRIVATE].remove(BOT)
+
+    await slack.command(MEMBER, "/memory get main_chain", PRIVATE)
+
+    text = " ".join(message.text for message in slack.messages)
+    assert "Base" in text
+    assert "done nothing" not in text
+    assert "Share" not in text
 
 
 async def test_an_answer_that_the_channel_refuses_reaches_the_asker_anyway(slack):

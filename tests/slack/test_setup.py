@@ -12,7 +12,10 @@ def test_the_manifest_hears_only_mentions_in_channels_and_keeps_to_slacks_limits
     app = manifest()
 
     events = app["settings"]["event_subscriptions"]["bot_events"]
-    assert [event for event in events if event.startswith("message")] == ["message.im"]
+    assert [event for event in events if event.startswith("message")] == [
+        "message.im",
+        "message.mpim",
+    ]
     assert app["settings"]["socket_mode_enabled"]
     assert len(app["display_information"]["description"]) <= 140
     assert len(app["features"]["agent_view"]["agent_description"]) <= 300

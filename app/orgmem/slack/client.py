@@ -20,7 +20,7 @@ from orgmem.domain.errors import Error, Misconfigured
 from orgmem.settings import Settings
 
 UNREACHABLE = "unreachable"
-_PAGE = 999  # some methods take 1,000, and some only less
+PAGE_SIZE = 999  # some methods take 1,000, and some only less
 _TIMEOUT = aiohttp.ClientTimeout(total=20)
 # Bolt and the SDK log whole payloads at every level, warnings and errors included. They get this
 # logger, which no logging configuration can find and turn back on, and we log what failed.
@@ -78,6 +78,9 @@ class Workspace:
         is_its_app = self.bot_id is not None and message.get("bot_id") == self.bot_id
         return is_its_app or message.get("user") == self.bot_user_id
 
+    def is_mentioned_in(self, message: Mapping[str, Any]) -> bool:
+        return f"<@{self.bot_user_id}>" in (message.get("text") or "").replace("|", ">")
+
     def link_to(self, channel_id: str, ts: str, thread_ts: str | None = None) -> str:
         link = f"{self.url.rstrip('/')}/archives/{channel_id}/p{ts.replace('.', '')}"
         return f"{link}?thread_ts={thread_ts}" if thread_ts not in (None, ts) else link
@@ -123,7 +126,7 @@ class SlackClient(AsyncWebClient):
                 wait=wait_exponential(0.1),
                 reraise=True,
             )
-            params = {"limit": _PAGE, **arguments, **cursor}
+            params = {"limit": PAGE_SIZE, **arguments, **cursor}
             page: AsyncSlackResponse = await retrying(self.api_call, method, params=params)
             yield page[field]
             if not (following := (page.get("response_metadata") or {}).get("next_cursor")):

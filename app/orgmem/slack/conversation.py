@@ -25,6 +25,7 @@ from orgmem.slack.incoming import (
     words_of,
 )
 from orgmem.slack.interaction import Interaction
+from orgmem.slack.place import is_dm
 from orgmem.slack.replies import send_reply
 from orgmem.slack.text import decode, without_address
 from orgmem.slack.uploads.download import pasted
@@ -47,7 +48,7 @@ async def answer(interaction: Interaction) -> None:
     if await _is_to_be_ignored(interaction):
         return
     await interaction.session()  # before anything is looked up for someone who gets nothing
-    is_mention, reader = event["type"] == "app_mention", _reader(interaction)
+    is_mention, reader = not is_dm(event["channel"]), _reader(interaction)
 
     async def typed(sent: str) -> str:
         bot_id = bot.workspace.bot_user_id

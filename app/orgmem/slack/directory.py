@@ -12,7 +12,7 @@ from orgmem.domain.people import Channel, NearbyChannels, Person, Roster
 from orgmem.memory.org import Org
 from orgmem.memory.projects import move_channel, moved_channels
 from orgmem.memory.roster import NOT_OURS, SharedRoster
-from orgmem.slack.client import SlackClient, SlackFailed, Workspace
+from orgmem.slack.client import PAGE_SIZE, SlackClient, SlackFailed, Workspace
 from orgmem.slack.failures import attempt
 from orgmem.slack.lookups import LastMinute, Lookups
 from orgmem.slack.roster import RosterReader, User
@@ -139,9 +139,12 @@ class SlackDirectory:
 
     async def _keep_reading_the_roster(self) -> None:
         await attempt(self._roster.catch_up())
+        # Events were missed if no process was running, and a small roster is one call.
+        is_due = len(self._roster.people) < PAGE_SIZE
         while True:
-            if time.time() >= self._roster.due_at:
+            if is_due or time.time() >= self._roster.due_at:
                 await attempt(self._reader.read())
+            is_due = False
             if self._roster.is_complete:
                 self._first_reading.set()
             await asyncio.sleep(POLL_SECONDS)

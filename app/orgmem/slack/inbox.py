@@ -76,13 +76,12 @@ class Messages:
 
     def _is_answered(self, event: Node, thread: Sequence[Node]) -> bool:
         """Each of the bot's messages is taken to answer the latest request that was waiting."""
-        workspace = self._services.workspace
-        mention, waiting = f"<@{workspace.bot_user_id}", list[str]()
+        workspace, waiting = self._services.workspace, list[str]()
         for message in thread:
             if workspace.wrote(message):
                 if waiting and waiting.pop() == event["ts"]:
                     return True
-            elif is_dm(event["channel"]) or mention in (message.get("text") or ""):
+            elif is_dm(event["channel"]) or workspace.is_mentioned_in(message):
                 waiting.append(message["ts"])
         return False
 

@@ -38,8 +38,15 @@ def register(app: AsyncApp, services: Services, messages: Messages) -> None:
             [work, is_safe], timeout=_ACKNOWLEDGE_SECONDS, return_when="FIRST_COMPLETED"
         )
 
+    async def is_for_the_bot(event: dict[str, Any]) -> bool:
+        # Reports differ on whether a mention in a group conversation comes as one too.
+        is_in_group = event.get("channel_type") == "mpim"
+        return is_dm(event["channel"]) or (
+            is_in_group and services.workspace.is_mentioned_in(event)
+        )
+
     app.event("app_mention", [_is_from_a_person])(answer)
-    app.event("message", [_is_from_a_person, _is_direct])(answer)
+    app.event("message", [_is_from_a_person, is_for_the_bot])(answer)
     for command in ("/memory", "/remember"):
         app.command(command)(listener(conversation.run_command))
     app.message_shortcut(SAVE_SHORTCUT)(listener(conversation.save_message))
@@ -77,10 +84,6 @@ async def _is_from_a_person(event: dict[str, Any]) -> bool:
         and bool(event.get("user"))
         and bool(event.get("text") or event.get("files") or shares_of(event) or tables_of(event))
     )
-
-
-async def _is_direct(event: dict[str, Any]) -> bool:
-    return is_dm(event["channel"])
 
 
 async def _acknowledge(ack: AsyncAck) -> None:

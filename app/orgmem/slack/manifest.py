@@ -18,11 +18,11 @@ NEEDED_SCOPES = {
     "mpim:read": "tell who can read a group conversation",
     "users:read": "tell members from admins and guests",
 }
-# No event is subscribed to for these: in a channel, the bot hears only what mentions it.
+# The bot subscribes to no channel's messages: there, it hears only what mentions it.
 OPTIONAL_SCOPES = {
     "channels:history": "read a public channel's thread when asked to",
     "groups:history": "read a private channel's thread when asked to",
-    "mpim:history": "read a group conversation's thread when asked to",
+    "mpim:history": "hear mentions in a group conversation, and read its thread when asked to",
     "usergroups:read": "name a group that a message mentions",
 }
 SCOPES = NEEDED_SCOPES | OPTIONAL_SCOPES
@@ -48,7 +48,8 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
     endpoint = f"{public_url.rstrip('/')}/slack/events" if public_url else None
     url = {"url": endpoint} if endpoint else {}
     request_url = {"request_url": endpoint} if endpoint else {}
-    events = ["app_home_opened", "app_mention", "message.im", *PERSON_EVENTS, *CHANNEL_EVENTS]
+    events = ["app_home_opened", "app_mention", "message.im", "message.mpim"]
+    events += [*PERSON_EVENTS, *CHANNEL_EVENTS]
     return {
         "display_information": {
             "name": "orgmem",

@@ -28,16 +28,10 @@ class RosterReader:
         self._client, self._workspace = client, workspace
         self._scratch, self._roster = org.scratch, roster
 
-    def account_of(self, user: User, *, is_listed: bool = False) -> Account:
-        """If Slack names no workspace, only being on this one's list shows that someone is ours."""
-        profile, known = user.get("profile", {}), self._roster.people.get(user["id"])
-        name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
-        name = name or user.get("name") or user["id"]
-        if not (known and known.name == name):  # which has been through the guard already
-            name = guard.redact(name).text
-        is_listed = is_listed or (known is not None and known.role is not Role.OUTSIDER)
-        role = _role(user, self._workspace, is_listed=is_listed)
-        return Account(Person(user["id"], name, role), int(user.get("updated") or 0))
+    def account_of(self, user: User) -> Account:
+        known = self._roster.people.get(user["id"])
+        is_listed = known is not None and known.role is not Role.OUTSIDER
+        return self._account(user, guard.redact(_name(user)).text, is_listed=is_listed)
 
     async def read(self) -> None:
         """Unless another process is at it."""
@@ -71,10 +65,25 @@ class RosterReader:
         )
 
     def _listed(self, users: list[User]) -> list[Account]:
-        return [self.account_of(user, is_listed=True) for user in users]
+        names = list(map(_name, users))
+        if guard.redact("\n".join(names)).reasons:  # all at once takes a tenth of the time
+            names = [guard.redact(name).text for name in names]
+        pairs = zip(users, names, strict=True)
+        return [self._account(user, name, is_listed=True) for user, name in pairs]
+
+    def _account(self, user: User, name: str, *, is_listed: bool) -> Account:
+        role = _role(user, self._workspace, is_listed=is_listed)
+        return Account(Person(user["id"], name, role), int(user.get("updated") or 0))
+
+
+def _name(user: User) -> str:
+    profile = user.get("profile", {})
+    name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
+    return str(name or user.get("name") or user["id"])
 
 
 def _role(user: User, workspace: Workspace, *, is_listed: bool) -> Role:
+    """If Slack names no workspace, only being on this one's list shows that someone is ours."""
     grid, company = user.get("enterprise_user") or {}, workspace.enterprise_id
     if company is None or grid.get("enterprise_id") != company:
         grid = {}

@@ -128,6 +128,8 @@ class WebApi(Workspace):
         grant, body = self.response_urls[request.match_info["id"]], await request.json()
         self.calls.append(("response_url", body))
         grant["uses"] += 1
+        if self.refuses_blocks and body.get("blocks"):
+            return web.Response(status=500)  # with no word of why, as a webhook does
         try:
             _refuse_if(grant["uses"] > 5, "used_url")
             self._fail_as_told("response_url")
