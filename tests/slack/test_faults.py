@@ -183,9 +183,10 @@ async def test_after_a_failed_card_update_the_receipt_comes_and_a_second_click_i
 ):
     card = await slack.mention(MEMBER, GENERAL, FACT)
     slack.fail("chat.update", "cant_update_message")
+    first, second = (slack.click_payload(MEMBER, card, "confirm") for _ in range(2))
 
-    assert "Saved" in (await slack.click(MEMBER, card, "confirm")).text
-    await slack.click(MEMBER, card, "confirm")
+    assert "Saved" in (await slack.act(first)).text
+    await slack.act(second)
 
     assert "Saved" in card.text
     assert (await operator.read.get("main_chain")).revision == 1

@@ -14,7 +14,6 @@ from orgmem.guard import check
 from orgmem.memory.access import Access
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
-from orgmem.store.projects import project_names
 
 _CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,20}")
 _FEW = 3  # channels that are worth asking Slack about one by one
@@ -79,7 +78,7 @@ class Projects:
 
     async def _names(self) -> dict[Scope, str]:
         """Every project, with its name folded like a key."""
-        names = await project_names(self._access.resources.store)
+        names = await self._access.resources.store.heads.project_names()
         unset = ScopeSettings()
         return {
             scope: fold_key(name or project_name(scope, unset)) for scope, name in names.items()
@@ -129,7 +128,7 @@ class Projects:
 
 async def moved_channels(resources: Resources) -> dict[str, str]:
     """For each project whose channel Slack has given a new id: its own id, and that one."""
-    head = await resources.store.heads.read(await project_names(resources.store))
+    head = await resources.store.heads.read(await resources.store.heads.project_names())
     moves = {scope.id: state.settings.channel_id for scope, state in head.states.items()}
     return {project_id: channel_id for project_id, channel_id in moves.items() if channel_id}
 
