@@ -1,4 +1,5 @@
 import pytest
+from base58 import b58encode
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,6 +37,7 @@ def test_hashes_numbers_and_words_are_no_addresses(text):
         ("payouts", EVM[:22], "cut short"),
         ("ops_wallet", EVM.lower()[:14], "cut short"),
         ("payouts", EVM + "a", "too long"),
+        ("admin_role_wallet", EVM.lower()[:-2], "cut short"),
         ("payouts", EVM[:9] + "g" + EVM[10:], '"g"'),
         ("payouts", EVM[:9] + "\u0430" + EVM[10:], "U+0430"),
         ("payouts", EVM[:20] + "\u200b" + EVM[20:], "U+200B"),
@@ -99,3 +101,8 @@ def test_numbered_system_contracts_and_vanity_addresses_are_no_lookalikes():
     ours = Lookalikes(["0x42" + "0" * 36 + "06", "0x000000000022D473030F116dDEE9F6B43aC78BA3"])
     assert ours.resembled_by("0x42" + "0" * 36 + "10") is None
     assert ours.resembled_by("0x0000000000000068F116a894984e2DB1123eBBA3") is None
+
+
+@given(st.binary(min_size=32, max_size=32))
+def test_every_solana_address_is_sound(key):
+    assert find_faults(b58encode(key).decode(), "solana_wallet") == []

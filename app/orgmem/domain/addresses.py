@@ -3,8 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
-from orgmem.domain.checksums import base58_bytes, failed_checksum, passes_base58check
+from orgmem.domain.checksums import (
+    failed_checksum,
+    is_32_bytes,
+    is_under_32_bytes,
+    passes_base58check,
+)
 
 _BASE58 = "[1-9A-HJ-NP-Za-km-z]"
 _BECH32_PREFIX = "(?:bc|tb|ltc|cosmos|osmo|addr)1"
@@ -69,27 +75,31 @@ class Fault:
         return f"{self.text} {self.problem}."
 
 
+_MAX_FAULTS = 20  # in one value: nobody reads more, and finding them takes time
 _HEX_DIGITS = "0123456789abcdef"
 _INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff"
-_HEX_ATTEMPT = re.compile(rf"[0Oo][xX]([^\W_](?:[^\W_]|[{_INVISIBLE}])*+)")
-_BECH32_ATTEMPT = re.compile(r"(?:bc|tb|BC)1[qpQP][0-9A-Za-z]{8,}+")
-_ELLIPSIS = re.compile(r"…|\.{2,4}|\*{3,}")
-_ABBREVIATED = re.compile(
-    r"(?<![^\W_])(?<![.*])([0-9A-Za-z]{3,44}+) ?(?:…|\.{2,4}+|\*{3,}+)( ?[0-9A-Za-z]{2,20}+)?"
+# Each starts with a fixed character, which `re` finds ten times faster than one of a class.
+_HEX_ATTEMPT = re.compile(
+    rf"0[xX](?<![^\W_]..)(?![0-9a-fA-F]{{40}}(?![^\W_]))((?:[^\W_]|[{_INVISIBLE}]){{9,}}+)"
 )
-_IN_URL = re.compile(r"(?:://|www\.)\S*$")
-_SAYS_ADDRESS = re.compile(
-    r"(?<![a-z])(?:wallet|addr(?:ess)?|multisig|safe|treasury|contract|vault|recipient|deployer"
-    r"|signer|mint|evm|eth|ethereum|sol|solana|btc|bitcoin)(?:e?s)?(?![a-z])"
+_BECH32_ATTEMPT = re.compile(r"1(?<=(?<![^\W_])(?:bc|tb|BC)1)[qpQP][0-9A-Za-z]{8,}+")
+_LETTER_O = re.compile(r"[Oo][xX][0-9a-fA-F]{40}")
+_ELLIPSIS = re.compile(r"(?:…|\.{2,4}+|\*{3,}+)( ?[0-9A-Za-z]{2,20}+)?")
+_BEFORE_ELLIPSIS = re.compile(r" ?([0-9A-Za-z]{3,41}+)(?![^\W_])")  # for the text reversed
+_SUBJECTS = re.compile(
+    r"""(?<![a-z])(?:
+        (?P<address> wallet|addr(?:ess)?|multisig|safe|treasury|contract|vault|recipient|deployer
+          |signer|mint|evm|eth|ethereum|sol|solana|btc|bitcoin )
+      | (?P<other> tx|txn|transaction|hash|commit|sha\d*|selector|topic|id|cid|salt|slot|mask
+          |signature|sig|calldata|root|role|nonce|prefix )
+    )(?:e?s)?(?![a-z])""",
+    re.VERBOSE,
 )
 _SAYS_SOLANA = re.compile(r"(?<![a-z])(?:sol|solana|spl)(?![a-z])")
 _SAYS_BITCOIN = re.compile(r"(?<![a-z])(?:btc|bitcoin)(?![a-z])")
-_SAYS_OTHER = re.compile(
-    r"(?<![a-z])(?:tx|txn|transaction|hash|commit|sha\d*|selector|topic|id|cid|salt|slot|mask"
-    r"|signature|sig|calldata|root|role|nonce|prefix)(?:e?s)?(?![a-z])"
-)
 # XRP, Polkadot, IPFS and others write base58 at lengths of their own.
-_OTHER_BASE58 = re.compile(r"r.{24,34}|[1-9C-J].{46,47}|Qm.{44}")
+_OTHER_BASE58 = re.compile(r"r.{24,34}|[1-9C-J].{46,47}|Qm.{44}|[EU]Q.{46}")
+_RUN_OF_ONE_KIND = re.compile(r"[0-9]+|[A-Z]+|[a-z]+")
 
 
 def find_faults(value: str, key: str = "") -> list[Fault]:
@@ -97,10 +107,11 @@ def find_faults(value: str, key: str = "") -> list[Fault]:
 
     Where the form alone cannot tell one from a hash or an id, the key and nearby words decide.
     """
-    faults = (*_hex_faults(value, key), *_bech32_faults(value), *_base58_faults(value, key))
-    abbreviated = list(_abbreviated(value, key))
-    whole = [f for f in faults if not any(f.text in short.text for short in abbreviated)]
-    return list(dict.fromkeys((*abbreviated, *whole)))
+    abbreviated = list(islice(_abbreviated(value, key), _MAX_FAULTS))
+    heads = {_ELLIPSIS.split(fault.text)[0].strip() for fault in abbreviated}
+    found = chain(_hex_faults(value, key), _bech32_faults(value), _word_faults(value, key))
+    others = islice(found, _MAX_FAULTS)
+    return list(dict.fromkeys((*abbreviated, *(f for f in others if f.text not in heads))))
 
 
 def find_attempts(text: str) -> list[str]:
@@ -110,55 +121,52 @@ def find_attempts(text: str) -> list[str]:
 
 
 def _context(value: str, start: int, key: str) -> str:
-    """What is said of the text at `start`: by the words just before it or else by the key."""
-    before = value[max(start - 40, 0) : start].rpartition("\n")[2].lower()
-    return (
-        before if _SAYS_ADDRESS.search(before) or _SAYS_OTHER.search(before) else f"{key} {before}"
-    )
+    before = value[max(start - 40, 0) : start].rpartition("\n")[2]
+    return f"{key} {before.lower()}"
 
 
-def _is_called_address(context: str) -> bool:
-    return bool(_SAYS_ADDRESS.search(context)) and not _SAYS_OTHER.search(context)
+def _subject(context: str) -> str | None:
+    """`address` or `other`, by the last word that says: `admin_role_wallet`, `safe_selector`."""
+    named = [found.lastgroup for found in _SUBJECTS.finditer(context)]
+    return named[-1] if named else None
 
 
 def _is_mixed_case(text: str) -> bool:
     return text not in (text.lower(), text.upper())
 
 
+def _looks_random(text: str) -> bool:
+    """Unlike `AaveV3PoolAddressesProvider`, it has no words in it."""
+    has_all_kinds = _is_mixed_case(text) and not text.isalpha()
+    return has_all_kinds and len(_RUN_OF_ONE_KIND.findall(text)) > len(text) * 0.4
+
+
 def _hex_faults(value: str, key: str) -> Iterator[Fault]:
-    for found in _HEX_ATTEMPT.finditer(value) if "x" in value or "X" in value else ():
-        digits, start = found[1], found.start()
-        size, wrong = len(digits), digits.lower().strip(_HEX_DIGITS)
-        if not 9 <= size < 62 or value[start - 1 : start].isalnum():
+    for found in _HEX_ATTEMPT.finditer(value):
+        digits, size = found[1], len(found[1])
+        if size >= 62:
             continue
-        strays = [c for c in digits if c.lower() not in _HEX_DIGITS] if wrong else []
-        if found[0][0] != "0":
-            if size == 40 and not strays:
-                yield Fault(found[0], "starts with the letter O, where an EVM address has a zero")
-        elif strays:
+        if strays := [c for c in digits if c.lower() not in _HEX_DIGITS]:
             if 36 <= size <= 44 and len(strays) <= 6:
-                stray = strays[0]
-                named = f'"{stray}"' if stray.isascii() else f"U+{ord(stray):04X}"
+                named = f'"{strays[0]}"' if strays[0].isascii() else f"U+{ord(strays[0]):04X}"
                 yield Fault(found[0], f"holds {named}, which no EVM address can")
-        elif size != 40 and _is_meant_as_evm(digits, _context(value, start, key)):
+        elif _is_meant_as_evm(digits, _subject(_context(value, found.start(), key))):
             what = "is cut short" if size < 40 else "is too long"
             yield Fault(found[0], f"{what}: it has {size} hex digits, and an EVM address has 40")
 
 
-def _is_meant_as_evm(digits: str, context: str) -> bool:
+def _is_meant_as_evm(digits: str, subject: str | None) -> bool:
     size = len(digits)
-    if size in (39, 41) or _is_called_address(context):
+    if size in (39, 41) or subject == "address":
         return True
-    if _SAYS_OTHER.search(context) or len(set(digits)) < 4:  # or a bit mask
+    if subject or len(set(digits)) < 4:  # or a bit mask
         return False
     return 32 < size < 48 or (size >= 16 and _is_mixed_case(digits))
 
 
 def _bech32_faults(value: str) -> Iterator[Fault]:
     for found in _BECH32_ATTEMPT.finditer(value):
-        text, start = found[0], found.start()
-        if value[start - 1 : start].isalnum():
-            continue
+        text = value[found.start() - 2 : found.end()]
         if len(text) not in (42, 62):
             what = "is too long" if len(text) in range(43, 50) or len(text) > 62 else "is cut short"
             yield Fault(text, f"{what}: a Bitcoin address like it has 42 or 62 characters")
@@ -166,75 +174,61 @@ def _bech32_faults(value: str) -> Iterator[Fault]:
             yield Fault(text, "holds a wrong character: it fails its bech32 checksum")
 
 
-def _base58_faults(value: str, key: str) -> Iterator[Fault]:
+def _word_faults(value: str, key: str) -> Iterator[Fault]:
+    """Of words that have no prefix to say that they are addresses."""
     alone = value.strip()
     spans = [(value.find(alone), len(value))] if 16 <= len(alone) < 26 else long_words(value)
     for start, end in spans:
         text = value[start:end].strip()
-        if (
-            len(text) <= 50
-            and text.isascii()
-            and text.isalnum()
-            and not _CASELESS.match(text)
-            and _looks_random(text)
-            and not _IN_URL.search(value, max(start - 300, 0), start)
-            and (problem := _base58_problem(text, _context(value, start, key), text == alone))
-        ):
-            yield Fault(text, problem)
+        if _CASELESS.match(text) or is_32_bytes(text) or len(text) > 50:
+            continue
+        if _LETTER_O.fullmatch(text):
+            yield Fault(text, "starts with the letter O, where an EVM address has a zero")
+        elif text.isascii() and text.isalnum() and _looks_random(text):
+            is_in_url = value[start - 1 : start] in ("/", "=")
+            context = _context(value, start, key)
+            if not is_in_url and (problem := _base58_problem(text, context, text == alone)):
+                yield Fault(text, problem)
 
 
 def _base58_problem(text: str, context: str, is_alone: bool) -> str | None:
-    size, strays = len(text), [c for c in text if c in "0OIl"]
+    size, strays, subject = len(text), [c for c in text if c in "0OIl"], _subject(context)
+    is_meant = subject == "address" or (is_alone and not subject and not strays)
+    if not is_meant or len(strays) > 2 or (size <= 36 and not strays and passes_base58check(text)):
+        return None
     on_solana = bool(_SAYS_SOLANA.search(context))
-    if _SAYS_OTHER.search(context) or len(strays) > 2 or (text[1] in "xX" and text[0] in "Oo"):
-        return None
-    if not strays and (base58_bytes(text) == 32 or passes_base58check(text)):
-        return None
-    is_called_one = _is_called_address(context)
-    if not (is_called_one or (is_alone and not strays)):
-        return None
     if text[0] in "13" and not on_solana and (26 <= size <= 36 or _SAYS_BITCOIN.search(context)):
         if strays:
             return f'holds "{strays[0]}", which no Bitcoin address can'
         return "is cut short, too long or mistyped: it fails Bitcoin's Base58Check checksum"
-    if not on_solana and (
-        size < 36 or _OTHER_BASE58.fullmatch(text) or (_ADDRESS.match(text) and size > 44)
-    ):
+    if not on_solana and (size < 36 or _OTHER_BASE58.fullmatch(text)):
         return None
     if strays:
         is_near = on_solana or size in (43, 44)
         return f'holds "{strays[0]}", which no Solana address can' if is_near else None
-    what = "is cut short" if base58_bytes(text) < 32 else "is too long"
+    what = "is cut short" if is_under_32_bytes(text) else "is too long"
     return f"{what} for a Solana address, which has 43 or 44 characters that stand for 32 bytes"
 
 
-def _looks_random(text: str) -> bool:
-    """Unlike `AaveV3PoolAddressesProvider`, it has no words in it."""
-    kinds = ["0" if c.isdigit() else "A" if c.isupper() else "a" for c in text]
-    switches = sum(map(str.__ne__, kinds, kinds[1:]))
-    return _is_mixed_case(text) and switches >= len(text) * 0.4 and not text.isalpha()
-
-
 def _abbreviated(value: str, key: str) -> Iterator[Fault]:
-    for found in _ABBREVIATED.finditer(value) if _ELLIPSIS.search(value) else ():
-        head, tail = found[1], (found[2] or "").strip()
-        context = _context(value, found.start(), key)
+    has_any = "…" in value or ".." in value or "***" in value
+    for found in _ELLIPSIS.finditer(value) if has_any else ():
+        before = _BEFORE_ELLIPSIS.match(value[max(found.start() - 44, 0) : found.start()][::-1])
+        if not before:
+            continue
+        head, tail, start = before[1][::-1], found[1] or "", found.start() - before.end()
         if head[:2] in ("0x", "0X"):
-            tail = "" if tail.lower().strip(_HEX_DIGITS) else tail
-            is_address = len(head) < 42 and len(head + tail) >= 5
-            is_address = is_address and not head[2:].lower().strip(_HEX_DIGITS)
-        elif head.startswith("bc1"):
-            is_address = len(head) < 42
+            tail = "" if tail.strip().lower().strip(_HEX_DIGITS) else tail
+            is_address = len(head + tail) >= 5 and not head[2:].lower().strip(_HEX_DIGITS)
         else:
-            tail = "" if " " in found[0] else tail
-            is_random = _looks_random(head + tail) or (
-                _is_called_address(context) and _has_inner_capitals(head, tail)
-            )
-            is_address = len(head) < 26 and len(head + tail) >= 8 and is_random
-        if is_address and not _SAYS_OTHER.search(context):
-            text = found[0] if tail else found[0].removesuffix(found[2] or "")
-            yield Fault(text, "is abbreviated, so nothing could be paid to it. Use all of it")
+            tail = "" if " " in tail else tail
+            is_address = head.startswith("bc1") or _is_base58_in_part(head, tail)
+        if is_address and _subject(_context(value, start, key)) != "other":
+            end = found.end() - (0 if tail else len(found[1] or ""))
+            yield Fault(value[start:end], "is abbreviated. Use the whole address")
 
 
-def _has_inner_capitals(*parts: str) -> bool:
-    return all(_is_mixed_case(part) and not part.istitle() for part in parts)
+def _is_base58_in_part(head: str, tail: str) -> bool:
+    has_inner_capitals = all(_is_mixed_case(part) and not part.istitle() for part in (head, tail))
+    is_random = has_inner_capitals or _looks_random(head + tail)
+    return len(head) < 26 and len(head + tail) >= 8 and is_random

@@ -9,6 +9,10 @@ _BECH32_GENERATORS = (0x3B6A57B2, 0x26508E6D, 0x1EA119FA, 0x3D4233DD, 0x2A1462B3
 _BECH32_RESIDUES = (1, 0x2BC830A3)  # BIP-173, and BIP-350 for Taproot
 _BECH32 = re.compile(rf"([a-z]{{2,6}})1([{_BECH32_ALPHABET}]{{25,}})")
 _BASE58CHECK_ADDRESS = re.compile(r"[13LMDT].{25,34}")  # Bitcoin, Litecoin, Dogecoin, Tron
+_BASE58_KEY = re.compile(r"[1-9A-HJ-NP-Za-km-z]{32,44}")
+# Base58's digits are in ASCII's order, so texts compare as their numbers do, with no decoding.
+_LEAST_32_BYTES = (43, base58.b58encode_int(2**248).decode())
+_MOST_32_BYTES = (44, base58.b58encode_int(2**256 - 1).decode())
 
 
 def failed_checksum(address: str) -> str | None:
@@ -31,8 +35,18 @@ def passes_base58check(text: str) -> bool:
     return True
 
 
-def base58_bytes(text: str) -> int:
-    return len(base58.b58decode(text))
+def is_32_bytes(text: str) -> bool:
+    """As a Solana address is."""
+    if not _BASE58_KEY.fullmatch(text):
+        return False
+    if text[0] == "1":  # which stands for a zero byte
+        return len(base58.b58decode(text)) == 32
+    return _LEAST_32_BYTES <= (len(text), text) <= _MOST_32_BYTES
+
+
+def is_under_32_bytes(text: str) -> bool:
+    """For base58 that is known not to be 32 bytes."""
+    return (len(text), text) < _LEAST_32_BYTES
 
 
 def checksummed(address: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import AwareDatetime
@@ -61,7 +62,8 @@ class Scope(str):
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> CoreSchema:
-        return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())
+        checked_once = lru_cache(maxsize=4_096)(cls)  # every record of a scope repeats it
+        return core_schema.no_info_after_validator_function(checked_once, core_schema.str_schema())
 
 
 ORG = Scope("org")

@@ -13,7 +13,7 @@ from orgmem.domain.questions import Question
 from orgmem.domain.scopes import Scope
 from orgmem.memory.access import Access
 from orgmem.memory.addresses import note_retired
-from orgmem.memory.read import reader_of, shown
+from orgmem.memory.read import shown, shown_entries
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 from orgmem.store.store import Store
@@ -112,12 +112,12 @@ async def receipt_for(access: Access, head: Head, settlement: Settlement) -> Rec
 async def _receipt(
     access: Access, head: Head, id_: str, changes: Sequence[Change], entries: Sequence[Entry]
 ) -> Receipt:
-    scope, reader = entries[0].scope, await reader_of(access, entries)
+    scope = entries[0].scope
     return Receipt(
         id_,
         access.label(head, scope),
         await shown(access, head, scope, changes),
-        tuple(map(reader.shown, entries)),
+        tuple(await shown_entries(access, entries)),
     )
 
 

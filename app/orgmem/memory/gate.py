@@ -99,9 +99,9 @@ def check_unseen(changes: Sequence[Change], requests: Sequence[Screened]) -> Non
     as_written = {r.rename_to or r.key for r in requests if isinstance(r, Save) and r.as_written}
     for change in changes:
         if change.sets_value and change.restores is None and change.key not in as_written:
-            old = find_faults(change.current.value, change.key) if change.current else ()
+            old = change.current.value if change.current else ""
             for fault in find_faults(change.after.value, change.key):
-                if fault not in old:
+                if fault not in find_faults(old, change.key):
                     raise MalformedAddress(
                         f"{fault} Nothing was saved. Fix it, or save it as it is with "
                         "--as-written (`as_written` in a program)."

@@ -17,7 +17,7 @@ from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.memory.access import Access
-from orgmem.memory.read import entries_by_id, keys_by_id, reader_of
+from orgmem.memory.read import entries_by_id, keys_by_id, shown_entries
 from orgmem.store.head import Head
 
 MAX_PAGE = 1_000
@@ -257,7 +257,7 @@ class History:
         return tuple(map(line, records))
 
     async def _shown(self, entries: Sequence[Entry]) -> list[Entry]:
-        return list(map((await reader_of(self._access, entries)).shown, entries))
+        return await shown_entries(self._access, entries)
 
 
 def _not_stored_then(where: str) -> NotStored:

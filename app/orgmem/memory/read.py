@@ -1,7 +1,7 @@
 """What memory holds now, as far as this audience may see it."""
 
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -104,7 +104,7 @@ class Reader:
         if entry is None or entry.deleted:
             raise not_stored(where.name, entry)
         check_intact(entry)
-        return Found(where, (await reader_of(self._access, [entry])).shown(entry))
+        return Found(where, (await shown_entries(self._access, [entry]))[0])
 
     async def find(self, name: str, views: Sequence[ScopeView] | None = None) -> list[Found]:
         """A key's entry in each scope here. The one that prevails, or else the org's, is first."""
@@ -194,16 +194,25 @@ async def load_view(access: Access, head: Head, scope: Scope) -> ScopeView:
     return ScopeView(access.label(head, scope), snapshot, max_entries, reader.shown)
 
 
-async def reader_of(access: Access, contents: Iterable[Content | None]) -> SourceReader:
-    present = list(filter(None, contents))
-    return await access.source_reader(channels_linked_from(present), citations_in(present))
+async def shown_entries(access: Access, entries: Sequence[Entry]) -> list[Entry]:
+    """With only the sources that this reader may see."""
+    if not any(entry.sources for entry in entries):
+        return list(entries)
+    return list(map((await _reader_of(access, entries)).shown, entries))
+
+
+async def _reader_of(access: Access, contents: Sequence[Content]) -> SourceReader:
+    return await access.source_reader(channels_linked_from(contents), citations_in(contents))
 
 
 async def shown(
     access: Access, head: Head, scope: Scope, changes: Sequence[Change]
 ) -> tuple[Change, ...]:
     """Changes as this reader gets them: with links named, and only the sources they may see."""
-    reader = await reader_of(access, (side for c in changes for side in (c.before, c.after)))
+    sides = [side for change in changes for side in (change.before, change.after) if side]
+    if not any(side.sources or side.links for side in sides):
+        return tuple(changes)
+    reader = await _reader_of(access, sides)
     unnamed = {id_ for c in changes for id_ in c.changed_link_ids - c.link_keys.keys()}
     keys = await keys_by_id(access, head, scope, unnamed)
 
