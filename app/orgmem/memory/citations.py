@@ -1,6 +1,7 @@
 """Cites evidence for an entry, and keeps checking it. No read waits for a tracker."""
 
 import asyncio
+import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -214,8 +215,9 @@ class _Round:
             for uses, before in due
             if (open_uses := [use for use in uses if self._may_check(use)])
         ]
-        outages = 0
-        for uses, before in ours[:CHECKS_A_ROUND]:
+        ours, outages = ours[:CHECKS_A_ROUND], 0
+        random.shuffle(ours)  # or a few that always fail would keep the rest from being reached
+        for uses, before in ours:
             if outages == _MAX_OUTAGES or await self.resources.store.scratch.get(
                 _limit_of(self.tracker)
             ):

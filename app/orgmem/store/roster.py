@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -25,7 +26,7 @@ class RosterRows:
         """The latest version, and the rows that have changed after this one."""
 
         async def read(client: Client) -> tuple[int, dict[str, str]]:
-            changes = await client.zrangebyscore(
+            changes: Any = await client.zrangebyscore(
                 self._changes, version + 1, "+inf", withscores=True
             )
             if not changes:
