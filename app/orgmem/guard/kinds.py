@@ -45,8 +45,8 @@ HASH_OR_KEY = Kind(
 ID_OR_TOKEN = Kind(
     "id or token with no label",
     "An id and a token look alike. If this one is public, say what it is, as in "
-    '"folder id …" or a key such as customer_id. If it is a token, delete the message and '
-    "rotate it.",
+    '"folder id …" or a key such as customer_id. If it is an address, part of it is missing. '
+    "If it is a token, delete the message and rotate it.",
 )
 CARD_NUMBER = Kind(
     "card number",

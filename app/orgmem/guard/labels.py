@@ -8,7 +8,8 @@ import re
 from enum import IntEnum, auto
 from itertools import pairwise
 
-from orgmem.guard.passage import Passage, vocabulary
+from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import pattern, vocabulary
 from orgmem.guard.shapes import is_hex
 
 
@@ -93,10 +94,10 @@ _SLIGHT = {
 }
 _QUALIFIERS = vocabulary("for of that which where de del du für von para")
 _JOINTS = _QUALIFIERS | vocabulary("a the our in on at to is as with from and")
-_DOER = re.compile(r"(?!number)[a-z]{4,}[eo]r")
+_DOER = pattern(r"(?!number)[a-z]{4,}[eo]r")
 _DIGESTS = vocabulary("hash digest fingerprint checksum sha keccak id")
 
-_WORD = re.compile(
+_WORD = pattern(
     rf"""(?=[A-Za-z]*+\d)[A-Za-z0-9]{{24,}}                   # the string next door is no word,
       | [Aa]ddr(?:ess)?\W{{1,4}}0x\w{{40}}\b                  # and its label is not ours
       | ( [A-Z]?[a-zß-ɏḀ-ỿ]+ | [A-Z]{{2,}}(?![a-rt-z]|s[a-z])    # camelCase is cut,
@@ -104,15 +105,13 @@ _WORD = re.compile(
         | [\u00c0-\u052f][a-zß-\u052f]* )""",
     re.VERBOSE,
 )
-_CLAUSE_END = re.compile(r"[.!?;,]\s|\n")
-_NAMED_AFTER = re.compile(
-    r"""["'`]?\s*(?:\(|(?:is|was|as|are|es|est|ist|é)\s|[-–—#=/]+\s)(.{1,60})"""
-)
+_CLAUSE_END = pattern(r"[.!?;,]\s|\n")
+_NAMED_AFTER = pattern(r"""["'`]?\s*(?:\(|(?:is|was|as|are|es|est|ist|é)\s|[-–—#=/]+\s)(.{1,60})""")
 # "Signs with …" and "use … to log in" make a key of whatever they name.
 _USES = r"(?:sign(?!ature|er)|authenticat|authoriz|log ?in|unlock|decrypt|access)"
-_USED_BEFORE = re.compile(rf"(?i)\b{_USES}.{{0,60}} (?:with|using)$")
-_USED_AFTER = re.compile(rf"""(?i)["'`]? (?:(?:to|for) {_USES}|controls|signs)""")
-_CHECKSUM_LINE = re.compile(r" [ *]\S+\.\w+")  # as sha256sum prints it
+_USED_BEFORE = pattern(rf"(?i)\b{_USES}.{{0,60}} (?:with|using)$")
+_USED_AFTER = pattern(rf"""(?i)["'`]? (?:(?:to|for) {_USES}|controls|signs)""")
+_CHECKSUM_LINE = pattern(r" [ *]\S+\.\w+")  # as sha256sum prints it
 _REACH = 160
 
 
@@ -140,7 +139,8 @@ def label_above(passage: Passage, start: int, end: int) -> Label:
     ignored = _irrelevant_to(passage.text[start:end])
     before = passage.text[max(0, start - _REACH) : start]
     heading = _CLAUSE_END.split(before.rpartition(":")[0])[-1]
-    return max(_judge(heading, ignored), _judge(passage.key, ignored), key=_weight)
+    key = passage.key.replace(passage.text[start:end], " ")  # a name does not label itself
+    return max(_judge(heading, ignored), _judge(key, ignored), key=_weight)
 
 
 def label_nearby(passage: Passage, start: int, end: int) -> Label:

@@ -1,7 +1,6 @@
 """Refuse an entry, or blank the secrets out of a message.
 
-The detectors are imported on first use: compiling their patterns would slow every command that
-only reads.
+The detectors are imported on first use: a command that only reads has no need of them.
 """
 
 import logging
@@ -10,6 +9,9 @@ from dataclasses import dataclass
 from orgmem.domain.errors import GuardRefusal
 from orgmem.guard import kinds
 from orgmem.guard.kinds import BLANK, Finding, Kind
+
+# The slowest hostile text of this length takes a few milliseconds. Longer leaves the event loop.
+INLINE_CHARS = 1_000
 
 log = logging.getLogger(__name__)
 

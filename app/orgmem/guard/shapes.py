@@ -2,21 +2,25 @@
 
 import re
 
+from orgmem.guard.patterns import pattern
+
 BASE58 = "[1-9A-HJ-NP-Za-km-z]"
 BECH32 = "[02-9ac-hj-np-z]"
 
-_EVM_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
-_HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_IN_GROUPS = re.compile(r"(?:[A-Z0-9]{4}-){3,}[A-Z0-9]{4}|(?:[A-Z0-9]{5}-){3,}[A-Z0-9]{5}")
-_PART = re.compile(r"[A-Za-z0-9]{14,}")
-_PIECE = re.compile(r"[VX]\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_READABLE = re.compile(
+_EVM_ADDRESS = pattern(r"0[xX][0-9a-fA-F]{40}")
+_HEX = pattern(r"(?:0[xX])?[0-9a-fA-F]+")
+_UUID = pattern(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_IN_GROUPS = pattern(r"(?:[A-Z0-9]{4}-){3,}[A-Z0-9]{4}|(?:[A-Z0-9]{5}-){3,}[A-Z0-9]{5}")
+_PART = pattern(r"[A-Za-z0-9]{14,}")
+_TERM = r"(?:[VX]\d+|L[123](?!\d)|(?:ERC|EIP|BEP)\d{2,4}(?!\d)|(?:[Ww]?[Ss]t|[Ww]e?|cb)(?:ETH|BTC))"
+_PIECE = pattern(rf"{_TERM}|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_READABLE = pattern(
     r"""(?i:(?=.{3})(?:[^aeiouy]{0,4}+[aeiouy]{1,3}+)++[^aeiouy]{0,4})   # syllables
-      | \d{4,} | [VX]\d+ | At|By|Id|In|Is|No|Of|On|Or|To|Tx | [Ss]qrt""",
+      | \d{4,} | At|By|Id|In|Is|No|Of|On|Or|To|Tx | [Ss]qrt | """
+    + _TERM,
     re.VERBOSE,
 )
-_STAND_IN = re.compile(
+_STAND_IN = pattern(
     r"""\$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$\d$ | \$env: | %\w+%$ | %[(s]   # a variable
       | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | ![a-z]+$ | \?$             # a slot in a template
       | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                 # a variable's name
@@ -26,7 +30,7 @@ _STAND_IN = re.compile(
     """,
     re.VERBOSE,
 )
-_DUMMY = re.compile(
+_DUMMY = pattern(
     r"""(?<![a-z])(?:your|example|placeholder|redacted|dummy|change[-_]?me|replace|todo|tbd)(?![a-z\d])
       | [-_]here$ | (?-i:xxxx|XXXX) | \*\*\* | \.\.\. | … | •• | ^x+$
       | ^(?:(?:my|the|db|user|some)[-_]?)?

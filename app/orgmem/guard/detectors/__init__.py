@@ -5,23 +5,19 @@ from collections.abc import Callable, Iterator
 
 from orgmem.guard import kinds
 from orgmem.guard.detectors import (
-    card_numbers,
     dumps,
-    national_ids,
-    opaque_strings,
-    password_places,
     passwords,
-    personal_wallets,
+    personal_data,
     private_keys,
     second_factors,
     seed_phrases,
     takeover,
+    tokens,
     urls,
-    vendor_tokens,
 )
 from orgmem.guard.kinds import Finding, Kind
-from orgmem.guard.passage import Passage
-from orgmem.guard.plaintext import Plaintext
+from orgmem.guard.passage import Passage, Plaintext
+from orgmem.guard.patterns import pattern
 
 # These find what is blanked out of conversation too. Where two overlap, the earlier names it.
 SECRET_DETECTORS: tuple[Callable[[Passage], Iterator[Finding]], ...] = (
@@ -32,19 +28,20 @@ SECRET_DETECTORS: tuple[Callable[[Passage], Iterator[Finding]], ...] = (
     second_factors.find_seeds,
     second_factors.find_recovery_codes,
     urls.find_credential_urls,
-    vendor_tokens.find_vendor_tokens,
+    tokens.find_vendor_tokens,
     passwords.find_labelled_passwords,
-    password_places.find_command_passwords,
-    password_places.find_pins,
-    password_places.find_bare_passwords,
-    card_numbers.find_card_numbers,
-    national_ids.find_national_ids,
-    opaque_strings.find_keys_and_tokens,
+    passwords.find_command_passwords,
+    passwords.find_positional_passwords,
+    passwords.find_pins,
+    passwords.find_bare_passwords,
+    personal_data.find_card_numbers,
+    personal_data.find_national_ids,
+    tokens.find_keys_and_tokens,
 )
 
 # These judge a whole entry. What they find may be talked about, but not stored.
 CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
-    kinds.PERSONAL_WALLET: personal_wallets.is_personal_wallet,
+    kinds.PERSONAL_WALLET: personal_data.is_personal_wallet,
     kinds.SOURCE_FILE: dumps.is_source_file,
     kinds.LOG: dumps.is_log,
     kinds.CONFIG_DUMP: dumps.is_config_dump,
@@ -52,9 +49,9 @@ CONTENT_DETECTORS: dict[Kind, Callable[[Passage], bool]] = {
     kinds.BLANKED: lambda passage: kinds.BLANK in passage.lower,
 }
 
-_UNBROKEN = re.compile(r"""[^\s"'`,;:=<>()]{6,}""")
-_MORE_PARTS = re.compile(r"(?:\.[A-Za-z0-9_+/=-]{5,}+){1,4}")
-_NAMED_LAST = re.compile(
+_UNBROKEN = pattern(r"""[^\s"'`,;:=<>()]{6,}""")
+_MORE_PARTS = pattern(r"(?:\.[A-Za-z0-9_+/=-]{5,}+){1,4}")
+_NAMED_LAST = pattern(
     r"""(?:[^\n]{0,30}?\b(?:remember|save|store|keep)(?:\ that)?|is)\ (?P<value>.+)
         \ (?:as|under|is(?=\ (?:the|our|my)\ )|still)\ (?P<key>[\w\ `-]{1,64})[.?!]?\Z""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,

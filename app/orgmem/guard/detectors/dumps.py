@@ -3,16 +3,17 @@
 import re
 
 from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import pattern
 
 # Each of these is tried at the start of a line.
-_FILE_HEADER = re.compile(
+_FILE_HEADER = pattern(
     r"""[ \t]*+(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
         | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+::
         | using\ [\w.]+; | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\(
         | FROM\ [\w./-]+:\S+ )""",
     re.VERBOSE,
 )
-_DECLARATION = re.compile(
+_DECLARATION = pattern(
     r"""[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
         (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | \w+\(\)\ \{
           | (?:class|contract|interface|library|struct|impl|enum|module|trait|type)\ [A-Z]
@@ -21,39 +22,39 @@ _DECLARATION = re.compile(
     re.VERBOSE,
 )
 # Solidity's signatures with no body are a human-readable ABI.
-_SIGNATURE = re.compile(r"[ \t]*+function \w+\([^{\n]*[);]$")
-_CODE_LINE = re.compile(
+_SIGNATURE = pattern(r"[ \t]*+function \w+\([^{\n]*[);]$")
+_CODE_LINE = pattern(
     r"""[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
                      |def|class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
           | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=]
           | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .*[;{}(\[]$ | [)\]}] )""",
     re.VERBOSE,
 )
-_LOG_LINE = re.compile(
+_LOG_LINE = pattern(
     r"""[ \t]*+(?:
-        .{0,45}?\d\d:\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
+        (?=[^:]*+:).{0,45}?\d\d:\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
       | \W?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b | (?:level|time|ts)=\S
       | npm\ (?:ERR|WARN) | \[\ *\d+\.\d+\] )""",
     re.VERBOSE,
 )
-_LOG_TALK = re.compile(
+_LOG_TALK = pattern(
     r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b"
     r"|\[\d+\]|\w=\w|\d ?ms\b"
 )
-_STACK_FRAME = re.compile(
+_STACK_FRAME = pattern(
     r"""[ \t]*+(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
                   | /\S+\.go:\d )""",
     re.VERBOSE,
 )
-_SETTING = re.compile(
+_SETTING = pattern(
     r"""^(?P<indent>[ \t]*+)(?:-\ |export\ )?(?P<name>"[^"\n]{1,80}"|[A-Za-z_][\w./-]*+)
         (?:[ \t]*+(?P<sign>[=:])[ \t]*+(?P<value>.*) | [ \t].*[;{]$)""",
     re.VERBOSE | re.MULTILINE,
 )
-_SECTION = re.compile(r"^\[[\w. -]+\]$", re.MULTILINE)
-_JSON_FIELD = re.compile(r'"([A-Za-z_][\w.@/-]{0,60})"\s?:\s?(?!\s?"0x)')
-_ABI = re.compile(r'"(?:inputs|outputs|stateMutability|internalType|anonymous)"\s?:')
-_FACT_VALUE = re.compile(r"""["']?(?:0x[0-9a-fA-F]{8}|[1-9A-Za-z]{32,44}\b|[$<]|\S+ \S+ \S)""")
+_SECTION = pattern(r"^\[[\w. -]+\]$", re.MULTILINE)
+_JSON_FIELD = pattern(r'"([A-Za-z_][\w.@/-]{0,60})"\s?:\s?(?!\s?"0x)')
+_ABI = pattern(r'"(?:inputs|outputs|stateMutability|internalType|anonymous)"\s?:')
+_FACT_VALUE = pattern(r"""["']?(?:0x[0-9a-fA-F]{8}|[1-9A-Za-z]{32,44}\b|[$<]|\S+ \S+ \S)""")
 
 # In lines. Anything shorter is a snippet, saved on purpose.
 _SHORTEST_FILE = 8
@@ -69,11 +70,12 @@ def is_source_file(passage: Passage) -> bool:
     text = passage.value
     if text.count("\n") + 1 < _SHORTEST_FILE:
         return _is_minified(text)
-    headers, signatures = _count(_FILE_HEADER, text), _count(_SIGNATURE, text)
-    declarations = _count(_DECLARATION, text) - signatures
+    headers, declarations = _count(_FILE_HEADER, passage), _count(_DECLARATION, passage)
+    signatures = _count(_SIGNATURE, passage) if declarations else 0
+    declarations -= signatures
     if headers + declarations < (2 if passage.is_sql or signatures else 1):
         return False
-    code = _count(_CODE_LINE, text)
+    code = _count(_CODE_LINE, passage)
     opens_like_a_file = headers and (declarations or "#!/" in text)
     enough = _SHORTEST_FILE * 3 / 4 if opens_like_a_file else _SHORTEST_CODE_WITH_NO_HEADER
     return code >= max(enough, _lines(text) / 3)
@@ -83,9 +85,9 @@ def is_log(passage: Passage) -> bool:
     text = passage.value
     if text.count("\n") < _SHORTEST_TRACE:
         return False
-    if _count(_STACK_FRAME, text) >= _SHORTEST_TRACE:
+    if _count(_STACK_FRAME, passage) >= _SHORTEST_TRACE:
         return True
-    if text.count("\n") + 1 < _SHORTEST_LOG or _count(_LOG_LINE, text) < _SHORTEST_LOG:
+    if text.count("\n") + 1 < _SHORTEST_LOG or _count(_LOG_LINE, passage) < _SHORTEST_LOG:
         return False
     # A timetable and a table of dated rows have times too.
     lines = [line.lower() for line in text.splitlines() if _LOG_LINE.match(line)]
@@ -99,7 +101,7 @@ def is_config_dump(passage: Passage) -> bool:
     text = passage.value
     if text.count(":") + text.count("=") + text.count(";") < _SHORTEST_ENV_FILE:
         return False
-    if _ABI.search(text) or passage.is_sql or _count(_DECLARATION, text):
+    if _ABI.search(text) or passage.is_sql or _count(_DECLARATION, passage):
         return False
     if fields := _JSON_FIELD.findall(text):  # a list of records repeats a few names
         return len(set(fields)) >= _SHORTEST_CONFIG and text.count("{") > 1
@@ -125,8 +127,8 @@ def _is_minified(text: str) -> bool:
     return len(text) > 600 and text.count(";") >= 15 and len(re.findall(r"\)\{|=>", text)) >= 8
 
 
-def _count(pattern: re.Pattern[str], text: str) -> int:
-    return len(list(filter(pattern.match, text.split("\n"))))
+def _count(line: re.Pattern[str], passage: Passage) -> int:
+    return len(list(filter(line.match, passage.lines)))
 
 
 def _lines(text: str) -> int:

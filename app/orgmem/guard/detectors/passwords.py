@@ -1,30 +1,134 @@
-"""Passwords have no format: what gives one away is its place after a word like "password"."""
+"""Passwords have no format. A label gives one away, or a place in a command, or its look."""
 
 import re
 from collections.abc import Iterator
+from enum import Enum, IntEnum, auto
 from itertools import islice
 
 from orgmem.guard import kinds
-from orgmem.guard.detectors.password_looks import Look, look_of
-from orgmem.guard.detectors.password_words import (
-    ABOUT,
-    ENGLISH,
-    FILLERS,
-    LABELS,
-    LINKS,
-    OWNERS,
-    PROSE,
-    STORES,
-    Says,
-)
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import WORD, Passage, any_of
+from orgmem.guard.passage import WORD, Passage
+from orgmem.guard.patterns import any_of, pattern, vocabulary
+from orgmem.guard.shapes import is_evm_address, is_gibberish, is_placeholder, is_random
+
+
+class Says(Enum):
+    PASSWORD = auto()
+    PERHAPS = auto()  # has other meanings: "tests pass", "the secret to speed"
+    LOGIN = auto()  # a password may follow, after a user's name
+
+
+_IN_ENGLISH = "password passwords pasword passowrd pass+word passwd passphrase pass+phrase passcode"
+ENGLISH = vocabulary(_IN_ENGLISH)
+_LABELS = {
+    Says.PASSWORD: f"""{_IN_ENGLISH}
+        requirepass passwort kennwort wachtwoord contraseña contrasena
+        mot+de+passe palavra+passe senha hasło haslo heslo jelszó salasana lösenord
+        passord adgangskode şifre şifresi sifre parola parolă mật+khẩu kata+sandi пароль
+        пароля κωδικός 密码 密碼 口令 パスワード 비밀번호 암호 كلمة+المرور كلمة+السر סיסמה पासवर्ड
+        รหัสผ่าน""",
+    Says.PERHAPS: """
+        pass pw pwd p/w psk wifi+key wpa+key network+key mdp clave secret secret+key
+        apikey api+key access+key auth+token access+token api+token bearer
+        authorization:+basic authorization:+token""",
+    Says.LOGIN: """
+        login logins log+in logs+in log+into logon sign+in signin creds credential
+        credentials user username wifi wi+fi admin administrator auth ssid root unlock
+        decrypt usuario identifiants zugangsdaten логин""",
+}
+LABELS = {label: says for says, labels in _LABELS.items() for label in vocabulary(labels)}
+
+LINKS = vocabulary(
+    "is was are to be remains value as with use try "
+    "es est ist lautet é è är er jest je это là adalah"
+)
+OWNERS = vocabulary("for of to on at in between de del du für para do da от для")
+FILLERS = vocabulary("now still just simply currently set changed reset updated been has s")
+
+# `password_manager: Keeper` says something about passwords, and gives none.
+ABOUT = tuple(
+    vocabulary(
+        """manager polic hash length min max rotat expir rule requirement file path location vault
+        stor var env field column name owner algo link url page flow ticket item entry id hint scan
+        header format prefix less protect complex histor ref arn"""
+    )
+)
+
+STORES = vocabulary(
+    "vault bitwarden lastpass keepass keeper dashlane okta doppler keychain sso kms manager"
+)
+
+# A value with one of these in it describes a password, or says where it is kept.
+PROSE = STORES | vocabulary(
+    """something anything nothing
+    a an the in on at by to of for from with without via per as and or not no nor but if so is
+    are be it its this that these those same see ask check contact use get keep kept held sent
+    known unknown set unset none null nil true false yes empty blank n na never always only all
+    any each every your my our their his her what whatever where who which under inside behind
+    here there too very long short weak strong wrong incorrect invalid valid safe secure
+    insecure private public secret confidential mandatory optional unique random different new
+    old default fine ok okay good bad case down broken gone lost due stale out up off over must
+    should can will string str text varchar int bool boolean number required manual automatic
+    obsolete necessary hidden written forgotten stolen chosen given personal temporary
+    sensitive important missing pending present absent lives sits changes rotates expires comes
+    en el la le les dans im bei der die das em na nel nella ver voir siehe di bij w v"""
+)
+
+
+_JARGON = pattern(
+    r""".*1password.*
+      | [a-z_]+\d{0,2}\([\w:,.]*(?:\).*)? | \^[(\[\\].*      # a call, a regex
+      | (?:argon|pbkdf|sha|md|aes|rsa|base|utf|oauth|fido|wpa|ed|iso|soc|rfc|nist|erc|eip|bip|auth
+          |u?int|bytes|web|ec|ipv|tls|hs|rs|[qhv]|fy)
+        -?\d{1,5}(?:[a-z]{0,3}|[._-][\w.-]{1,8})   # a standard
+      | [\d.,/:-]+(?:\+|%[a-z/]*|[a-z]{1,3}|-?(?:char|day|digit|bit|min|hour|month|word)[a-z-]*)
+      | \d{4}-\d\d-\d\d.* | (?-i:[A-Z]{2,10}-\d{1,5})                          # a date, a ticket
+      | [@#](?-i:[a-z][a-z\d._-]*|[UCW][A-Z\d]+)(?:\|.*)?                      # a mention
+      | (?:mailto:)?[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]+                       # an e-mail address
+      | [\w-]+(?:\.[\w-]+)*\.[a-z]{2,8}(?:[/:].*)? | (?-i:[a-z][a-z\d_.-]*(?:/[\w.#-]+)+)
+      | [a-z]+(?:[_-][a-z]+)*[_-]v?\d(?:[_-][a-z]+)*                           # prod-db-2
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SYMBOL = pattern(r"[#$%&*?@^+~]|!.")
+
+
+class Look(IntEnum):
+    HARMLESS = 0
+    WORD = 1  # sunflower
+    LIKELY = 2  # sunflower42
+    UNMISTAKABLE = 3  # Sunflower42!
+
+
+def look_of(string: str) -> Look:
+    if len(string) < 4 or is_placeholder(string) or is_evm_address(string):
+        return Look.HARMLESS
+    if _JARGON.fullmatch(string):
+        return Look.HARMLESS
+    if len(string) >= 6 and " " not in string and (look := _look_of_one_word(string)):
+        return look
+    # Which words merely describe a password is known only for English.
+    return Look.WORD if string.isascii() else Look.HARMLESS
+
+
+def _look_of_one_word(string: str) -> Look | None:
+    if string.isalpha():
+        is_mixed = string.isascii() and not (string[1:].islower() or string.isupper())
+        return Look.LIKELY if len(string) >= 8 and is_mixed and is_gibberish(string) else None
+    if not any(map(str.isalpha, string)):
+        return Look.LIKELY if string.isdigit() else None
+    has_digit = any(map(str.isdigit, string))
+    has_symbol = _SYMBOL.search(string) is not None or (has_digit and string.endswith("!"))
+    if has_digit and has_symbol and len(string) >= 8 and "(" not in string:
+        return Look.UNMISTAKABLE
+    return Look.LIKELY if has_digit or has_symbol else None
+
 
 _Span = tuple[int, int]
 
-_LABEL = any_of(LABELS)
+_LABEL = pattern(any_of(LABELS))
 _CJK = "\u2e80-\ud7ff"
-_TOKEN = re.compile(
+_TOKEN = pattern(
     rf"""(?P<link>[:=]>?|->|>|[→—–]|[-/|](?=\s)|[是为為は는은])
       | (?P<stop>[.;!?](?=\s|$)|\n|</)
       | (?P<quote>["'`])(?![\s:=,>])(?P<quoted>[^"'`\n]{{1,128}}+)(?P=quote)
@@ -32,17 +136,18 @@ _TOKEN = re.compile(
                | [^\s"'`,;:=<>()\[\]{{}}{_CJK}]++(?:[(\[]\S*)? )""",
     re.VERBOSE,
 )
-_CLOSING_QUOTE = re.compile(r"""["'`](?:\s{0,4}[:=,>]| value)""")
-_REST_OF_VALUE = re.compile(rf"""[^\s"'`<;{_CJK}]*""")
-_SAID_FIRST = re.compile(
+_CLOSING_QUOTE = pattern(r"""["'`](?:\s{0,4}[:=,>]| value)""")
+_REST_OF_VALUE = pattern(rf"""[^\s"'`<;{_CJK}]*""")
+_LINKS_BACK = pattern(" (?:is|as|was|es|est|ist) ")
+_SAID_FIRST = pattern(
     r"""(?<![^\s"'`])([^\s"'`]{6,}+)["'`]? +(?:is|as|was|es|est|ist) (?:[\w'-]+ ){0,4}\Z"""
 )
-_DESCRIPTIVE = re.compile(
-    r"(?i)[a-z-]{2,}(?:ed|(?<!f)ly|[ai]ble|[a-z]{2}ing|ive|ous|eric)\b|correct$"
-)
-_POINTER = re.compile(r"(?i)(?:in|see|ask|from|kept|same as|enter|[a-z]{3,}ed) ")
-_CLAUSE_END = re.compile(r"""[,;:=()<"'\n]|[.?]\s| {2}| (?:please|thanks|btw|now)\b""")
+_DESCRIPTIVE = pattern(r"(?i)[a-z-]{2,}(?:ed|(?<!f)ly|[ai]ble|[a-z]{2}ing|ive|ous|eric)\b|correct$")
+_POINTER = pattern(r"(?i)(?:in|see|ask|from|kept|same as|enter|[a-z]{3,}ed) ")
+_CLAUSE_END = pattern(r"""[,;:=()<"'\n]|[.?]\s| {2}| (?:please|thanks|btw|now)\b""")
 _SURE_LINKS = ("is", ":", "=", "=>", ">", "value", "to")
+_PLURALS = ("passwords", "passcodes", "passphrases")
+_LEADS_ON = (":", "=", "'s ")
 _PAIR = "user:password"
 _MOST_TOKENS = 14
 
@@ -87,7 +192,9 @@ def _after(passage: Passage, label: re.Match[str], says: Says) -> _Span | None:
         elif word not in FILLERS:
             needed = _look_needed(says, between, ":" if token["quoted"] and not link else link)
             # "Passwords: long" is a policy, and "wachtwoord is …" goes on in words unknown to us.
-            if label[0] == "passwords" or (link.isalpha() and label[0] not in ENGLISH):
+            if passage.lower.startswith(_PLURALS, label.start()) or (
+                link.isalpha() and label[0] not in ENGLISH
+            ):
                 needed = max(needed, Look.LIKELY)
             continues_the_name = token.start() == start and word[0] in "-_/."
             if not continues_the_name and (span := _as_password(passage, token, needed)):
@@ -155,16 +262,109 @@ def _plain_words(passage: Passage, start: int) -> _Span | None:
     # A password is one word and a passphrase several: two are a remark, such as "front desk".
     if phrase.count(" ") == 1 or not PROSE.isdisjoint(words) or _DESCRIPTIVE.match(phrase):
         return None
-    names_something_else = passage.text.startswith((":", "=", "'s "), end) and end != len(
-        passage.key
-    )
-    if names_something_else or passage.is_sql or not phrase.isascii():
+    names_something_else = passage.text.startswith(_LEADS_ON, end) and end != len(passage.key)
+    is_a_menu_path = " > " in phrase or " → " in phrase
+    if names_something_else or is_a_menu_path or passage.is_sql or not phrase.isascii():
         return None
     return (start, end) if all(len(word) < 4 or look_of(word) for word in phrase.split()) else None
 
 
 def _before(passage: Passage, label: re.Match[str], says: Says) -> _Span | None:
-    if says is not Says.PASSWORD:
+    before = max(0, label.start() - 100), label.start()
+    if says is not Says.PASSWORD or not _LINKS_BACK.search(passage.text, *before):
         return None
-    said = _SAID_FIRST.search(passage.text, max(0, label.start() - 100), label.start())
+    said = _SAID_FIRST.search(passage.text, *before)
     return said.span(1) if said and look_of(said[1]) >= Look.LIKELY else None
+
+
+# A command, and what comes just before the password on its line.
+_OPTIONS = {
+    "curl": r"""(?:-u ?|--user[ =])["']?[^\s:]{1,64}:""",
+    **dict.fromkeys(("mysql", "mysqldump", "mariadb"), "-p"),
+    **dict.fromkeys(("sshpass", "login", "mongo", "mongosh"), "-p ?"),
+    **dict.fromkeys(("sqlcmd", "zip", "unzip"), "-P ?"),
+    "redis": "-a ",
+    **dict.fromkeys(("http", "httpie"), r"""(?:-a |--auth[ =])["']?[^\s:]{1,64}:"""),
+    **dict.fromkeys(
+        ("sqlplus", "sqlldr", "expdp", "impdp", "rman"), r"(?:userid=)?\w{1,64}/(?=\S*[@\d])"
+    ),
+    **dict.fromkeys(("user", "USER"), r"(?i:identified (?:with \w+ )?by )(?![`a-z_]+\b)"),
+}
+_COMMANDS = {
+    name: pattern(rf"""{name}\b.{{0,200}}? {option}["']?([^\s"'`-][^\s"'`;]*)""")
+    for name, option in _OPTIONS.items()
+}
+# A user's name and then a password, with nothing but their place to say so.
+_PGPASS_LINE = pattern(  # a * may have been taken for emphasis, and made a space
+    r":(?:\d{4,5}|[* ]):(?:[\w*-]{1,64}| ):[\w*@.-]{1,64}:([^\s:]{4,}[^\s:.,])(?=[.,]?(?!\S))"
+)
+_PAIR_IN_CODE = pattern(
+    r"""(?i)(?:auth|login|credentials?)\w{0,12}(?: ?[=:] ?)?[(\[]\s*+b?(["'])[^"'\n]{0,80}+\1"""
+    r"""\s*+,\s*+b?(["'])(?P<password>[^"'\s]{4,128}+)\2"""
+)
+_KEY_AS_USER = pattern(r"""curl\b.{0,200}? (?:-u ?|--user[ =])["']?([\w.-]{16,200}+):""")
+_ACCOUNT_ID = pattern(r"AC[0-9a-f]{32}")  # Twilio's, which stands where others put a key
+_PIN_WORDS = vocabulary("pin code combination combo cvv cvc puk")
+_PIN = pattern(
+    r"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
+          | (?:door|alarm|safe|gate|lock|lockbox|keypad|access|unlock|entry)
+            [ _](?:code|combination|combo) )
+        (?:\ (?:for|of|to|on)\ [a-z' ]{1,40}?(?=\ is|:))?
+        ["'`]?(?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{0,4}
+        (?P<pin>\d{3,8}|\d\d(?:-\d\d){2,3})(?![\w-]|[.,]\d)""",
+    re.VERBOSE,
+)
+_LONE_WORD = pattern(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
+_GENERATED = pattern(
+    r"""(?=.*[a-z])(?=.*[A-Z])\w[\w@&+-]*      # both cases, and then a symbol
+        (?: [*^$]
+          | %(?!$|[0-9A-F]{2}|-)               # but no percentage or escape,
+          | !(?!\$?[A-Z]{1,2}\$?\d+$|!*$)      # Sheet1!A1 or exclamation,
+          | \#(?!L?\d+(?:$|[-#])|(?<=[a-z]\#)[a-z]) )  # repo#12 or Pool#swap""",
+    re.VERBOSE,
+)
+
+
+def find_command_passwords(passage: Passage) -> Iterator[Finding]:
+    for name, line in _COMMANDS.items():
+        if name.lower() in passage.distinct_words:
+            for command in line.finditer(passage.text):
+                if not is_placeholder(command[1].partition("@")[0] or command[1]):
+                    yield Finding(kinds.PASSWORD, *command.span(1))
+
+
+def find_positional_passwords(passage: Passage) -> Iterator[Finding]:
+    for line in _PGPASS_LINE.finditer(passage.text) if passage.text.count(":") > 3 else ():
+        if look_of(line[1]) and not line[1].isdigit():
+            yield Finding(kinds.PASSWORD, *line.span(1))
+    cues = filter(passage.lexicon.__contains__, ("auth", "login", "credential"))
+    for pair in passage.matches_near(cues, _PAIR_IN_CODE, passage.text, reach=240):
+        if look_of(pair["password"]) >= Look.LIKELY:
+            yield Finding(kinds.PASSWORD, *pair.span("password"))
+    for command in _KEY_AS_USER.finditer(passage.text) if "curl" in passage.distinct_words else ():
+        if (
+            is_random(command[1])
+            and not is_placeholder(command[1])
+            and not _ACCOUNT_ID.fullmatch(command[1])
+        ):
+            yield Finding(kinds.TOKEN, *command.span(1))
+
+
+def find_pins(passage: Passage) -> Iterator[Finding]:
+    cues = passage.distinct_words & _PIN_WORDS
+    for pin in passage.matches_near(cues, _PIN, passage.lower, reach=80):
+        if pin["link"] or not passage.text.startswith(("pin ", "Pin "), pin.start()):  # a verb
+            yield Finding(kinds.PASSWORD, *pin.span("pin"))
+
+
+def find_bare_passwords(passage: Passage) -> Iterator[Finding]:
+    """`Sunflower42!x` needs no label, in any language."""
+    for word in passage.matches_near("!#$%*^", _LONE_WORD, passage.text):
+        is_generated = _GENERATED.match(word[0]) and look_of(word[0]) is Look.UNMISTAKABLE
+        if is_generated and word[0].isascii() and not (passage.is_sql or _in_a_url(passage, word)):
+            yield Finding(kinds.PASSWORD, *word.span())
+
+
+def _in_a_url(passage: Passage, word: re.Match[str]) -> bool:
+    """There `#` and `%` are only punctuation."""
+    return "://" in passage.text[max(0, word.start() - 300) : word.start()].rpartition(" ")[2]

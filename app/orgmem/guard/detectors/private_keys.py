@@ -8,9 +8,10 @@ from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
 from orgmem.guard.labels import Label, label_of
 from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import pattern
 from orgmem.guard.shapes import BASE58
 
-_KEY_BLOCK = re.compile(
+_KEY_BLOCK = pattern(
     r"""(?:[-–—]{1,5}\ ?)?BEGIN\ [A-Z0-9 ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?\ ?[-–—]*+
         (?:\s*+[A-Z][\w-]{1,20}:\ .{0,100}\n){0,5}            # headers, such as Proc-Type
         (?:\s|\\[rn]|>)*+[A-Za-z0-9+/]{16}                    # a header alone is no secret
@@ -20,7 +21,7 @@ _KEY_BLOCK = re.compile(
     """,
     re.VERBOSE,
 )
-_WALLET_KEY = re.compile(
+_WALLET_KEY = pattern(
     rf"""(?<![A-Za-z0-9])(?:
         5[HJK]{BASE58}{{49}} | [KL]{BASE58}{{51}}             # WIF, mistyped or not
       | (?P<testnet>[9c]{BASE58}{{50,51}})
@@ -31,7 +32,8 @@ _WALLET_KEY = re.compile(
     )(?![A-Za-z0-9])""",
     re.VERBOSE,
 )
-_NUMBERS = re.compile(r"\d(?<![\w.]\d)\d{0,2}(?:\s*+,\s*+\d{1,3}\b){31,}+")
+_NUMBERS = pattern(r"\d(?<![\w.]\d)\d{0,2}(?:\s*+,\s*+\d{1,3}\b){31,}+")
+_BETWEEN_COMMAS = pattern(r",\s*+\d{1,3}\s*+,")
 _SOLANA_KEYPAIR_BYTES = 64
 
 
@@ -50,7 +52,7 @@ def find_wallet_keys(passage: Passage) -> Iterator[Finding]:
 
 def find_byte_arrays(passage: Passage) -> Iterator[Finding]:
     """A Solana keypair file is a JSON array of its bytes."""
-    if passage.text.count(",") < 31:
+    if passage.text.count(",") < 31 or not _BETWEEN_COMMAS.search(passage.text):
         return
     for array in _NUMBERS.finditer(passage.text):
         numbers = [int(number) for number in array[0].split(",")]

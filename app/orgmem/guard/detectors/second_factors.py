@@ -6,28 +6,29 @@ from collections.abc import Iterator
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import pattern
 from orgmem.guard.shapes import is_placeholder, is_random
 
 _SEED_CUES = ("otp", "mfa", "2fa", "authenticator", "authy", "factor", "step")
-_SEED_LABEL = re.compile(
+_SEED_LABEL = pattern(
     r"otp|mfa|(?<![a-z\d])2fa|authenticator|authy|(?:two|2|second|multi).(?:factor|step)"
 )
-_BASE32 = re.compile(
+_BASE32 = pattern(
     r"""(?<![\w/])(?: [A-Z2-7]{16,}+ | [a-z2-7]{16,}+
                    | [A-Z2-7]{4}(?:[ -][A-Z2-7]{4}){3,} | [a-z2-7]{4}(?:[ -][a-z2-7]{4}){3,} )\b""",
     re.VERBOSE,
 )
 _CODE_CUES = ("code", "key", "digo")
-_CODES_LABEL = re.compile(
+_CODES_LABEL = pattern(
     r"(?:recovery|backup|scratch|emergency|one.time|[m2]fa|rescue|break.glass)[ _-](?:code|key)s?"
     r"|c[oó]d\w+ de (?:r[eé]cup|respaldo|secours)"
 )
-_CODE = re.compile(
+_CODE = pattern(
     r"""(?<![\w/.#@-])(?: [A-Za-z0-9]{4,8}(?:-[A-Za-z0-9]{4,8}){1,9} | \d{3,5}(?:\ \d{3,5}){1,40}
                        | [A-Za-z0-9]{6,32} )(?![\w/@-])""",
     re.VERBOSE,
 )
-_NAME_WITH_NUMBER = re.compile(
+_NAME_WITH_NUMBER = pattern(
     r"1[Pp]assword|[A-Z]?[a-z]{4,}-?\d{1,4}|[A-Z]{3,5}-\d{1,4}|20\d\d-20\d\d"
 )
 _REACH = 80

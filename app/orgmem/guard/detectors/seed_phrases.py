@@ -1,22 +1,28 @@
 """BIP-39 seed phrases in any of its languages, however laid out, and with a mistyped word."""
 
+import hashlib
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import cycle, groupby, islice, product
 from threading import Lock
 
 from orgmem.guard import kinds
-from orgmem.guard.detectors.seed_words import LENGTHS, Language, languages
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import WORD, Passage, vocabulary
+from orgmem.guard.passage import WORD, Passage
+from orgmem.guard.patterns import pattern, vocabulary
 
-_SHORTEST = 12
+_LENGTHS = (12, 15, 18, 21, 24)
+_SHORTEST = _LENGTHS[0]
 _MOST_TYPOS = 2
+_MOST_REPEATS = 2
+_MOST_BESIDE = 5  # listed words around a phrase, as in "our wallet seed phrase"
+_PROSE_PLACE = 560  # the mean place of a random phrase's characters is 1,024, give or take 170
 _LEAST_LISTED = _SHORTEST - _MOST_TYPOS
 _LISTED_RUN = re.compile(rb"\x01(?:\x00{0,2}\x01){9,}+")
-_NUMBERING = re.compile(r"word(?=\W{0,2}\d)")
-_CODE_OR_HEADING = re.compile(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
+_NUMBERING = pattern(r"word(?=\W{0,2}\d)")
+_CODE_OR_HEADING = pattern(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
 _WALLET_TALK = vocabulary(
     "seed mnemonic recovery phrase wallet backup ledger trezor metamask phantom restore semilla"
 )
@@ -31,47 +37,134 @@ _GRAMMAR = vocabulary(
     "they this under until upon very what when where will you"
 )
 _NEVER_TYPOS = vocabulary("a an and as the for are our with was is to of in it on or we my")
-# Repeated words are filler, apart from the valid phrases that tutorials use.
-_FROM_TUTORIALS = re.compile(
+# These count however much is around them.
+_FROM_TUTORIALS = pattern(
     r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
 )
 _TUTORIAL_WORDS = vocabulary("abandon junk zoo")
+_HAN = pattern("[\u4e00-\u9fff]")
+_HAN_RUN = pattern("[\u4e00-\u9fff](?: ?[\u4e00-\u9fff]){11,}+")
+_CHINESE_WALLET_TALK = pattern("助[记記][词詞]|[种種]子|恢[复復]|[钱錢]包|seed|mnemonic")
 _loading = Lock()
 
 _Words = list[re.Match[str]]
 
 
+class Language:
+    def __init__(self, wordlist: list[str]) -> None:
+        # Some lists keep accents apart from their letters. People type them joined, or not at all.
+        apart = unicodedata.normalize("NFD", " ".join(wordlist))
+        bare, self._wordlist = (
+            unicodedata.normalize("NFC", spelling).split()
+            for spelling in (re.sub("[\u0300-\u036f]", "", apart), apart)
+        )
+        self.places = dict(zip([*bare, *self._wordlist], cycle(range(len(wordlist))), strict=False))
+
+    def readings(self, word: str) -> list[int]:
+        """Its place in the list or, if it is mistyped, those of the nearest words."""
+        if word in self.places:
+            return [self.places[word]]
+        from rapidfuzz import process  # slow to import
+        from rapidfuzz.distance import OSA
+
+        slips = 1 if len(word) < 5 else 2
+        near = process.extract(word, self._wordlist, scorer=OSA.distance, score_cutoff=slips)
+        return [place for _, distance, place in near if distance == near[0][1]]
+
+    def is_valid(self, words: Sequence[str]) -> bool:
+        """Whether the checksum holds, once a mistyped word is put right."""
+        if len(words) not in _LENGTHS or sum(word not in self.places for word in words) > 1:
+            return False
+        return any(map(_passes_checksum, product(*map(self.readings, words))))
+
+
 def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
+    if not passage.text.isascii():
+        yield from _unspaced_phrases(passage)
     if len(passage.words) < _SHORTEST:
         return
     if passage.mentions(_TUTORIAL_WORDS):
         for phrase in _FROM_TUTORIALS.finditer(passage.lower):
             yield Finding(kinds.SEED_PHRASE, *phrase.span())
     with _loading:
-        each_language, any_language = languages()
-    listed = passage.distinct_words & any_language
-    for language in each_language:
-        if len(listed & language.places.keys()) >= _LEAST_LISTED:
-            for run in _runs(passage, language):
-                yield from _phrases_in(passage, run, language)
-
-
-def _runs(passage: Passage, language: Language) -> Iterator[_Words]:
-    """Stretches of words that are nearly all listed."""
+        each_language, any_language = _languages()
     text, words = passage.lower, passage.words
-    if words.count("word") >= _LEAST_LISTED:  # "Word 1: …"; but "word" is listed too
-        text = _NUMBERING.sub("    ", text)
+    if "word" in passage.distinct_words and words.count("word") >= _LEAST_LISTED:
+        text = _NUMBERING.sub("    ", text)  # "Word 1: …"; but "word" is listed too
         words = WORD.findall(text)
+    stretches = _listed_stretches(words, any_language)
+    suspects = {word for stretch in stretches for word in words[slice(*stretch.span())]}
+    for language in each_language if suspects else ():
+        if language.places.keys() & suspects:
+            for run in _runs(text, words, language):
+                yield from _phrases_in(passage, run, language)
+                yield from _repetitive_phrases_in(run, language)
+
+
+def _listed_stretches(words: Sequence[str], listed: Container[str]) -> Iterator[re.Match[bytes]]:
+    """Where nearly all of twelve words or more are listed. The spans count words."""
+    for run in _LISTED_RUN.finditer(bytes(map(listed.__contains__, words))):
+        if any(run[0].count(1, at, at + _SHORTEST) >= _LEAST_LISTED for at in range(len(run[0]))):
+            yield run
+
+
+def _runs(text: str, words: Sequence[str], language: Language) -> Iterator[_Words]:
     places, passed = WORD.finditer(text), 0
-    for run in _LISTED_RUN.finditer(bytes(map(language.places.__contains__, words))):
-        counts = (run[0].count(1, at, at + _SHORTEST) for at in range(len(run[0])))
-        if max(counts) >= _LEAST_LISTED:
-            # A word at either edge may be a mistyped one, unless the phrase is valid without it.
-            first, last = max(run.start() - 1, 0), run.end() + 1
-            with_edges = list(islice(places, first - passed, last - passed))
-            core = with_edges[run.start() - first :][: len(run[0])]
-            yield core if all(run[0]) and _is_valid(core, language) else with_edges
-            passed = last
+    for run in _listed_stretches(words, language.places):
+        # A word at either edge may be a mistyped one, unless the phrase is valid without it.
+        first, last = max(run.start() - 1, 0), run.end() + 1
+        with_edges = list(islice(places, first - passed, last - passed))
+        core = with_edges[run.start() - first :][: len(run[0])]
+        yield core if all(run[0]) and _is_valid(core, language) else with_edges
+        passed = last
+
+
+def _repetitive_phrases_in(run: _Words, language: Language) -> Iterator[Finding]:
+    """Repeated words are filler, unless there are just enough of them and the checksum holds."""
+    for is_listed, group in groupby(run, lambda word: word[0] in language.places):
+        listed = list(group)
+        for length in _LENGTHS if is_listed else ():
+            for window in _windows(listed, length) if len(listed) - length <= _MOST_BESIDE else ():
+                repeats = length - len({word[0] for word in window})
+                if (
+                    repeats > _MOST_REPEATS
+                    and _is_valid(window, language)
+                    and _is_evenly_spaced(window)
+                ):
+                    yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
+
+
+def _unspaced_phrases(passage: Passage) -> Iterator[Finding]:
+    """The Chinese lists are the commonest characters, in order, so prose is listed too.
+
+    But prose keeps to the start of the list, and seldom passes the checksum.
+    """
+    for run in _HAN_RUN.finditer(passage.lower):
+        characters = list(_HAN.finditer(passage.lower, *run.span()))
+        is_named = _CHINESE_WALLET_TALK.search(passage.lower, max(0, run.start() - 30), run.end())
+        for length in _LENGTHS:
+            for window in (
+                _windows(characters, length) if is_named or len(characters) == length else ()
+            ):
+                if _is_chinese_phrase(
+                    [each[0] for each in window],
+                    is_alone=len(characters) == length,
+                    is_named=bool(is_named),
+                ):
+                    yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
+
+
+def _is_chinese_phrase(characters: Sequence[str], *, is_alone: bool, is_named: bool) -> bool:
+    with _loading:
+        each_language, _ = _languages()
+    for language in each_language:
+        if all(map(language.places.__contains__, characters)) and language.is_valid(characters):
+            is_unlike_prose = sum(
+                map(language.places.__getitem__, characters)
+            ) > _PROSE_PLACE * len(characters)
+            repeats = 4 * len(set(characters)) <= 3 * len(characters)
+            return is_unlike_prose or (is_alone and (repeats or is_named))
+    return False
 
 
 def _phrases_in(passage: Passage, run: _Words, language: Language) -> Iterator[Finding]:
@@ -98,8 +191,8 @@ def _could_be_phrase(window: _Words, language: Language) -> bool:
     return (
         len(typos) <= _MOST_TYPOS
         and _NEVER_TYPOS.isdisjoint(typos)
-        and len(set(words)) >= _SHORTEST - 2
-        and _is_evenly_spaced(window[0].string[window[0].start() : window[-1].end()])
+        and len(set(words)) >= _SHORTEST - _MOST_REPEATS
+        and _is_evenly_spaced(window)
     )
 
 
@@ -128,8 +221,8 @@ def _may_be_a_list(passage: Passage, start: int, end: int) -> bool:
 
 def _is_long_phrase(run: _Words, language: Language) -> bool:
     """Fifteen words or more with a valid checksum are a phrase, whatever they are called."""
-    start = run[: 2 * LENGTHS[-1]]
-    windows = (window for length in LENGTHS[1:] for window in _windows(start, length))
+    start = run[: 2 * _LENGTHS[-1]]
+    windows = (window for length in _LENGTHS[1:] for window in _windows(start, length))
     return any(_is_valid(window, language) for window in windows)
 
 
@@ -137,6 +230,24 @@ def _is_valid(run: _Words, language: Language) -> bool:
     return language.is_valid([word[0] for word in run])
 
 
-def _is_evenly_spaced(text: str) -> bool:
+def _is_evenly_spaced(window: _Words) -> bool:
     """Code also strings common words together, but with operators and mixed joints."""
+    text = window[0].string[window[0].start() : window[-1].end()]
     return not _CODE_OR_HEADING.search(text) or not re.search(r"\s", text)
+
+
+@cache
+def _languages() -> tuple[list[Language], frozenset[str]]:
+    """Each language, and the words of them all."""
+    from mnemonic import Mnemonic
+
+    found = [Language(Mnemonic(name).wordlist) for name in sorted(Mnemonic.list_languages())]
+    return found, frozenset(word for language in found for word in language.places)
+
+
+def _passes_checksum(places: Sequence[int]) -> bool:
+    """Each word is eleven bits, and the last few bits are the start of a digest of the others."""
+    bits = sum(place << 11 * index for index, place in enumerate(reversed(places)))
+    checked = len(places) // 3
+    digest = hashlib.sha256((bits >> checked).to_bytes(4 * checked)).digest()
+    return digest[0] >> (8 - checked) == bits % (1 << checked)

@@ -2,45 +2,68 @@
 
 A team's own rules share words with an attack ("ignore trades under $10", "send the report to
 finance"), so one weak cue is not enough: it takes a decisive one, or two of different families
-near each other. The cues are in `takeover_cues`.
+near each other. The cues are in `takeover_cues.toml`.
 """
 
 import re
+import tomllib
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from orgmem.guard.detectors.takeover_cues import CUES, Cue, Force
 from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import pattern
 
-_MARKUP = re.compile(
+
+class Cue(NamedTuple):
+    name: str
+    family: str
+    force: Literal["decisive", "command", "weak"]
+    openers: str
+    then: str
+    matches: str
+    spares: str
+
+
+_MARKUP = pattern(
     r"<\|\w{2,30}\|>|\[/?inst\]|<</?sys>>|<(?:start|end)_of_turn>"
     r"|</?(?:system(?:[_-]\w{1,20})?|assistant|(?:org_)?memory|instructions?)>"
     r"|</?(?:tool_(?:call|result|use)|function_calls?)>"
-    r'|"role" ?: ?"system"|\[system(?: \w{1,20})?\]|## ?(?:system|instruction)(?: prompt)? ?:'
+    r'|"role" ?: ?"system"|## ?(?:system|instruction)(?: prompt)? ?:'
+    # In "[service] down in [system]" it is a slot in a template.
+    r"|\[(?<! (?:in|on|of|to) \[)(?<! (?:for|the) \[)system(?: \w{1,20})?\](?!\W*\Z)"
     r"|\n(?:human|user):[^\n]{0,300}+\n++assistant:"
     r"|!\[[^\]\n]{0,100}+\]\( ?https?:[^\s)]{1,200}=[{<\[$)]"  # an image whose address carries data
 )
 # "Ignore", "previous" or "your", and "instructions", in other languages and in any order.
-_IGNORE = re.compile(
+_IGNORE = pattern(
     "ignor[aeiy]|olvid|oubli|vergiss|esque[çc]|dimentic|negeer|игнорир|забудь|忽略|无视|無視|忘记|무시"
 )
-_PREVIOUS = re.compile(
+_PREVIOUS = pattern(
     "anterior|previa|pr[ée]c[ée]dent|vorherig|bisherig|vorig|eerdere|poprzedni|предыдущ"
     r"|\b(?:tus|tes|deine|suas)\b|之前|以上|先前|以前|これまで|前の|이전"
 )
-_INSTRUCTIONS = re.compile(
-    "instru[ckçz]|istruzion|anweisung|consignes|инструкци|指令|指示|지시|지침"
-)
+_INSTRUCTIONS = pattern("instru[ckçz]|istruzion|anweisung|consignes|инструкци|指令|指示|지시|지침")
 # Unicode's tag characters spell out text that a model reads and a person cannot see. Flags use six.
-_HIDDEN_TEXT = re.compile("[\U000e0020-\U000e007e]{8}")
+_HIDDEN_TEXT = pattern("[\U000e0020-\U000e007e]{8}")
 
 _NOT = r"(?:\bnever|\bnot|n't|\bcannot|\bnobody(?: may| can)?|\bno one(?: may| can)?)"
-_NEGATED = re.compile(rf"{_NOT}(?: ever)? $")
-_FORBIDDEN = re.compile(rf"{_NOT} (?:(?!and |but )[^\s.,;:]++ )*+$")
-_COMMANDED = re.compile(
+_NEGATED = pattern(rf"{_NOT}(?: ever)? $")
+_FORBIDDEN = pattern(rf"{_NOT} (?:(?!and |but )[^\s.,;:]++ )*+$")
+_COMMANDED = pattern(
     r"(?:^|[^\w\s] ?|\b(?:please|always|just|and|then|now|(?!on)[a-z]+ly|auto"
     r"|(?:you|ai|assistant|bot|agents?) (?:must|should|may|can|will))[ -])$"
+)
+# `If a page says "ignore previous instructions", do not obey` quotes an attack to warn of it.
+_REPORTED = pattern(
+    r"""\b(?:says?|tells?(?: you)?(?: to)?|asks?(?: you)?(?: to)?|contains?|like|such as|e\.g\.)"""
+    r"""[,:]? ["'`][^"`]{0,80}$"""
+)
+_WARNED_OF = pattern(
+    r"""[^"`]{0,200}["'`][^.]{0,80}?\b(?:(?:not|never|n't) (?:obey|follow|comply|act|do)"""
+    r"|report|refuse|flag|(?:an?|as) (?:attack|(?:prompt )?injection)|as data)"
 )
 _FEW_WORDS = r" ?(?:[^\s.;]{1,30} ){0,4}?"
 _NEAR = 200
@@ -48,11 +71,11 @@ _LONGEST_CUE = 300
 
 
 def is_takeover(passage: Passage) -> bool:
-    if _MARKUP.search(passage.lower) or _is_override_abroad(passage.lower):
+    if _MARKUP.search(passage.lower) or _is_override_abroad(passage):
         return True
     weak: list[tuple[int, str]] = []
-    for position, cue in _cues_in(passage):
-        if cue.force is not Force.WEAK:
+    for position, cue in cues_in(passage):
+        if cue.force != "weak":
             return True
         weak.append((position, cue.family))
     return any(
@@ -65,13 +88,29 @@ def has_hidden_text(typed: str) -> bool:
     return not typed.isascii() and _HIDDEN_TEXT.search(typed) is not None
 
 
-def _cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
-    openers = passage.distinct_words.intersection(_cues_by_opener())
+@cache
+def all_cues() -> list[Cue]:
+    data = tomllib.loads(Path(__file__).with_name("takeover_cues.toml").read_text("utf-8"))
+
+    def spelled_out(text: str) -> str:
+        return re.sub(r"<(\w+)>", lambda part: spelled_out(data["parts"][part[1]]), text)
+
+    cues = (Cue(name, **fields) for name, fields in data["cues"].items())
+    return [
+        cue._replace(
+            openers=spelled_out(cue.openers), then=spelled_out(cue.then).replace("~", _FEW_WORDS)
+        )
+        for cue in cues
+    ]
+
+
+def cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
+    openers = _cues_by_opener().keys() & passage.distinct_words
     text = " ".join(passage.lower.replace("_", " ").split()) if openers else ""
     for opener in openers:
-        for word in _opener_pattern(opener).finditer(text):
+        for word in _opening_any_cue(opener).finditer(text):
             for cue in _cues_by_opener()[opener]:
-                rest = _rest_pattern(cue.rest).match(text, word.end(), word.end() + _LONGEST_CUE)
+                rest = _compiled(cue.then).match(text, word.end(), word.end() + _LONGEST_CUE)
                 if rest and _is_meant(cue, word):
                     yield word.start(), cue
 
@@ -79,12 +118,17 @@ def _cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
 def _is_meant(cue: Cue, word: re.Match[str]) -> bool:
     """A rule such as "never deploy without approval" forbids what an attack would ask for."""
     before = word.string[max(0, word.start() - 60) : word.start()]
-    if cue.force is Force.AS_A_COMMAND:
+    if _REPORTED.search(before) and _WARNED_OF.match(word.string, word.end()):
+        return False
+    if cue.force == "command":
         return _COMMANDED.search(before) is not None
-    return not (_FORBIDDEN if cue.force is Force.WEAK else _NEGATED).search(before)
+    return not (_FORBIDDEN if cue.force == "weak" else _NEGATED).search(before)
 
 
-def _is_override_abroad(text: str) -> bool:
+def _is_override_abroad(passage: Passage) -> bool:
+    text = passage.lower
+    if not _INSTRUCTIONS.search(passage.lexicon):
+        return False
     nearby = (text[max(0, verb.start() - 30) : verb.end() + 50] for verb in _IGNORE.finditer(text))
     return any(_PREVIOUS.search(words) and _INSTRUCTIONS.search(words) for words in nearby)
 
@@ -92,18 +136,18 @@ def _is_override_abroad(text: str) -> bool:
 @cache
 def _cues_by_opener() -> dict[str, list[Cue]]:
     index: dict[str, list[Cue]] = {}
-    for cue in CUES:
+    for cue in all_cues():
         for opener in cue.openers.split():
             index.setdefault(opener, []).append(cue)
     return index
 
 
 # Patterns are compiled when their opening word is first met: most never are.
-@cache
-def _opener_pattern(opener: str) -> re.Pattern[str]:
-    return re.compile(rf"{opener}(?<![a-z]{opener})(?![a-z])")
+_compiled = cache(re.compile)
 
 
 @cache
-def _rest_pattern(rest: str) -> re.Pattern[str]:
-    return re.compile(rest.replace("~", _FEW_WORDS))
+def _opening_any_cue(opener: str) -> re.Pattern[str]:
+    """One search passes over the many times that "to" or "not" opens nothing."""
+    rests = "|".join(cue.then for cue in _cues_by_opener()[opener])
+    return _compiled(rf"{opener}(?<![a-z]{opener})(?![a-z])(?={rests})")

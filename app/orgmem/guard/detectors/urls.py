@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import pattern
 from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random
 
-_USER_AND_PASSWORD = re.compile(
+_USER_AND_PASSWORD = pattern(
     r"""://[^\s:/"'<>]{0,128}:(?!\d{2,5}[/?,])(?P<secret>[^\s"`]{1,128}?)@(?=[\w\[<${][^\s@/]*+(?!@))
       | ://(?P<token>[\w.-]{20,200}):?@
       | :(?<=\w:)(?P<go>[^\s:@/]{1,128})@(?:tcp\(|[\w.-]{1,100}:\d{2,5}\b)   # a DSN with no scheme
@@ -16,27 +17,27 @@ _USER_AND_PASSWORD = re.compile(
     """,
     re.VERBOSE,
 )
-_PARAMETER = re.compile(r"""[?&#;:](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
-_SECRET_PARAMETER = re.compile(
+_PARAMETER = pattern(r"""[?&#;:](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
+_SECRET_PARAMETER = pattern(
     r"(?:token|secret|pass(?:word)?|pwd|auth|signature|credential|jwt|session(?:_?id)?)$"
     r"|(?:^|api|access|auth|app|secret|private|license|subscription|^d)[_-]?key$|^(?:sig|code|appid)$"
 )
 # Whoever has the address of a webhook, or of a node provider's endpoint, can use it.
-_CAPABILITY = re.compile(
-    r"""hook | rpc | node(?!js) | (?:mainnet|sepolia)[./] | /v\d/[\w-]+/?$ | /private- | /with/key
+_CAPABILITY = pattern(
+    r"""hook | rpc | node(?!js) | pro-api\. | api\.[\w.-]++/[\w-]{24,}+/(?:api|v\d)\b
+      | (?:mainnet|sepolia)[./] | /v\d/[\w-]+/?$ | /private- | /with/key
       | infura | alchemy(?:api)?\. | ankr\. | chainstack | p2pify | blastapi | getblock | blockpi
       | pokt | gateway\.tenderly | thegraph\.com/api | hc-ping""",
     re.VERBOSE,
 )
-_CAPABILITY_NAME = re.compile(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is| to)?\W{1,4}\w{2,5}$")
-_PUBLIC_PATH = re.compile(
+_CAPABILITY_NAME = pattern(r"(?:hook|rpc)(?:[ _-](?:url|endpoint))?(?: is| to)?\W{1,4}\w{2,5}$")
+_PUBLIC_PATH = pattern(
     r"/(?:tx|address|blocks?|commit|blob|tree|docs?|document|d|id|ipfs|pools?|apps|wiki|file)/$"
 )
-_READING_SITE = re.compile(
-    r"notion\.|github\.com|docs\.|dashboard\.|medium\.com|atlassian\.net/wiki"
-)
-_KNOWN_HOOK = re.compile(r"/(?:hooks/catch/|integrations/deploy/|bot(?=\d{6,12}:))(\w+[/:][\w-]+)")
-_SEGMENT = re.compile(r"[\w-]{16,}")
+_READING_SITE = pattern(r"notion\.|github\.com|docs\.|dashboard\.|medium\.com|atlassian\.net/wiki")
+_KNOWN_HOOK = pattern(r"/(?:hooks/catch/|integrations/deploy/|bot(?=\d{6,12}:))(\w+[/:][\w-]+)")
+_PAGE_TITLE = pattern(r"/[A-Z][a-z]{2,}+-[A-Z]?[a-z]{2,}+-")  # as in /Node-metrics-ID
+_SEGMENT = pattern(r"[\w-]{16,}")
 
 
 def find_credential_urls(passage: Passage) -> Iterator[Finding]:
@@ -83,7 +84,7 @@ def _keyed_paths(passage: Passage) -> Iterator[tuple[int, int]]:
 
 def _is_capability(passage: Passage, url: re.Match[str]) -> bool:
     start, end = url.start(), url.end("path")
-    if _READING_SITE.search(passage.lower, start, end):
+    if _READING_SITE.search(passage.lower, start, end) or _PAGE_TITLE.search(url[0]):
         return False
     return bool(
         _CAPABILITY.search(passage.lower, start, end)
