@@ -380,3 +380,23 @@ async def test_a_long_card_links_to_the_console(bot, offer):
 
     url = card.element("Open in the console")[1]["url"]
     assert url.startswith("https://memory.example.com/console/pending/")
+
+
+async def test_news_of_a_changed_address_holds_no_link_into_anothers_dm(slack, offer):
+    await slack.click(MEMBER, await offer(Save("wallet", WALLET)), "confirm")
+    card = await slack.say(COLLEAGUE, f"update wallet to {OTHER_WALLET}")
+    assert dm_of(COLLEAGUE) in card.text
+
+    await slack.click(COLLEAGUE, card, "confirm")
+
+    news = await slack.wait_for(MEMBER, "address that you confirmed")
+    assert dm_of(COLLEAGUE) not in str(news.blocks)
+
+
+async def test_an_approver_is_told_when_the_policy_has_changed(slack, requests, operator, stored):
+    await operator.admin.set_policy(Policy.ADMINS)
+
+    answer = await slack.click(ADMIN, requests[1], "confirm")
+
+    assert "The policy changed" in answer.text
+    assert await stored() == {}

@@ -118,8 +118,9 @@ class Notices:
         addresses = [pair for pair in ended if _ends_an_address(*pair)]
         for before, made in addresses[:MAX_ADDRESS_NOTICES]:
             for person_id in await watchers_of(self._store, before) - _deciders(settlement):
-                if where := await label_for(self._resources, person_id, made.scope):
-                    yield f"{person_id}:{made.id}", AddressNotice(person_id, where, before, made)
+                if view := await view_for(self._resources, person_id, made.scope):
+                    notice = AddressNotice(person_id, view.where, *map(view.shown, (before, made)))
+                    yield f"{person_id}:{made.id}", notice
         async for correction in corrections(self._resources, settlement, ended):
             yield f"{correction.thread_id}:{correction.private_to}", correction
         async for followed in _followed(self._resources, settlement.scope, pairs):

@@ -1,15 +1,12 @@
 """Delivers the assistant's reply, and files that were asked for, to those who may read them."""
 
-import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 
 from orgmem import intake
 from orgmem.assistant.panels import panels_of
 from orgmem.assistant.replies import Answer, Audit, Export, History, Part, Reply
 from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.proposals import PROPOSAL_LIFETIME
-from orgmem.memory.session import Session
 from orgmem.slack import copies
 from orgmem.slack.blocks import Block, actions, button, context, paragraph, paragraphs
 from orgmem.slack.cards import drawn, track
@@ -38,7 +35,7 @@ async def send_reply(interaction: Interaction, reply: Reply) -> None:
         for part in parts:
             panels = panels_of(part, today)
             blocks += await _draw(interaction, part, panels)
-        if reason and index == 0:
+        if reason and index == 0 and "command" not in interaction.body:  # that is always private
             blocks += _why_private(interaction, reply, reason)
         if (ts := await send(blocks)) and panels:
             await track(interaction, panels[0], ts)

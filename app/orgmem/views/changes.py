@@ -19,11 +19,12 @@ def change_item(change: Change) -> Item:
     reason = (Fact("Reason", change.reason),) if change.reason else ()
     if change.action is Action.DELETE:
         return Item(after.key, "delete", after.value, removes=True, facts=(*note(after), *reason))
+    is_compared = change.sets_value and after.value and current and current.value
     return Item(
         key=after.key,
         label=f"back to revision {change.restores}" if change.restores and current else "",
         value=after.value,
-        diff=Diff(current.value, after.value) if current and change.sets_value else None,
+        diff=Diff(current.value, after.value) if current and is_compared else None,
         is_reminder=not change.sets_value,
         details=tuple(_alterations(change)),
         facts=(*_notes(current, after), *_sources(current, after), *reason),
@@ -96,6 +97,8 @@ def _standing(citation: Citation) -> str:
 def _alterations(change: Change) -> Iterator[str]:
     current, after = change.current, change.after
     before = current or Content(key=after.key, value="")
+    if not after.value:
+        yield "this revision was damaged, and its value is lost"
     if before.key != after.key:
         yield f"renamed from {before.key}"
     was, now = traits(before), traits(after)

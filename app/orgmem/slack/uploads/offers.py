@@ -3,6 +3,7 @@
 Its text is kept nowhere but on that card, so a later choice of columns or rows reads it again.
 """
 
+import json
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -36,7 +37,7 @@ from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.panels import ROW_CHARS, draw
 from orgmem.slack.replies import only_you
-from orgmem.slack.text import shorten
+from orgmem.slack.text import length, shorten
 from orgmem.slack.uploads.download import download
 from orgmem.views.cards import outcome_panel
 from orgmem.views.imports import import_card, import_panel, rows_as_text
@@ -56,19 +57,19 @@ _TO_PROJECT = re.compile(r"\b(?:for|to|into) this (?:channel|project)\b", re.IGN
 
 
 class _Upload(NamedTuple):
-    """All that a button needs to read a file again. Columns count from 1."""
+    """All that a button needs to read a file again."""
 
     scope: Scope
-    file_id: str = ""  # a pasted table has none
+    file_id: str  # a pasted table has none
     key_column: str = ""
     value_column: str = ""
 
     def __str__(self) -> str:
-        return " ".join(self).strip()
+        return json.dumps(self)
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        scope, *rest = text.split()
+        scope, *rest = json.loads(text)
         return cls(Scope(scope), *rest)
 
 
@@ -88,8 +89,8 @@ async def columns_form(interaction: Interaction) -> Block:
         name, content = await _fetch_again(interaction, upload)
         await intake.preview_import(await interaction.session(), name, content, upload.scope)
     except ColumnsUnclear as question:
-        columns = enumerate(question.columns[:MAX_OPTIONS], 1)
-        options = [option(title or str(number), str(number)) for number, title in columns]
+        titles = [title for title in dict.fromkeys(question.columns) if 0 < length(title) <= 150]
+        options = [option(title, title) for title in titles[:MAX_OPTIONS]]
         blocks = [
             field(name, label, menu("Choose a column", name, options))
             for name, label in (("key", "Column of names"), ("value", "Column of values"))
