@@ -73,7 +73,11 @@ async def screen(requests: Sequence[Request], max_entries: int) -> list[Screened
         )
     size = sum(_REQUEST_CHARS + len(getattr(request, "value", None) or "") for request in requests)
     clean_sources: set[Source] = set()
-    return await compute(lambda: [_screened(request, clean_sources) for request in requests], size)
+    return await compute(
+        lambda: [_screened(request, clean_sources) for request in requests],
+        size,
+        guard.INLINE_CHARS,
+    )
 
 
 async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Screened]) -> Plan:

@@ -65,6 +65,6 @@ class Resources:
         raise Unreachable("Memory is too busy, so nothing was changed. Try again.")
 
 
-async def compute(work: Callable[[], T], chars: int) -> T:
+async def compute(work: Callable[[], T], chars: int, inline: int = _INLINE_CHARS) -> T:
     """Do work on that much text: at once if it is little, and else off the event loop."""
-    return work() if chars <= _INLINE_CHARS else await asyncio.to_thread(work)
+    return work() if chars <= inline else await asyncio.to_thread(work)
