@@ -9,6 +9,7 @@ from orgmem.domain.errors import ProposalGone
 from orgmem.domain.keys import MAX_KEY_CHARS
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request
+from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 from orgmem.slack import copies
 from orgmem.slack.blocks import Block, Paged, context, divider, entered, field, modal, text_box
@@ -46,14 +47,14 @@ async def pressed(interaction: Interaction) -> None:
 async def drawn(session: Session, panel: Panel) -> list[Block]:
     """As `draw_card`. A long one links to the console, if that is running."""
     link = panel.proposal_id and await session.console.proposal_link(panel.proposal_id)
-    return draw_card(panel, link or None)
+    size = sum(len(item.diff.old + item.diff.new) for item in panel.items if item.diff)
+    return await compute(lambda: draw_card(panel, link or None), size)
 
 
-async def show(interaction: Interaction, panel: Panel) -> bool:
-    """In place of what was clicked. False unless that was a message which can be drawn again."""
+async def show(interaction: Interaction, panel: Panel) -> None:
+    """In place of what was clicked."""
     if ts := await interaction.replace(await drawn(await interaction.session(), panel)):
         await track(interaction, panel, ts)
-    return bool(ts)
 
 
 async def show_behind(interaction: Interaction, panel: Panel) -> None:
@@ -163,10 +164,10 @@ async def _decide(interaction: Interaction, do: Do, argument: str, reason: str =
 
 async def _show_ending(interaction: Interaction, proposal_id: str, panel: Panel) -> None:
     place, bot, user_id = interaction.place, interaction.bot, interaction.user_id
-    is_redrawn = await show(interaction, panel)
-    if not is_redrawn and place.channel_id and place.clicked_ts and not place.is_ephemeral:
-        await copies.track(bot, proposal_id, place.channel_id, place.clicked_ts, user_id)
-    elif panel.proposal_id == proposal_id:  # it waits for approval, and so do its other copies
-        return
-    only_of = user_id if panel.proposal_id == proposal_id else None
-    bot.tasks.start(attempt(copies.spend(bot, proposal_id, only_of)))
+    still_waits = panel.proposal_id == proposal_id  # for approval, and so do the approvers' copies
+    if await interaction.clicked_before_outsiders():  # so the outcome goes to this person alone
+        await copies.track(bot, proposal_id, str(place.channel_id), str(place.clicked_ts), user_id)
+        await attempt(copies.spend(bot, proposal_id, only_of=user_id))
+    await show(interaction, panel)
+    if not still_waits:
+        bot.tasks.start(attempt(copies.spend(bot, proposal_id)))

@@ -125,6 +125,11 @@ class Interaction:
             await self.whisper(blocks)
         return None
 
+    async def clicked_before_outsiders(self) -> bool:
+        """Whether the message that was clicked is now read by someone who gets nothing."""
+        place = self.place
+        return bool(place.clicked_ts) and not place.is_ephemeral and not await self._is_public()
+
     async def tell(self, problem: str) -> None:
         """Says, to this person alone, why nothing happened. What they clicked or typed stays."""
         if self._mark_field(problem):

@@ -14,6 +14,7 @@ from orgmem.views.words import counted
 _TOKEN = re.compile(r"[0-9A-Za-z_\u00c0-\u052f]{1,130}|[ \t]+|.", re.DOTALL)
 _CONTEXT_LINES = 1
 _CONTEXT_CHARS = 60
+_MOST_PASSAGES = 300
 _IDENTIFIER_CHARS = 20  # from this length on, a word is an address or a hash
 _BLANKS = {" ": "·", "\t": "→", "\r": "␍", "\n": "↵\n"}
 
@@ -60,7 +61,7 @@ class Diff:
     def is_abridged(self) -> bool:
         return self.lines != self.all_lines
 
-    @property
+    @cached_property
     def remark(self) -> str:
         """Says so if the change is one that the eye would miss."""
         old, new = ("".join(filter(_is_visible, text)) for text in (self.old, self.new))
@@ -117,6 +118,8 @@ def _word_pairs(old_text: str, new_text: str) -> Iterator[tuple[Piece, Piece]]:
             earlier_was, earlier_now = passages.pop()
             was, now = slice(earlier_was.start, was.stop), slice(earlier_now.start, now.stop)
         passages.append((was, now))
+    if len(passages) > _MOST_PASSAGES:  # a rewrite, in which what stayed did so by chance
+        passages = [(slice(0, len(old)), slice(0, len(new)))]
     done = 0
     for was, now in passages:
         yield _same("".join(old[done : was.start]))
