@@ -79,6 +79,7 @@ ON_TWO_CHAINS = {
     ),
     "columns.md": table("Network | Vault address", f"Base | {A}", f"Arbitrum | {B}"),
     "tabs.mdx": f'<TabItem label="Base">\nVault: {A}\n</TabItem>\n=== "Arbitrum"\nVault: {B}',
+    "in headings.md": f"# Base\n## Vault: {A}\n# Arbitrum\n## Vault `{B}`",
     "under a name.md": f"# Vault\n## Base\nAddress: {A}\n## Arbitrum\n{B}",
 }
 

@@ -244,7 +244,7 @@ def _as_address_book(columns: Columns, contents: Sequence[Holds]) -> Columns:
     addresses = [at for at, held in enumerate(contents) if held is Holds.ADDRESSES]
     named = find_columns(["" if at in addresses else name for at, name in enumerate(names)])
     rival = named.positions.pop(Field.VALUE, None)
-    contested = None if named.contested is Field.VALUE else named.contested
+    contested: Field | None = None if named.contested is Field.VALUE else named.contested
     is_value = rival is not None and _loose_meaning_of(names[rival]) == (Field.VALUE, 0)
     if rival is not None and is_value and contents[rival] is Holds.TEXT:
         contested = Field.VALUE

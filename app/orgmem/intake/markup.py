@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from orgmem.domain.addresses import find_addresses
 from orgmem.domain.chains import CHAINS, chain_named
 from orgmem.intake.qualifiers import EXPLORER, Remark, addresses_in, chain_prefix, is_address
 
@@ -84,13 +85,18 @@ def around_address(text: str) -> tuple[str, str, str] | None:
     """
     shown = plain(text)
     if not (addresses := addresses_in(shown)):
-        links = [link for link in _LINK.finditer(text) if addresses_in(link[2] or link[3] or "")]
-        if len(links) != 1 or len(addresses := addresses_in(links[0][2] or links[0][3])) != 1:
+        links = [
+            (link, found)
+            for link in _LINK.finditer(text)
+            for found in set(find_addresses(link[2] or link[3] or ""))
+        ]
+        if len(links) != 1:
             return None
-        link, before = links[0], plain(text[: links[0].start()])
+        [(link, address)] = links
+        before = plain(text[: link.start()])
         name = "" if before or plain(link[0]).startswith("0x") else plain(link[0])
         is_label = before.endswith((":", "-", "–", "—")) or not before
-        return (before or name, addresses[0], plain(text[link.end() :])) if is_label else None
+        return (before or name, address, plain(text[link.end() :])) if is_label else None
     before, address, after = shown.partition(addresses[0])
     if len(addresses) > 1 or (re.search(r"[/=]\Z", before) and "://" in before.rpartition(" ")[2]):
         return None

@@ -232,11 +232,12 @@ class _Reader:
             yield Row(place.where, problem=f"Two of its members could be the {columns.contested}.")
             return
         cells = [as_text(value) for _, value in record.members]
-        children = []
+        children: list[tuple[str, object]] = []
         for at in columns.others:
             name, value = record.members[at]
             if name not in _MACHINERY and _has_entries(value):
-                cells[at], children = "", [*children, (name, value)]
+                cells[at] = ""
+                children.append((name, value))
             elif name in _MACHINERY or len(cells[at]) > _LONGEST_REMARK:
                 self.left_out |= {name: None} if cells[at] not in ("", "[]", "{}") else {}
                 cells[at] = _flags_in(value)

@@ -120,7 +120,9 @@ def _sections(lines: Sequence[Line]) -> Iterator[_Section]:
             yield section
             marks = _HEADING.match(line.text)
             level = len(marks[1]) if marks else 1 if after.startswith("=") else 2
-            section = _Section(level, _NUMBERING.sub("", markup.plain(title).strip("#*_ ")))
+            named = _named_address(title)  # a heading may be a fact itself
+            heading = _NUMBERING.sub("", markup.plain(named[0] if named else title).strip("#*_ "))
+            section = _Section(level, heading, [replace(line, text=title)] * bool(named))
         else:
             section.lines.append(line)
     yield section

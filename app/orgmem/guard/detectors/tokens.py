@@ -120,6 +120,7 @@ _NAME_BEFORE = pattern(r"(?:[a-z]{2,20}[_/-])+(?=(?:0x)?[0-9a-fA-F]{32,}$)")
 _PUBLIC_BLOCK = pattern(
     r"BEGIN [A-Z ]{0,20}(?:PUBLIC KEY|CERTIFICATE)[A-Z ]{0,9}-++[A-Za-z0-9+/=\s]*+(?=-+END)"
 )
+_ADDRESS_IN_A_PATH = pattern(r"[/_-]0x[0-9a-fA-F]{40}(?![0-9A-Za-z])")
 _TON_ADDRESS = pattern(r"0:(?<![\w:]0:)[0-9A-Fa-f]{64}")
 _A_PLACE = pattern(r"(?<!log )(?<!sign )\b(?:in|at|under|item) \Z")
 _SOLANA_TALK = vocabulary("sol solana spl mint")
@@ -173,7 +174,7 @@ def _candidates(passage: Passage) -> Iterator[tuple[int, int]]:
 
 def _is_opaque(string: str) -> bool:
     return bool(_ALWAYS_OPAQUE.fullmatch(string)) or (
-        is_random(string) and not is_placeholder(string)
+        is_random(_ADDRESS_IN_A_PATH.sub("", string)) and not is_placeholder(string)
     )
 
 
