@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Forbidden, NotStored
 from orgmem.domain.people import Door
 from orgmem.domain.scopes import Policy, Scope
 from orgmem.domain.tokens import TOKEN_PREFIX
 from orgmem.memory.backup import load_backup
 from orgmem.memory.org import Org, stop_embedded_server
-from orgmem.memory.repair import check_integrity
+from orgmem.memory.repair import check_integrity, repair
 from orgmem.settings import Settings
 from tests.redis_data import embedded_client
 from tests.workspace import ADMIN, OTHER_ADMIN, PRIVATE, WALLET
@@ -91,3 +92,14 @@ async def test_a_backup_with_invisible_characters_in_keys_opens_whole(org):
     await load_backup(org, HERE / "format-1-keys.backup")
 
     await check_entries(org)
+
+
+async def test_a_repair_of_data_without_checks_does_not_vouch_for_it(old_settings, workspace):
+    [base] = old_settings.home.rglob("*.base.rdb")
+    base.write_bytes(base.read_bytes().replace(b"0xE093", b"0xE094", 1))
+
+    async with Org(old_settings, workspace) as org:
+        with pytest.raises(Damaged):
+            await org.health()
+        assert "Compare the values that matter" in (await repair(org)).lost[-1]
+        assert len(await (await org.member(ADMIN)).history.of("old_safe")) == 3

@@ -23,6 +23,10 @@ from orgmem.store.survey import ScopeSurvey, Survey, survey
 _NAMED = 3  # faults that a check spells out
 _LOW_BYTES = 200_000
 _FILES = "The server's files, from all that could be read of them."
+_UNKNOWN = (
+    "Perhaps more, or a changed character: these files come with no note of what was saved, as "
+    "those of 0.1.0 do not. Compare the values that matter with a backup."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,10 +81,12 @@ async def repair(org: Org) -> Repair:
     """Safe to run again, also after a crash. Whatever is not damaged stays as it is."""
     server = org.resources.store.connection.server
     copy = copies_folder(org.settings) / f"{org.resources.clock():%Y-%m-%dT%H%M%S.%f}"
+    journal, doubts = org.resources.store.journal, list[str]()
     try:
         files_are_sound = await org.resources.store.files_hold_it_all()
     except Damaged:
         files_are_sound = False
+        doubts += [_UNKNOWN] if journal and not journal.read() else []
         await asyncio.to_thread(server.copy_files, copy)
         await server.rebuild()
     store = Store(server, org.settings.org, for_repair=True)
@@ -89,6 +95,7 @@ async def repair(org: Org) -> Repair:
         found = await survey(store)
         if not files_are_sound:
             found.restorable.insert(0, _FILES)
+            found.lost += doubts
         if not (found.lost or found.restorable):
             return Repair()
         await asyncio.to_thread(_copy_aside, store, found, copy)
