@@ -167,16 +167,9 @@ async def check_citations(
     resources: Resources, older_than: timedelta = RECHECK_AFTER
 ) -> Counter[Evidence]:
     """One round, of those that have waited longest. Returns how all citations then stand."""
-    store = resources.store
-    head = await store.heads.read(await store.heads.scopes())
-    uses: defaultdict[str, list[_Use]] = defaultdict(list)
-    for state in head.states.values():
-        snapshot = await store.entries.snapshot(state)
-        for entry in snapshot.entries if snapshot.citation_names else ():
-            for source in entry.sources:
-                if citation := source.citation:
-                    uses[citation.name].append(_Use(snapshot, entry, source.reference, citation))
-    checks = await resources.checks.all()
+    heads = resources.store.heads
+    head = await heads.read(await heads.scopes())
+    uses, checks = await _uses_by_name(resources, head), await resources.checks.all()
     for name in checks.keys() - uses.keys():
         if checks[name].digest:  # one that is unavailable stays so in the entry's history
             await resources.checks.drop(name)
@@ -185,20 +178,27 @@ async def check_citations(
         at = checks[name].at if name in checks else min(use.citation.cited_at for use in uses[name])
         return resources.clock() - at
 
-    due = sorted(
-        (name for name in uses if last_seen(name) >= older_than), key=last_seen, reverse=True
-    )
+    longest_first = sorted(uses, key=last_seen, reverse=True)
+    due = [(uses[n], checks.get(n)) for n in longest_first if last_seen(n) >= older_than]
     async with open_trackers(resources.settings) as trackers:
-        rounds = (_Round(resources, head, tracker) for tracker in trackers)
-        await asyncio.gather(
-            *(each.run([(uses[n], checks.get(n)) for n in due]) for each in rounds)
-        )
+        await asyncio.gather(*(_Round(resources, head, tracker).run(due) for tracker in trackers))
     checks, now = await resources.checks.all(), resources.clock()
     return Counter(
         as_of(use.citation, checks.get(name), now).status or Evidence.NOT_CHECKED
         for name, each in uses.items()
         for use in each
     )
+
+
+async def _uses_by_name(resources: Resources, head: Head) -> dict[str, list[_Use]]:
+    uses = defaultdict(list)
+    for state in head.states.values():
+        snapshot = await resources.store.entries.snapshot(state)
+        for entry in snapshot.entries if snapshot.citation_names else ():
+            for source in entry.sources:
+                if citation := source.citation:
+                    uses[citation.name].append(_Use(snapshot, entry, source.reference, citation))
+    return uses
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,9 +218,8 @@ class _Round:
         ours, outages = ours[:CHECKS_A_ROUND], 0
         random.shuffle(ours)  # or a few that always fail would keep the rest from being reached
         for uses, before in ours:
-            if outages == _MAX_OUTAGES or await self.resources.store.scratch.get(
-                _limit_of(self.tracker)
-            ):
+            is_limited = await self.resources.store.scratch.get(_limit_of(self.tracker))
+            if is_limited or outages == _MAX_OUTAGES:
                 return
             try:
                 await self._keep(uses, before, await self._check(uses[0], before))
