@@ -28,6 +28,10 @@ def test_a_chinese_phrase_is_found_inside_a_sentence_that_names_it():
     assert phrase[1:-1] not in redact(f"我们的助记词是{phrase}请保存").text
 
 
+def test_more_filler_than_a_phrase_has_words_is_no_phrase():
+    assert not any(reasons("a", "very " * 8 + "long " * count) for count in (5, 6, 8, 9, 11, 12))
+
+
 def test_chinese_prose_is_not_a_phrase_though_its_characters_are_listed():
     prose = "我们每个月的第一个工作日会把上个月的报表发给所有的人员"
     prose += "并且在下午三点以前完成对各个部门的付款工作"

@@ -7,9 +7,8 @@ from orgmem.intake.documents import (
     find_candidates,
     read_document,
     shortlist,
-    to_saves,
 )
-from orgmem.intake.exports import Export, ExportFormat, export, export_audit, export_entries
+from orgmem.intake.exports import Export, ExportFormat, export_audit, export_entries
 from orgmem.intake.files import MAX_FILE_BYTES, ColumnsUnclear, UnreadableFile, check_size
 from orgmem.intake.imports import (
     DrawFacts,
@@ -20,7 +19,6 @@ from orgmem.intake.imports import (
     preview_import,
     propose_import,
 )
-from orgmem.intake.tables import is_table
 
 __all__ = [
     "MAX_FILE_BYTES",
@@ -37,14 +35,11 @@ __all__ = [
     "UnreadableFile",
     "check_size",
     "edit_row",
-    "export",
     "export_audit",
     "export_entries",
     "find_candidates",
-    "is_table",
     "preview_import",
     "propose_import",
     "read_document",
     "shortlist",
-    "to_saves",
 ]

@@ -79,10 +79,6 @@ async def shortlist(candidates: Iterable[Candidate]) -> Shortlist:
     return await asyncio.to_thread(_shortlist, Table(rows), "")
 
 
-def to_saves(candidates: Iterable[Candidate], source: Source) -> list[Save]:
-    return [Save(chosen.key, chosen.value, sources=(source,)) for chosen in candidates]
-
-
 def qualified_by(layout: Shortlist, drawn: Shortlist) -> Shortlist:
     """A model may drop an address's chain or its warning. The layout gives them back."""
     listed: dict[str, list[Candidate]] = {}

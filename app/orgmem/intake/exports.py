@@ -73,10 +73,6 @@ def export_entries(
             return _as_safe_book(entries, chain)
 
 
-def export(views: Sequence[Listing], file_format: ExportFormat = ExportFormat.JSON) -> str:
-    return export_entries(views, file_format).text
-
-
 def export_audit(lines: Iterable[AuditLine], describe: Callable[[AuditLine], str]) -> str:
     """`describe` says in words what happened."""
     rows = ([*_audit_cells(line), describe(line)] for line in lines)

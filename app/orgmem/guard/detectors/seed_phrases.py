@@ -123,15 +123,13 @@ def _repetitive_phrases_in(run: _Words, language: Language) -> Iterator[Finding]
     """Repeated words are filler, unless there are just enough of them and the checksum holds."""
     for is_listed, group in groupby(run, lambda word: word[0] in language.places):
         listed = list(group)
-        for length in _LENGTHS if is_listed else ():
-            for window in _windows(listed, length) if len(listed) - length <= _MOST_BESIDE else ():
-                repeats = length - len({word[0] for word in window})
-                if (
-                    repeats > _MOST_REPEATS
-                    and _is_valid(window, language)
-                    and _is_evenly_spaced(window)
-                ):
-                    yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
+        lengths = [n for n in _LENGTHS if is_listed and len(listed) - n <= _MOST_BESIDE]
+        for window in (window for length in lengths for window in _windows(listed, length)):
+            words = {word[0] for word in window}
+            goes_on = any(word[0] in words for word in listed if word not in window)
+            is_repetitive = len(window) - len(words) > _MOST_REPEATS and not goes_on
+            if is_repetitive and _is_valid(window, language) and _is_evenly_spaced(window):
+                yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
 
 
 def _unspaced_phrases(passage: Passage) -> Iterator[Finding]:
