@@ -81,13 +81,18 @@ async def keep_mentioning(slack: TimedSlack, channels: list[str], count: int) ->
     seen, began = len(slack.arrivals), perf_counter()
     askers = {c: sorted(u for u in slack.members[c] if u[1] != "0") for c in (EVERYONE, *channels)}
     waiting: dict[tuple[str, str | None], list[str]] = {}
+    deliveries = []
     for number in range(count):
         await asyncio.sleep(began + number - perf_counter())
         channel = EVERYONE if number % 10 == 9 else _chance.choice(channels)
         event = slack.message_event(_chance.choice(askers[channel]), channel, QUESTION)
         sent[channel, event["ts"]] = perf_counter()
         waiting.setdefault((channel, event["user"]), []).append(event["ts"])
-        await slack.deliver(slack.event_payload(event))
+        deliveries.append(asyncio.create_task(slack.deliver(slack.event_payload(event))))
+    late = sum(
+        isinstance(each, TimeoutError)
+        for each in await asyncio.gather(*deliveries, return_exceptions=True)
+    )
 
     def answers() -> list[tuple[float, Message]]:
         return [each for each in slack.arrivals[seen:] if each[1].channel in askers]
@@ -114,7 +119,7 @@ async def keep_mentioning(slack: TimedSlack, channels: list[str], count: int) ->
         f"95th percentile {statistics.quantiles(waits, n=20)[-1]:.2f} s, "
         f"longest {max(waits):.2f} s."
     )
-    print("Over a rate limit:", dict(Counter(slack.rate_limited)))
+    print(f"Acknowledged late: {late}. Over a rate limit: {dict(Counter(slack.rate_limited))}")
 
 
 async def measure(people: int, projects: int, mentions: int) -> None:

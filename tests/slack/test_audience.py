@@ -216,7 +216,6 @@ async def test_someone_removed_from_a_private_channel_cannot_confirm_its_card(sl
 @pytest.mark.parametrize("open_up", OPENINGS)
 async def test_a_click_after_the_channel_opened_up_puts_nothing_new_in_it(slack, given, open_up):
     card = await slack.mention(MEMBER, GENERAL, FACT)
-    before = card.blocks
     await given(main_chain="Optimism")
     open_up(slack)
 
@@ -225,7 +224,8 @@ async def test_a_click_after_the_channel_opened_up_puts_nothing_new_in_it(slack,
     assert newer.only_for == MEMBER
     assert "Optimism" in newer.text
     assert slack.posted_in(GENERAL) == [card]
-    assert card.blocks is before
+    assert card.action_ids == []
+    assert "Optimism" not in card.text
 
 
 @pytest.mark.parametrize("refused", [[], ["chat.postEphemeral", "response_url"]])

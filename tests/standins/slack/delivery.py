@@ -108,7 +108,8 @@ class Server(WebApi):
         try:
             async for frame in socket:
                 ack = frame.json()
-                self._acks.pop(ack["envelope_id"]).set_result(ack.get("payload") or {})
+                if not (awaited := self._acks.pop(ack["envelope_id"])).done():  # or else it is late
+                    awaited.set_result(ack.get("payload") or {})
         finally:
             self.sockets.remove(socket)
         return socket
