@@ -5,13 +5,21 @@ import sys
 from importlib.util import find_spec
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from orgmem.domain.errors import Misconfigured
-from orgmem.recall.embedding import Embedder
+from orgmem.domain.people import Door
+from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ORG
+from orgmem.memory.org import Org
+from orgmem.recall.embedding import DEFAULT_MODEL as MODEL
+from orgmem.recall.embedding import Embedder, load_encoder
 from orgmem.recall.index import Index
+from orgmem.recall.meanings import Embedded
+from orgmem.settings import Settings
 from tests.recall.builders import WALLET, snapshot_of
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
 FACTS = {
     "treasury_wallet": WALLET,
     "vacation_policy": "Everyone gets 25 days a year.",
@@ -25,8 +33,9 @@ needs_extra = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the
 class RecordingEmbedder(Embedder):
     """The real model, behind a gate, with a note of each passage that it is given."""
 
-    def __init__(self):
+    def __init__(self, encoder):
         super().__init__(MODEL)
+        self._encoder = encoder
         self.passages = []
         self.gate = asyncio.Event()
         self.gate.set()
@@ -38,14 +47,20 @@ class RecordingEmbedder(Embedder):
         return await super().embed_passages(groups)
 
 
-@pytest.fixture
-async def embedder():
-    embedder = RecordingEmbedder()
+@pytest.fixture(scope="module")
+def encoder():
+    """Tests use no network, so these run only where the model has been fetched."""
     try:
-        await embedder.embed_query("ready?")
-    except Misconfigured as error:
-        pytest.skip(str(error))
-    return embedder
+        return load_encoder(MODEL)
+    except Misconfigured:
+        pytest.skip(
+            f"needs the semantic extra, and then: python -m orgmem.recall.embedding {MODEL}"
+        )
+
+
+@pytest.fixture
+def embedder(encoder):
+    return RecordingEmbedder(encoder)
 
 
 @pytest.fixture
@@ -93,9 +108,10 @@ async def test_only_changed_entries_are_embedded_again_and_old_text_is_gone(inde
 
 async def test_an_entry_not_yet_embedded_is_found_by_its_words(embedder):
     embedder.gate.clear()
-    index = Index(embedder, patience=0.01)
-    assert await keys_for(index, FACTS, "beagle") == ["office_dog"]
-    assert await keys_for(index, FACTS, "puppy") == []
+    index, facts = Index(embedder, lasts=True), FACTS | dict.fromkeys("abcd", "-" * 10000)
+    assert await keys_for(index, facts, "beagle") == ["office_dog"]
+    assert await keys_for(index, facts, "puppy") == []
+    assert index.is_behind
     await index.close()
 
 
@@ -128,13 +144,61 @@ async def test_a_model_in_a_folder_is_pooled_as_its_files_ask(embedder, tmp_path
 async def test_a_folder_without_a_sound_model_is_named_as_the_cause(tmp_path, files):
     for name in files:
         (tmp_path / name).write_text("not a model")
-    with pytest.raises(Misconfigured, match="ORGMEM_EMBEDDING_MODEL cannot be loaded"):
-        await keys_for(Index(Embedder(str(tmp_path))), FACTS, "beagle")
+    with pytest.raises(Misconfigured, match="ORGMEM_EMBEDDING_MODEL must be a folder"):
+        await Embedder(str(tmp_path)).loaded()
+
+
+async def searched(session, query):
+    found = await session.read.search(query, 1)
+    return [each.entry.key for each in found], session.read.search_notice
+
+
+async def remember_facts(org):
+    session = org.operator(Door.CLI)
+    await session.write.apply([Save(*fact) for fact in FACTS.items()], ORG)
+    return session
+
+
+async def test_meaning_is_on_by_default_and_its_vectors_last_until_a_purge(encoder, monkeypatch):
+    async with Org(Settings()) as org:
+        assert await searched(await remember_facts(org), "any pets?") == ([], None)
+    monkeypatch.delenv("ORGMEM_EMBEDDING_MODEL")
+    async with Org(Settings()) as org:
+        session, table = org.operator(Door.CLI), org.resources.store.table("vectors", Embedded)
+        assert await searched(session, "any pets?") == (["office_dog"], None)
+        later = RecordingEmbedder(encoder)
+        [hit] = await Index(later, table).search((await session.read.view()).snapshot, "pets", 1)
+        assert (hit.entry.key, later.passages) == ("office_dog", [])
+        await session.purge("office_dog")
+        assert len(await table.all()) == len(FACTS) - 1
+        assert hit.entry.id not in await table.all()
+        assert await searched(session, "puppy") == ([], None)
+
+
+@needs_extra
+async def test_words_answer_and_say_so_while_the_model_is_fetched_and_if_it_cannot_be(monkeypatch):
+    answered = asyncio.Event()
+
+    async def slow_hub(request):
+        await answered.wait()
+        return web.Response(status=404)
+
+    async with RawTestServer(slow_hub) as hub, Org(Settings(embedding_model="no/such")) as org:
+        monkeypatch.setenv("HF_ENDPOINT", str(hub.make_url("")))
+        session = await remember_facts(org)
+        keys, notice = await searched(session, "beagle")
+        assert keys == ["office_dog"]
+        assert "not downloaded yet" in notice
+        answered.set()
+        with pytest.raises(Misconfigured, match="cannot be fetched"):
+            await org.resources.search.check()
+        keys, notice = await searched(session, "beagle")
+        assert keys == ["office_dog"]
+        assert "words only" in notice
 
 
 async def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    monkeypatch.delitem(sys.modules, "orgmem.recall.encoder", raising=False)
     with pytest.raises(Misconfigured, match="`semantic` extra"):
         await Embedder(MODEL).embed_query("anything")
 

@@ -89,6 +89,10 @@ class OpenAIServer:
     def script(self, *turns):
         self._turns.extend(turns)
 
+    def start_over(self, *turns):
+        """Forget the requests so far, and whatever of the script was not played."""
+        self.requests, self._turns = [], deque(turns)
+
     @property
     def env(self):
         return {"ORGMEM_MODEL": MODEL, "OPENAI_API_KEY": API_KEY, "OPENAI_BASE_URL": self.url}

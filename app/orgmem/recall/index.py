@@ -22,6 +22,7 @@ _SCAN_CHARS = 2_000_000  # a command that searches once does not index more than
 # A search waits for a backlog of up to this many characters to be embedded, and not for more.
 _AWAITED_CHARS = 600_000
 _AWAITED_CHARS_IF_LASTING = 30_000
+_PATIENCE_SECONDS = 10  # what is done by then is kept, so the next command has less to do
 _FOLLOW_DELAY_SECONDS = 0.25
 
 _NAMED_BONUS = 2.0  # more than any other entry can score
@@ -117,7 +118,8 @@ class Index:
         if not embedder.is_ready:
             return None
         if (worker := meanings.work()) and is_brief:
-            await asyncio.wait([worker])
+            _, unfinished = await asyncio.wait([worker], timeout=_PATIENCE_SECONDS)
+            self.is_behind = bool(unfinished)
         return await embedder.embed_query(words)
 
     async def _word_index(self, query: str) -> WordIndex:

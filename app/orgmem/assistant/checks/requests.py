@@ -26,7 +26,7 @@ _TO_KEEP = (
 _KEEPS = pattern(_TO_KEEP)
 _CHANGES = pattern(
     rf"{_LEAD_IN}(?:{_TO_KEEP}|(?:update|change|set|add|remove|delete|forget|drop|rename"
-    r"|replace|put|pin|protect|restore|undo|make (?:it|the|our))\b)"
+    r"|replace|put|pin|protect|restore|undo|make (?:the|our))\b)"
 )
 _STATES = pattern(
     r"^\W*(?:we|our|the|i|my|it|that|this|fyi|btw|actually|yes|no)\b|\b(?:is|are|now)\b"

@@ -123,7 +123,8 @@ class _Conversation:
         """Look-ups run side by side. Changes are taken in order, since one may build on another."""
         reads = [call for call in calls if call.name not in suggestions.TOOLS]
         read = iter(await asyncio.gather(*map(self._lookups.result, reads)))
-        return [next(read) if c in reads else await self._suggestions.add(c) for c in calls]
+        taken = iter(await self._suggestions.add([call for call in calls if call not in reads]))
+        return [next(read if call in reads else taken) for call in calls]
 
     def _owes_more(self, completions: Sequence[Completion]) -> bool:
         """Whether an edit missed its place, or a card came where words were wanted too."""

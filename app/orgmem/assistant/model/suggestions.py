@@ -113,8 +113,13 @@ class Suggestions:
     def has_offers(self) -> bool:
         return any(self._by_scope.values())
 
-    async def add(self, call: Call) -> str:
-        """Takes one call, and returns what the model is told of it."""
+    async def add(self, calls: Sequence[Call]) -> list[str]:
+        """Takes one step's calls, and returns what the model is told of each."""
+        for call in calls:  # a second try
+            self.unplaced.pop(fold_key(str((call.arguments or {}).get("key"))), None)
+        return [await self._add(call) for call in calls]
+
+    async def _add(self, call: Call) -> str:
         self.count += 1
         try:
             if self.count > MAX_SUGGESTIONS:
@@ -203,7 +208,6 @@ class Suggestions:
         if count != 1 and not (count and asked.all):
             self.unplaced |= {key: entry} if entry else {}
             return phrase("no_place", count=count)
-        self.unplaced.pop(key, None)
         value = (
             old.replace(asked.find, asked.replace) if asked.find else _joined(old, asked.replace)
         )
