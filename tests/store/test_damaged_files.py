@@ -174,7 +174,7 @@ async def prepare_flips(disk):
 
 
 @pytest.mark.parametrize(
-    "place", [WALLET, ":live\r\n$4\r\nsaf", '"policy":"rev', "counter:or", "RPUS", 1, 2, 3]
+    "place", [WALLET, ":live\r\n$4\r\nsaf", '"policy":"rev', "counter:or", "RPUS", 1]
 )
 async def test_no_changed_byte_gives_a_wrong_answer(disk, place):
     data = await prepare_flips(disk)

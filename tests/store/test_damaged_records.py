@@ -1,5 +1,6 @@
 """One record changed or removed in Redis, and one written under a wrong clock."""
 
+import asyncio
 from datetime import timedelta
 
 import pytest
@@ -11,17 +12,19 @@ from orgmem.domain.requests import Delete, Restore, Save
 from orgmem.domain.scopes import ORG, Policy
 from orgmem.memory.backup import load_backup, save_backup
 from orgmem.memory.history import AuditFilter
-from orgmem.memory.org import Org
+from orgmem.memory.org import Org, stop_embedded_server
 from orgmem.memory.repair import check_integrity, repair
+from orgmem.settings import Settings
 from tests.workspace import ADMIN, OTHER_WALLET, WALLET, offer, save
 
 REPAIR = "orgmem repair --yes"
 
 
-@pytest.fixture
-def settings(settings, own_home):
-    """A repair leaves copies in the home folder, which other tests' purges would name."""
-    return settings.model_copy(update={"home": own_home, "redis_url": None})
+@pytest.fixture(scope="module")
+def shared_home(tmp_path_factory):
+    """A repair leaves copies in the home folder, which other modules' purges would name."""
+    yield (home := tmp_path_factory.mktemp("damaged"))
+    asyncio.run(stop_embedded_server(Settings(home=home)))
 
 
 @pytest.fixture

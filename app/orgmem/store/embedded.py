@@ -193,12 +193,16 @@ class EmbeddedServer(Server):
     async def _start_unless_running(self, client: Redis) -> None:
         starts = 0
         while not await _answers(client):
-            with self._lock() as lock:
-                if lock is not None:
-                    await asyncio.to_thread(self._check_files, starts)
-                    await asyncio.to_thread(self._spawn, lock)
-                    starts += 1
+            starts += await asyncio.to_thread(self._start_unless_locked, starts)
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _start_unless_locked(self, failed_starts: int) -> bool:
+        """The thread itself holds the lock, because it works on after a caller has given up."""
+        with self._lock() as lock:
+            if lock is not None:
+                self._check_files(failed_starts)
+                self._spawn(lock)
+            return lock is not None
 
     def _check_files(self, failed_starts: int) -> None:
         if not self._files.has_sound_manifest():
