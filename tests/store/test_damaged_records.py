@@ -117,7 +117,7 @@ async def test_a_backup_carries_a_lost_value_as_lost(org, admin, redis, spoil, t
     saved = await save_backup(org, tmp_path / "org.backup")
 
     assert "The current value of safe" in saved.warning
-    async with Org(org.settings.model_copy(update={"org": "copy"})) as copy:
+    async with Org(org.settings.model_copy(update={"org": f"{org.settings.org}-2"})) as copy:
         await load_backup(copy, tmp_path / "org.backup")
         operator = copy.operator(Door.CLI)
         assert (await operator.read.get("chain")).value == "Base"
