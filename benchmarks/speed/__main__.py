@@ -16,7 +16,8 @@ Method
   with no round trip. Search needs a real embedding model, so `benchmarks.search` compares that.
 - `commands`: whole processes, with Redis running and Python's bytecode cached.
 - `doors`: a real `orgmem serve` for each size, with no embeddings. A write replaces a value, and
-  an import 20 of them. A list is everything in Python and the CLI, and the first page elsewhere.
+  an import 20 of them. A book is a Safe address book, previewed with its warnings. `whois` asks of
+  stored addresses and near misses. `check` reads 2 MB in 200 files. A list is everything in Python and the CLI, and the first page elsewhere.
   Slack is a stand-in on loopback that answers at once: the clock runs from sending a signed event
   until the reply arrives. Its context is a whole turn with a model that answers at once. HTTP and
   MCP include their client's time, and their proposals are confirmed by a click in Slack.
@@ -44,7 +45,7 @@ async def measure(options: argparse.Namespace) -> report.Results:
     if "commands" in wanted:
         results.commands = await doors.measure_commands()
     if "doors" in wanted:
-        results.doors = await doors.measure(shapes, options.doors)
+        results.doors = await doors.measure(shapes, options.doors, options.features)
     return results
 
 
@@ -56,6 +57,7 @@ def main() -> None:
     )
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all four")
     parser.add_argument("--doors", nargs="+", choices=doors.DOORS, default=list(doors.DOORS))
+    parser.add_argument("--features", nargs="+", choices=doors.FEATURES, default=doors.FEATURES)
     parser.add_argument("--up-to", type=int, choices=(50, 500, 5_000), default=5_000)
     parser.add_argument("--chart", type=Path, help="where to draw the `peers` section")
     options = parser.parse_args()

@@ -9,10 +9,9 @@ from benchmarks.speed.features import ANSWER, Cli, Http, Mcp, Python, Slack
 from benchmarks.speed.slack import TimedSlack
 from benchmarks.speed.stage import FULL, SMALL, Cell, Shape, Timings, open_stage, serve
 from benchmarks.speed.timing import progress, race
-from orgmem.memory.org import Org
 from orgmem.settings import Settings
 from orgmem.slack.client import open_client
-from orgmem.slack.directory import SlackDirectory
+from orgmem.slack.services import Services
 from tests.server.agents import over_http
 from tests.standins.openai_server import OpenAIServer, say
 from tests.standins.slack import COLLEAGUE
@@ -20,18 +19,21 @@ from tests.standins.slack import COLLEAGUE
 DOORS = {"Python": Python, "CLI": Cli, "Slack": Slack, "HTTP": Http, "MCP": Mcp}
 # Reads come first: changing what the bot has quoted makes it post corrections.
 FEATURES = (
-    *("get", "list", "search", "context", "audit_page", "export"),
-    *("save", "context_after_a_save", "propose_and_confirm", "import_rows"),
+    *("get", "list", "search", "context", "whois", "check", "audit_page", "export"),
+    *("save", "context_after_a_save", "propose_and_confirm", "history_with_diff"),
+    *("import_rows", "preview_book"),
 )
 # In a minute, the bot gives one person 30 turns with the model and reads 20 of their files.
 _CALLS = {"Python": 200, "CLI": 5, "Slack": 19, "HTTP": 40, "MCP": 40}
 
 
-async def measure(shapes: Sequence[Shape], names: Sequence[str]) -> Timings:
+async def measure(
+    shapes: Sequence[Shape], names: Sequence[str], features: Sequence[str]
+) -> Timings:
     async with AsyncExitStack() as stack:
         try:
             doors = {shape: await stack.enter_async_context(_doors_of(shape)) for shape in shapes}
-            return await _race_all(doors, names)
+            return await _race_all(doors, names, features)
         except Exception as error:  # noqa: BLE001 - the MCP clients would bury it in nested groups
             failure = error
     raise failure
@@ -48,9 +50,11 @@ async def measure_commands() -> Timings:
         return await race(trials, calls=10, seconds=10)
 
 
-async def _race_all(doors: dict[Shape, dict[str, object]], names: Sequence[str]) -> Timings:
+async def _race_all(
+    doors: dict[Shape, dict[str, object]], names: Sequence[str], features: Sequence[str]
+) -> Timings:
     timings: Timings = {}
-    for feature in FEATURES:
+    for feature in (each for each in FEATURES if each in features):
         progress(f"Timing {feature}")
         for name in (name for name in names if hasattr(DOORS[name], feature)):
             trials = {
@@ -91,6 +95,6 @@ async def _doors_of(shape: Shape) -> AsyncIterator[dict[str, object]]:
 async def _token(settings: Settings) -> str:
     async with (
         open_client(settings) as client,
-        Org(settings, SlackDirectory(client, await client.workspace())) as org,
+        Services(settings, client, await client.workspace(), print).org as org,
     ):
         return (await (await org.member(COLLEAGUE)).tokens.issue(can_propose=True)).secret

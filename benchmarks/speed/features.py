@@ -13,8 +13,8 @@ import httpx2
 from mcp import Client
 
 from benchmarks.speed.slack import TimedSlack, is_card
-from benchmarks.speed.stage import ORGMEM, Stage
-from benchmarks.speed.texts import question_about
+from benchmarks.speed.stage import CHANGED_WORD, FULL, ORGMEM, Stage
+from benchmarks.speed.texts import Texts, address_book, near_miss, question_about
 from benchmarks.speed.timing import Stopwatch
 from tests.server.agents import values
 from tests.standins.openai_server import OpenAIServer
@@ -23,6 +23,8 @@ from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER
 ANSWER = "It looks sound to me."
 AUDIT_PAGE = 20
 IMPORTED_ROWS = 20
+BOOK_ROWS = 2_000
+CHECKED_FILES = 200
 
 
 @dataclass
@@ -51,6 +53,12 @@ class Python:
         with watch:
             text = await self.stage.memory.context(question_about(key))
         assert key in text
+
+    async def whois(self, watch: Stopwatch) -> None:
+        address, verdict = self.stage.next_address()
+        with watch:
+            answer = await self.stage.memory.whois(address)
+        assert answer.verdict == verdict
 
     async def audit_page(self, watch: Stopwatch) -> None:
         with watch:
@@ -90,6 +98,30 @@ class Cli:
         page = await self._run(watch, "audit", "--limit", str(AUDIT_PAGE))
         assert next(reversed(self.stage.facts)) in page
 
+    async def whois(self, watch: Stopwatch) -> None:
+        address, verdict = self.stage.next_address()
+        answer = await self._run(watch, "whois", address, "--json", status=verdict != "known")
+        assert json.loads(answer)["verdict"] == verdict
+
+    async def check(self, watch: Stopwatch) -> None:
+        if not (folder := self.stage.folder / "repository").exists():
+            folder.mkdir()
+            texts = Texts(FULL.size - 1)  # none of which memory holds
+            for number in range(CHECKED_FILES):
+                (folder / f"{number}.txt").write_text(texts.value())
+            (folder / "pay.sh").write_text(f"pay {near_miss(self.stage.addresses[0])}")
+        found = json.loads(await self._run(watch, "check", "repository", "--json", status=1))
+        assert [each["verdict"] for each in found] == ["look_alike"]
+
+    async def history_with_diff(self, watch: Stopwatch) -> None:
+        key = await self.stage.change_one_word()
+        assert CHANGED_WORD in await self._run(watch, "history", key)
+
+    async def preview_book(self, watch: Stopwatch) -> None:
+        (self.stage.folder / "book.csv").write_bytes(address_book(BOOK_ROWS))
+        preview = await self._run(watch, "import", "book.csv", "--dry-run")
+        assert f"{BOOK_ROWS:,}" in preview
+
     async def export(self, watch: Stopwatch) -> None:
         assert _exported(await self._run(watch, "export")) == self.stage.facts
 
@@ -104,12 +136,12 @@ class Cli:
         await self._run(watch, "import", "rows.csv", "--yes")
         await self.stage.check_saved(last_key)
 
-    async def _run(self, watch: Stopwatch, *arguments: str) -> str:
+    async def _run(self, watch: Stopwatch, *arguments: str, status: int = 0) -> str:
         options = {"env": self.stage.env, "cwd": self.stage.folder, "stdout": PIPE, "stderr": PIPE}
         with watch:
             process = await asyncio.create_subprocess_exec(ORGMEM, *arguments, **options)
             output, complaint = await process.communicate()
-        assert process.returncode == 0, complaint.decode()
+        assert process.returncode == status, complaint.decode()
         return output.decode()
 
 
@@ -123,6 +155,21 @@ class Slack:
         key, value = self.stage.next_fact()
         reply = await self.slack.ask(watch, MEMBER, f"What's our {key.replace('_', ' ')}?")
         assert value[:30] in reply.text, reply.text
+
+    async def whois(self, watch: Stopwatch) -> None:
+        address, _ = self.stage.next_address()
+        reply = await self.slack.ask(watch, MEMBER, f"whose is {address}?")
+        assert address in reply.text, reply.text
+
+    async def history_with_diff(self, watch: Stopwatch) -> None:
+        key = await self.stage.change_one_word()
+        reply = await self.slack.ask(watch, MEMBER, f"/memory history {key}")
+        assert CHANGED_WORD in reply.text, reply.text
+
+    async def preview_book(self, watch: Stopwatch) -> None:
+        files = [self.slack.file("book.csv", address_book(BOOK_ROWS))]
+        card = await self.slack.ask(watch, ADMIN, "", files=files, wanted=is_card)
+        assert f"{BOOK_ROWS:,}" in card.text, card.text
 
     async def list(self, watch: Stopwatch) -> None:
         reply = await self.slack.ask(watch, MEMBER, "Show me everything in memory")
@@ -198,6 +245,10 @@ class Http(Agent):
         key = next(self.stage.keys)
         assert key in (await self._send(watch, "/context", question=question_about(key)))["text"]
 
+    async def whois(self, watch: Stopwatch) -> None:
+        address, verdict = self.stage.next_address()
+        assert (await self._send(watch, "/whois", address=address))["verdict"] == verdict
+
     async def propose_and_confirm(self, watch: Stopwatch) -> None:
         key, value = self.stage.next_change()
         changes = [{"key": key, "value": value}]
@@ -227,6 +278,10 @@ class Mcp(Agent):
     async def context(self, watch: Stopwatch) -> None:
         key = next(self.stage.keys)
         assert key in (await self._call(watch, "context", question=question_about(key)))["context"]
+
+    async def whois(self, watch: Stopwatch) -> None:
+        address, verdict = self.stage.next_address()
+        assert (await self._call(watch, "whois", address=address))["verdict"] == verdict
 
     async def propose_and_confirm(self, watch: Stopwatch) -> None:
         key, value = self.stage.next_change()

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from benchmarks.speed.crowd import MODEL_SECONDS, PEOPLE, Crowd
-from benchmarks.speed.features import IMPORTED_ROWS
+from benchmarks.speed.features import BOOK_ROWS, IMPORTED_ROWS
 from benchmarks.speed.stage import (
     AGED,
     DELETED_KEYS,
     FULL,
+    HUGE,
     REVISIONS_EACH,
     SMALL,
     Cell,
@@ -17,7 +18,10 @@ from benchmarks.speed.stage import (
     Timings,
 )
 
-_NAMES = {"import_rows": f"import {IMPORTED_ROWS} rows"}
+_NAMES = {
+    "import_rows": f"import {IMPORTED_ROWS} rows",
+    "preview_book": f"preview {BOOK_ROWS:,} rows",
+}
 _COMMANDS = {
     "help": ("--help", 0.25),
     "get": ("get", 0.4),
@@ -82,14 +86,15 @@ def _against_peers(timings: Timings) -> Iterator[Target]:
         if lead > 1:
             goal, ratio = f"{lead:g}× faster than {peer}", theirs / ours
         else:
-            goal, ratio = f"within {1 / lead:g}× of a bare durable SET", ours / theirs
+            goal, ratio = f"within {1 / lead:g}× of {peer}", ours / theirs
         measured = f"{ratio:.1f}×: {duration(ours)} against {duration(theirs)}"
         return Target(work, goal, measured, theirs / ours >= lead)
 
     if timings:
-        yield versus("A guarded, audited, durable save of 200 B", "save", SMALL, "mem0", 5)
-        yield versus("The same", "save", SMALL, "Bare Redis", 1 / 4)
+        yield versus("A guarded, audited, durable save of 200 B", "save", SMALL, "mem0", 8)
+        yield versus("The same", "save", SMALL, "LangGraph", 1)
         yield versus("The same at 10 KB", "save", FULL, "mem0", 20)
+        yield versus("The same", "save", FULL, "LangGraph", 1 / 2)
         yield versus("Loading 50 entries of 10 KB", "list", FULL, "LangGraph", 2)
         yield versus("The same", "list", FULL, "mem0", 4)
 
@@ -107,6 +112,21 @@ def _of_doors(timings: Timings) -> Iterator[Target]:
         work = "A Slack event to its reply, with no model"
         measured = f"{duration(small)}; {duration(full)} at 10 KB"
         yield Target(work, "10 ms", measured, max(small, full) <= 0.010)
+    for feature, command in {"save": "set", "search": "search", "context": "context"}.items():
+        if (cell := Cell(feature, "CLI", HUGE)) in timings and Cell("get", "CLI", HUGE) in timings:
+            ratio = timings[cell] / timings[Cell("get", "CLI", HUGE)]
+            measured = f"{ratio:.1f}×: {duration(timings[cell])}"
+            yield Target(
+                f"`orgmem {command}` at {HUGE}", "within 5× of a `get`", measured, ratio <= 5
+            )
+    for feature in ("get", "context_after_a_save", "propose_and_confirm"):
+        if (cell := Cell(feature, "Slack", HUGE)) in timings:
+            ratio = timings[cell] / timings[Cell(feature, "Slack", FULL)]
+            work = f"In Slack at {HUGE}: {feature.replace('_', ' ')}"
+            measured = f"{ratio:.1f}×: {duration(timings[cell])}"
+            yield Target(work, f"within 3× of {FULL}", measured, ratio <= 3)
+    if seconds := timings.get(Cell("whois", "Python", HUGE)):
+        yield Target(f"`whois` at {HUGE}", "1 ms", duration(seconds), seconds <= 0.001)
     for (feature, door), work in _AGELESS.items():
         if young := timings.get(Cell(feature, door, SMALL)):
             ratio = timings[Cell(feature, door, AGED)] / young
@@ -121,7 +141,7 @@ def _of_crowds(crowds: Sequence[Crowd]) -> Iterator[Target]:
     work = f"{PEOPLE} conversations at once"
     yield Target(work, "each acknowledged in 500 ms", duration(slowest), slowest <= 0.5)
     yield Target("The same", "each answered once", f"{once} of {PEOPLE}", once == PEOPLE)
-    for embeddings, work, limit in ((False, "The same", 300), (True, "With embeddings", 450)):
+    for embeddings, work, limit in ((False, "The same", 300), (True, "With embeddings", 366)):
         peak = max(c.megabytes for c in crowds if c.setup.embeddings == embeddings)
         yield Target(work, f"{limit} MB", f"{peak:.0f} MB", peak <= limit)
 

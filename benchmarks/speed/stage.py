@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+import random
 import re
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 from pathlib import Path
 from subprocess import PIPE
@@ -15,7 +17,7 @@ from typing import NamedTuple
 
 import orgmem
 from benchmarks.peers import orgmem_memory
-from benchmarks.speed.texts import Texts
+from benchmarks.speed.texts import Texts, near_miss
 from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, Save
@@ -27,6 +29,7 @@ ORGMEM = Path(sys.executable).with_name("orgmem")
 ROOM = 10_000
 REVISIONS_EACH = 200
 DELETED_KEYS = 5_000
+CHANGED_WORD = "aubergine"
 
 
 class Shape(NamedTuple):
@@ -40,7 +43,7 @@ class Shape(NamedTuple):
 
 
 SMALL, FULL = Shape(50, 200), Shape(50, MAX_VALUE_BYTES)
-AGED = Shape(50, 200, has_history=True)
+AGED, HUGE = Shape(50, 200, has_history=True), Shape(5_000, MAX_VALUE_BYTES)
 SHAPES = [
     SMALL,
     AGED,
@@ -48,7 +51,7 @@ SHAPES = [
     Shape(5_000, 200),
     FULL,
     Shape(500, MAX_VALUE_BYTES),
-    Shape(5_000, MAX_VALUE_BYTES),
+    HUGE,
 ]
 
 
@@ -81,6 +84,25 @@ class Stage:
     def next_fact(self) -> tuple[str, str]:
         key = next(self.keys)
         return key, self.facts[key]
+
+    @cached_property
+    def addresses(self) -> list[str]:
+        return re.findall(r"0x[0-9a-f]{40}", " ".join(self.facts.values()))
+
+    def next_address(self) -> tuple[str, str]:
+        """One that is stored or nearly so, and the verdict on it."""
+        address = random.choice(self.addresses)
+        return random.choice([(address, "known"), (near_miss(address), "look_alike")])
+
+    async def change_one_word(self) -> str:
+        """In the middle of a value. Returns its key."""
+        key = next(self.keys)
+        value = self.facts[key].replace(CHANGED_WORD, "cucumbers")
+        word = re.compile(r"(?<= )[a-z]{3,}(?= )").search(value, len(value) // 3)
+        start, end = word.span() if word else (0, 0)
+        self.facts[key] = (value[:start] + CHANGED_WORD + value[end:])[: self.shape.size]
+        await self.memory.set(key, self.facts[key], as_written=True)
+        return key
 
     def next_change(self) -> tuple[str, str]:
         """A stored key, and the new value that memory is now expected to get for it."""

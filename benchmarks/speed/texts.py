@@ -71,3 +71,18 @@ class Texts:
 
 def question_about(key: str) -> str:
     return f"Is the {key.replace('_', ' ')} still a good idea, do you think?"
+
+
+def near_miss(address: str) -> str:
+    return address[:20] + ("0" if address[20] != "0" else "1") + address[21:]
+
+
+def address_book(rows: int) -> bytes:
+    """As Safe exports one: each name on four chains."""
+    names, noise = Texts(rows), random.Random(rows).randbytes
+    lines = [
+        f"0x{noise(20).hex()},{name},{chain}"
+        for name in (names.key().replace("_", " ") + " payee" for _ in range(rows // 4))
+        for chain in (1, 10, 137, 8453)
+    ]
+    return "\n".join(["address,name,chainId", *lines]).encode()
