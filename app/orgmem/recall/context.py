@@ -1,6 +1,5 @@
 """Chooses what of memory a model gets to read."""
 
-import heapq
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -99,18 +98,21 @@ class _Layout:
     @cached_property
     def _standing(self) -> list[Entry]:
         """Rules, then pinned entries: wanted whatever the question."""
-        rules = [entry for entry in self.frame.entries if entry.kind is Kind.RULE]
-        return rules + [e for e in self.frame.entries if e.pinned and e.kind is not Kind.RULE]
+        standing = [entry for entry in self._marked if entry.pinned or entry.kind is Kind.RULE]
+        return sorted(standing, key=lambda entry: entry.kind is not Kind.RULE)
 
     @cached_property
     def _procedures(self) -> list[Entry]:
-        return [entry for entry in self.frame.entries if entry.kind is Kind.PROCEDURE]
+        return [entry for entry in self._marked if entry.kind is Kind.PROCEDURE]
+
+    @cached_property
+    def _marked(self) -> list[Entry]:
+        fact = Kind.FACT  # looking it up for each entry would triple the time
+        return [entry for entry in self.frame.entries if entry.pinned or entry.kind is not fact]
 
     @cached_property
     def _shortest(self) -> list[Entry]:
-        return heapq.nsmallest(
-            self._max_shown, self.frame.entries, key=lambda entry: len(entry.value)
-        )
+        return sorted(self.frame.entries, key=lambda entry: len(entry.value))[: self._max_shown]
 
     @cached_property
     def _room(self) -> int:
@@ -118,9 +120,7 @@ class _Layout:
         footers = [phrase("procedures", keys=""), phrase("left_out", keys="")]
         footers.append(phrase("unnamed", count=f"{len(self.frame.entries):,}"))
         bare = self.frame.text({scope: footers if n else [] for scope, n in self._sizes.items()})
-        names = heapq.nlargest(
-            self._max_named, (len(entry.key) + 2 for entry in self.frame.entries)
-        )
+        names = sorted(len(key) + 2 for key in self.frame.keys)[-self._max_named :]
         if (room := self._max_chars - len(bare) - sum(names)) < 0:
             raise InvalidInput(
                 f"{len(self._sizes)} scopes are too many for one prompt. Pick fewer."

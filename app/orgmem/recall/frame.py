@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 
 from orgmem.domain.damage import left_out
 from orgmem.domain.entries import Entry, Kind, Relation
@@ -28,25 +29,27 @@ class Frame:
         self._today = today
         self._names = {view.where.scope: view.where.name for view in views}
         self._damaged = {view.where.scope: view.snapshot.unreadable for view in views}
-        self.entries = [entry for view in views for entry in view.entries]
-        self._by_id = {(entry.scope, entry.id): entry for entry in self.entries}
-        self._by_key: defaultdict[str, list[Entry]] = defaultdict(list)
+        self.entries = [*chain.from_iterable(view.entries for view in views)]
+        self._by_key = {view.where.scope: _by_key(view) for view in views}
         self._successors: defaultdict[tuple[Scope, str], list[Entry]] = defaultdict(list)
-        for entry in self.entries:
-            self._by_key[entry.key].append(entry)
-            for link in entry.links:
-                if link.relation is Relation.SUPERSEDES:
-                    self._successors[entry.scope, link.entry_id].append(entry)
+        for entry in self.current(e for view in views for e in view.snapshot.with_links):
+            for entry_id in entry.superseded_ids:
+                self._successors[entry.scope, entry_id].append(entry)
         self._mark = _mark_absent_from(self.entries)
         self._preface = prompt("context", entry=f"entry{self._mark}")
 
+    @property
+    def keys(self) -> Iterable[str]:
+        return chain.from_iterable(self._by_key.values())
+
     def current(self, entries: Iterable[Entry]) -> list[Entry]:
         """The views' own revisions of these entries, without those that they do not hold."""
-        return [held for entry in entries if (held := self._by_id.get((entry.scope, entry.id)))]
+        held = ((entry, self._by_key.get(entry.scope, {}).get(entry.key)) for entry in entries)
+        return [own for entry, own in held if own and own.id == entry.id]
 
     def rivals(self, entry: Entry) -> list[Entry]:
         """Entries of other scopes with the same key and another value."""
-        return [other for other in self._by_key[entry.key] if other.value != entry.value]
+        return [other for other in self._namesakes(entry) if other.value != entry.value]
 
     def successors(self, entry: Entry) -> list[Entry]:
         return self._successors.get((entry.scope, entry.id), [])
@@ -79,6 +82,13 @@ class Frame:
             parts += [opening, *(body or [phrase("empty")]), f"</memory{self._mark}>"]
         return "\n".join(parts)
 
+    @cached_property
+    def _by_id(self) -> dict[tuple[Scope, str], Entry]:
+        return {(entry.scope, entry.id): entry for entry in self.entries}
+
+    def _namesakes(self, entry: Entry) -> list[Entry]:
+        return [held[entry.key] for held in self._by_key.values() if entry.key in held]
+
     def _cautions(self, entry: Entry) -> Iterable[str]:
         if entry.is_due_for_review(self._today):
             yield phrase("review_passed", date=entry.review_on)
@@ -91,7 +101,7 @@ class Frame:
 
     def _precedence(self, entry: Entry, rivals: list[Entry]) -> str:
         others = ", ".join(self._names[rival.scope] for rival in rivals)
-        if winner := prevailing(self._by_key[entry.key]):
+        if winner := prevailing(self._namesakes(entry)):
             if winner.value == entry.value:
                 return phrase("wins", others=others)
             return phrase("loses", winner=self._names[winner.scope])
@@ -100,6 +110,11 @@ class Frame:
         if any(rival.scope == ORG for rival in rivals):
             return phrase("not_default", default=self._names[ORG])
         return phrase("differs", others=others)
+
+
+def _by_key(view: ScopeView) -> Mapping[str, Entry]:
+    is_as_stored = view.entries is view.snapshot.entries
+    return view.snapshot.by_key if is_as_stored else {entry.key: entry for entry in view.entries}
 
 
 def keys_of(entries: Iterable[Entry]) -> str:
@@ -114,13 +129,13 @@ def _attributes(**values: str) -> str:
 
 @kept_while_alive
 def _imitates_our_tags(entry: Entry) -> bool:
-    return bool(_LOOKS_LIKE_OUR_TAG.search(entry.value))
+    value = entry.value
+    return ("<" in value or "＜" in value) and bool(_LOOKS_LIKE_OUR_TAG.search(value))
 
 
 def _mark_absent_from(entries: Iterable[Entry]) -> str:
     """A suffix for our tags: none, unless a value imitates them, and then one that it lacks."""
-    suspects = (entry for entry in entries if "<" in entry.value or "＜" in entry.value)
-    imitations = "".join(entry.value for entry in filter(_imitates_our_tags, suspects)).lower()
+    imitations = "".join(entry.value for entry in filter(_imitates_our_tags, entries)).lower()
     mark, digest = "", hashlib.sha256(imitations.encode())
     while imitations and mark in imitations:
         mark = f"-{digest.hexdigest()[:8]}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -145,8 +145,11 @@ class Index:
         self._newest = max(self._newest, snapshot.counter)
         if snapshot is self._synced:
             return
-        self._drop_outdated(snapshot)
-        new = {self._place(e): e for e in snapshot.by_key.values() if e.id not in self._slots}
+        # By identity, which is far quicker than reading a field of each entry.
+        held = {id(entry): entry for entry in snapshot.by_key.values()}
+        self._drop_outdated(snapshot, held)
+        known = set(map(id, self._entries.values()))
+        new = {self._place(entry): entry for id_, entry in held.items() if id_ not in known}
         self._uncounted |= new
         self._synced = snapshot
         if self._meanings:
@@ -161,11 +164,10 @@ class Index:
                 self._words.add(slot, terms)
                 del self._uncounted[slot]
 
-    def _drop_outdated(self, snapshot: Snapshot) -> None:
-        for slot, known in list(self._entries.items()):
+    def _drop_outdated(self, snapshot: Snapshot, held: Container[int]) -> None:
+        for slot in [slot for slot, known in self._entries.items() if id(known) not in held]:
+            known = self._entries[slot]
             current = snapshot.by_key.get(known.key)
-            if current is known:
-                continue
             if current and _searched(current) == _searched(known):
                 self._entries[slot] = current
                 continue

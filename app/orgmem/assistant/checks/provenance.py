@@ -49,12 +49,13 @@ _holders: WeakKeyDictionary[Snapshot, asyncio.Task[dict[str, Entry]]] = WeakKeyD
 
 @kept_while_alive
 def _identifiers_of(entry: Entry) -> set[str]:
-    return identifiers_in(entry.value, entry.note)
+    words = f"{entry.value} {entry.note}".split()  # plain ones are dropped first, for speed
+    return identifiers_in(" ".join(w for w in words if len(w) > 17 or not w[:-1].isalpha()))
 
 
 def _holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
     """The entry behind each identifier. One that holds nothing else is preferred."""
-    by_size = sorted(entries, key=lambda entry: -len(entry.value))
+    by_size = sorted(filter(_identifiers_of, entries), key=lambda entry: -len(entry.value))
     return {identifier: entry for entry in by_size for identifier in _identifiers_of(entry)}
 
 
