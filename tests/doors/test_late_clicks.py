@@ -157,7 +157,9 @@ async def test_a_click_is_judged_by_how_things_stand_now(
         await slack.click(attempt.user, *button)
         after, seen = await company.state_of(attempt), slack.sightings[:]
 
+    # An earlier case's card is declined as it is cleared away, and news of that may come late.
+    seen = [each for each in seen if "Declined by" not in each.text or attempt.key in each.text]
     assert (after != before) == works
     assert any(attempt.user in each.readers for each in seen), "they were told nothing"
     shown = "".join(each.text for each in seen if PEOPLE.get(kept_out) in each.readers)
-    assert marked_in(shown) <= ({"org"} if change is removed else set())
+    assert marked_in(shown) <= ({"org"} if change is removed else set()), shown
