@@ -400,3 +400,19 @@ async def test_an_approver_is_told_when_the_policy_has_changed(slack, requests, 
 
     assert "The policy changed" in answer.text
     assert await stored() == {}
+
+
+async def test_approving_an_edited_request_shows_the_newer_one_and_saves_nothing(
+    slack, bot, requests, stored
+):
+    late = slack.click_payload(ADMIN, requests[1], "confirm")
+    proposals = (await bot.org.member(MEMBER)).proposals
+    (waiting,) = await proposals.pending()
+    edited = await proposals.edit(waiting.proposal.id, [Save("standup", "12:00")])
+    await proposals.confirm(edited.card.proposal.id)
+    await until(lambda: "A newer card" in requests[1].text)
+
+    await slack.act(late)
+
+    assert all(each in requests[1].text for each in ("too late", "12:00", "Approve"))
+    assert await stored() == {}

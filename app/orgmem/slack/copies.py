@@ -74,4 +74,4 @@ async def _ending(
         return CLOSED
     if isinstance(outcome, Card):
         return None
-    return spent_panel(outcome, for_outsiders=bool(session.place.outside_reason))
+    return spent_panel(proposal_id, outcome, for_outsiders=bool(session.place.outside_reason))

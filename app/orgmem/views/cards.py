@@ -30,7 +30,7 @@ CLOSED = Panel(text="This card is no longer open.", tone=Tone.ENDED)
 
 _MOST_EDITED = 10
 _MOST_EDITED_CHARS = 25_000
-_TOO_LATE = "That came too late, and changed nothing."
+TOO_LATE = "That came too late, and changed nothing."
 _APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
 _VERBS = {
     Action.CREATE: "save",
@@ -47,6 +47,8 @@ def outcome_panel(outcome: Card | Outcome, viewer: Actor | None = None) -> Panel
             return card_panel(outcome, viewer)
         case AskedAgain():
             return _asked_again(outcome, viewer)
+        case AwaitingApproval(card, approvers) if viewer and viewer.id in {p.id for p in approvers}:
+            return card_panel(card, viewer)
         case AwaitingApproval():
             return _waiting(outcome)
         case Receipt():
@@ -90,13 +92,14 @@ def waits_for_others(card: Card, viewer: Actor) -> bool:
     return card.proposal.submitted and card.proposal.proposer.id == viewer.id
 
 
-def spent_panel(outcome: Outcome, *, for_outsiders: bool = False) -> Panel:
+def spent_panel(proposal_id: str, outcome: Outcome, *, for_outsiders: bool = False) -> Panel:
     """What stays of a copy of a card whose outcome, with any buttons, is shown elsewhere."""
-    if isinstance(outcome, AskedAgain):
-        cause = "Memory changed after this card was made. " if outcome.out_of_date else ""
-        return Panel(text=f"{cause}A newer card has taken this one's place.", tone=Tone.ENDED)
-    if isinstance(outcome, AwaitingApproval):
+    if isinstance(outcome, AwaitingApproval) and outcome.card.proposal.id == proposal_id:
         return Panel(text="This card was sent for approval.", tone=Tone.WAITING)
+    if isinstance(outcome, AskedAgain | AwaitingApproval):
+        is_outdated = isinstance(outcome, AskedAgain) and outcome.out_of_date
+        cause = "Memory changed after this card was made. " if is_outdated else ""
+        return Panel(text=f"{cause}A newer card has taken this one's place.", tone=Tone.ENDED)
     if for_outsiders:  # how it ended, but not what, where or by whom
         ending = outcome.verb if isinstance(outcome, Cancelled) else "confirmed"
         return Panel(text=f"This card was {ending}.", tone=Tone.ENDED)
@@ -135,22 +138,18 @@ def _counts(changes: Sequence[Change]) -> dict[str, int]:
     return kept | {"delete": deletes} if deletes else kept
 
 
-def _deeds(changes: Sequence[Change], place: str, *, done: bool = False) -> str:
-    """As in "Save 1 entry and delete 19 in org memory"."""
+def _deeds(changes: Sequence[Change], place: str, what: str, *, done: bool = False) -> str:
+    """As in "Save 1 entry and delete 19 in org memory". `what` stands for a single entry."""
     (verb, count), *deletes = _counts(changes).items()
     ending = "d" if done else ""
     if deletes:
         also = f"delete{ending} {deletes[0][1]:,}"
         return f"{capitalized(verb)}{ending} {entries(count)} and {also} in {place}"
-    if done:
-        verb, what = (
-            "save" if verb == "update" else verb,
-            f" {entries(count)}" if count > 1 else f" {changes[0].key}",
-        )
-    else:
-        what = " this" if count == 1 else f" these {entries(count)}"
+    if count > 1:
+        what = entries(count) if done else f"these {entries(count)}"
+    verb = "save" if done and verb == "update" else verb
     preposition = {"update": "in", "delete": "from"}.get(verb, "to")
-    return f"{capitalized(verb)}{ending}{what} {preposition} {place}"
+    return " ".join(filter(None, (capitalized(verb) + ending, what, preposition, place)))
 
 
 def _question(card: Card) -> str:
@@ -164,7 +163,7 @@ def _question(card: Card) -> str:
     if proposal.is_undo:
         what = "this" if len(changes) == 1 else f"these {entries(len(changes))}"
         return f"Undo the change to {what} in {place}?"
-    return f"{_deeds(changes, place)}?"
+    return f"{_deeds(changes, place, 'this')}?"
 
 
 def _approver_buttons(proposal: Proposal) -> Iterator[Button]:
@@ -248,45 +247,41 @@ def _waiting(waiting: AwaitingApproval) -> Panel:
 
 
 def _receipt(receipt: Receipt) -> Panel:
-    stamp = receipt.stamp
+    stamp, changes, since = receipt.stamp, receipt.changes, receipt.changed_since
+    is_old = receipt.too_late or bool(since)
     revision = [f"revision {receipt.entries[0].revision}"] if len(receipt.entries) == 1 else []
-    title, since = _deeds(receipt.changes, receipt.where.name, done=True), receipt.changed_since
-    if receipt.too_late or since:
-        title = f"Already {title[0].lower()}{title[1:]}"
+    moved_on = f"Memory has changed since, and no longer holds this: {named(since)}."
+
+    def title(key: str) -> str:
+        deeds = _deeds(changes, receipt.where.name, key, done=True)
+        return f"Already {deeds[0].lower()}{deeds[1:]}" if is_old else deeds
+
     return Panel(
-        preface=_TOO_LATE if receipt.too_late else "",
-        title=title,
-        short_title=title.replace(f" {receipt.changes[0].key} ", " ", 1)
-        if len(receipt.changes) == 1
-        else "",
-        tone=Tone.PLAIN if receipt.too_late or since else Tone.DONE,
-        text=f"Memory has changed since, and no longer holds this: {named(since)}."
-        if since
-        else "",
-        items=change_items(receipt.changes),
+        preface=TOO_LATE if receipt.too_late else "",
+        title=title(changes[0].key),
+        short_title=title(""),
+        tone=Tone.PLAIN if is_old else Tone.DONE,
+        text=moved_on if since else "",
+        items=change_items(changes),
         small_print=(f"By {stamp.who}", when(stamp.at), *revision, *audience(receipt.where)),
         buttons=() if since else (Button(Do.UNDO, "Undo", receipt.id),),
     )
 
 
 def _cancelled(ended: Cancelled) -> Panel:
+    reason = f"\nReason: {ended.reason}" if ended.reason else ""
     return Panel(
-        preface=_TOO_LATE if ended.too_late else "",
+        preface=TOO_LATE if ended.too_late else "",
         title=f"{capitalized(ended.verb)} by {ended.by.label}",
         tone=Tone.ENDED,
-        text="\n".join(
-            [
-                f"Nothing changed in {ended.where.name}.",
-                *([f"Reason: {ended.reason}"] if ended.reason else []),
-            ]
-        ),
+        text=f"Nothing changed in {ended.where.name}.{reason}",
         items=change_items(ended.changes) if ended.verb == "declined" else (),
     )
 
 
 def _asked_again(again: AskedAgain, viewer: Actor | None) -> Panel:
     cause = "Memory changed after this card was made" if again.out_of_date else "This card changed"
-    late = f"{_TOO_LATE} " if again.too_late else ""
+    late = f"{TOO_LATE} " if again.too_late else ""
     if proposer := again.returned_to:
         return Panel(
             preface=late.strip(),

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from orgmem.domain.cards import AskedAgain, Card, Outcome, Receipt
+from orgmem.domain.cards import AskedAgain, AwaitingApproval, Card, Outcome, Receipt
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.planning import requests_rekeyed
 from orgmem.domain.requests import Delete, Request, Restore, Save, still_true
 from orgmem.domain.scopes import Scope
-from orgmem.views.cards import outcome_panel
+from orgmem.views.cards import TOO_LATE, outcome_panel
 from orgmem.views.entries import purge_question, purge_receipt
 from orgmem.views.panels import Do, Panel, Target, Tone
 
@@ -42,6 +42,9 @@ async def press(
     panel = outcome_panel(result, session.actor)
     if do is Do.UNDO and isinstance(result, Receipt) and panel.tone is Tone.DONE:
         panel = replace(panel, preface="Undone.")
+    is_answer = do in (Do.CONFIRM, Do.CANCEL, Do.DECLINE)
+    if is_answer and isinstance(result, AwaitingApproval) and panel.proposal_id != argument:
+        panel = replace(panel, preface=f"{TOO_LATE} This newer card has taken its place.")
     return Pressed(panel, result)
 
 
