@@ -62,7 +62,7 @@ async def test_the_tools_are_small_and_none_approves(mcp_of):
     assert [tool.name for tool in tools] == ["context", "recall", "get", "list", "whois", "propose"]
     sent = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
     # OpenAI's tokenizers take more than 3.3 characters of this a token, even with spaces added.
-    assert len(json.dumps([client.instructions, sent], separators=(",", ":"))) < 800 * 3.3
+    assert len(json.dumps([client.instructions, sent], separators=(",", ":"))) < 900 * 3.3
     pending = await use(client, "propose", key="chain", value="Base")
     assert "error" in await use(client, "approve", id=pending["id"])
     assert "error" in await use(client, "propose", key="chain", value="Base", confirmed=True)

@@ -40,12 +40,16 @@ class Body(Record):
         return self
 
 
-class RecallBody(Body):
+class Assessable(Body):
+    assess: bool = Field(False, description="Have the model look for contradictions and risks.")
+
+
+class RecallBody(Assessable):
     query: str
     limit: int = Field(MATCHES, ge=1, le=MAX_PAGE)
 
 
-class ContextBody(Body):
+class ContextBody(Assessable):
     question: str = Field("", description="It matters only when not all of memory fits.")
 
 

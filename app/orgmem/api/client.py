@@ -41,6 +41,7 @@ from orgmem.api.results import (
     Result,
 )
 from orgmem.domain import errors
+from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import (
     Error,
     GuardRefusal,
@@ -56,10 +57,11 @@ from orgmem.domain.scopes import ScopeKind
 R = TypeVar("R", bound=Result)
 
 _TIMEOUT = httpx2.Timeout(30, connect=5)
+_MODEL_TIMEOUT = httpx2.Timeout(300, connect=5)
 _ERRORS = {
     error.code: error
-    for error in vars(errors).values()
-    if isinstance(error, type) and issubclass(error, Error)
+    for error in (*vars(errors).values(), Damaged)
+    if "code" in getattr(error, "__dict__", ())
 }
 
 
@@ -92,7 +94,6 @@ async def connect(url: str, token: str, project: str | None = None) -> AsyncIter
     try:
         http = httpx2.AsyncClient(
             headers={"Authorization": f"Bearer {token}"},
-            timeout=_TIMEOUT,
             follow_redirects=False,
             verify=has_tls,  # loading the trusted certificates is slow, and plain http uses none
             trust_env=has_tls,  # a proxy would read a token sent by plain http
@@ -122,11 +123,13 @@ class RemoteMemory:
     ) -> Findings:
         return await self._call(Findings, f"/entries/{to_key(key)}", scope=scope)
 
-    async def recall(self, query: str, limit: int = MATCHES) -> Findings:
-        return await self._call(Findings, "/recall", _json(RecallBody, query=query, limit=limit))
+    async def recall(self, query: str, limit: int = MATCHES, *, assess: bool = False) -> Findings:
+        body = _json(RecallBody, query=query, limit=limit, assess=assess)
+        return await self._call(Findings, "/recall", body, is_slow=assess)
 
-    async def context(self, question: str = "") -> Briefing:
-        return await self._call(Briefing, "/context", _json(ContextBody, question=question))
+    async def context(self, question: str = "", *, assess: bool = False) -> Briefing:
+        body = _json(ContextBody, question=question, assess=assess)
+        return await self._call(Briefing, "/context", body, is_slow=assess)
 
     async def list(
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
@@ -169,7 +172,13 @@ class RemoteMemory:
         return await self._call(ProposalStatus, f"/proposals/{quote(proposal_id)}")
 
     async def _call(
-        self, result: type[R], path: str, body: str | None = None, **query: str | int | None
+        self,
+        result: type[R],
+        path: str,
+        body: str | None = None,
+        *,
+        is_slow: bool = False,
+        **query: str | int | None,
     ) -> R:
         query["project"] = self.project
         try:
@@ -178,6 +187,7 @@ class RemoteMemory:
                 self.url + API + path,
                 params={name: value for name, value in query.items() if value is not None},
                 content=body,
+                timeout=_MODEL_TIMEOUT if is_slow else _TIMEOUT,
                 headers={"Content-Type": "application/json"} if body else None,
             )
         except (httpx2.InvalidURL, UnicodeError):

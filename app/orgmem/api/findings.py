@@ -27,7 +27,7 @@ from orgmem.memory.session import Session
 
 
 def views_of(reads: Sequence[ScopeRead]) -> list[ScopeView]:
-    return [reach.view for reach in reads if reach.view]
+    return [read.view for read in reads if read.view]
 
 
 def scope_results(
@@ -48,14 +48,15 @@ def scope_results(
 
     return tuple(
         ScopeResult(
-            kind=reach.kind,
-            status=reach.status.value,
-            reason=reach.reason,
-            where=reach.view and reach.view.where,
-            usage=reach.view and reach.view.usage,
-            matches=tuple(matches(reach.view)) if reach.view else (),
+            kind=read.kind,
+            status=read.status.value,
+            reason=read.reason,
+            where=read.view and read.view.where,
+            usage=read.view and read.view.usage,
+            unreadable=read.view.snapshot.unreadable if read.view else (),
+            matches=tuple(matches(read.view)) if read.view else (),
         )
-        for reach in reads
+        for read in reads
     )
 
 
@@ -96,9 +97,9 @@ def check_any_read(reads: Sequence[ScopeRead]) -> None:
 
 
 def first_failure(reads: Sequence[ScopeRead]) -> Error | None:
-    for reach in reads:
-        if reach.status is Status.FAILED:
-            return Unreachable(f"The {reach.kind} memory could not be read. {reach.reason}")
+    for read in reads:
+        if read.status is Status.FAILED:
+            return Unreachable(f"The {read.kind} memory could not be read. {read.reason}")
     return None
 
 

@@ -37,6 +37,7 @@ from orgmem.api.results import (
     ScopeResult,
     State,
 )
+from orgmem.domain.assessments import Assessment
 from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
 from orgmem.domain.requests import Request
@@ -85,18 +86,30 @@ class LocalMemory:
                 found = [Found(where, await session.read.get(key, where.scope))]
             else:
                 found = await find_key(session, key, reads)
-        return self._findings(reads, found)
+        return Findings(org=self.org, scopes=self._scopes(reads, found))
 
-    async def recall(self, query: str, limit: int = MATCHES) -> Findings:
+    async def recall(self, query: str, limit: int = MATCHES, *, assess: bool = False) -> Findings:
         session, reads = await self._survey()
         check_any_read(reads)
-        return self._findings(reads, await session.read.search(query, limit, views_of(reads)))
+        found = await session.read.search(query, limit, views_of(reads))
+        return Findings(
+            org=self.org,
+            scopes=self._scopes(reads, found),
+            notice=session.read.search_notice,
+            assessment=await _assessed(session, reads) if assess else None,
+        )
 
-    async def context(self, question: str = "") -> Briefing:
+    async def context(self, question: str = "", *, assess: bool = False) -> Briefing:
         session, reads = await self._survey()
         check_any_read(reads)
         context = await session.read.context(question, views_of(reads))
-        return Briefing(org=self.org, text=context.text, scopes=self._findings(reads, []).scopes)
+        return Briefing(
+            org=self.org,
+            text=context.text,
+            scopes=self._scopes(reads, []),
+            notice=session.read.search_notice,
+            assessment=await _assessed(session, reads) if assess else None,
+        )
 
     async def list(
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None
@@ -224,9 +237,16 @@ class LocalMemory:
         except NotStored as absence:
             raise NotStored(f"{absence} {phrase('in_org', org=self.org)}") from None
 
-    def _findings(self, reads: Sequence[ScopeRead], ranked: Sequence[Found]) -> Findings:
-        today = self.session.clock().date()
-        return Findings(org=self.org, scopes=scope_results(reads, ranked, today))
+    def _scopes(
+        self, reads: Sequence[ScopeRead], ranked: Sequence[Found]
+    ) -> tuple[ScopeResult, ...]:
+        return scope_results(reads, ranked, self.session.clock().date())
+
+
+async def _assessed(session: Session, reads: Sequence[ScopeRead]) -> Assessment:
+    from orgmem.assistant.assessment import assess  # few calls should pay for the model's library
+
+    return await assess(session, views_of(reads))
 
 
 async def _readable(session: Session) -> builtins.list[Scope]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, date, datetime, time, timedelta
@@ -14,6 +15,7 @@ from orgmem.api.results import MAX_PAGE, AgentMemory, Findings, ProposalStatus, 
 from orgmem.api.target import Target
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.cards import Receipt
+from orgmem.domain.damage import Damaged, left_out
 from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval, Unreachable
 from orgmem.domain.people import Door
@@ -141,16 +143,17 @@ class Memory:
         for scope in [self._scope] if self._scope else [ScopeKind.ORG, ScopeKind.PROJECT]:
             whole = await self._memory.export(scope)
             if whole.unreadable:
-                raise Unreachable(
-                    f"The list would be incomplete: {whole.where.name} holds {whole.usage}."
-                )
+                raise Damaged(left_out(whole.unreadable))
             entries += whole.entries
         return entries
 
     async def search(self, query: str, limit: int = 5) -> builtins.list[Entry]:
         """Best first. A project's search covers the org too."""
         _check_type("query", query, str)
-        return self._entries(await self._memory.recall(query, limit))
+        findings = await self._memory.recall(query, limit)
+        if damaged := [key for scope in findings.scopes for key in scope.unreadable]:
+            warnings.warn(left_out(damaged), stacklevel=2)
+        return self._entries(findings)
 
     async def context(self, question: str = "") -> str:
         """Memory as text for a prompt: all of it if it fits, or else what the question needs."""

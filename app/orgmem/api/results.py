@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 from pydantic import AwareDatetime, Field
 
+from orgmem.domain.assessments import Assessment
 from orgmem.domain.entries import Action, Entry
 from orgmem.domain.records import Record
 from orgmem.domain.requests import Request
@@ -55,21 +56,25 @@ class ScopeResult(Record):
     reason: str | None = None
     where: ScopeLabel | None = None
     usage: str | None = Field(None, description="Such as `12 of 50`. It names damaged entries.")
+    unreadable: tuple[str, ...] = Field((), description="Keys left out because they are damaged.")
     matches: tuple[Match, ...] = ()
 
 
-class Findings(Result):
+class Survey(Result):
     scopes: tuple[ScopeResult, ...] = Field(description="The org, the project, personal memory.")
+    notice: str | None = Field(None, description="Why the search was not a full one.")
+    assessment: Assessment | None = Field(None, description="Of those scopes, if it was asked for.")
 
+
+class Findings(Survey):
     @property
     def best_first(self) -> list[tuple[ScopeLabel, Match]]:
         found = [(s.where, match) for s in self.scopes if s.where for match in s.matches]
         return sorted(found, key=lambda pair: pair[1].rank)
 
 
-class Briefing(Result):
+class Briefing(Survey):
     text: str = Field(description="Ready for a prompt.")
-    scopes: tuple[ScopeResult, ...]
 
 
 class Page(Result):
@@ -165,9 +170,11 @@ class AgentMemory(Protocol):
         """
         ...
 
-    async def recall(self, query: str, limit: int = MATCHES) -> Findings: ...
+    async def recall(
+        self, query: str, limit: int = MATCHES, *, assess: bool = False
+    ) -> Findings: ...
 
-    async def context(self, question: str = "") -> Briefing: ...
+    async def context(self, question: str = "", *, assess: bool = False) -> Briefing: ...
 
     async def list(
         self, scope: ScopeKind | None = None, *, limit: int = PAGE, cursor: str | None = None

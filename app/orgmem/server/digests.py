@@ -12,7 +12,9 @@ from orgmem.api.results import (
     Page,
     ProposalStatus,
     ScopeResult,
+    Survey,
 )
+from orgmem.domain.damage import left_out
 from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.domain.whois import Holder
@@ -27,11 +29,12 @@ def findings(found: Findings) -> Digest:
         _scope(scope) | ({"entries": list(map(_match, scope.matches))} if scope.where else {})
         for scope in found.scopes
     ]
-    return {"org": found.org, "note": phrase("information"), "scopes": scopes}
+    return {"org": found.org, "note": phrase("information"), "scopes": scopes, **_remarks(found)}
 
 
 def briefing(brief: Briefing) -> Digest:
-    return {"org": brief.org, "scopes": list(map(_scope, brief.scopes)), "context": brief.text}
+    scopes = list(map(_scope, brief.scopes))
+    return {"org": brief.org, "scopes": scopes, "context": brief.text, **_remarks(brief)}
 
 
 def listing(page: Listing) -> Digest:
@@ -45,7 +48,7 @@ def listing(page: Listing) -> Digest:
         **_where(page.where),
         "usage": page.usage,
         "entries": entries,
-        **_present(cursor=page.next_cursor),
+        **_present(cursor=page.next_cursor, damage=page.unreadable and left_out(page.unreadable)),
     }
 
 
@@ -102,6 +105,17 @@ def proposal(status: ProposalStatus) -> Digest:
     )
 
 
+def _remarks(survey: Survey) -> Digest:
+    remarks, found = _present(notice=survey.notice), survey.assessment
+    if found:
+        fields = {"status", "findings", "covered", "not_covered"}
+        remarks["assessment"] = {
+            "summary": found.summary,
+            **found.model_dump(mode="json", include=fields),
+        }
+    return remarks
+
+
 def _where(where: ScopeLabel) -> Digest:
     return _present(
         scope=where.scope.kind, name=where.name, standing_approval=where.standing_approval
@@ -110,7 +124,10 @@ def _where(where: ScopeLabel) -> Digest:
 
 def _scope(scope: ScopeResult) -> Digest:
     where = _where(scope.where) if scope.where else {"scope": scope.kind}
-    return where | _present(status=scope.status, reason=scope.reason, usage=scope.usage)
+    damage = scope.unreadable and left_out(scope.unreadable)
+    return where | _present(
+        status=scope.status, reason=scope.reason, usage=scope.usage, damage=damage
+    )
 
 
 def _match(match: Match) -> Digest:

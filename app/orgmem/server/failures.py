@@ -4,6 +4,7 @@ from starlette.responses import JSONResponse
 
 from orgmem.api.results import Failure, FailureBody
 from orgmem.domain import errors
+from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Error, GuardRefusal
 from orgmem.domain.people import Door
 from orgmem.server.logs import record_crash
@@ -46,7 +47,9 @@ STATUSES: dict[type[Error], int] = {
     errors.GuardRefusal: 422,
     errors.RateLimited: 429,
     Crashed: 500,
+    errors.ModelFailed: 502,
     errors.Unreachable: 503,
+    Damaged: 503,
     errors.LookupFailed: 503,
     errors.Misconfigured: 503,
 }

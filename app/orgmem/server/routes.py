@@ -106,7 +106,7 @@ async def recall(
     request: Request, body: RecallBody, query: Annotated[InProject, Query()]
 ) -> Findings:
     """Search org, project and personal memory, each with its own status."""
-    return await _memory(request, query).recall(body.query, body.limit)
+    return await _memory(request, query).recall(body.query, body.limit, assess=body.assess)
 
 
 @router.post("/context")
@@ -114,7 +114,7 @@ async def context(
     request: Request, body: ContextBody, query: Annotated[InProject, Query()]
 ) -> Briefing:
     """Memory as text for a prompt."""
-    return await _memory(request, query).context(body.question)
+    return await _memory(request, query).context(body.question, assess=body.assess)
 
 
 @router.post("/whois")

@@ -33,17 +33,20 @@ class Tool(Body):
 
 class Context(Tool):
     question: str = ""
+    assess: bool = False
 
     async def run(self, memory: AgentMemory) -> Digest:
-        return digests.briefing(await memory.context(self.question))
+        return digests.briefing(await memory.context(self.question, assess=self.assess))
 
 
 class Recall(Tool):
     query: str
     limit: int = Field(MATCHES, ge=1)
+    assess: bool = False
 
     async def run(self, memory: AgentMemory) -> Digest:
-        return digests.findings(await memory.recall(self.query, min(self.limit, _MAX_MATCHES)))
+        limit = min(self.limit, _MAX_MATCHES)
+        return digests.findings(await memory.recall(self.query, limit, assess=self.assess))
 
 
 class Get(Tool):

@@ -21,7 +21,7 @@ from orgmem.views import entries as views
 from orgmem.views import forms
 from orgmem.views.diff import as_edited
 from orgmem.views.history import history_panel, revision_item, revision_panel
-from orgmem.views.panels import Do, Item, Target
+from orgmem.views.panels import Button, Do, Item, Target
 from orgmem.views.whois import whois_panel
 
 _MAX_MATCHES = 50
@@ -35,13 +35,15 @@ _type_of = kept_while_alive(lambda entry: type_of(entry.value))
 async def memory(visit: Visit) -> Response:
     session, query = visit.session, visit.text("q").strip()
     view, whois = await session.read.view(visit.scope), None
-    if visit.text("deleted"):
+    found: Sequence[Entry]
+    if len(query.split()) == 1 and find_attempts(query):
+        # No list beside the verdict, where a near miss could pass for a hit.
+        found, whois = [], whois_panel(await session.addresses.whois(query))
+    elif visit.text("deleted"):
         deleted = await session.history.deleted(visit.scope, limit=_MAX_DELETED)
-        found: Sequence[Entry] = [entry for entry in deleted if fold_key(query) in entry.key]
+        found = [entry for entry in deleted if fold_key(query) in entry.key]
     else:
         found = await _matches(visit, view, query) if query else _pinned_first(view.snapshot)
-    if len(query.split()) == 1 and find_attempts(query):
-        whois = whois_panel(await session.addresses.whois(query))
     if kind := visit.text("kind"):
         found = [entry for entry in found if entry.kind == kind]
     if value_type := visit.text("type"):
@@ -53,7 +55,7 @@ async def memory(visit: Visit) -> Response:
         paged=paged,
         rows=[(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in paged.items],
         whois=whois,
-        notice=None,
+        notice=session.read.search_notice,
         damage=view.snapshot.unreadable and left_out(view.snapshot.unreadable),
         is_filtered=any(map(visit.text, ("q", "kind", "type", "deleted"))),
         kinds=[("", "Any kind"), *((each, each.capitalize()) for each in Kind)],
@@ -111,7 +113,9 @@ async def revision(visit: Visit) -> Response:
 async def purge_question(visit: Visit) -> Response:
     (await visit.session.admin.permissions(visit.scope)).require("purge")
     [latest] = await visit.session.history.of(visit.key, visit.scope, limit=1)
-    return visit.page("card", panel=views.purge_question(Target.of(latest), visit.where))
+    panel = views.purge_question(Target.of(latest), visit.where)
+    back = Button(Do.OPEN, "Cancel", str(Target.of(latest)))
+    return visit.page("card", panel=replace(panel, buttons=(*panel.buttons, back)))
 
 
 async def add_form(visit: Visit) -> Response:

@@ -5,12 +5,15 @@ so what is confirmed is what was shown, and any process can take the confirmatio
 """
 
 import asyncio
+from contextlib import AsyncExitStack
+from functools import partial
 
 from pydantic import ValidationError
 from starlette.responses import Response
 
 from orgmem.api.bodies import ChangeRequest
 from orgmem.api.local import LocalMemory
+from orgmem.assistant.service import Assistant
 from orgmem.domain.cards import Card, CardWarning
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.records import Record
@@ -43,13 +46,18 @@ async def import_form(visit: Visit) -> Response:
 async def preview(visit: Visit) -> Response:
     if visit.file is None:
         raise InvalidInput("Choose a file first.")
-    found = await preview_import(
-        visit.session,
-        *visit.file,
-        visit.scope,
-        key_column=visit.text("key_column").strip() or None,
-        value_column=visit.text("value_column").strip() or None,
-    )
+    settings = visit.session.settings
+    async with AsyncExitStack() as stack:
+        assistant = Assistant(settings)
+        stack.push_async_callback(assistant.close)
+        found = await preview_import(
+            visit.session,
+            *visit.file,
+            visit.scope,
+            key_column=visit.text("key_column").strip() or None,
+            value_column=visit.text("value_column").strip() or None,
+            draw=partial(assistant.draw_facts, visit.session) if settings.model else None,
+        )
     await visit.keep_typed(None)
 
     def drawn() -> Response:
