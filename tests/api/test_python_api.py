@@ -156,3 +156,13 @@ async def test_an_unreachable_redis_is_not_an_empty_memory(monkeypatch, tmp_path
     async with orgmem.connect() as memory:
         with pytest.raises(orgmem.Unreachable):
             await memory.list()
+
+
+async def test_a_note_a_reason_and_an_address_as_written(memory):
+    with pytest.raises(orgmem.InvalidInput, match="39"):
+        await memory.set("vault", WALLET[:-1])
+
+    entry = await memory.set("vault", WALLET[:-1], note="As printed", as_written=True)
+    deleted = await memory.delete("vault", reason="A typo")
+
+    assert (entry.note, deleted.reason) == ("As printed", "A typo")

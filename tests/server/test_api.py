@@ -212,3 +212,17 @@ async def test_the_openapi_page_needs_no_token(server):
 
     assert "/openapi.json" in page.text
     assert schema["paths"]["/v1/proposals"]["post"]["security"] == [{"token": []}]
+
+
+async def test_an_agent_can_forge_neither_an_owner_nor_an_author(http, org):
+    someone = {"id": "U0ADMIN", "name": "Admin", "kind": "member", "door": "slack"}
+    source = {"kind": "file", "reference": "a.md", "author": {"name": "Admin", "role": "admin"}}
+
+    owned, sourced = [
+        await http.post("/v1/proposals", json={"changes": [{"key": "fee", "value": "5", **more}]})
+        for more in ({"owner": someone}, {"sources": [source]})
+    ]
+
+    assert owned.status_code == 422
+    card = await (await org.member(MEMBER)).proposals.get(sourced.json()["id"])
+    assert card.proposal.changes[0].after.sources[0].author is None

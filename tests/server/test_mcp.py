@@ -6,9 +6,15 @@ from datetime import date, timedelta
 import pytest
 from mcp import MCPError
 
+from orgmem.api.client import connect
+from orgmem.domain.errors import ModelFailed
+from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG, Scope
+from orgmem.server.process import LOOPBACK, running
+from orgmem.settings import Settings
 from tests.server.agents import over_http, statuses, use, values
+from tests.standins.openai_server import MODEL, OpenAIServer, say
 from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, MEMBER, PRIVATE
 from tests.workspace import OTHER_WALLET, WALLET, save
 
@@ -208,3 +214,40 @@ async def test_a_page_of_another_site_is_refused(http):
     response = await http.post("/mcp", json={}, headers={"Origin": "https://example.com"})
 
     assert response.status_code == 403
+
+
+async def test_a_page_of_the_server_itself_may_call_mcp(server, http):
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    for origin in (server.url, server.url.replace("127.0.0.1", "localhost")):
+        headers = {"Origin": origin, "Accept": "application/json"}
+        assert (await http.post("/mcp", json=ping, headers=headers)).status_code == 200
+
+
+async def test_whois_tells_a_retired_address_from_its_successor(server, given, token_of):
+    await given(vault=WALLET)
+    await given(vault=OTHER_WALLET)
+
+    async with over_http(server.url, await token_of()) as client:
+        old, new = [await use(client, "whois", address=each) for each in (WALLET, OTHER_WALLET)]
+
+    assert (old["verdict"], new["verdict"], old["keys"]) == ("former", "known", ["vault"])
+    assert "Do not use it" in old["message"]
+
+
+async def test_an_assessment_is_given_or_said_to_be_missing_and_never_passed_over(given, hold, org):
+    await given(fee="5 bps")
+    model = await hold(OpenAIServer(default=say("not the JSON that was asked for")))
+    secret = (await org.operator(Door.CLI).tokens.issue()).secret
+    answers = []
+
+    for settings in (Settings(), Settings(**model.env, model=MODEL)):
+        server = await hold(running(settings, LOOPBACK, 0, lambda text: None))
+        async with over_http(server.url, secret) as client:
+            answers.append(await use(client, "context", assess=True))
+            assert "assessment" not in await use(client, "recall", query="fee")
+
+    assert answers[0]["assessment"]["status"] == "not_configured"
+    assert answers[1]["error"]["code"] == "model_failed"
+    async with connect(server.url, secret) as remote:
+        with pytest.raises(ModelFailed):
+            await remote.recall("fee", assess=True)

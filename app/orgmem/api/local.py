@@ -82,8 +82,7 @@ class LocalMemory:
         check_any_read(reads)
         with self._naming_org():
             if scope:
-                where = await session.read.label(scope_of(session, scope))
-                found = [Found(where, await session.read.get(key, where.scope))]
+                found = [await session.read.found(key, scope_of(session, scope))]
             else:
                 found = await find_key(session, key, reads)
         return Findings(org=self.org, scopes=self._scopes(reads, found))
@@ -198,12 +197,11 @@ class LocalMemory:
 
     async def _get_alone(self, session: Session, key: str, scope: Scope) -> Findings:
         with self._naming_org():
-            entry = await session.read.get(key, scope)
-        is_due = entry.is_due_for_review(session.clock().date())
-        match = Match(entry=entry, rank=1, related=(), review_due=is_due, conflict=None)
-        where = await session.read.label(scope)
-        found = ScopeResult(kind=scope.kind, status="included", where=where, matches=(match,))
-        return Findings(org=self.org, scopes=(found,))
+            found = await session.read.found(key, scope)
+        is_due = found.entry.is_due_for_review(session.clock().date())
+        match = Match(entry=found.entry, rank=1, related=(), review_due=is_due, conflict=None)
+        only = ScopeResult(kind=scope.kind, status="included", where=found.where, matches=(match,))
+        return Findings(org=self.org, scopes=(only,))
 
     async def _here(self) -> Session:
         if self.project is None:

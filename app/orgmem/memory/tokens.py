@@ -21,13 +21,13 @@ from orgmem.memory.admin import self_audit_record
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
 from orgmem.store.store import Store
+from orgmem.store.tables import Table
 from orgmem.store.transaction import Transaction
 
 DEFAULT_DAYS = 90
 MAX_DAYS = 365
 MAX_TOKENS_EACH = 20
 MAX_LABEL_CHARS = 60
-_USES = "token_uses"
 
 
 class _Use(Record):
@@ -113,7 +113,7 @@ class Tokens:
     async def list(self) -> list[Token]:
         """Oldest first: one's own unexpired tokens, or everyone's for an admin."""
         tokens = await self._manageable(await self._access.enter(ORG))
-        uses = await self._resources.store.table(_USES, _Use).some([t.id for t in tokens.values()])
+        uses = await _uses(self._resources.store).some([t.id for t in tokens.values()])
         return [
             token.model_copy(update={"last_used_at": uses[token.id].at})
             if token.id in uses
@@ -202,12 +202,16 @@ async def _note_use(resources: Resources, token: Token) -> None:
     if resources.token_uses.get(token.id) != minute:
         resources.token_uses[token.id] = minute
         with suppress(Unreachable):  # a Redis that is full can still be read
-            await resources.store.table(_USES, _Use).put(token.id, _Use(at=minute))
+            await _uses(resources.store).put(token.id, _Use(at=minute))
+
+
+def _uses(store: Store) -> Table[_Use]:
+    return store.table("token_uses", _Use, backed_up=False)
 
 
 def _drop(store: Store, transaction: Transaction, digest: str, token_id: str) -> None:
     transaction.drop_row(store.tokens, digest)
-    transaction.drop_row(store.table(_USES, _Use), token_id)
+    transaction.drop_row(_uses(store), token_id)
 
 
 def _new_secret() -> str:
