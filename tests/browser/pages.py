@@ -50,7 +50,9 @@ class Person:
     async def finds_it_usable(self, text):
         await self.sees(text)
         await self.page.wait_for_load_state()
-        found = (await Axe().run(self.page)).response["violations"]
+        found = (await Axe().run(self.page, options={"resultTypes": ["violations"]})).response[
+            "violations"
+        ]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert not [(each["id"], each["nodes"][0]["html"]) for each in serious]
         assert await self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")

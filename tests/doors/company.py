@@ -17,9 +17,11 @@ from orgmem.domain.scopes import ORG, Scope
 from orgmem.memory.org import Org
 from orgmem.server.process import LOOPBACK, running
 from orgmem.settings import Settings
+from tests.server.browsers import Browser
 from tests.standins import slack as standin
 from tests.standins.openai_server import MODEL, OpenAIServer, say
 from tests.standins.slack import FakeSlack, View
+from tests.workspace import WALLET
 
 MEMBERS = {
     "admin inside": standin.ADMIN,
@@ -112,6 +114,7 @@ class Company:
         }
         self.tokens = {}  # by role, and whether it may propose
         self.front_pages = {}  # of App Home, by person and scope
+        self.browsers = {}  # signed in to the console, by role
         self._url = server.url
 
     async def change_person(self, role, **flags):
@@ -146,13 +149,14 @@ class Company:
         await self._draw_front_pages()
 
     async def _plant(self):
-        """One key that every scope has, and one that names its scope and is due for review."""
+        """One key that every scope has, and two that name their scope, one of them due for review."""
         then = datetime.now(UTC) - timedelta(days=10)
         async with Org(self.org.settings, clock=lambda: then) as earlier:
             for place, scope in self.scopes.items():
                 mark, due = marker(place), then.date() + timedelta(days=1)
                 saves = [
                     Save("plan", f"Ship {mark} first"),
+                    Save(f"vault_{mark}", WALLET),
                     Save(f"notes_{mark}", NOTES, review_on=due),
                 ]
                 await earlier.operator(Door.CLI).write.apply(saves, scope)
@@ -175,6 +179,10 @@ class Company:
                     secret = (await tokens.issue(can_propose=can_propose)).secret
                     self.tokens[role, can_propose] = secret
                     profiles[f"{role} {can_propose}"] = Profile(url=self._url, token=secret)
+        for role in (*TOKEN_HOLDERS, "operator"):
+            session = await self.org.member(PEOPLE[role]) if role in PEOPLE else self.operator
+            self.browsers[role] = Browser(self._url)
+            await self.browsers[role].sign_in(session)
         await self.change_person("guest", is_restricted=True)
         await self.change_person("deactivated", deleted=True)
 
@@ -198,3 +206,5 @@ async def open_company():
             company = Company(slack, model, server, http)
             await company._furnish()
             yield company
+            for browser in company.browsers.values():
+                await browser.aclose()

@@ -9,6 +9,7 @@ from orgmem.domain.errors import NeedsApproval
 from tests.doors.company import MEMBERS, TOKEN_HOLDERS
 from tests.doors.terminal import orgmem
 from tests.standins.slack.delivery import until
+from tests.workspace import WALLET
 
 _COLUMNS = ("org", "public", "private", "isolated", "own", "another's")
 _LINES = {
@@ -17,6 +18,8 @@ _LINES = {
     "search": "search plan {project}",
     "context": "context {project}",
     "history": "history plan {scope}",
+    "whois": f"whois {WALLET} {{project}}",
+    "export": "export {scope}",
     "save": "set {key} '{value}' {scope} --yes",
     "update": "set {key} '{value}' {scope} --yes",
     "delete": "delete {key} {scope} --yes",
@@ -25,7 +28,6 @@ _OPERATORS_LINES = {
     "time travel": "get plan --at yesterday {scope}",
     "audit": "audit {scope}",
     "review": "review {scope}",
-    "export": "export {scope}",
     "pending": "proposals show {card_id}",
     "similar": "set {key} '{value}' {scope} --yes",
     "full": "set {key} '{value}' {scope} --yes",
@@ -83,6 +85,7 @@ _CALLS = {
     "context": lambda memory, _: memory.context(),
     "history": lambda memory, _: memory.history("plan"),
     "time travel": lambda memory, _: memory.get("plan", at=datetime.now(UTC) - timedelta(days=1)),
+    "whois": lambda memory, _: memory.whois(WALLET),
     "audit": lambda memory, _: memory.audit(),
     "full": lambda memory, attempt: memory.set(attempt.key, attempt.value),
     "save": lambda memory, attempt: memory.set(attempt.key, attempt.value),
@@ -159,7 +162,7 @@ class RemoteCli(AgentDoor):
 
 
 class Http(AgentDoor):
-    deeds = (*_LINES, "pending", "similar", "full")
+    deeds = (*_LINES, "address book", "pending", "similar", "full")
 
     async def ask(self, attempt, can_propose):
         scope = {"scope": attempt.kind}
@@ -169,6 +172,9 @@ class Http(AgentDoor):
             "history": ("GET", "entries/plan/history", scope, None),
             "pending": ("GET", f"proposals/{attempt.card_id}", {}, None),
             "search": ("POST", "recall", {}, {"query": "plan"}),
+            "whois": ("POST", "whois", {}, {"address": WALLET}),
+            "address book": ("GET", "addresses", {}, None),
+            "export": ("GET", "export", scope, None),
             "context": ("POST", "context", {}, {}),
         }.get(attempt.deed, ("POST", "proposals", {}, {"changes": [_change(attempt)], **scope}))
         options = {"params": query | _project(attempt), "json": body}
@@ -188,12 +194,13 @@ def _tool_call(attempt):
         "history": ("get", {"key": "plan", "history": True, **scope}),
         "search": ("recall", {"query": "plan"}),
         "context": ("context", {}),
+        "whois": ("whois", {"address": WALLET}),
     }.get(attempt.deed, ("propose", _change(attempt) | scope))
     return {"name": name, "arguments": arguments | _project(attempt)}
 
 
 class McpOverHttp(AgentDoor):
-    deeds = (*_LINES, "similar", "full")
+    deeds = (*(deed for deed in _LINES if deed != "export"), "similar", "full")
 
     async def ask(self, attempt, can_propose):
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": _tool_call(attempt)}

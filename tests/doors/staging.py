@@ -11,7 +11,7 @@ from orgmem.domain.scopes import ORG, Policy
 from tests.doors.attempts import KEEPER
 from tests.doors.company import MEMBERS, PEOPLE, channel_id, marker
 
-_FILLERS = [Save(f"filler_{number}", str(number)) for number in range(48)]
+_FILLERS = [Save(f"filler_{number}", str(number)) for number in range(47)]
 
 
 @asynccontextmanager
@@ -92,7 +92,7 @@ async def sweep(company):
     for card in await operator.proposals.pending():
         await operator.proposals.cancel(card.proposal.id)
     for place, scope in company.scopes.items():
-        planted = ("plan", f"notes_{marker(place)}")
+        planted = ("plan", f"notes_{marker(place)}", f"vault_{marker(place)}")
         if keys := [
             e.key for e in (await operator.read.view(scope)).entries if e.key not in planted
         ]:

@@ -6,6 +6,7 @@ from tests.doors import program_doors as programs
 from tests.doors import slack_doors as slack
 from tests.doors.attempts import KEEPER, Attempt
 from tests.doors.company import marked_in
+from tests.doors.console_door import Console
 from tests.doors.staging import for_a_while
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -52,7 +53,7 @@ async def test_a_project_that_forbids_the_model_reaches_no_model_and_no_agent(co
         assert not company.model.requests
 
 
-@through(slack.DirectMessage, slack.SlashCommand, slack.AppHome, *AGENTS)
+@through(slack.DirectMessage, slack.SlashCommand, slack.AppHome, Console, *AGENTS)
 async def test_personal_memory_that_is_switched_off_is_neither_read_nor_written(company, door):
     attempt = Attempt("save", "member inside", "own")
     async with for_a_while(company, attempt):

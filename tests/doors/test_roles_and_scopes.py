@@ -20,6 +20,7 @@ from tests.doors import program_doors as programs
 from tests.doors import slack_doors as slack
 from tests.doors.attempts import Attempt
 from tests.doors.company import CHANNELS, MEMBERS, PEOPLE, marked_in
+from tests.doors.console_door import Console
 from tests.doors.staging import put_back, put_in_state, ready_to_read, sweep
 from tests.server.agents import over_stdio
 from tests.server.conftest import in_one_task
@@ -52,7 +53,7 @@ local agent      rw      rw      -       -        -      -
 # new value is similar to, and what a full memory suggests pruning.
 READS = (
     *("get", "list", "search", "context", "history", "time travel", "audit", "review", "export"),
-    *("pending", "similar", "full"),
+    *("whois", "address book", "pending", "similar", "full"),
 )
 WRITES = {  # the right that it takes, and the state before, if it is allowed, and if it is not
     "save": ("w", None, "new", None),
@@ -69,7 +70,7 @@ WRITES = {  # the right that it takes, and the state before, if it is allowed, a
 DOORS = (
     *(slack.DirectMessage, slack.Mention, slack.SlashCommand, slack.Shortcut, slack.DroppedFile),
     *(slack.AppHome, programs.LocalCli, programs.Python),
-    *(programs.RemoteCli, programs.Http, programs.McpOverHttp, programs.LocalAgent),
+    *(programs.RemoteCli, programs.Http, programs.McpOverHttp, programs.LocalAgent, Console),
 )
 
 _PEOPLES_DOORS = [door for door in DOORS if "member inside" in door.roles]

@@ -8,11 +8,15 @@ from itertools import cycle, product
 from urllib.parse import quote
 
 import orgmem as python_api
+from orgmem.domain.people import Door
+from orgmem.memory.org import Org
+from orgmem.settings import Settings
 from tests.doors.company import WatchedSlack
 from tests.doors.processes import orgmem_serve
 from tests.doors.terminal import orgmem
 from tests.guard.cases.fakes import Fakes
 from tests.redis_data import all_file_bytes, all_keys_and_values
+from tests.server.browsers import Browser
 from tests.standins.openai_server import OpenAIServer, call, say
 from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, MEMBER, OWNER, SHARED
 from tests.standins.slack.delivery import until
@@ -87,6 +91,9 @@ HTTP_REQUESTS = (
         {"changes": [{"key": "standup", "sources": [{"kind": "url", "reference": "{}"}]}]},
     ),
     ("proposals", {"changes": [{"key": "standup", "kind": "{}", "{}": 1}]}),
+    ("proposals", {"changes": [{"key": "standup", "note": "{}"}]}),
+    ("proposals", {"changes": [{"key": "standup", "delete": True, "reason": "{}"}]}),
+    ("whois", {"address": "{}"}),
     ("recall", {"query": "{}"}),
     ("context", {"question": "{}"}),
     ("entries/{}", None),
@@ -101,7 +108,21 @@ MCP_CALLS = (
     ("propose", {"key": "standup", "related": "{}"}),
     ("recall", {"query": "{}"}),
     ("get", {"key": "{}"}),
+    ("whois", {"address": "{}"}),
     ("{}", None),
+)
+CONSOLE_FORMS = (
+    ("/add", {"key": "login", "value": "{}"}),
+    ("/add", {"key": "{}", "value": "ours"}),
+    ("/add", {"key": "login", "value": "ours", "note": "{}"}),
+    ("/entries/standup/edit", {"revision": "1", "value": "noon", "reason": "{}"}),
+    ("/entries/standup/rename", {"revision": "1", "name": "{}"}),
+    ("/agents", {"name": "{}"}),
+    ("/settings", {"setting": "memory_admins", "person": "{}"}),
+    ("?q={}", None),
+    ("?in={}", None),
+    ("/entries/{}", None),
+    ("/audit?person={}", None),
 )
 
 
@@ -147,6 +168,7 @@ async def test_a_secret_planted_through_every_door_is_found_nowhere(
             await _through_the_terminal(plant, tmp_path)
             await _through_python(plant)
             await _through_http_and_mcp(plant, server, token)
+            await _through_the_console(plant, server)
             await _through_a_profile(plant, server, token)
             plant.answers.append(await server.request(token, "GET", "/metrics"))
 
@@ -237,6 +259,27 @@ async def _through_a_profile(plant, server, token):
     assert "pending" in await orgmem("set", "demo_day", "Thursday", "--yes", "--json")
     for line in plant.each("the command line with a profile", (*COMMAND_LINES[:2], "search|{}")):
         plant.answers.append(await orgmem(*line.split("|")))
+
+
+async def _through_the_console(plant, server):
+    async with Browser(server.url) as browser, Org(Settings()) as org:
+        for text in plant.each("a form that is sent when signed out"):
+            plant.answers.append(
+                (await browser.post("/console/add", {"value": text})).response.text
+            )
+        upload = await (await browser.sign_in(org.operator(Door.CLI))).click("Import")
+        pages = [
+            await upload.click("Preview", file=(name, content))
+            for name, content in plant.each("the console's import", FILES)
+            if "/" not in name
+        ]
+        for path, fields in plant.each("the console", CONSOLE_FORMS):
+            url = f"/console{quote(path, safe='/?=')}"
+            pages.append(await (browser.post(url, fields) if fields else browser.open(url)))
+        for name in plant.each("an OAuth client's name"):
+            described = {"client_name": name, "redirect_uris": ["https://example.com/"]}
+            pages.append(await browser.post("/register", json=described))
+        plant.answers += (page.response.text + repr(page.response.headers) for page in pages)
 
 
 async def _through_python(plant):

@@ -227,7 +227,7 @@ async def test_whois_tells_a_retired_address_from_its_successor(server, given, t
     await given(vault=WALLET)
     await given(vault=OTHER_WALLET)
 
-    async with over_http(server.url, await token_of()) as client:
+    async with over_http(f"{server.url}/mcp", await token_of()) as client:
         old, new = [await use(client, "whois", address=each) for each in (WALLET, OTHER_WALLET)]
 
     assert (old["verdict"], new["verdict"], old["keys"]) == ("former", "known", ["vault"])
@@ -242,7 +242,7 @@ async def test_an_assessment_is_given_or_said_to_be_missing_and_never_passed_ove
 
     for settings in (Settings(), Settings(**model.env, model=MODEL)):
         server = await hold(running(settings, LOOPBACK, 0, lambda text: None))
-        async with over_http(server.url, secret) as client:
+        async with over_http(f"{server.url}/mcp", secret) as client:
             answers.append(await use(client, "context", assess=True))
             assert "assessment" not in await use(client, "recall", query="fee")
 

@@ -75,6 +75,9 @@ class ChangeRequest(Body):
     kind: Kind | None = None
     # Bounded here too, so that a huge list is refused before its items are looked at.
     sources: tuple[SourceRequest, ...] = Field((), max_length=MAX_SOURCES, fail_fast=True)
+    cite: tuple[str, ...] = Field(
+        (), max_length=MAX_SOURCES, fail_fast=True, description="Links to keep as evidence."
+    )
     pinned: bool | None = None
     protected: bool | None = None
     overrides_org: bool | None = None

@@ -39,7 +39,13 @@ def briefing(brief: Briefing) -> Digest:
 
 def listing(page: Listing) -> Digest:
     entries = [
-        _present(key=entry.key, kind=_kind(entry), note=entry.note, **_value_or_size(entry))
+        _present(
+            key=entry.key,
+            kind=_kind(entry),
+            note=entry.note,
+            evidence=_evidence(entry),
+            **_value_or_size(entry),
+        )
         for entry in page.entries
     ]
     return {
@@ -150,10 +156,15 @@ def _entry(entry: Entry) -> Digest:
         note=entry.note,
         kind=_kind(entry),
         protected=entry.protected,
+        evidence=_evidence(entry),
         revision=entry.revision,
         by=entry.stamp.who,
         on=_day(entry),
     )
+
+
+def _evidence(entry: Entry) -> list[str]:
+    return [source.citation.summary for source in entry.sources if source.citation]
 
 
 def _kind(entry: Entry) -> Kind | None:

@@ -17,6 +17,7 @@ from yarl import URL
 
 from orgmem.domain.errors import Misconfigured
 from orgmem.domain.people import Door
+from orgmem.memory.citations import keep_checking
 from orgmem.memory.console import CONSOLE, SignInLink, listening_address
 from orgmem.memory.org import Org
 from orgmem.server.app import ORG_HEADER, open_app
@@ -118,7 +119,8 @@ async def running(
             )
             server = _Uvicorn(config)
             serving = asyncio.create_task(server.serve([listener]))
-            announcing = asyncio.create_task(backend.keep_address_known())
+            chores = (backend.keep_address_known(), keep_checking(backend.org.resources))
+            background = list(map(asyncio.create_task, chores))
             for line in _greeting(settings, backend, url):
                 announce(line)
             record("started", url=url)
@@ -126,7 +128,8 @@ async def running(
                 yield Running(url, backend)
             finally:
                 server.should_exit = True
-                announcing.cancel()
+                for task in background:
+                    task.cancel()
                 await backend.withdraw_address()
                 await serving
 
@@ -156,13 +159,13 @@ def _url_of(listener: socket.socket) -> str:
 def _greeting(settings: Settings, backend: Backend, url: str) -> Iterator[str]:
     if backend.bot is None:
         yield (
-            "Slack is not set up, so this serves only the API and MCP. At this server, "
-            "`orgmem tokens create` makes a token and `orgmem proposals` approves proposals."
+            "Slack is not set up, so this serves only the API and MCP, and the console. At this "
+            "server, `orgmem console` signs you in, and `orgmem tokens create` makes a token."
         )
     else:
         way = "Socket Mode" if settings.slack_app_token else "POST /slack/events"
         yield f"Slack: {backend.bot.services.workspace.name}, by {way}."
-    yield f"Serving org {settings.org} at {url} (MCP: /mcp, API: /docs, health: /healthz)."
+    yield f"Serving org {settings.org} at {url} (console: /console, MCP: /mcp, API: /docs, health: /healthz)."
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from orgmem.server.digests import Digest
 
 _MAX_MATCHES = 20
 _REVISIONS = 10
+_PASSED_ON = ("key", "value", "note", "reason", "delete", "kind", "expect_revision")
 
 
 class Tool(Body):
@@ -87,6 +88,7 @@ class Change(Body):
     delete: bool = False
     kind: Kind | None = None
     source: str | None = None
+    cite: str | None = None
     related: str | None = None
     supersedes: str | None = None
     expect_revision: int | None = None
@@ -98,11 +100,9 @@ class Change(Body):
         return ChangeRequest(
             **{name: getattr(self, name) for name in _PASSED_ON},
             sources=(_source(self.source),) if self.source else (),
+            cite=(self.cite,) if self.cite else (),
             link=tuple(LinkTo(key, relation) for key, relation in links if key),
         ).as_request()
-
-
-_PASSED_ON = Change.model_fields.keys() & ChangeRequest.model_fields.keys()
 
 
 class Propose(Tool, Change):

@@ -1,16 +1,19 @@
 """Looking back and keeping watch: the audit log, memory as of a date, and the review."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from starlette.responses import Response
 
+from orgmem.assistant.assessment import assess
 from orgmem.domain.dates import Span
-from orgmem.intake import export_audit
 from orgmem.memory.history import AuditFilter
 from orgmem.server.console.visit import Visit
 from orgmem.views.entries import entry_row
-from orgmem.views.history import audit_item, describe
-from orgmem.views.review import finding_panel, review_heading
+from orgmem.views.exports import audit_file
+from orgmem.views.history import audit_item
+from orgmem.views.panels import Panel
+from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 
 _ROWS = 25
 _FINDINGS = 20
@@ -39,10 +42,7 @@ async def filters_alone(visit: Visit) -> Response:
 
 
 async def log_as_csv(visit: Visit) -> Response:
-    page = await visit.session.history.whole_audit(visit.scope, _only(visit))
-    return visit.download(
-        f"audit-log-{visit.today}.csv", export_audit(page.lines, describe), "text/csv"
-    )
+    return visit.download(await audit_file(visit.session, visit.scope, _only(visit)))
 
 
 async def as_of(visit: Visit) -> Response:
@@ -57,7 +57,7 @@ async def as_of(visit: Visit) -> Response:
     return visit.page("as_of", day=day and day.last, paged=paged, rows=rows)
 
 
-async def review(visit: Visit) -> Response:
+async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:
     session, scope = visit.session, visit.scope
     found = await session.read.review(scope)
     paged, permissions = (
@@ -70,12 +70,13 @@ async def review(visit: Visit) -> Response:
         limits=found.not_checked,
         paged=paged,
         panels=[finding_panel(each, visit.today, permissions) for each in paged.items],
-        above=[],
+        above=[*assessed, *await leavers_tokens(session, scope)],
     )
 
 
 async def assess_scope(visit: Visit) -> Response:
-    return await review(visit)
+    view = await visit.session.read.view(visit.scope)
+    return await review(visit, assessment_panels(await assess(visit.session, [view])))
 
 
 def _only(visit: Visit) -> AuditFilter:

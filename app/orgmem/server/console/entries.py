@@ -61,7 +61,7 @@ async def memory(visit: Visit) -> Response:
         kinds=[("", "Any kind"), *((each, each.capitalize()) for each in Kind)],
         types=[("", "Any type"), *((each, each.capitalize()) for each in ValueType)],
         why_not_add=views.refusal(await session.admin.permissions(visit.scope), "propose"),
-        welcome="",
+        welcome=views.WHAT_BELONGS[visit.scope.kind],
     )
 
 
@@ -127,7 +127,7 @@ async def add_form(visit: Visit) -> Response:
 
 async def add(visit: Visit) -> Response:
     value = as_edited("", visit.text("value"))
-    request = forms.new_entry(visit.text("key"), value, **_attributes(visit))
+    request = _cited(visit, forms.new_entry(visit.text("key"), value, **_attributes(visit)))
     if question_id := visit.text("question"):
         card = await visit.session.questions.answer(question_id, request, visit.scope)
         return show_outcome(visit, card)
@@ -146,7 +146,8 @@ async def edit_form(visit: Visit) -> Response:
 async def edit(visit: Visit) -> Response:
     opened = await _revision(visit, visit.number("revision"))
     value = as_edited(opened.value, visit.text("value"))
-    return await _offer(visit, forms.edited_entry(opened, value, **_attributes(visit)))
+    request = forms.edited_entry(opened, value, **_attributes(visit))
+    return await _offer(visit, _cited(visit, request))
 
 
 async def rename_form(visit: Visit) -> Response:
@@ -219,6 +220,10 @@ def _attributes(visit: Visit) -> dict[str, Any]:
         "review_on": review and review.first,
         "reason": visit.text("reason").strip(),
     }
+
+
+def _cited(visit: Visit, request: Save) -> Save:
+    return replace(request, cite=tuple(visit.text("cite").split()))
 
 
 async def _small_form(visit: Visit, deed: str, keys: Sequence[str] = ()) -> Response:

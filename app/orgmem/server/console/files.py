@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from starlette.responses import Response
 
 from orgmem.api.bodies import ChangeRequest
-from orgmem.api.local import LocalMemory
 from orgmem.assistant.service import Assistant
 from orgmem.domain.cards import Card, CardWarning
 from orgmem.domain.errors import InvalidInput
@@ -22,14 +21,12 @@ from orgmem.intake import (
     ColumnsUnclear,
     ExportFormat,
     RowOutcome,
-    export_entries,
     preview_import,
 )
 from orgmem.server.console.proposals import show_outcome
 from orgmem.server.console.visit import Visit
+from orgmem.views.exports import export_file
 from orgmem.views.imports import import_panel, row_item
-
-_MEDIA_TYPES = {".json": "application/json", ".csv": "text/csv", ".md": "text/markdown"}
 
 
 class _Row(Record):
@@ -90,15 +87,11 @@ async def export_form(visit: Visit) -> Response:
 async def download(visit: Visit) -> Response:
     """Whatever the file would lack is said first, since a download has no page to say it on."""
     file_format, day = visit.choice("format", list(ExportFormat)), visit.days("day")
-    memory = LocalMemory(visit.session, visit.site.backend.org.settings.org)
-    whole = await memory.export(visit.scope.kind, day and day.end)
     chain = visit.text("chain").strip() or None
-    export = await asyncio.to_thread(export_entries, [whole], file_format, chain=chain)
-    damaged = [f"Left out, because it is damaged: {key}." for key in whole.unreadable]
-    if (notes := [*damaged, *export.notes]) and not visit.text("anyway"):
-        return visit.page("export", notes=notes)
-    name = f"{visit.scope.kind}-memory-{day.last if day else visit.today}{file_format.suffix}"
-    return visit.download(name, export.text, _MEDIA_TYPES[file_format.suffix])
+    file = await export_file(visit.session, visit.scope, file_format, day and day.end, chain=chain)
+    if file.notes and not visit.text("anyway"):
+        return visit.page("export", notes=file.notes)
+    return visit.download(file)
 
 
 def _import_page(visit: Visit, **shown: object) -> Response:

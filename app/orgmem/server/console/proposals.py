@@ -14,6 +14,7 @@ from orgmem.views.changes import change_item
 from orgmem.views.diff import as_edited
 from orgmem.views.panels import Do, Panel
 from orgmem.views.presses import PRESSABLE, after_edit, press
+from orgmem.views.questions import question_panel
 
 _CARDS_A_PAGE = 10
 
@@ -24,8 +25,10 @@ async def pending(visit: Visit) -> Response:
         (pending_panel(each, visit.session.actor), summary(each.proposal.changes))
         for each in paged.items
     ]
-    questions = ()
-    return visit.page("pending", paged=paged, cards=cards, questions=list(questions))
+    permissions = await visit.session.admin.permissions(visit.scope)
+    asked = await visit.session.questions.open(visit.scope)
+    questions = [question_panel(each, permissions) for each in asked]
+    return visit.page("pending", paged=paged, cards=cards, questions=questions)
 
 
 async def card(visit: Visit) -> Response:

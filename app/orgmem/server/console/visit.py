@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache
+from mimetypes import guess_type
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -31,6 +32,7 @@ from orgmem.server.backend import Backend
 from orgmem.server.oauth import Provider
 from orgmem.views import words
 from orgmem.views.cards import refusal_panel
+from orgmem.views.exports import File
 from orgmem.views.panels import Button, Do, Target
 from orgmem.views.presses import PRESSABLE
 
@@ -210,6 +212,9 @@ class Visit:
         if button.id is Do.REVISION:
             scope, entry_id, revision = button.argument.split(" ")
             return self.url(f"/revisions/{entry_id}/{revision}", Scope(scope))
+        if button.id is Do.ANSWER:
+            scope, question_id = button.argument.split(" ")
+            return self.url("/add", Scope(scope), question=question_id)
         if button.id in (Do.EDIT_CARD, Do.CHOOSE):
             return self.url(f"/pending/{button.argument}/edit", choose=button.id is Do.CHOOSE)
         return None
@@ -224,9 +229,11 @@ class Visit:
         self.led_to = location
         return RedirectResponse(location, 303, _HEADERS)
 
-    def download(self, name: str, text: str, media_type: str) -> Response:
-        disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-        return Response(text, headers=_HEADERS | disposition, media_type=media_type)
+    def download(self, file: File) -> Response:
+        disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}"}
+        return Response(
+            file.text, 200, _HEADERS | disposition, guess_type(file.name)[0] or "text/plain"
+        )
 
     def set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
         # Lax, because people arrive by links in Slack. No GET changes anything.
