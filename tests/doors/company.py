@@ -149,14 +149,14 @@ class Company:
         await self._draw_front_pages()
 
     async def _plant(self):
-        """One key that every scope has, and two that name their scope, one of them due for review."""
+        """One key that every scope has, and two that name their scope. One is due for review."""
         then = datetime.now(UTC) - timedelta(days=10)
         async with Org(self.org.settings, clock=lambda: then) as earlier:
             for place, scope in self.scopes.items():
                 mark, due = marker(place), then.date() + timedelta(days=1)
                 saves = [
                     Save("plan", f"Ship {mark} first"),
-                    Save(f"vault_{mark}", WALLET),
+                    Save(f"vault_{mark}", f"{WALLET} https://example.com/{mark}"),
                     Save(f"notes_{mark}", NOTES, review_on=due),
                 ]
                 await earlier.operator(Door.CLI).write.apply(saves, scope)

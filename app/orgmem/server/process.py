@@ -165,7 +165,8 @@ def _greeting(settings: Settings, backend: Backend, url: str) -> Iterator[str]:
     else:
         way = "Socket Mode" if settings.slack_app_token else "POST /slack/events"
         yield f"Slack: {backend.bot.services.workspace.name}, by {way}."
-    yield f"Serving org {settings.org} at {url} (console: /console, MCP: /mcp, API: /docs, health: /healthz)."
+    paths = "console: /console, MCP: /mcp, API: /docs, health: /healthz"
+    yield f"Serving org {settings.org} at {url} ({paths})."
 
 
 @contextmanager
