@@ -39,6 +39,7 @@ from orgmem.api.results import (
 )
 from orgmem.domain.assessments import Assessment
 from orgmem.domain.cards import Card, Outcome
+from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
 from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
@@ -258,7 +259,7 @@ async def _scopes_for(session: Session, key: str, kind: ScopeKind | None) -> bui
     """The named one, or else the one where the key prevails, or else all where it may have been."""
     if kind:
         return [scope_of(session, kind)]
-    with suppress(NotStored):
+    with suppress(NotStored, Damaged):
         return [(await find_key(session, key, await session.read.read_all()))[0].where.scope]
     return await _readable(session)
 

@@ -6,6 +6,7 @@ import builtins
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ async def connect(
     """Org memory, or a project's: on the team's server if one is set up here, or else local."""
     settings = load_settings(Path(env_file) if env_file else None)
     target = Target(settings, project or None, profile, local)
+    if settings.redis_url and not (profile or settings.url or settings.token or target.bound):
+        target = replace(target, local=True)  # a script that was given Redis means no profile
     if target.server:
         async with target.memory() as remote:
             yield Memory(target, remote)
