@@ -1,7 +1,7 @@
 """How long each page of the console takes: `python -m benchmarks.console`.
 
-A real server and Redis, signed in as the operator. It prints the first request and the median of the
-next 20, in milliseconds of this process's CPU time (server and client, not Redis) and on the clock.
+A real server and Redis, signed in as the operator. It prints the first request and the median of
+the next 20, in milliseconds of this process's CPU time (not Redis's) and on the clock.
 """
 
 import asyncio
@@ -25,14 +25,21 @@ from orgmem.settings import Settings
 SHAPES = ((50, MAX_VALUE_BYTES - 20, 12), (5_000, 200, 10))  # entries, bytes, revisions of each
 PAGES = (
     *("", "?q=budget", "?type=text", "/entries/fact_7", "/entries/fact_7/compare?from=1"),
-    *("/entries/fact_7/edit", "/pending", "/audit", "/audit?person=nobody", "/review"),
+    *(
+        "/entries/fact_7/edit",
+        "/pending",
+        "/audit",
+        "/audit?period=today",
+        "/audit?person=nobody",
+        "/review",
+    ),
     *("/audit/as-of?day=today", "/agents", "/settings"),
 )
 
 
 async def furnish(operator: Session, count: int, size: int, revisions: int) -> None:
-    texts = Texts()
-    values = [texts.value(size) for _ in range(count)]
+    texts = Texts(size)
+    values = [texts.value() for _ in range(count)]
     for revision in range(revisions):
         saves = [Save(f"fact_{n}", f"{value} Take {revision}.") for n, value in enumerate(values)]
         for start in range(0, count, 500):

@@ -13,6 +13,7 @@ from orgmem.api.local import LocalMemory
 from orgmem.api.results import API
 from orgmem.domain.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
 from orgmem.domain.people import Door
+from orgmem.memory.console import CONSOLE
 from orgmem.server.backend import MCP, RESOURCE_METADATA, Backend
 from orgmem.server.failures import WINDOW_SECONDS, BodyTooLarge, response_for
 from orgmem.telemetry import record
@@ -62,7 +63,7 @@ class Admission:
                 response.headers["WWW-Authenticate"] = f'Bearer resource_metadata="{described_at}"'
             if status == _CALLER_LEFT:
                 await response(scope, receive, send_noting_status)
-        _log(request, door, status, time.monotonic() - started)
+        _log(request, status, time.monotonic() - started)
 
     async def _admit(self, request: Request, door: Door) -> LocalMemory:
         if door is Door.MCP and not self._is_own(request.headers.get("origin")):
@@ -103,10 +104,11 @@ def replayed(body: bytes, receive: Receive) -> Receive:
     return next_message
 
 
-def _log(request: Request, door: Door | None, status: int, seconds: float) -> None:
+def _log(request: Request, status: int, seconds: float) -> None:
     """Names the route and not the path, which can hold a key."""
-    unrouted = MCP if door is Door.MCP else API if door else "other"
-    route = getattr(request.scope.get("route"), "path", unrouted)
+    path = request.scope["path"]
+    area = next(filter(path.startswith, (MCP, API, CONSOLE, *_OAUTH_STEPS)), "other")
+    route = getattr(request.scope.get("route"), "path", area)
     if route in _PROBES and status == 200:
         return
     memory: LocalMemory | None = getattr(request.state, "memory", None)

@@ -41,6 +41,12 @@ from orgmem.server.client_documents import MAX_URL_CHARS, fetch_document
 
 READ, PROPOSE = "read", "propose"
 INVALID_REQUEST = "That request to connect is not valid. Start again from your agent."
+_NO_CLIENT = "The client is unknown, or did not register that redirect address."
+_NO_DOCUMENT = (
+    "The client's metadata document does not list that redirect address, or this server could not "
+    "fetch it from a public address. If the server cannot reach the internet, have the client "
+    "register instead. In Codex: codex mcp login NAME --oauth-client-registration dcr"
+)
 _MAX_REDIRECTS = 10
 _DOCUMENT_LIFETIME = timedelta(hours=1)
 _CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
@@ -268,7 +274,8 @@ def oauth_routes(provider: Provider, backend: Backend) -> list[Route]:
         response = await AuthorizationHandler(provider).handle(request)
         location = response.headers.get("location")
         if location is None:  # the SDK's own answer repeats what was sent
-            cause = "The client is unknown, or did not register that redirect address."
+            has_document = request.query_params.get("client_id", "").startswith("https://")
+            cause = _NO_DOCUMENT if has_document else _NO_CLIENT
             return JSONResponse({"error": "invalid_request", "error_description": cause}, 400)
         if "error" in URL(location).query:
             response.headers["location"] = sdk.construct_redirect_uri(location, iss=backend.address)
