@@ -1,7 +1,7 @@
 """How long each page of the console takes: `python -m benchmarks.console`.
 
 A real server and Redis, signed in as the operator. It prints the first request and the median of
-the next 20, in milliseconds of this process's CPU time (not Redis's) and on the clock.
+the next 10, in milliseconds of this process's CPU time (not Redis's) and on the clock.
 """
 
 import asyncio
@@ -68,7 +68,7 @@ async def measure(home: Path, count: int, size: int, revisions: int) -> None:
             await http.post("/console/sign-in", data={"code": code})
             print(f"\n{count:,} × {size:,} B, {revisions} revisions each: first, CPU, clock")
             for path in PAGES:
-                (first, _), *later = [await timed(http, path) for _ in range(21)]
+                (first, _), *later = [await timed(http, path) for _ in range(11)]
                 cpu, clock = map(statistics.median, zip(*later, strict=True))
                 print(f"/console{path:<34}{first:8.1f}{cpu:8.1f}{clock:8.1f}")
     finally:

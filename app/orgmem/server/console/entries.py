@@ -122,12 +122,13 @@ async def add_form(visit: Visit) -> Response:
     question_id = visit.text("question")
     asked = await visit.session.questions.get(question_id, visit.scope) if question_id else None
     question = asked and asked.question
-    return visit.page("entry_form", entry=None, newer=None, question=question, forms=forms)
+    return await _entry_form(visit, entry=None, newer=None, question=question)
 
 
 async def add(visit: Visit) -> Response:
     value = as_edited("", visit.text("value"))
-    request = _cited(visit, forms.new_entry(visit.text("key"), value, **_attributes(visit)))
+    request = forms.new_entry(visit.text("key"), value, **_attributes(visit))
+    request = forms.citing(request, visit.text("cite"))
     if question_id := visit.text("question"):
         card = await visit.session.questions.answer(question_id, request, visit.scope)
         return show_outcome(visit, card)
@@ -140,14 +141,14 @@ async def edit_form(visit: Visit) -> Response:
     if (opened := visit.number("revision", current.revision)) != current.revision:
         with suppress(NotStored):
             newer = forms.changed_meanwhile(await _revision(visit, opened), current)
-    return visit.page("entry_form", entry=current, newer=newer, forms=forms)
+    return await _entry_form(visit, entry=current, newer=newer)
 
 
 async def edit(visit: Visit) -> Response:
     opened = await _revision(visit, visit.number("revision"))
     value = as_edited(opened.value, visit.text("value"))
     request = forms.edited_entry(opened, value, **_attributes(visit))
-    return await _offer(visit, _cited(visit, request))
+    return await _offer(visit, forms.citing(request, visit.text("cite")))
 
 
 async def rename_form(visit: Visit) -> Response:
@@ -222,8 +223,9 @@ def _attributes(visit: Visit) -> dict[str, Any]:
     }
 
 
-def _cited(visit: Visit, request: Save) -> Save:
-    return replace(request, cite=tuple(visit.text("cite").split()))
+async def _entry_form(visit: Visit, **shown: object) -> Response:
+    may_cite = bool((await visit.session.admin.permissions()).settings.citable)
+    return visit.page("entry_form", forms=forms, may_cite=may_cite, **shown)
 
 
 async def _small_form(visit: Visit, deed: str, keys: Sequence[str] = ()) -> Response:

@@ -16,5 +16,7 @@ async def change(visit: Visit) -> Response:
     setting, choice = visit.choice("setting", list(SettingId)), visit.text("choice")
     if "person" in visit.form:
         choice = f"{ON} {(await visit.session.people.named(visit.text('person'))).id}"
+    if "name" in visit.form:
+        choice = f"{ON} {visit.text('name').strip()}"
     await configure(visit.session.admin, visit.scope, setting, choice)
     return visit.redirect(f"{visit.url('/settings')}#{setting}")
