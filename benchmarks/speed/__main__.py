@@ -17,7 +17,8 @@ Method
 - `commands`: whole processes, with Redis running and Python's bytecode cached.
 - `doors`: a real `orgmem serve` for each size, with no embeddings. A write replaces a value, and
   an import 20 of them. A book is a Safe address book, previewed with its warnings. `whois` asks of
-  stored addresses and near misses. `check` reads 2 MB in 200 files. A list is everything in Python and the CLI, and the first page elsewhere.
+  stored addresses and near misses. `check` reads 2 MB in 200 files.
+  A list is everything in Python and the CLI, and the first page elsewhere.
   Slack is a stand-in on loopback that answers at once: the clock runs from sending a signed event
   until the reply arrives. Its context is a whole turn with a model that answers at once. HTTP and
   MCP include their client's time, and their proposals are confirmed by a click in Slack.
