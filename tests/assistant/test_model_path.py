@@ -65,7 +65,7 @@ async def test_a_neighbours_address_from_the_model_is_withheld(model, chat, name
     assert WALLET not in repr(seen.reply)
 
 
-@pytest.mark.parametrize("name", ["multisig", "Ethereum wallet"])
+@pytest.mark.parametrize("name", ["multisig", "Ethereum wallet", "DAO treasury wallet"])
 async def test_an_address_asked_for_in_other_words_is_given(model, chat, name):
     await save(chat.session, "treasury_wallet", f"{WALLET} on Ethereum")
     model.script(say(f"It is {WALLET}."))

@@ -12,6 +12,7 @@ from orgmem.assistant.questions import disagreement
 from orgmem.assistant.replies import Answer, Part, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.addresses import find_addresses
+from orgmem.domain.chains import split_chain
 from orgmem.domain.damage import Damaged
 from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry
 from orgmem.domain.keys import fold_key
@@ -90,10 +91,15 @@ def _passed_off(turn: Turn, text: str, used: Sequence[Entry]) -> Text | None:
     givers = [entry for entry in used if any(a in text for a in find_addresses(entry.value))]
     if not asked or not givers:
         return None
-    qualifiers = set(asked[1].split("_")[:-1]) - _ANY_ONE
+    qualifiers, chain = (
+        set(asked[1].split("_")[:-1]) - _ANY_ONE,
+        split_chain(asked[1] + "wallet")[1],
+    )
     for entry in givers:
-        own_words = fold_key(f"{entry.key} {entry.value} {entry.note}").split("_")
-        if entry.key in text or qualifiers.issubset(own_words):
+        about = fold_key(f"{entry.key} {entry.value} {entry.note}")
+        is_named = f"_{entry.key}_" in f"_{fold_key(text)}_"
+        is_meant = is_named or not qualifiers or not qualifiers.isdisjoint(about.split("_"))
+        if entry.key in text or (chain.key in about if chain else is_meant):
             return None
     keys = ", ".join(entry.key for entry in givers)
     return Text(

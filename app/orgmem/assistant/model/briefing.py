@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from orgmem import guard
 from orgmem.assistant.model.messages import Json, Message, phrase
@@ -61,21 +62,30 @@ async def _card_retold(turn: Turn, past: PastExchange) -> str:
             scopes = {view.where.scope for view in turn.views}
             if isinstance(card, Card) and card.where.scope in scopes:
                 offered = json_lines(
-                    {"key": c.key, "action": c.action, "value": _cut(c.after.value)}
+                    {"key": c.key, "action": c.action, "value": cut(c.after.value)}
                     for c in card.proposal.changes
                 )
     return phrase("offered", keys=offered, ending=phrase(past.ending or "waiting"))
 
 
-def quoting(posts: Sequence[Post], max_chars: int) -> str:
-    """The latest that fit. As JSON, no text can pass for another author's or for ours."""
-    rows: list[Json] = []
+def fit_to_quote(posts: Sequence[Post], room: int) -> list[Post]:
+    """The latest that fit, less the words of any that tries to give instructions."""
+    kept: list[Post] = []
     for post in reversed(posts):
-        text = harmless(post.text[:max_chars])
-        if (max_chars := max_chars - len(text)) < 0 and rows:
+        if kept and len(post.text) > room:
             break
-        rows.insert(0, {"author": post.author.name, "role": post.author.role, "text": text})
-    return phrase("posts", posts=json_lines(rows)) if rows else phrase("no_posts")
+        kept.insert(0, replace(post, text=harmless(cut(post.text, room))))
+        room -= len(post.text)
+    return kept
+
+
+def quoting(posts: Sequence[Post], *, has_earlier: bool) -> str:
+    """As JSON, no text can pass for another author's or for ours."""
+    rows = json_lines(
+        {"author": p.author.name, "role": p.author.role, "text": p.text} for p in posts
+    )
+    told = f"{phrase('earlier')}\n{rows}" if has_earlier else rows
+    return phrase("posts", posts=told) if posts else phrase("no_posts")
 
 
 def harmless(text: str) -> str:
@@ -109,7 +119,7 @@ def revision_row(entry: Entry) -> Json:
         "action": entry.stamp.action,
         "at": f"{entry.stamp.at:%Y-%m-%d %H:%M}",
         "by": entry.stamp.who,
-        "value": None if entry.stamp.action is Action.DELETE else _cut(entry.value),
+        "value": None if entry.stamp.action is Action.DELETE else cut(entry.value),
         "note": entry.note,
         "reason": entry.reason,
         "protected": entry.protected,
@@ -125,8 +135,8 @@ def _quoted(data: object) -> str:
     return json.dumps(data, ensure_ascii=False)
 
 
-def _cut(value: str) -> str:
-    if len(value) <= MAX_RETOLD_VALUE_CHARS:
-        return value
-    # At a gap, so that no address is cut in two.
-    return phrase("shortened", result=value[:MAX_RETOLD_VALUE_CHARS].rsplit(maxsplit=1)[0])
+def cut(text: str, limit: int = MAX_RETOLD_VALUE_CHARS) -> str:
+    """At a gap, so that no address is cut in two."""
+    if len(text) <= limit:
+        return text
+    return phrase("shortened", result=text.lstrip()[:limit].rsplit(" ", 1)[0])

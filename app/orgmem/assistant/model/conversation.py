@@ -61,7 +61,9 @@ class _Conversation:
         self._provenance = provenance
         self._seen = answer.Seen([*context.entries], answers=[p.exchange.answered for p in past])
         self._lookups = Lookups(turn, provenance, self._seen, tools)
-        self._suggestions = suggestions.Suggestions(turn, past, provenance, guess and guess.scope)
+        self._suggestions = suggestions.Suggestions(
+            turn, past, provenance, guess.scope if guess else None
+        )
 
     @classmethod
     async def begin(cls, turn: Turn, tools: Sequence[Tool], guess: Intent | None) -> Self:
@@ -107,7 +109,7 @@ class _Conversation:
         turn, lookups, spoken = self._turn, self._lookups, _spoken(completions)
         # What a tool or a colleague said may be what asked for a save, so then a person looks.
         is_own_wish = not (self._seen.tools or lookups.posts)
-        offered = await self._suggestions.offer(lookups.posts or (), may_auto_save=is_own_wish)
+        offered = await self._suggestions.offer(lookups.posts, may_auto_save=is_own_wish)
         may_be_silent = self._suggestions.count and not requests.is_one_question(turn.text)
         if not (spoken or lookups.listing or offered.parts or may_be_silent):
             raise ModelFailed("The model's answer made no sense, so nothing was done.")

@@ -59,7 +59,7 @@ class Lookups:
         self._seen = seen
         self._tools = {tool.spec["name"]: tool for tool in tools}
         self._left = MAX_LOOKUPS
-        self.posts: list[Post] | None = None  # once they have been read
+        self.posts: list[Post] = []  # as far as the model was shown them
         self.listing: Sequence[Part] = ()
         self.failures: list[Refusal] = []
 
@@ -84,13 +84,14 @@ class Lookups:
 
     async def read_posts(self) -> str:
         try:
-            posts = self.posts = await self._turn.posts()
+            posts = await self._turn.posts()
         except Error as failure:
             self.failures.append(Refusal.of(failure))
             return phrase("posts_failed")
-        self._provenance.hear(*(post.text for post in posts))
         room = self._turn.session.settings.context_chars // 2
-        return await compute(lambda: briefing.quoting(posts, room), sum(len(p.text) for p in posts))
+        shown = self.posts = await compute(lambda: briefing.fit_to_quote(posts, room), room)
+        self._provenance.hear(*(post.text for post in shown))
+        return briefing.quoting(shown, has_earlier=len(shown) < len(posts))
 
     async def _recall(self, query: str) -> str:
         turn, key = self._turn, fold_key(query)
@@ -105,20 +106,22 @@ class Lookups:
         """The person gets our own list, which the model would only copy, slowly."""
         self.listing = await questions.answer(self._turn, intents.ShowAll())
         keys = ", ".join(key for view in self._turn.views for key in view.snapshot.by_key)
-        return phrase("listed", keys=_within_limit(keys))
+        return phrase("listed", keys=briefing.cut(keys, MAX_RESULT_CHARS))
 
     async def _history(self, period: _Period) -> str:
-        since = period.since and datetime.combine(period.since, time(), UTC)
+        since = datetime.combine(period.since, time(), UTC) if period.since else None
         only = AuditFilter(key=fold_key(period.key or "") or None, since=since)
         limit = REVISIONS_READ if only.key else CHANGES_READ
-        rows: list[Json] = []
+        rows, has_earlier = list[Json](), False
         for view in self._turn.views:
             with suppress(NotStored):
                 page = await self._turn.session.history.audit(view.where.scope, only, limit=limit)
                 rows += ({"in": view.where.name} | _change_row(line) for line in page.lines)
+                has_earlier |= page.cursor is not None
         rows.sort(key=lambda row: row["at"], reverse=True)
         self._provenance.hear(*(v for row in rows for v in row.values() if isinstance(v, str)))
-        return _within_limit(briefing.json_lines(rows)) or phrase("no_history")
+        told = briefing.cut(briefing.json_lines(rows), MAX_RESULT_CHARS) or phrase("no_history")
+        return f"{told}\n{phrase('earlier')}" if has_earlier else told
 
     async def _use(self, tool: Tool, arguments: Json) -> str:
         provenance = self._provenance
@@ -165,15 +168,9 @@ def _change_row(line: AuditLine) -> Json:
     return row
 
 
-def _within_limit(text: str) -> str:
-    if len(text) <= MAX_RESULT_CHARS:
-        return text
-    return phrase("shortened", result=text[:MAX_RESULT_CHARS].rsplit(maxsplit=1)[0])
-
-
 def _guarded(result: str) -> str:
     # Blanked before it is cut, with a margin, so that no secret escapes by being cut in two.
-    text = _within_limit(guard.redact(result[: 2 * MAX_RESULT_CHARS]).text)
+    text = briefing.cut(guard.redact(result[: 2 * MAX_RESULT_CHARS]).text, MAX_RESULT_CHARS)
     return phrase("outside", result=briefing.harmless(text))
 
 

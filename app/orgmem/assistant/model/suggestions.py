@@ -33,7 +33,9 @@ _TELLING_CHARS = 20  # a shorter value, such as USDC, can be two different facts
 _MAX_AUTHORS = 3
 
 _SCOPES = {"org": ScopeKind.ORG, "channel": ScopeKind.PROJECT, "personal": ScopeKind.PERSONAL}
-_QUERY = re.compile(r"(?is)\bselect\b.+\bfrom\b|\w[({].*[)}]|\bcurl\b|\bcast \w")
+_QUERY = re.compile(
+    r"""(?is)\bselect\b.{1,2000}\bfrom\b|[a-z_][({][^(){}]*(?:0x|://)|\n.{0,80}= ?["']|^(?:curl|cast) """
+)
 
 _MALFORMED = "The model suggested a change that made no sense, so it was left out."
 _INEXACT = (
@@ -162,7 +164,8 @@ class Suggestions:
         if requests.is_passing(self._turn.text):
             return None
         if isinstance(asked, Proposed):
-            return await self._take_value(key, asked)
+            await self._take_value(key, asked)
+            return None
         scopes = [view.where.scope for view in self._turn.nearest_first]
         if self._named:  # the sort is stable
             scopes.sort(key=lambda scope: scope.kind is not self._named)

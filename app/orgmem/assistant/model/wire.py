@@ -126,7 +126,7 @@ def read_response(body: bytes) -> Completion:
     response = _Response.model_validate_json(body)
     items, usage = response.output, response.usage or _Usage()
     if response.status == "failed":
-        raise NoAnswer(response.error and response.error.code)
+        raise NoAnswer((response.error or _Why()).code)
     messages = [item for item in items if item.type == "message"]
     final = [item for item in messages if item.phase != "commentary"] or messages
     completion = Completion(
