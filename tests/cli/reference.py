@@ -53,7 +53,7 @@ def render():
         blocks.append(f"## {title}")
         blocks += [_command(parsers[command.name], common, described) for command in commands]
     settings = [
-        (f"`{variable_name(name)}`", _default(field), field.description)
+        (f"`{variable_name(name)}`", _default(name, field), field.description)
         for name, field in Settings.model_fields.items()
     ]
     blocks += _SETTINGS, _table(("Variable", "Default", "Meaning"), settings)
@@ -78,9 +78,9 @@ def _row(parameter):
     return f"`{spelling(parameter)}`", meaning(parameter)
 
 
-def _default(field):
+def _default(name, field):
     if field.default_factory:
-        return "your user data folder"
+        return "your user data folder" if name == "home" else ""
     return "" if field.default is None else f"`{str(field.default).lower()}`"
 
 

@@ -1,5 +1,6 @@
 import asyncio
 
+from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 from orgmem.memory.org import Org
@@ -110,3 +111,42 @@ def test_isolating_again_does_not_let_the_model_back_in():
     cli("admin", "isolate", "on", "--project", "nda", "--no-model")
     shown = cli("admin", "isolate", "on", "--project", "nda", "--tools").out
     assert {"Model  off", "Tools  on"} <= set(shown.splitlines())
+
+
+def test_damage_is_named_on_standard_error_until_it_is_repaired(own_home):
+    store(chain="Base", day="Friday")
+    assert "Nothing is damaged" in cli("repair").out
+    cli("stop")
+    [log] = own_home.rglob("*.incr.aof")
+    log.write_bytes(log.read_bytes().replace(b"Friday", b"Fryday"))
+    for command in ("get day", "list", "search day", "context", "export", "check", "sync A.md"):
+        ran = cli(*command.replace("A.md", str(own_home / "A.md")).split(), status=1)
+        assert ("orgmem repair --yes" in ran.err, "Fryday" in ran.all) == (True, False), command
+    assert [c["check"] for c in cli("doctor", "--json", status=1).json if not c["ok"]] == ["Data"]
+    assert "Nothing was changed" in cli("repair", status=1).err
+    assert "day" in cli("repair", "--yes").out
+    assert stored() == {"chain": "Base"}
+    cli("doctor")
+
+
+def test_an_entry_is_handed_over_and_a_question_answered():
+    async def ask(text):
+        async with Org(Settings()) as org:
+            return (await org.operator(Door.CLI).questions.ask(text)).question.id
+
+    store(chain="Base")
+    assert "U012AB3CD" in cli("hand-over", "chain", "U012AB3CD", "--yes").out
+    answered, dismissed = (asyncio.run(ask(text)) for text in ("Which day?", "Which fee?"))
+    assert all(each in cli("questions").out for each in (answered, "Which fee?"))
+    cli("questions", "answer", answered, "day", "Friday", "--yes")
+    cli("questions", "dismiss", dismissed)
+    assert (cli("questions", "--json").json, stored()["day"]) == ([], "Friday")
+
+
+def test_only_what_is_allowed_can_be_cited():
+    cli("evidence", "allow", "github:acme/ops")
+    assert cli("evidence", "--json").json == ["github:acme/ops"]
+    cli("evidence", "forbid", "github:acme/ops")
+    url = "https://github.com/acme/ops/issues/1"
+    cli("set", "day", "Friday", "--cite", url, "--yes", status=1)
+    assert (stored(), cli("evidence", "check", "--json").json) == ({}, {})
