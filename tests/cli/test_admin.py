@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
@@ -6,6 +7,7 @@ from orgmem.domain.scopes import ORG
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
 from tests.cli.terminals import Pty, cli, store, stored
+from tests.standins.openai_server import OpenAIServer, say
 from tests.standins.slack import FakeSlack
 
 
@@ -150,3 +152,15 @@ def test_only_what_is_allowed_can_be_cited():
     url = "https://github.com/acme/ops/issues/1"
     cli("set", "day", "Friday", "--cite", url, "--yes", status=1)
     assert (stored(), cli("evidence", "check", "--json").json) == ({}, {})
+
+
+async def test_an_assessment_is_not_configured_or_fails_but_never_passes_for_clean(monkeypatch):
+    run = partial(asyncio.to_thread, cli, "review", "--assess")
+    await asyncio.to_thread(store, chain="Base")
+    assert (await run("--json")).json["assessment"]["status"] == "not_configured"
+    assert "Nothing was assessed" in (await run()).out
+    async with OpenAIServer() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        model.script(say("Looks fine."), say("Looks fine."))
+        assert (await run("--json", status=1)).out == ""

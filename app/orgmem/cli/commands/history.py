@@ -15,7 +15,7 @@ from orgmem.domain.entries import Entry
 from orgmem.memory.history import AuditFilter
 from orgmem.recall.review import Review
 from orgmem.views.history import audit_panel, describe, history_panel
-from orgmem.views.review import review_panels
+from orgmem.views.review import assessment_panels, review_panels
 
 _SCREENFUL = 50
 
@@ -100,20 +100,29 @@ async def audit(
         tell(dim("There are older records. A higher --limit shows them."))
 
 
-async def review(*, limits: bool = False, where: Where = HERE, as_json: AsJson = False) -> None:
+async def review(
+    *, assess: bool = False, limits: bool = False, where: Where = HERE, as_json: AsJson = False
+) -> None:
     """It changes nothing.
 
     Args:
+        assess: Also ask the model for contradictions, vague or risky rules, and what looks old.
         limits: Also say what a review does not check.
     """
     async with where.session() as (session, scope):
+        opinion = None
+        if assess:
+            from orgmem.assistant import assessment  # slow to import
+
+            opinion = await assessment.assess(session, [await session.read.view(scope)])
         if as_json:
-            show_json(_as_json(await session.read.review(scope)))
+            assessed = {"assessment": opinion.model_dump(mode="json")} if opinion else {}
+            show_json(_as_json(await session.read.review(scope)) | assessed)
             return
         heading, *findings = await review_panels(session, scope, with_limits=limits)
     show(*draw_panel(heading))
-    for finding in findings:
-        show("", *draw_panel(finding))
+    for panel in (*findings, *(assessment_panels(opinion) if opinion else ())):
+        show("", *draw_panel(panel))
     if findings:
         show("", dim("orgmem still-true KEY confirms an entry, and orgmem delete KEY removes it."))
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from orgmem.api.results import MAX_PAGE, AgentMemory, Listing
+from orgmem.api.results import MAX_PAGE, AgentMemory, Briefing, Findings, Listing
 from orgmem.cli.commands.get import report_unread
 from orgmem.cli.drawing import draw_heading, draw_panel, draw_rows
 from orgmem.cli.json_output import of_entry, show_json
 from orgmem.cli.options import HERE, USUAL, AsJson, Where, Which, number
-from orgmem.cli.terminal import Line, complain, dim, show, show_exactly
+from orgmem.cli.terminal import Line, complain, dim, show, show_exactly, warn
 from orgmem.domain.damage import left_out
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ScopeKind
@@ -54,7 +54,7 @@ async def search(
     else:
         searched = " or ".join(scope.where.name for scope in findings.scopes if scope.where)
         show(f"Nothing matches in {searched}.")
-    return report_unread(findings.scopes, which.target.project_name)
+    return _report_gaps(findings, which)
 
 
 async def whois(address: str, /, *, which: Which = USUAL, as_json: AsJson = False) -> int:
@@ -92,7 +92,7 @@ async def context(
         show_json(briefing.model_dump(mode="json"))
     else:
         show_exactly(briefing.text + "\n")
-    return report_unread(briefing.scopes, which.target.project_name)
+    return _report_gaps(briefing, which)
 
 
 def report_damage(keys: Sequence[str]) -> int:
@@ -100,6 +100,12 @@ def report_damage(keys: Sequence[str]) -> int:
     if keys:
         complain(left_out(keys))
     return 1 if keys else 0
+
+
+def _report_gaps(result: Findings | Briefing, which: Which) -> int:
+    warn(*filter(None, [result.notice]))
+    damaged = [key for scope in result.scopes for key in scope.unreadable]
+    return report_unread(result.scopes, which.target.project_name) | report_damage(damaged)
 
 
 def _draw_listings(listings: Sequence[Listing]) -> Iterator[Line]:
