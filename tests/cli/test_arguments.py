@@ -22,6 +22,11 @@ def test_a_value_may_start_with_a_dash(value):
     assert cli("get", "flags").out == value
 
 
+def test_a_short_option_counts_after_a_flag():
+    cli("set", "chain", "Base", "--pin", "-y")
+    assert "--pin, --unpin  " in cli("set", "--help").out
+
+
 def test_a_value_that_is_one_of_our_options_needs_two_dashes_first():
     cli("set", "--yes", "--", "flags", "--json")
     assert stored() == {"flags": "--json"}

@@ -104,7 +104,7 @@ def _framed(panel: Panel) -> Iterator[Line]:
     body: list[Line] = ["", *prose(panel.text, margin=2)] if panel.text else []
     body += (line for item in panel.items for line in ("", *draw_item(item, is_framed=True)))
     if panel.cautions:
-        body += "", *draw_cautions(panel.cautions)
+        body += "", *draw_cautions(_cautions_of(panel))
     yield Span("╭ ", _FRAME), bold(panel.title)
     yield from indented([*body, ""], Span("│ ", _FRAME))
     yield Span("╰ ", _FRAME), dim(dotted(*panel.small_print))
@@ -123,11 +123,19 @@ def _body(panel: Panel, *, is_spaced: bool) -> Iterator[Line]:
         items = ()
     for position, item in enumerate(items):
         yield from [""] if is_spaced or (position and panel.tone is Tone.PLAIN) else ()
-        yield from draw_item(item)
-    yield from draw_cautions(panel.cautions)
+        heading, *rest = draw_item(item)
+        adds_nothing = not (item.label or item.details or item.at) and len(items) == 1
+        yield from rest if adds_nothing and item.key in panel.title.split() else (heading, *rest)
+    yield from draw_cautions(_cautions_of(panel))
     if panel.small_print:
         yield from [""] if is_spaced and items else ()
         yield from map(dim, prose(dotted(*panel.small_print), margin=2))
+
+
+def _cautions_of(panel: Panel) -> Iterator[Caution]:
+    """Under a single item, there is no need to say which one they are about."""
+    only = panel.items[0].key if len(panel.items) == 1 else None
+    return (replace(each, key="") if each.key == only else each for each in panel.cautions)
 
 
 def _is_row(item: Item) -> bool:

@@ -96,7 +96,7 @@ class Parser:
     def _spelled_out(self, words: list[str]) -> list[str]:
         if _SHORT.keys().isdisjoint(words):
             return words
-        takes_value = {name: not each.is_flag() for each in self.options for name in each.names}
+        takes_value = {name: not _is_flag(each) for each in self.options for name in each.names}
         return [
             _SHORT[word] if _SHORT.get(word) in takes_value and not takes_value.get(last) else word
             for last, word in pairwise(["", *words])
@@ -154,17 +154,21 @@ def spelling(argument: Argument) -> str:
         return f"{value}..." if argument.is_var_positional() else value
     shorts = (short for short, name in _SHORT.items() if name == argument.name)
     names = ", ".join([*argument.names, *shorts])
-    return names if argument.is_flag() else f"{names} {value}"
+    return names if _is_flag(argument) else f"{names} {value}"
 
 
 def meaning(argument: Argument) -> str:
     default = argument.field_info.default
-    has_default = isinstance(default, str | int) and not argument.is_flag()
+    has_default = isinstance(default, str | int) and not _is_flag(argument)
     return f"{argument.parameter.help}{f' Default: {default}.' if has_default else ''}"
 
 
 def _is_option(argument: Argument) -> bool:
     return argument.name.startswith("-")
+
+
+def _is_flag(argument: Argument) -> bool:
+    return argument.hint in (bool, bool | None)
 
 
 def _rows(argument: Argument) -> Iterator[Line]:
