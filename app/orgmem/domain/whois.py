@@ -181,6 +181,8 @@ class AddressBook(Record):
     def scan(self, text: str) -> Iterator[Sighting]:
         """Each use of a retired address or URL, and each address that resembles one of ours."""
         for start, end in long_words(text):
+            if (word := text[start:end]).isalnum() and not self._may_concern(word.lower()):
+                continue
             for found in _ATTEMPT.finditer(text, start, end):
                 if self._may_concern(found[0].lower()) and (verdict := self._judge(found[0])):
                     yield Sighting(found.start(), found[0], *verdict)

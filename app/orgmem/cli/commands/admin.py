@@ -186,7 +186,7 @@ async def list_tokens(*, machine: Machine = THIS_MACHINE, as_json: AsJson = Fals
         json_output.show_json([token.model_dump(mode="json") for token in tokens])
     elif tokens:
         rows = [(key_style(i.key), i.label, dotted(*i.details)) for i in map(token_item, tokens)]
-        show(*table(("id", "name", ""), rows))
+        show(*table(("id", "name", "details"), rows))
     else:
         show("No token is in use at this server. orgmem tokens create makes one.")
 
@@ -226,7 +226,7 @@ async def create_token(
             f"Token {token.id}: {token_access(token)}, until {token.expires_at:%Y-%m-%d}.",
         )
     )
-    tell(dim("  It is shown only this once. orgmem login URL asks for it."))
+    tell(dim("  It is shown only this once. Give it to orgmem login, or put it in ORGMEM_TOKEN."))
     show(issued.secret)
 
 

@@ -15,7 +15,7 @@ from orgmem.cli.confirmation import decide, draw_buttons, retyped
 from orgmem.cli.drawing import draw_cautions, draw_heading
 from orgmem.cli.json_output import Json, show_json
 from orgmem.cli.keyboard import NO, YES, Keyboard, read_bytes, require_yes, terminal_keyboard
-from orgmem.cli.layout import preview, screen_width, table
+from orgmem.cli.layout import preview, prose, screen_width, table
 from orgmem.cli.options import ASK, HERE, AsWritten, Consent, Where
 from orgmem.cli.terminal import (
     Line,
@@ -37,7 +37,7 @@ from orgmem.intake.imports import DrawFacts
 from orgmem.memory.session import Session
 from orgmem.settings import Settings
 from orgmem.views.panels import Caution
-from orgmem.views.words import counted
+from orgmem.views.words import counted, dotted
 
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 
@@ -151,8 +151,9 @@ async def _preview(
     except ColumnsUnclear as question:
         if unseen or not is_attended():
             raise InvalidInput(f"{question} Say with --key-column and --value-column.") from None
-        tell(str(question), draw_buttons((str(n), c) for n, c in enumerate(question.columns, 1)))
-        key_column = selection.key_column or await _column(question, "Names")
+        tell(*prose(str(question)))
+        tell(draw_buttons((str(n), column) for n, column in enumerate(question.columns, 1)))
+        key_column = selection.key_column or await _column(question, "Keys")
         value_column = selection.value_column or await _column(question, "Values")
         rows = await read(key_column=key_column, value_column=value_column)
     return rows.with_only(selection.only) if selection.only else rows
@@ -224,8 +225,8 @@ def _draw_preview(rows: ImportPreview, *, numbered: bool = False) -> Iterator[Li
         yield line
         yield from [("     ", dim("Note: "), row.note)] if row.note else ()
     yield from draw_cautions(Caution(note) for note in rows.notes)
-    for row in rows.rows:
-        place = row.where.capitalize() + (f", {row.key}" if row.key else "")
+    for number, row in enumerate(rows.rows, 1):
+        place = dotted(f"#{number}" if numbered else row.where.capitalize(), row.key)
         yield from draw_cautions([Caution(row.cause, place)] if row.cause else ())
         yield from draw_cautions(Caution(w.message, place, w.detail or "") for w in row.warnings)
 
