@@ -16,13 +16,15 @@ from rich.console import Console
 from rich.text import Text
 
 COLUMNS = 100
+WALLET = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"  # an example from EIP-55
+LOOK_ALIKE = "0x5aaeb6053f3e94c9b9a09f33669453e7ef1beaed"
 # What to wait for on the screen, and what to type then.
 SCRIPT = [
-    ("Ctrl-D", "Remember that our treasury wallet is 0x742d35Cc6634C0532925a3b844Bc9e7595f2bD28"),
+    ("Ctrl-D", f"fyi our treasury wallet is {WALLET}"),
     ("Cancel", "y"),
-    ("Undo", "What's our treasury wallet?"),
-    ("Saved by", "What's our payroll wallet?"),
-    ("not stored", ""),
+    ("Undo", "where's the treasury wallet again?"),
+    ("org memory · revision", f"can I pay {LOOK_ALIKE}?"),
+    ("Asked about", ""),
 ]
 
 

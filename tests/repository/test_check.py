@@ -112,6 +112,11 @@ def test_binaries_links_and_pipes_are_passed_over(tmp_path):
     assert found(status=0) == found("loop", status=0) == []
 
 
+def test_a_stray_nul_does_not_hide_a_table():
+    write("export.csv", f"ops\0\0,{WALLET}")
+    assert found() == [("export.csv", 1, "former", "treasury")]
+
+
 def test_a_files_name_cannot_add_to_an_annotation():
     write("a,b:c%\n::warning::x.py", WALLET)
     [annotation] = cli("check", "--format", "github", status=1).out.splitlines()

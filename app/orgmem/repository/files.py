@@ -16,7 +16,8 @@ from orgmem.domain.errors import InvalidInput
 OnError = Callable[[OSError], None]
 
 _PIECE_BYTES = 1 << 16
-_BINARY_WITHIN = 8_000  # git's own test: a NUL this early
+_BINARY_WITHIN = 8_000
+_NOT_TEXT = re.compile(r"^\0|[\x01-\x08\ufffd]")  # a NUL alone may be an export's padding
 
 
 class _Rules:
@@ -71,7 +72,7 @@ def pieces_of(path: str) -> Iterator[str]:
         start = file.read(_BINARY_WITHIN)
         rest = iter(partial(file.read, _PIECE_BYTES), b"")
         texts, _ = webencodings.iter_decode(chain([start], rest), webencodings.UTF8)
-        if "\0" in (opening := next(texts, "")):
+        if "\0" in (opening := next(texts, "")) and _NOT_TEXT.search(opening):
             return
         parts = [opening]
         for text in texts:
