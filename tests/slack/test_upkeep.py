@@ -52,3 +52,21 @@ async def test_a_channel_that_follows_sees_an_address_change(slack, bot, given):
     news = await slack.wait_for(MEMBER, "update treasury")
     assert news.channel == GENERAL
     assert f"Old value\n{WALLET}\nNew value\n{OTHER_WALLET}" in news.text
+
+
+async def test_review_lists_what_someone_who_left_owns_and_their_tokens(slack, bot, operator):
+    leaver = await bot.org.member(COLLEAGUE)
+    await leaver.tokens.issue("Their laptop")
+    await operator.write.apply([Save("lunch", "noon", owner=leaver.actor)], ORG)
+    slack.users[COLLEAGUE]["deleted"] = True
+    await slack.emit({"type": "user_change", "user": slack.users[COLLEAGUE]})
+    admin = AtHome(slack, ADMIN)
+
+    home = await admin.arrive(tab=Tab.REVIEW)
+    assert "lunch is owned by Colleague, who has left" in home.text
+    assert "Their laptop" in home.text
+    await admin.click("Take it over")
+    await admin.click("Revoke")
+
+    assert "Nothing stands out" in home.text
+    assert "Their laptop" not in home.text
