@@ -18,7 +18,7 @@ async def test_an_owner_is_asked_once_and_can_vouch_update_or_delete(slack, bot,
     saves = [Save(key, key.upper(), review_on=date(2020, 1, 1), owner=owner) for key in "ab"]
     await operator.write.apply(saves, ORG)
 
-    await send_reminders(bot.org.resources, partial(send_notice, bot))
+    await send_reminders(bot.org.resources, partial(send_notice, bot.services))
     reminder = await slack.wait_for(MEMBER, "2 entries that you own")
 
     assert "Saved" in (await slack.click(MEMBER, reminder, "Still true")).text

@@ -64,7 +64,7 @@ class Diff:
     @cached_property
     def remark(self) -> str:
         """Says so if the change is one that the eye would miss."""
-        old, new = ("".join(filter(_is_visible, text)) for text in (self.old, self.new))
+        old, new = map(_visible, (self.old, self.new))
         return "Only spacing, line ends or invisible characters change." if old == new else ""
 
     @cached_property
@@ -156,6 +156,11 @@ def _differing_characters(was: str, now: str) -> list[tuple[slice, slice]]:
 
 def _is_visible(character: str) -> bool:
     return not character.isspace() and unicodedata.category(character) not in ("Cc", "Cf")
+
+
+def _visible(text: str) -> str:
+    text = "".join(text.split())
+    return text if text.isprintable() else "".join(filter(_is_visible, text))
 
 
 def _seen(text: str) -> str:
