@@ -19,7 +19,10 @@ from orgmem.domain.keys import fold_key
 from orgmem.memory.read import found_in
 from orgmem.memory.resources import compute
 
-_WHICH_ADDRESS = re.compile(r"(?:^|_)(?:our|the|my)_((?:[^_]+_){1,3}?)(?:wallet|address)(?:_|$)")
+_WHICH_ADDRESS = re.compile(  # in a folded message
+    r"(?:whats?|what_i?s|(?:give|send|show|tell)_me)_(?:our|the|my)_"
+    r"((?:(?!of_|for_)[^_]+_){1,3}?)(?:wallet|address|wallet_address)(?:_again|_please)?$"
+)
 _ANY_ONE = frozenset({"main", "current", "official", "primary", "own", "team", "company", "new"})
 
 

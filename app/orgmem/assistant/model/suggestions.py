@@ -34,7 +34,8 @@ _MAX_AUTHORS = 3
 
 _SCOPES = {"org": ScopeKind.ORG, "channel": ScopeKind.PROJECT, "personal": ScopeKind.PERSONAL}
 _QUERY = re.compile(
-    r"""(?is)\bselect\b.{1,2000}\bfrom\b|[a-z_][({][^(){}]*(?:0x|://)|\n.{0,80}= ?["']|^(?:curl|cast) """
+    r"""(?is)\bselect\b.{1,2000}\bfrom\b|[a-z_][({][^(){}]*(?:0x|://)"""
+    r"""|\n.{0,80}= ?["']|^(?:curl|cast) """
 )
 
 _MALFORMED = "The model suggested a change that made no sense, so it was left out."
