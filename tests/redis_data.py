@@ -6,6 +6,7 @@ _READ = {
     b"string": ("GET",),
     b"hash": ("HGETALL",),
     b"list": ("LRANGE", 0, -1),
+    b"set": ("SMEMBERS",),
     b"zset": ("ZRANGE", 0, -1),
     b"stream": ("XRANGE", "-", "+"),
 }

@@ -184,6 +184,12 @@ async def test_no_changed_byte_gives_a_wrong_answer(disk, place):
         assert (await check_flip(disk, data.rindex(place.encode()) + len(place) - 1, 1)).copy
 
 
+async def test_a_byte_that_is_no_longer_text_is_repaired_too(disk):
+    data = await prepare_flips(disk)
+
+    assert (await check_flip(disk, data.rindex(b"counter:org") + 25, 0x80)).restored
+
+
 async def test_a_purge_removes_what_a_crashed_rewrite_left_and_names_a_repairs_copy(disk):
     await disk.spoil(lambda data: data.replace(b'"Base"', b'"Case"'))
     copy = (await repair(disk.org)).copy

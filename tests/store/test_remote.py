@@ -186,6 +186,20 @@ async def test_out_of_memory_refuses_a_write_whole_and_reads_go_on(server, memor
     assert (await memory.delete("chain")).revision == 2
 
 
+async def test_a_redis_that_cannot_write_its_files_says_so_and_reads_go_on(
+    server, memory, tmp_path
+):
+    await memory.set("chain", "Base")
+    (tmp_path / "dump.rdb").mkdir()  # so that a snapshot fails
+    server.client.config_set("save", "3600 1")
+    server.client.bgsave()
+    wait_until(lambda: server.client.info()["rdb_last_bgsave_status"] == "err")
+
+    with pytest.raises(orgmem.Unreachable, match="cannot write to its disk"):
+        await memory.delete("chain")
+    assert (await memory.get("chain")).value == "Base"
+
+
 async def test_a_commit_whose_reply_is_lost_applies_once(server, monkeypatch):
     armed = []
 
