@@ -164,13 +164,21 @@ async def test_a_link_built_from_memory_stands_and_no_link_breaks(stored, model,
         ("Etwa 1.240,5 € oder 3 ETH.", "Etwa 1.240,5 € (no source) oder 3 ETH (no source)."),
         ("50,000 ETH, or 12,500 ACME.", "50,000 ETH (no source), or 12,500 ACME (no source)."),
         ("| Who | USDC |\n|-|-|\n| ops | 7 |", "| Who | USDC |\n|-|-|\n| ops | 7 (no source) |"),
+        ("ETH: 1,240, _2027 ETH_", "ETH: 1,240 (no source), _2027 ETH_ (no source)"),
+        ("Balance: 9, 40 **AAVE**", "Balance: 9 (no source), 40 **AAVE** (no source)"),
+        ("The top 10 tokens are ERC-20 tokens.", None),
         ("The limit is $50k, or 50.000 USDC; you asked about 80,000 USDC.", None),
         ("The budget is about $1.2 million, at 9:30 CET in 2027, by 3 of 5, at 0.3%.", None),
         ("```sql\nselect $1 where usd > 900 -- 900 USD\n```", None),
     ],
 )
 def test_an_amount_from_nowhere_is_marked(answer, marked):
-    said = ["Never more than 50,000 USDC", "3 of 5", "budget 1,234,000", "can I send 80k USDC?"]
+    said = [
+        "Never more than 50,000 USDC",
+        "3 of 5 in 2027",
+        "budget 1,234,000",
+        "can I send 80k USDC?",
+    ]
     assert mark_unsourced(answer, said, []) == (marked or answer)
 
 

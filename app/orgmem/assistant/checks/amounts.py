@@ -28,8 +28,29 @@ _SAME_UNIT = {
     **dict.fromkeys(("ξ", "eth", "weth", "steth", "wsteth", "ether"), "eth"),
     **dict.fromkeys(("₿", "btc", "wbtc", "bitcoin"), "btc"),
     **{unit: unit for unit in ("chf", "cad", "aud", "sol", "arb", "matic", "bnb", "avax", "gwei")},
-    **dict.fromkeys(("token", "tokens"), ""),
+    **dict.fromkeys(("token", "tokens", "balance"), ""),
 }
+_TICKERS = frozenset(
+    [
+        "AAVE",
+        "UNI",
+        "OP",
+        "LINK",
+        "MKR",
+        "COMP",
+        "CRV",
+        "LDO",
+        "POL",
+        "ENS",
+        "GHO",
+        "TRX",
+        "XRP",
+        "ADA",
+        "DOT",
+        "TON",
+        "SUI",
+    ]
+)
 _NOT_TICKERS = re.compile(r"[A-Z]{1,3}T|UTC|[AP]M|[KMGT]B|API|SQL|AP[RY]|TVL")
 
 
@@ -39,17 +60,19 @@ def _any_of(words: Iterable[str]) -> str:
 
 _END = r"(?![A-Za-z0-9])"
 _NUMBER = re.compile(
-    rf"""(?<![A-Za-z0-9.,:/#_])
-    (?:(?P<before>[$€£¥Ξ₿]|US\$|USD|EUR|GBP|CHF)\ ?)?
+    rf"""(?<![A-Za-z0-9.,:/#])(?<![A-Za-z0-9]_)(?<![A-Za-z]-)
+    (?:(?P<before>[$€£¥Ξ₿]|US\$|USD|EUR|GBP|CHF|(?:ETH|BTC|USD[CT]?|DAI|[Bb]alance)(?=\**:|\ is))
+       (?:\**:\**|\ is)?\ ?\**)?
     (?P<digits>\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}}(?!\d))++(?:[.,]\d+)?+|\d{{1,40}}+(?:[.,]\d+)?+)
     (?:\ ?(?P<scale>(?i:{_any_of(_SCALES)})){_END}(?:(?<=Mio)\.)?)?
-    (?:[*`]{{0,2}}\s?(?:(?P<unit>(?i:{_any_of(_SAME_UNIT)}))|(?P<ticker>[A-Z]{{2,6}})){_END}|{_END})""",
+    (?:[*`]{{0,2}}[\s个枚]?\**(?:(?P<unit>(?i:{_any_of(_SAME_UNIT.keys() - {"balance"})}))|(?P<ticker>[A-Z]{{2,6}})){_END}|{_END})""",
     re.VERBOSE,
 )
-_CLOSERS = re.compile(r"[*`]{0,3}")
+_YEAR = re.compile(r"20[1-4]\d")
+_CLOSERS = re.compile(r"[*_`]{0,3}")
 _NOT_PROSE = re.compile(f"({CODE_BLOCK}|{LINK_TARGET})", re.DOTALL)
 _MONEY_HEADING = re.compile(
-    rf"(?<![a-z])(?:{_any_of(filter(None, _SAME_UNIT))}|balance|amount)(?![a-z])", re.IGNORECASE
+    rf"(?<![a-z])(?:{_any_of(filter(None, _SAME_UNIT))}|amount)(?![a-z])", re.IGNORECASE
 )
 
 
@@ -104,7 +127,8 @@ def _figures_said(texts: Iterable[str]) -> Iterator[_Figure]:
     for text in texts:
         for found in _NUMBER.finditer(text):
             figure = _figure(found)
-            is_telling = figure.unit is not None or max(figure.readings)[0] >= _TELLING
+            is_large = max(figure.readings)[0] >= _TELLING and not _YEAR.fullmatch(found[0])
+            is_telling = figure.unit is not None or is_large
             # An earlier answer is a message too, but what was marked in it stays so.
             is_marked = f"({MARK})" in text[found.end() : found.end() + len(MARK) + 6]
             if (is_telling or found[0] == text.strip()) and not is_marked:
@@ -124,11 +148,12 @@ def _figure(found: re.Match[str]) -> _Figure:
     digits, scale = found["digits"], _SCALES.get((found["scale"] or "").lower(), 1)
     readings = tuple((value * scale, step * scale) for value, step in _readings(digits))
     if named := found["unit"] or found["before"]:
-        return _Figure(readings, _SAME_UNIT.get(named.lower(), "$"))
-    ticker = found["ticker"]
+        is_a_count = named.lower().startswith("token") and max(readings)[0] < _TELLING  # the top 10
+        return _Figure(readings, None if is_a_count else _SAME_UNIT.get(named.lower(), "$"))
+    ticker = found["ticker"] or ""
     is_like_amount = found["scale"] or not digits.isdecimal() or int(digits) > 2_100  # no year
-    is_token = ticker and is_like_amount and not _NOT_TICKERS.fullmatch(ticker)
-    return _Figure(readings, ticker.lower() if is_token else None)
+    is_token = ticker in _TICKERS or (is_like_amount and not _NOT_TICKERS.fullmatch(ticker))
+    return _Figure(readings, ticker.lower() if ticker and is_token else None)
 
 
 def _readings(digits: str) -> Iterator[tuple[float, float]]:

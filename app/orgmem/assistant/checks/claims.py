@@ -26,14 +26,16 @@ _OBJECT = r"(?: (?:it|that|this|the|y?our)\b|\W*$)"
 
 _I_DID = (
     rf"{_I_HAVE} (?:{_SAVED}){_OBJECT}|{_OF_MEMORY}.*{_I_HAVE} {_DONE}\b"
-    r"|\bi(?:'ll| will)(?: \w+){0,3}? (?:remember|keep (?:\w+ ){0,3}in mind)\b"
+    r"|\bi(?:'ll| will)(?: \w+){0,3}? (?:remember(?! to\b)|keep (?:\w+ ){0,3}in mind)\b"
 )
 _OWN_CLAIM = pattern(_I_DID)
 _CLAIM = pattern(
     rf"{_I_DID}|{_WE_HAVE} {_KEPT}{_OBJECT}|{_OF_MEMORY}.*{_IS_DONE}"
     rf"|^\W*(?:\w+(?: it)?, )?{_KEPT}(?:{_OBJECT}| to\b)"
 )
-_CHANGE_OF_KEY = pattern(rf"{_I_HAVE} {_DONE} (?:\w+ ){{0,2}}`\w+`|`\w+` {_IS_DONE}")
+_CHANGE_OF_KEY = pattern(
+    rf"{_I_HAVE} {_DONE} (?:\w+ ){{0,2}}`\w+`|`\w+` {_IS_DONE}|^\W*{_KEPT}{_OBJECT}"
+)
 _CHANGED = (
     rf"{_IS_DONE}|^\W*{_DONE}\b|guardad|actualizad|eliminad|gespeichert|aktualisiert|gelöscht"
     r"|enregistr|mis à jour|salvat|сохран|обновл|保存|记住|已更新|저장"
@@ -51,7 +53,7 @@ _CLAUSE = re.compile(
     rf"(?s:{CODE_BLOCK})|(?m:^>.*)"
     r"|(?:(?!```|, (?:and|but) |; )[^.!?。\n]|[.!?](?=\S))+(?:[.!?。]+ *|, (?:and|but) |; )?"
 )
-_DECLINES = pattern(r"(?:sorry\W+)?i (?:can't|cannot|won't)")
+_DECLINES = pattern(r"(?:sorry\W+)?i (?:can't|cannot|won't|don't|have no)")
 _HAS_SUBSTANCE = re.compile(r"```|https?://|\n\s*(?:[-*|>]|\d+\.)|(?s:.{240})")
 
 
@@ -68,7 +70,7 @@ def may_mislead(text: str, said: str, *, uses_entries: bool) -> bool:
     if only_reads(said):
         return _any_says(_CHANGE_OF_KEY if has_substance else _KEEPING, text)
     # After a statement, even "Got it" can be taken so.
-    return tells(said) or not has_substance or speaks_of_change(text)
+    return (tells(said) and "```" not in text) or not has_substance or speaks_of_change(text)
 
 
 def speaks_of_change(text: str) -> bool:
