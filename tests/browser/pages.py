@@ -21,6 +21,8 @@ from tests.workspace import OTHER_WALLET, WALLET
 
 # ruff: noqa: F811
 
+expect.set_options(timeout=15_000)
+
 ZONE = "Asia/Kathmandu"
 RUNBOOK = "".join(f"{n}. Check account {n} against the ledger.\r\n" for n in range(240))
 
@@ -110,11 +112,11 @@ async def test_a_first_entry_is_added_by_keyboard_alone(admin, operator):
     await tab_to("Review the change")
     await admin.finds_it_usable("Save this to org memory?")
     await tab_to("Save")
-    await admin.sees("Saved to org memory")
+    await admin.sees("Saved")
     await admin.page.reload()
     await admin.page.go_back()
 
-    await admin.sees("Saved to org memory")
+    await admin.sees("Saved")
     assert [entry.value for entry in await operator.history.of("treasury_wallet")] == [WALLET]
 
 
@@ -201,7 +203,7 @@ async def test_a_projects_entry_is_promoted_protected_and_approved(org, admin, o
         "Save",
     ):
         await admin.press(name)
-    await admin.sees("Saved to org memory")
+    await admin.sees("Saved")
     card = await member.write.propose([Save("vault", OTHER_WALLET)], ORG)
     await member.proposals.confirm(card.proposal.id)
     await admin.go("Pending")

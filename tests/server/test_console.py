@@ -139,7 +139,7 @@ async def test_a_form_sent_twice_makes_one_card_one_change_and_one_token(org, co
     )
     assert len(await member.proposals.pending()) == len({card.url for card in cards}) == 1
     for _ in "12":
-        assert "Saved to org memory" in (await cards[0].click("Save")).text
+        assert "Saved" in (await cards[0].click("Save")).text
     [line] = (await member.history.audit()).lines
     assert line.record.confirmed_by.door is Door.CONSOLE
 

@@ -1,27 +1,29 @@
 """What memory held before, and who changed it."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import groupby, pairwise
 
 from orgmem.domain.audit import AuditLine, AuditPage, AuditRecord
-from orgmem.domain.damage import NEVER, Damaged, believed, check_intact, is_lost
+from orgmem.domain.damage import Damaged, believed, check_intact, is_lost
 from orgmem.domain.entries import Entry, RevisionRef
 from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG, Scope
+from orgmem.domain.snapshots import kept_while_alive
 from orgmem.memory.access import Access
 from orgmem.memory.read import entries_by_id, keys_by_id, shown_entries
+from orgmem.store.audit_index import AuditIndexes, People
 from orgmem.store.head import Head
+from orgmem.store.store import Store
 
 MAX_PAGE = 1_000
-_SCAN = 500  # audit records read at a time while filtering
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +36,16 @@ class AuditFilter:
     def covers(self, at: datetime) -> bool:
         return (not self.since or self.since <= at) and (not self.until or at < self.until)
 
-    def passes(self, record: AuditRecord) -> bool:
-        if self.person is None or not self.covers(record.at):
-            return self.covers(record.at)
-        wanted = self.person.removeprefix("@").casefold()
-        return any(
-            wanted in (actor.id.casefold(), actor.name.casefold(), *actor.name.casefold().split())
-            for actor in (record.proposed_by, record.confirmed_by)
+    def names(self, people: People) -> bool:
+        wanted = (self.person or "").removeprefix("@").casefold()
+        return self.person is None or any(
+            wanted in (id_.casefold(), name.casefold(), *name.casefold().split())
+            for id_, name in people
         )
+
+    def passes(self, record: AuditRecord) -> bool:
+        actors = (record.proposed_by, record.confirmed_by)
+        return self.covers(record.at) and self.names(tuple((a.id, a.name) for a in actors))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,16 +55,13 @@ class _Trail:
     That need not be the order of their times, since any of them may come from a wrong clock.
     """
 
-    length: int
+    positions: Sequence[int]  # of those that pass the filter
     read: Callable[[int, int], Awaitable[list[AuditRecord]]]
-    times: Callable[[], Awaitable[Sequence[datetime | None]]] | None = None
 
-    async def span(self, only: AuditFilter) -> tuple[int, int]:
-        """The positions between which all of the period's records lie."""
-        if self.times is None or not (only.since or only.until):
-            return 0, self.length
-        within = [n for n, at in enumerate(await self.times()) if at and only.covers(at)]
-        return (within[0], within[-1] + 1) if within else (0, 0)
+
+@kept_while_alive
+def _indexes(store: Store) -> AuditIndexes:
+    return AuditIndexes(store.connection, store.names)
 
 
 class History:
@@ -107,17 +108,13 @@ class History:
         """All that a scope held just before that moment, less what was purged, by key."""
         await self._access.refresh(scope)
         await self._access.enter(scope)
-        audit, trails = self._store.audit, defaultdict[str, list[AuditRecord]](list)
-        for start in range(0, await audit.length(scope), MAX_PAGE):
-            for record in await audit.between(scope, start, start + MAX_PAGE):
-                if record.at == NEVER:
-                    raise Damaged.because("A record in the audit log is damaged.")
-                if record.entry_id and record.revision:
-                    trails[record.entry_id].append(record)
+        index = await _indexes(self._store).of(scope)
+        if index.has_damage:
+            raise Damaged.because("A record in the audit log is damaged.")
         refs = [
             RevisionRef(scope=scope, entry_id=id_, revision=count)
-            for id_, records in trails.items()
-            if (count := self._made_before(moment, [record.at for record in records]))
+            for id_, times in index.by_entry.items()
+            if (count := self._made_before(moment, times))
         ]
         entries = [e for e in await self._store.entries.revisions(refs) if e and not e.deleted]
         if lost := [entry.key for entry in entries if is_lost(entry)]:
@@ -173,23 +170,21 @@ class History:
     ) -> AuditPage:
         _check_page(limit)
         head = await self._access.enter(scope)
-        trail = await self._trail(head, scope, only.key)
-        start, end = await trail.span(only)
-        position = first = end if cursor is None else min(end, cursor)
-        records: list[AuditRecord] = []
-        while position > start and len(records) < limit:
-            step = limit if position == first and not only.person else max(limit, _SCAN)
-            for record in reversed(await trail.read(max(start, position - step), position)):
-                position -= 1
-                if only.passes(record):
-                    records.append(record)
-                if len(records) == limit:
-                    break
+        trail = await self._trail(head, scope, only)
+        end = len(trail.positions) if cursor is None else bisect_left(trail.positions, cursor)
+        chosen = trail.positions[max(end - limit, 0) : end]
+        records = [record for run in _runs(chosen) for record in await trail.read(*run)]
         return AuditPage(
             self._access.label(head, scope),
-            await self._lines(head, scope, records),
-            position if position > start else None,
+            await self._lines(head, scope, records[::-1]),
+            chosen[0] if end > limit else None,
         )
+
+    async def activity(self, scope: Scope, edges: Sequence[datetime]) -> list[int]:
+        """How many audit records fall between each moment and the next."""
+        await self._access.enter(scope)
+        times = sorted((await _indexes(self._store).of(scope)).times)
+        return [end - start for start, end in pairwise(bisect_left(times, edge) for edge in edges)]
 
     async def _named(self, name: str, head: Head, scope: Scope) -> list[Entry]:
         """The latest revisions of the entry that has this key, and then of any that had it."""
@@ -202,30 +197,35 @@ class History:
             raise not_stored(self._access.label(head, scope).name)
         return list(named.values())
 
-    async def _trail(self, head: Head, scope: Scope, name: str | None) -> _Trail:
-        if name is None:
+    async def _trail(self, head: Head, scope: Scope, only: AuditFilter) -> _Trail:
+        is_narrowed = only != AuditFilter(only.key)
+        if only.key is None:
             audit = self._store.audit
-            return _Trail(
-                await audit.length(scope),
-                partial(audit.between, scope),
-                partial(audit.times, scope),
+            passing = (
+                await self._passing(scope, only)
+                if is_narrowed
+                else range(await audit.length(scope))
             )
-        trails = [self._trail_of(entry.ref) for entry in await self._named(name, head, scope)]
-        if len(trails) == 1:
-            return trails[0]
-        records = [record for trail in trails for record in await trail.read(0, trail.length)]
-        records.sort(key=lambda record: record.at)
+            return _Trail(passing, partial(audit.between, scope))
+        refs = [entry.ref for entry in await self._named(only.key, head, scope)]
+        if len(refs) == 1 and not is_narrowed:
+            return _Trail(range(refs[0].revision), partial(self._records, refs[0]))
+        records = [record for ref in refs for record in await self._records(ref, 0, ref.revision)]
+        if len(refs) > 1:
+            records.sort(key=lambda record: record.at)
 
         async def read(start: int, end: int) -> list[AuditRecord]:
             return records[start:end]
 
-        return _Trail(len(records), read)
+        return _Trail([n for n, record in enumerate(records) if only.passes(record)], read)
 
-    def _trail_of(self, last: RevisionRef) -> _Trail:
-        async def read(start: int, end: int) -> list[AuditRecord]:
-            return [AuditRecord.of(entry) for entry in await self._revisions(last, start, end)]
+    async def _passing(self, scope: Scope, only: AuditFilter) -> list[int]:
+        index = await _indexes(self._store).of(scope)
+        named = (each for people, each in index.by_people.items() if only.names(people))
+        return sorted(n for positions in named for n in positions if only.covers(index.times[n]))
 
-        return _Trail(last.revision, read, partial(self._store.entries.times, last))
+    async def _records(self, of: RevisionRef, after: int, up_to: int) -> list[AuditRecord]:
+        return [AuditRecord.of(entry) for entry in await self._revisions(of, after, up_to)]
 
     def _made_before(self, moment: datetime, times: Sequence[datetime | None]) -> int:
         """How many of an entry's revisions, going by times that can be believed."""
@@ -258,6 +258,13 @@ class History:
 
     async def _shown(self, entries: Sequence[Entry]) -> list[Entry]:
         return await shown_entries(self._access, entries)
+
+
+def _runs(positions: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The starts and ends of unbroken stretches."""
+    for _, group in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
+        run = [position for _, position in group]
+        yield run[0], run[-1] + 1
 
 
 def _not_stored_then(where: str) -> NotStored:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from weakref import WeakKeyDictionary
 
 from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
@@ -13,7 +14,7 @@ from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import SourceReader, prevailing
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind, ScopeLabel
-from orgmem.domain.snapshots import ScopeView, channels_linked_from, citations_in
+from orgmem.domain.snapshots import ScopeView, Snapshot, channels_linked_from, citations_in
 from orgmem.memory.access import Access
 from orgmem.memory.people import People
 from orgmem.memory.resources import compute
@@ -244,8 +245,23 @@ async def entries_by_id(
     return found
 
 
+_REVIEWS: WeakKeyDictionary[Snapshot, tuple[object, Review]] = WeakKeyDictionary()
+
+
 async def review_of(view: ScopeView, access: Access) -> "Review":
-    today = access.resources.clock().date()
-    return await compute(
-        lambda: review(view, today), sum(len(e.value) for e in view.snapshot.entries)
-    )
+    """Kept while its snapshot is current, and its day and its evidence stay the same."""
+    today, snapshot = access.resources.clock().date(), view.snapshot
+    cited = view.entries if snapshot.citation_names else ()
+    basis = (today, [(e.id, s.citation.status) for e in cited for s in e.sources if s.citation])
+    kept_basis, found = _REVIEWS.get(snapshot, (None, None))
+    if found is None or kept_basis != basis:
+        size = sum(len(entry.value) for entry in snapshot.entries)
+        found = await compute(lambda: review(view, today), size)
+        _REVIEWS[snapshot] = basis, found
+    findings = found.findings
+    if snapshot.linked_channels or snapshot.citation_names:  # another reader may have made it
+        findings = tuple(
+            replace(each, entries=tuple(view.shown(snapshot.by_key[key]) for key in each.keys))
+            for each in findings
+        )
+    return replace(found, where=view.where, findings=findings)

@@ -26,7 +26,7 @@ async def log(visit: Visit) -> Response:
     page = await visit.session.history.audit(visit.scope, _only(visit), limit=_ROWS, cursor=cursor)
     span = visit.days("period") or Span(visit.today - timedelta(_USUAL_DAYS - 1), visit.today)
     edges = _edges(span)
-    counts = await visit.site.activity.counts(visit.session, visit.scope, edges)
+    counts = await visit.session.history.activity(visit.scope, edges)
     return visit.page(
         "audit",
         items=list(map(audit_item, page.lines)),

@@ -25,7 +25,6 @@ from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.errors import Error, InvalidInput, NeedsApproval
 from orgmem.domain.people import ActorKind
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
-from orgmem.memory.activity import Activity
 from orgmem.memory.console import CONSOLE, SignIns
 from orgmem.memory.session import Session
 from orgmem.server.backend import Backend
@@ -72,7 +71,6 @@ class Site:
     def __init__(self, backend: Backend, oauth: Provider) -> None:
         self.backend, self.oauth = backend, oauth
         self.sign_ins = SignIns(backend.org.resources)
-        self.activity = Activity(backend.org.resources)
         self.address = URL(backend.address)
 
 
@@ -248,7 +246,7 @@ def _unsecret(text: str) -> str:
 def _time(moment: datetime) -> Markup:
     """The script puts it into the reader's zone."""
     utc = moment.astimezone(UTC)
-    return Markup('<time datetime="{}">{}</time>').format(utc.isoformat(), words.when(utc))
+    return Markup(f'<time datetime="{utc.isoformat()}">{words.when(utc)}</time>')
 
 
 def _with_times(sentence: str) -> Markup:
