@@ -24,7 +24,7 @@ from tests.workspace import OTHER_WALLET, WALLET
 expect.set_options(timeout=15_000)
 
 ZONE = "Asia/Kathmandu"
-RUNBOOK = "".join(f"{n}. Check account {n} against the ledger.\r\n" for n in range(240))
+RUNBOOK = "".join(f"{n}. Check account {n} against the ledger.\r\n" for n in range(230))
 
 
 class Person:

@@ -17,7 +17,7 @@ from tests.guard.cases.fakes import Fakes
 from tests.redis_data import all_keys_and_values
 from tests.server.browsers import Browser
 from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER
-from tests.workspace import OTHER_WALLET, WALLET
+from tests.workspace import OTHER_WALLET, WALLET, save
 
 
 def move_clock(org, **ahead):
@@ -278,3 +278,31 @@ async def test_the_command_gives_a_link_to_a_running_server_or_else_becomes_one(
 
     assert first.url == second.url
     assert "Add your first entry" in second.text
+
+
+async def test_a_filtered_audit_log_is_paged_whole_while_it_grows(org, given, console_of):
+    member, front = await org.member(MEMBER), await console_of()
+    for number in range(27):
+        await save(member, "fee", f"{number} bps")
+        await given(noise=str(number))
+        if number == 3:
+            await front.browser.open("/console/audit?person=member")
+
+    first = await front.browser.open("/console/audit?person=member&period=today")
+    second = await first.click("Older")
+
+    revisions = re.findall(r"revision (\d+)", first.text + second.text)
+    assert revisions == [str(number) for number in range(27, 0, -1)]
+    assert "54 changes" in first.text
+    assert not second.offers("Older")
+
+
+async def test_an_open_question_is_answered_by_a_card(org, console_of):
+    asker = await org.member(COLLEAGUE)
+    await asker.questions.ask("Which chain do we use?")
+
+    form = await (await (await console_of()).click("Pending")).click("Answer")
+    await (await form.click("Review the change", key="chain", value="Base")).click("Save")
+
+    assert "Which chain do we use?" in form.text
+    assert await asker.questions.open() == []

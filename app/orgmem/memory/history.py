@@ -16,12 +16,10 @@ from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG, Scope
-from orgmem.domain.snapshots import kept_while_alive
 from orgmem.memory.access import Access
 from orgmem.memory.read import entries_by_id, keys_by_id, shown_entries
-from orgmem.store.audit_index import AuditIndexes, People
+from orgmem.store.audit_index import People
 from orgmem.store.head import Head
-from orgmem.store.store import Store
 
 MAX_PAGE = 1_000
 
@@ -57,11 +55,6 @@ class _Trail:
 
     positions: Sequence[int]  # of those that pass the filter
     read: Callable[[int, int], Awaitable[list[AuditRecord]]]
-
-
-@kept_while_alive
-def _indexes(store: Store) -> AuditIndexes:
-    return AuditIndexes(store.connection, store.names)
 
 
 class History:
@@ -108,7 +101,7 @@ class History:
         """All that a scope held just before that moment, less what was purged, by key."""
         await self._access.refresh(scope)
         await self._access.enter(scope)
-        index = await _indexes(self._store).of(scope)
+        index = await self._store.audit.indexes.of(scope)
         if index.has_damage:
             raise Damaged.because("A record in the audit log is damaged.")
         refs = [
@@ -183,7 +176,7 @@ class History:
     async def activity(self, scope: Scope, edges: Sequence[datetime]) -> list[int]:
         """How many audit records fall between each moment and the next."""
         await self._access.enter(scope)
-        times = sorted((await _indexes(self._store).of(scope)).times)
+        times = sorted((await self._store.audit.indexes.of(scope)).times)
         return [end - start for start, end in pairwise(bisect_left(times, edge) for edge in edges)]
 
     async def _named(self, name: str, head: Head, scope: Scope) -> list[Entry]:
@@ -220,7 +213,7 @@ class History:
         return _Trail([n for n, record in enumerate(records) if only.passes(record)], read)
 
     async def _passing(self, scope: Scope, only: AuditFilter) -> list[int]:
-        index = await _indexes(self._store).of(scope)
+        index = await self._store.audit.indexes.of(scope)
         named = (each for people, each in index.by_people.items() if only.names(people))
         return sorted(n for positions in named for n in positions if only.covers(index.times[n]))
 

@@ -12,6 +12,7 @@ from orgmem.domain.damage import NEVER, REPAIR, is_lost, stand_in, unknown_stamp
 from orgmem.domain.entries import Action, Entry, RevisionRef
 from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeState, Snapshot
+from orgmem.store.audit_index import AuditIndexes
 from orgmem.store.connection import Connection
 from orgmem.store.head import Head
 from orgmem.store.keyspace import Keyspace, revision_field
@@ -19,7 +20,6 @@ from orgmem.store.lookups import Lookup, Pointer, Wanted, look_up, resolve
 from orgmem.store.records import all_intact, intact, is_sealed
 
 _BATCH = 200  # revisions a round trip, so that a large load lets other work in between
-_AUDIT_BATCH = 2_000
 _TIME = '"at":"'
 
 
@@ -191,6 +191,7 @@ class AuditLists:
     def __init__(self, connection: Connection, names: Keyspace) -> None:
         self._connection = connection
         self._names = names
+        self.indexes = AuditIndexes(connection, names)
 
     async def length(self, scope: Scope) -> int:
         return int(await self._connection.call("LLEN", self._names.audit(scope)))
@@ -199,13 +200,6 @@ class AuditLists:
         """The records from `start` up to, but without, `end`. A damaged one says that it is."""
         texts = await self._texts(scope, start, end)
         return [intact(AuditRecord, text) or _damaged_record(scope) for text in texts]
-
-    async def times(self, scope: Scope) -> list[datetime | None]:
-        """When each record was made, or `None` if it is damaged."""
-        times: list[datetime | None] = []
-        while texts := await self._texts(scope, len(times), len(times) + _AUDIT_BATCH):
-            times += map(_time_in, texts)
-        return times
 
     async def _texts(self, scope: Scope, start: int, end: int) -> list[str]:
         key = self._names.audit(scope)
