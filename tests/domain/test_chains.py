@@ -3,7 +3,9 @@ import pytest
 from orgmem.domain.chains import CHAINS, chain_named, chain_with_id, key_on_chain, split_chain
 
 
-@pytest.mark.parametrize("text", ["Arbitrum One", "arb1", "42161", "0xa4b1", "eip155:42161"])
+@pytest.mark.parametrize(
+    "text", ["Arbitrum One", "arb1", "42161", "42,161.0", "0xa4b1", "eip155:42161"]
+)
 def test_a_chain_goes_by_its_name_its_short_name_or_its_id(text):
     assert chain_named(text).name == "Arbitrum"
 

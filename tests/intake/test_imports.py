@@ -241,6 +241,11 @@ async def test_a_secret_beside_a_value_reaches_neither_a_key_nor_a_note(operator
     assert SECRET[4:14].lower() not in repr(previewed).lower()
 
 
+async def test_a_password_never_tells_two_rows_apart(operator):
+    text = f"name,address,password\nOps,{ADDRESS},sunflower42\nOps,{OTHER},marigold77"
+    assert "sunflower" not in repr(await preview(operator, text))
+
+
 async def test_the_audit_log_exports_with_values_and_reasons_as_text(operator):
     for request in (Save("a", "1"), Save("a", "=2", reason="@typo"), Delete("a")):
         await operator.write.apply([request], ORG)

@@ -67,6 +67,11 @@ ON_TWO_CHAINS = {
         {"network": "base", "contracts": {"Vault": A}},
         {"network": "arb1", "Vault": B},
     ],
+    "contracts.json": [{"symbol": "Vault", "icon": "x", "contracts": {"8453": A, "42161": B}}],
+    "named.json": {
+        "base": {"name": "Vault", "address": A},
+        "42161": {"name": "Vault", "address": B},
+    },
     "tiers.yaml": f"base:\n  mainnet:\n    Vault: {A}\nmainnet:\n  arbitrum:\n    Vault: {B}",
     "tables.toml": f'[base]\nVault = "{A}"\n[arbitrum]\nVault = {B}',
     "headings.md": f"# Mainnets\n## On Base\n- Vault: {A}\n## L2 (chain id 42161)\nVault – {B}",

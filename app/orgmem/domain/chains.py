@@ -107,6 +107,7 @@ _BY_NAME |= {name.replace("_", ""): chain for name, chain in _BY_NAME.items()}  
 _BY_SHORT_NAME = {name: chain for chain in CHAINS for name in _folded(chain.short_names)}
 _NUMBERED = re.compile(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
 _AFTER_A_NAME = re.compile(r"_(?:mainnet|testnet|network|chain)\Z")
+_AS_A_SPREADSHEET_WRITES = re.compile(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
 _MOST_WORDS = 4
 
 
@@ -116,7 +117,8 @@ def chain_with_id(chain_id: int) -> Chain:
 
 def chain_named(text: str) -> Chain | None:
     """For text that is meant as a chain: `Arbitrum One`, `arb1`, `42161` or `eip155:42161`."""
-    key = fold_key(text[:100])
+    number = _AS_A_SPREADSHEET_WRITES.fullmatch(text.strip())
+    key = re.sub(r"\D", "", number[1]) if number else fold_key(text[:100])
     if re.fullmatch(r"[0-9]{1,18}|0x[0-9a-f]{1,15}", key):
         return chain_with_id(int(key, 16 if "x" in key else 10))
     return _in_full(key) or _BY_SHORT_NAME.get(key)

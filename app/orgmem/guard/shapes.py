@@ -20,6 +20,7 @@ _READABLE = pattern(
     + _TERM,
     re.VERBOSE,
 )
+_LONG_WORD = pattern(r"[A-Z][a-z]{5,}")
 _STAND_IN = pattern(
     r"""\$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$\d$ | \$env: | %\w+%$ | %[(s]   # a variable
       | [<\[{] | \#\{ | :[a-z_]+$ | @\w+$ | ![a-z]+$ | \?$             # a slot in a template
@@ -75,6 +76,9 @@ def is_gibberish(part: str) -> bool:
     pieces = _PIECE.findall(part)
     if part.islower() or part.isupper():
         return len(pieces) > (1 if len(part) >= 20 else 4) or _readable(pieces) < 0.6 * len(part)
+    words = list(filter(_LONG_WORD.fullmatch, pieces))
+    if len(words) > 1 and _readable(words) >= 0.7 * len(part):
+        return False  # whatever is between them, as in SponsoredCCTPDstPeriphery
     return len(part) < 2.6 * len(pieces) or _readable(pieces) < 0.78 * len(part)
 
 

@@ -76,6 +76,7 @@ _NUMBER = re.compile(r"[-+$€£ ]*\d[\d.,' ]*(?:[%kKM]| ?[A-Z]{3,4})?")
 _SHOWABLE = re.compile(r"[^\W\d](?:[^\W\d]|[ ()/#.-]|\d(?!\w)){0,40}")
 _DESCRIBING = (Field.KEY, Field.VALUE, Field.CHAIN, Field.NOTE)
 _SAMPLED = 200
+MOST_COLUMNS = 100  # that each give an entry, or that are offered as a choice
 
 
 class Holds(Enum):
@@ -201,11 +202,11 @@ def names_addresses(name: object) -> bool:
 
 
 def ask(doubt: str, columns: Columns) -> ColumnsUnclear:
-    labels = [shown_name(columns, position) for position in range(min(len(columns.names), 100))]
+    labels = [_shown_name(columns, at) for at in range(len(columns.names))[:MOST_COLUMNS]]
     return ColumnsUnclear(f"{doubt} Choose the column of keys and the column of values.", labels)
 
 
-def shown_name(columns: Columns, position: int) -> str:
+def _shown_name(columns: Columns, position: int) -> str:
     """Its name if that is plainly one, and else its number: a first row may hold a secret."""
     name = columns.names[position].strip()
     is_safe = _SHOWABLE.fullmatch(name) and not guard.reasons(name, "")

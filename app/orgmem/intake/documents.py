@@ -23,7 +23,6 @@ from orgmem.intake.files import (
     suffix_of,
 )
 from orgmem.intake.names import with_keys_and_notes
-from orgmem.intake.outline import find_facts
 from orgmem.intake.qualifiers import Qualifiers, addresses_in, is_address
 from orgmem.intake.rows import Naming, Row, Table
 
@@ -65,6 +64,8 @@ async def read_document(name: str, data: bytes) -> Document:
 
 async def find_candidates(document: Document) -> Shortlist:
     """What can be offered without a model."""
+    from orgmem.intake.outline import find_facts  # its patterns are slow to compile
+
     stem = stem_of(document.name)
     title = stem if suffix_of(document.name).startswith(".md") else ""
     return await asyncio.to_thread(lambda: _shortlist(find_facts(document.text, title), stem))

@@ -16,10 +16,10 @@ from orgmem.domain.checksums import checksummed, failed_checksum
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.intake import formulas
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
 from orgmem.intake.qualifiers import retirement
+from orgmem.intake.sheets import defused
 
 _NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)
 _CSV_COLUMNS = [field for field in Field if field not in _NOT_EXPORTED]
@@ -134,7 +134,7 @@ def _as_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 def _csv_cell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else formulas.defuse(str(value))
+    return "" if value is None else defused(str(value))
 
 
 def _as_safe_book(entries: Sequence[Entry], chain_name: str | None) -> Export:
@@ -151,7 +151,7 @@ def _as_safe_book(entries: Sequence[Entry], chain_name: str | None) -> Export:
                 raise InvalidInput("the address is in the book under another name")
         except InvalidInput as cause:
             left_out[str(cause)].append(entry.key)
-    rows = (f"{address},{formulas.defuse(name)},{at}\n" for (address, at), name in names.items())
+    rows = (f"{address},{defused(name)},{at}\n" for (address, at), name in names.items())
     notes = [f"Left out, because {cause}: {some(keys)}." for cause, keys in left_out.items()]
     return Export("".join(["address,name,chainId\n", *rows]), notes)
 

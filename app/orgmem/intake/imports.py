@@ -27,7 +27,6 @@ from orgmem.intake.documents import (
 )
 from orgmem.intake.files import UnreadableFile, file_source
 from orgmem.intake.rows import Naming, Row, Table
-from orgmem.intake.tables import is_table, read_table
 
 if TYPE_CHECKING:  # so that importing this package stays quick
     from orgmem.memory.session import Session
@@ -157,6 +156,8 @@ async def preview_import(
     A column is given by its name or its number; `ColumnsUnclear` asks for them. `draw` has a model
     read a document. `unseen` says that nobody will look before the rows are saved.
     """
+    from orgmem.intake.tables import is_table  # only an import should wait for the readers
+
     choice = Choice(key_column, value_column)
     is_document = not await asyncio.to_thread(is_table, name, data, choice)
     if is_document and choice:
@@ -208,6 +209,8 @@ async def propose_import(
 
 
 def _rows_of(name: str, data: bytes, choice: Choice, scope: Scope) -> tuple[Source, Table]:
+    from orgmem.intake.tables import read_table
+
     table = read_table(name, data, choice)
     # Otherwise an export of everything would put its personal entries into the org.
     if len({row.scope for row in table.rows if row.scope}) > 1:

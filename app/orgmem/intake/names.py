@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
 
@@ -49,11 +49,11 @@ class _Draft:
     row: Row
     request: Save | Delete
     value: str
+    has_address: bool
+    words: list[str]  # the key, without its chain
     parents: list[str]  # those that are not in the key
     remarks: list[Remark]
-    has_address: bool
     chain_before: str = ""
-    words: list[str] = field(default_factory=list)
     chain_after: str = ""
     problem: str | None = None
     is_repeat: bool = False
@@ -68,6 +68,11 @@ class _Draft:
         if isinstance(self.request, Delete):
             return replace(self.request, key="")
         return replace(self.request, key="", value=value)
+
+    def absorb(self, repeat: "_Draft") -> None:
+        """What only the repeat says, a warning perhaps, must not go with it."""
+        above = (Remark("", parent) for parent in repeat.parents if parent not in self.parents)
+        self.remarks = list(dict.fromkeys([*self.remarks, *above, *repeat.remarks]))[:_MOST_REMARKS]
 
 
 def with_keys_and_notes(table: Table, stem: str) -> Table:
@@ -103,15 +108,13 @@ class _Namer:
     def draft(self, row: Row, request: Save | Delete) -> _Draft:
         about, value = row.about or Qualifiers(), getattr(request, "value", None) or ""
         has_address = bool(addresses_in(value))
-        draft = _Draft(row, request, value, list(about.parents), list(about.remarks), has_address)
-        draft.words = [request.key]
+        draft = _Draft(
+            row, request, value, has_address, [request.key], [*about.parents], [*about.remarks]
+        )
         if row.about is None or len(request.key) > _LONGEST_NAME:
             return draft
-        if (
-            has_address
-            and row.naming is Naming.LAYOUT
-            and _SAYS_NOTHING.fullmatch(fold_key(request.key))
-        ):
+        is_inferred = has_address and row.naming is Naming.LAYOUT
+        if is_inferred and _SAYS_NOTHING.fullmatch(fold_key(request.key)):
             self._name_after_parent(draft)
         stated = about.chain or (chain_prefix(value) if row.naming is not Naming.KEY else "")
         if stated and len(stated) <= _LONGEST_CHAIN and (has_address or chain_named(stated)):
@@ -137,9 +140,8 @@ class _Namer:
         chain = chain_named(label)
         draft.parents = [p for p in draft.parents if not chain or chain_named(p) != chain]
         added = key_on_chain(key, chain).removeprefix(key).lstrip("_") if chain else label
-        draft.chain_after = (
-            added.replace("ethereum", "mainnet") if fold_key(label) == "mainnet" else added
-        )
+        is_vague = fold_key(label) == "mainnet"  # it may be Solana's
+        draft.chain_after = added.replace("ethereum", "mainnet") if is_vague else added
 
     def _infer_chain(self, draft: _Draft) -> None:
         chain = self._chain_around(tuple(draft.parents))
@@ -163,24 +165,14 @@ class _Namer:
         for draft in rivals:
             if (first := firsts.setdefault(draft.identity, draft)) is not draft:
                 draft.is_repeat = True
-                more = [
-                    *(Remark("", p) for p in draft.parents if p not in first.parents),
-                    *draft.remarks,
-                ]
-                first.remarks += [
-                    r for r in more if len(first.remarks) < _MOST_REMARKS and r not in first.remarks
-                ]
+                first.absorb(draft)
                 self._noted["Passed over as a duplicate of an earlier row"][draft.row.where] = None
         distinct = list(firsts.values())
         if len(distinct) == 1:
             return
         if all(is_address(d.value) and d.row.naming is not Naming.KEY for d in distinct):
-            starts = [d.value.strip().rpartition(":")[2] for d in distinct]
-            size = next(
-                (n for n in (6, 10, 20) if len({s[:n].lower() for s in starts}) == len(starts)), 0
-            )
-            for draft, start in zip(distinct, starts, strict=True):
-                draft.words.append(start[:size] if size else _digest(start))
+            for draft, start in zip(distinct, _distinct_starts(distinct), strict=True):
+                draft.words.append(start)
                 what = "One name has several addresses, so each key ends with the start of its own"
                 self._noted[what][draft.row.where] = None
         elif all(d.row.naming is Naming.LAYOUT for d in distinct):
@@ -205,22 +197,20 @@ class _Namer:
         if is_long and not guard.reasons(name, draft.value):
             parts.append(" ".join(draft.words))
             name = _shortened(draft)
-        parts.append(
-            " › ".join(
-                parent for parent in draft.parents if not is_filler(parent) and parent != warning
-            )
-        )
-        has_chain = draft.chain_before or draft.chain_after
-        for remark in (r for r in draft.remarks if r.label != EXPLORER or not has_chain):
-            if _FOR_PROGRAMS.fullmatch(remark.label):
-                self._noted["Not imported, being for programs"][remark.label] = None
-            elif fold_key(remark.text[:_LONGEST_NAME]) != fold_key(
-                draft.request.key[:_LONGEST_NAME]
-            ):
-                parts.append(str(remark))
+        above = (parent for parent in draft.parents if parent != warning and not is_filler(parent))
+        parts += " › ".join(above), *self._remarks(draft)
         request = replace(draft.request, key=name, note=self._note(parts, name, row.where) or None)
         caution = f'The file marks it as "{word}".' if word else row.caution
         return replace(row, request=request, about=None, caution=caution)
+
+    def _remarks(self, draft: _Draft) -> Iterator[str]:
+        has_chain = draft.chain_before or draft.chain_after
+        for remark in draft.remarks:
+            is_said = remark.text.casefold() == draft.request.key.casefold()
+            if _FOR_PROGRAMS.fullmatch(remark.label):
+                self._noted["Not imported, being for programs"][remark.label] = None
+            elif not (is_said or (has_chain and remark.label == EXPLORER)):
+                yield str(remark)
 
     def _warning(self, draft: _Draft) -> tuple[str, str]:
         """What says not to use the value, and the words that do. It leads the note."""
@@ -289,9 +279,8 @@ def _tell_apart(rivals: Sequence[_Draft]) -> None:
     if not (values_differ or rivals[0].has_address):  # one address may be on several chains
         return
     hints = [_hints(draft, with_remarks=values_differ) for draft in rivals]
-    for label in sorted(
-        {label: None for each in hints for label in each}, key=lambda at: isinstance(at, str)
-    ):
+    labels = {label: None for each in hints for label in each}
+    for label in sorted(labels, key=lambda each: isinstance(each, str)):
         groups = defaultdict(list)
         for draft, own in zip(rivals, hints, strict=True):
             groups[fold_key(own.get(label, ""))].append((draft, own.get(label, "")))
@@ -308,17 +297,19 @@ def _hints(draft: _Draft, *, with_remarks: bool) -> Mapping[int | str, str]:
     own = set(map(fold_key, draft.words))
     parents = [parent for parent in reversed(draft.parents) if fold_key(parent) not in own]
     hints: dict[int | str, str] = dict(enumerate(parents))
-    for label, text in draft.remarks if with_remarks else ():
-        is_wordy = any(map(str.isalpha, text)) or label.lower() == "version"
-        is_hint = len(text) <= _LONGEST_HINT and "://" not in text and not addresses_in(text)
-        if (
-            is_wordy
-            and is_hint
-            and fold_key(text) not in own
-            and not _FOR_PROGRAMS.fullmatch(label)
-        ):
-            hints.setdefault(label, text)
+    for remark in draft.remarks if with_remarks else ():
+        if fold_key(remark.text[:_LONGEST_NAME]) not in own and _fits_a_key(remark):
+            hints.setdefault(*remark)
     return hints
+
+
+def _fits_a_key(remark: Remark) -> bool:
+    label, text = remark
+    is_wordy = any(map(str.isalpha, text)) or label.lower() == "version"
+    if len(text) > _LONGEST_HINT or not is_wordy or "://" in text or _FOR_PROGRAMS.fullmatch(label):
+        return False
+    # In a key, a password would have lost the label that gives it away.
+    return not (addresses_in(text) or guard.reasons(label, text))
 
 
 def _take_hint(draft: _Draft, label: int | str, hint: str) -> None:
@@ -327,6 +318,14 @@ def _take_hint(draft: _Draft, label: int | str, hint: str) -> None:
         draft.words.insert(0, hint)
     elif hint:
         draft.words.append(hint)
+
+
+def _distinct_starts(drafts: Sequence[_Draft]) -> list[str]:
+    addresses = [draft.value.strip().rpartition(":")[2] for draft in drafts]
+    for size in (6, 10, 20):
+        if len({address[:size].lower() for address in addresses}) == len(addresses):
+            return [address[:size] for address in addresses]
+    return [_digest(draft.value) for draft in drafts]
 
 
 def _shortened(draft: _Draft) -> str:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
-from orgmem.domain.chains import chain_named
+from orgmem.domain.chains import CHAINS, chain_named
+from orgmem.domain.entries import MAX_REMARK_CHARS
 from orgmem.domain.keys import fold_key
 from orgmem.intake import trees
 from orgmem.intake.columns import (
+    MOST_COLUMNS,
     Choice,
     Columns,
     Field,
@@ -36,7 +38,7 @@ from orgmem.intake.qualifiers import (
 )
 from orgmem.intake.rows import MAX_ROWS, Naming, Row, Table, check_row_count, read_row, read_rows
 from orgmem.intake.sheets import Line, Sheet, read_sheet
-from orgmem.intake.trees import Object, as_text
+from orgmem.intake.trees import Member, Object, as_text
 
 _WRAPPERS = {"entries", "items", "rows", "records", "data", "facts", "memories"}
 _WRAPPERS |= {"tokens", "results", "entities", "relations"}
@@ -52,6 +54,7 @@ _MACHINERY = {
     "links",
 }
 _LONGEST_REMARK = 200
+_MOST_REMARKS = 20
 _KEY_WORDS = 6
 _PAIR = Columns({Field.KEY: 0, Field.VALUE: 1})
 
@@ -68,11 +71,16 @@ class _Place:
 
     def inside(self, name: str = "", number: int = 0) -> "_Place":
         trees.check_depth(self.depth + 1)
+        if self.path and len(self.path[-1]) > MAX_REMARK_CHARS:
+            raise UnreadableFile(f"A group's name has more than {MAX_REMARK_CHARS} characters.")
         where = f"{self.where}.{number}" if self.where else f"item {number}"
         path = (*self.path, name) if name else self.path
         return _Place(
             where if number else self.where, path, self.chain, self.remarks, self.depth + 1
         )
+
+    def outside(self) -> "_Place":
+        return replace(self, path=self.path[:-1])
 
 
 def read_nested(text: str, file_format: Format, choice: Choice, stem: str) -> Table:
@@ -179,6 +187,8 @@ class _Reader:
             yield Row(place.where, problem='It must be an object with a "key" and a "value".')
         elif _is_memory(item):
             yield from self._record(_as_record(item), place)
+        elif len(self._columns(item).parallel) > MOST_COLUMNS:
+            yield from self._group(item, place, is_item=True)
         elif len(item.members) == 1 and not meaning_of(item.names[0]):
             yield from self._member(*item.members[0], place)
         elif self._columns(item).is_usable or _is_unnamed_value(item, place):
@@ -193,14 +203,16 @@ class _Reader:
     def _group(self, group: Object, place: _Place, *, is_item: bool = False) -> Iterator[Row]:
         check_row_count(len(group.members))
         place, members = _scoped(group, place), list(group.members)
-        key = find_columns(group.names).positions.get(Field.KEY) if is_item else None
-        if key is not None and isinstance(name := members[key][1], str) and not is_address(name):
-            place = replace(place, path=(*place.path, name))
-            del members[key]
+        if is_item:
+            place, members = _named_item(group, place)
         # `{"1": …, "10": …}` goes by chain, and `{"1": …, "2": …}` only counts.
-        by_chain = not {"0", "2"} & set(group.names) and all(n.isdigit() for n in group.names)
+        counts = not {"0", "2"}.isdisjoint(group.names)
+        all_ids = not counts and all(name.isdigit() for name in group.names)
         for number, (name, value) in enumerate(members, 1):
-            is_chain = (by_chain or name.startswith("eip155:")) and _has_address(value)
+            is_id = name.startswith("eip155:") or (
+                name.isdigit() and not counts and chain_named(name) in CHAINS
+            )
+            is_chain = (all_ids or is_id) and _has_address(value)
             label = chain_label(name) if is_chain else name
             yield from self._member(label, value, place.inside(number=number))
 
@@ -231,35 +243,38 @@ class _Reader:
                 raise ask(f"Two members could be the {columns.contested}.", columns)
             yield Row(place.where, problem=f"Two of its members could be the {columns.contested}.")
             return
-        cells = [as_text(value) for _, value in record.members]
-        children: list[tuple[str, object]] = []
-        for at in columns.others:
-            name, value = record.members[at]
-            if name not in _MACHINERY and _has_entries(value):
-                cells[at] = ""
-                children.append((name, value))
-            elif name in _MACHINERY or len(cells[at]) > _LONGEST_REMARK:
-                self.left_out |= {name: None} if cells[at] not in ("", "[]", "{}") else {}
-                cells[at] = _flags_in(value)
-            elif isinstance(value, list):
-                cells[at] = ", ".join(map(as_text, value))
+        cells, children = self._flattened(record, columns)
         key = columns.positions.get(Field.KEY)
-        takes_name = key is None or (is_named and not columns.gives_keys and not self._choice.key)
-        if place.path and takes_name and not columns.parallel:
-            positions = columns.positions | {Field.KEY: len(cells)}
-            columns = replace(columns, positions=positions, names=[*columns.names, "name"])
-            cells, key = [*cells, place.path[-1]], len(cells)
-        place = (
-            replace(place, path=place.path[:-1])
-            if key == len(record.members) or (is_named and columns.gives_keys)
-            else place
-        )
+        # In `"USDC": {"name": "USD Coin", …}` the outer name is the better one.
+        prefers_outer = is_named and not (self._choice.key or any(map(_is_chain, place.path[-1:])))
+        if is_named and columns.gives_keys:
+            place = place.outside()
+        elif place.path and not columns.parallel and (key is None or prefers_outer):
+            key, cells = len(cells), [*cells, place.path[-1]]
+            columns = replace(columns, positions=columns.positions | {Field.KEY: key})
+            place = place.outside()
         if place.path and not columns.gives_keys:
             columns = columns.describing()
         yield from (_placed(row, place) for row in read_rows(place.where, cells, columns))
         for number, (name, value) in enumerate(children, 1):
             own = _scoped(record, place).inside("" if key is None else cells[key], number)
             yield from self._member(name, value, own)
+
+    def _flattened(self, record: Object, columns: Columns) -> tuple[list[str], list[Member]]:
+        """Its members as a row's cells, and apart from those the ones that hold further entries."""
+        cells, children = [as_text(value) for _, value in record.members], []
+        for at in columns.others:
+            name, value = record.members[at]
+            if name not in _MACHINERY and _has_entries(value):
+                cells[at] = ""
+                children.append((name, value))
+            elif name in _MACHINERY or len(cells[at]) > _LONGEST_REMARK:
+                if cells[at] not in ("", "[]", "{}"):
+                    self.left_out[name] = None
+                cells[at] = _flags_in(value)
+            elif isinstance(value, list):
+                cells[at] = ", ".join(map(as_text, value))
+        return cells, children
 
     def _columns(self, record: Object) -> Columns:
         contents = tuple(
@@ -293,6 +308,8 @@ def _placed(row: Row, place: _Place) -> Row:
                 [p for p in parts if p not in chains],
                 (*map(chain_label, chains), *parents),
             )
+    if parts[1:] and parts[-1] != row.request.key and is_filler(parts[-1]):
+        del parts[-1]  # as in Vault, contracts, Base
     telling = [part for part in parts[:-1] if not is_filler(part)]
     fillers = tuple(part for part in parts[:-1] if is_filler(part))
     about = Qualifiers(chain, (*fillers, *parents), (*place.remarks, *row.about.remarks))
@@ -300,6 +317,26 @@ def _placed(row: Row, place: _Place) -> Row:
     return replace(
         row, request=request, about=about, naming=Naming.LAYOUT if place.path else row.naming
     )
+
+
+def _named_item(item: Object, place: _Place) -> tuple[_Place, list[Member]]:
+    """A list's item goes by its name. If it holds addresses, its other members describe those."""
+    members = list(item.members)
+    at = find_columns(item.names).positions.get(Field.KEY)
+    at = item.names.index("symbol") if "symbol" in item.names else at
+    if at is not None and isinstance(name := members[at][1], str) and not is_address(name):
+        place = replace(place, path=(*place.path, name))
+        del members[at]
+    if not _has_address(item):
+        return place, members
+    short = [
+        (name, value)
+        for name, value in members[:_MOST_REMARKS]
+        if not _has_address(value) and len(as_text(value)) <= _LONGEST_REMARK
+    ]
+    remarks = (Remark(n, text) for n, v in short if (text := as_text(v)) and not names_chain(n))
+    place = replace(place, remarks=(*place.remarks, *remarks))
+    return place, [member for member in members if member not in short]
 
 
 def _is_chain(name: str) -> bool:
@@ -314,7 +351,9 @@ def _scoped(group: Object, place: _Place) -> _Place:
             if names_chain(name) and not (place.chain.isdigit() and not text.isdigit()):
                 place = replace(place, chain=text)
             elif _is_status(name, text):
-                place = replace(place, remarks=(*place.remarks[-4:], Remark(name, text)))
+                place = replace(
+                    place, remarks=(*place.remarks[-_MOST_REMARKS:], Remark(name, text))
+                )
     return place
 
 
@@ -331,7 +370,7 @@ def _is_status(name: str, text: str) -> bool:
 
 def _flags_in(value: object) -> str:
     """Of what is left out, a warning stays."""
-    members: Iterable[tuple[str, object]] = value.members if isinstance(value, Object) else ()
+    members: Iterable[Member] = value.members if isinstance(value, Object) else ()
     flags = [
         f"{n} {as_text(v)}"
         for n, v in members

@@ -1,7 +1,7 @@
 """The facts that a document's layout gives away: labelled lines, addresses, tables, sections."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 
@@ -9,7 +9,16 @@ from orgmem.domain.chains import CHAINS, chain_named
 from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.requests import Save
 from orgmem.intake import markup
-from orgmem.intake.columns import Choice, Columns, Field, Holds, choose_columns, find_columns, holds
+from orgmem.intake.columns import (
+    MOST_COLUMNS,
+    Choice,
+    Columns,
+    Field,
+    Holds,
+    choose_columns,
+    find_columns,
+    holds,
+)
 from orgmem.intake.files import UnreadableFile, some
 from orgmem.intake.markup import Line
 from orgmem.intake.qualifiers import (
@@ -28,6 +37,7 @@ from orgmem.intake.rows import Naming, Row, Table, read_rows
 _MAX_FACTS = 5_000
 _MAX_NAME_WORDS = 6
 _MAX_NAME_CHARS = 60
+_MAX_HEADING_CHARS = 500
 _MAX_ADDRESS_NAME_WORDS = 16
 _SHORT_SECTION_CHARS = 1_200
 _FULL_LINE_CHARS = 60
@@ -44,6 +54,7 @@ _LABEL = re.compile(
 )
 _REST_OF_A_LINK = re.compile(r"(?=\S*[a-zA-Z])(?=\S*[\d/])[!-~]+")
 _ONE_WORD_VALUE = re.compile(r"\A[^:]*+:\**\s++\S++\Z")
+_LISTED_IN_CODE = re.compile(r"""[\w "'.-]{0,60}[:=]?[ "']*\w{26,}["',;]*(?: +(?:#|//).*)?""")
 _TABLE_RULE = re.compile(r":?-+:?")
 _AROUND_A_NAME = " \t-–—=:：→>|,.;\"'(){}[]"
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
@@ -73,16 +84,16 @@ def find_facts(text: str, title: str = "") -> Table:
             found.append(whole)
         elif reader.has_prose:
             start = next(line.number for line in section.lines if line.text)
-            left_out.append(f"“{name[:_MAX_NAME_CHARS]}”" if name else f"line {start} onwards")
+            left_out.append(f"“{name}”" if name else f"line {start} onwards")
         rows += found
         if len(rows) > _MAX_FACTS:
             raise UnreadableFile(
                 f"That document has more than {_MAX_FACTS:,} possible facts, too many to review. "
                 "Split it, or import them as a table."
             )
-    notes = [f"Left out, as too long or without a heading: the text of {some(left_out)}."] * bool(
-        left_out
-    )
+    notes = []
+    if left_out:
+        notes.append(f"Left out, as too long or without a heading: the text of {some(left_out)}.")
     if missed := _lines_with_other_addresses(text, rows):
         notes.append(
             f"Left out, as unnamed, struck out or commented out: addresses on line {some(missed)}."
@@ -91,8 +102,9 @@ def find_facts(text: str, title: str = "") -> Table:
 
 
 def _lines_with_other_addresses(text: str, rows: Sequence[Row]) -> list[str]:
-    kept = " ".join(f"{row.request} {row.about}" for row in rows).lower()
-    offered = set(re.findall(r"[\w-]{26,}", kept))
+    values = (getattr(row.request, "value", "") for row in rows)
+    remarks = (remark.text for row in rows if row.about for remark in row.about.remarks)
+    offered = {found.lower() for text in (*values, *remarks) for found in addresses_in(text)}
     return [
         str(number)
         for number, line in enumerate(markup.split_lines(text), 1)
@@ -101,7 +113,7 @@ def _lines_with_other_addresses(text: str, rows: Sequence[Row]) -> list[str]:
 
 
 def _warnings_in_prose(lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
-    """ "0x… was compromised" holds for the table three pages up."""
+    """A sentence such as "0x… was compromised" holds for the table three pages up."""
     for line in lines:
         if len(addresses := addresses_in(line.text)) == 1 and not _in_table(line.text):
             said = markup.plain(line.text).replace(addresses[0], "it")
@@ -184,21 +196,18 @@ class _SectionReader:
         """Only a plain listing, as in `Vault = 0x…`. Addresses in a program are examples."""
         self.has_prose = True
         for line in lines[1:]:
-            is_plain = re.fullmatch(
-                r"""[\w "'.-]{0,60}[:=]?[ "']*\w{26,}["',;]*(?: +(?:#|//).*)?""", line.text[:400]
-            )
-            if is_plain and (named := _named_address(line.text)):
+            if _LISTED_IN_CODE.fullmatch(line.text[:400]) and (named := _named_address(line.text)):
                 yield self._found(line, *named)
 
     def _table(self, lines: Sequence[Line]) -> Iterator[Row]:
         grid = [(line, _cells(line.text)) for line in lines]
+        if len(grid[0][1]) > MOST_COLUMNS:
+            self.has_prose = True
+            return
         is_ruled = len(grid) > 1 and all(map(_TABLE_RULE.fullmatch, grid[1][1]))
         header, body = [markup.plain(cell) for cell in grid[0][1]], grid[1 + is_ruled :]
         read = [[markup.read_value(cell) for cell in cells] for _, cells in body]
-        contents = [
-            holds(row[at][0] for row in read if at < len(row))
-            for at in range(min(len(header), 100))
-        ]
+        contents = [holds(row[at][0] for row in read if at < len(row)) for at in range(len(header))]
         is_listing = Holds.ADDRESSES in contents and not any(map(addresses_in, header))
         columns = choose_columns(header, contents, Choice()).describing()
         if not (is_ruled or find_columns(header).is_header or (is_listing and len(header) > 2)):
@@ -212,43 +221,31 @@ class _SectionReader:
         self, lines: Sequence[Line], rows: Sequence[Sequence[markup.Value]], columns: Columns
     ) -> Iterator[Row]:
         values = columns.parallel or (columns.positions[Field.VALUE],)
-        spanning = [at for f, at in columns.positions.items() if f in (Field.KEY, Field.CHAIN)]
-        group, previous = "", [""] * len(columns.names)
+        may_span = 0 in (columns.positions.get(Field.KEY), columns.positions.get(Field.CHAIN))
+        parents, first_above = self._parents, ""
         for line, row in zip(lines, rows, strict=True):
-            cells = [
-                text
-                if at in values
-                else markup.plain(" ".join([text, *(r.text for r in remarks if not r.label)]))
-                for at, (text, remarks) in enumerate(row)
-            ]
+            cells = [cell[0] if at in values else _as_words(cell) for at, cell in enumerate(row)]
             if cells[0] and not any(cells[1:]) and not is_address(cells[0]):
-                group = cells[0] if chain_around([cells[0]]) or retirement(cells[0]) else ""
+                is_subheading = chain_around([cells[0]]) or retirement(cells[0])
+                parents = (*self._parents, cells[0]) if is_subheading else self._parents
             if len(cells) != len(columns.names) or not any(cells[at] for at in values):
-                self.has_prose = self.has_prose or (len(cells) > 1 and any(cells[1:]))
+                self.has_prose = self.has_prose or any(cells[1:])
                 continue
-            if 0 in spanning and not cells[0]:  # it is the same as in the row above
-                cells[0] = previous[0]
-            previous = cells
-            asides = dict(row)
-            for found in read_rows(
-                f"line {line.number}", cells, columns, (*self._parents, *[group] * bool(group))
-            ):
-                if (
-                    isinstance(found.request, Save)
-                    and found.about
-                    and self._is_fact(found.request, columns)
-                ):
-                    remarks = (*asides.get(found.request.value or "", ()), *found.about.remarks)
-                    about = replace(found.about, remarks=remarks)
-                    yield self._warned(replace(found, naming=Naming.LAYOUT, about=about))
-                else:
-                    self.has_prose = True
+            cells[0] = first_above = cells[0] or first_above * may_span
+            for found in read_rows(f"line {line.number}", cells, columns, parents):
+                yield from self._if_a_fact(found, dict(row), is_parallel=bool(columns.parallel))
 
-    @staticmethod
-    def _is_fact(save: Save, columns: Columns) -> bool:
-        return bool(addresses_in(save.value or "")) or (
-            len(save.key) <= _MAX_NAME_CHARS and not columns.parallel
-        )
+    def _if_a_fact(
+        self, row: Row, asides: Mapping[str, Sequence[Remark]], *, is_parallel: bool
+    ) -> Iterator[Row]:
+        save, about = row.request, row.about
+        if isinstance(save, Save) and save.value and about:
+            is_short = len(save.key) <= _MAX_NAME_CHARS and not is_parallel
+            if is_short or addresses_in(save.value):
+                about = replace(about, remarks=(*asides.get(save.value, ()), *about.remarks))
+                yield self._warned(replace(row, naming=Naming.LAYOUT, about=about))
+                return
+        self.has_prose = True
 
     def _prose(self, lines: Sequence[Line]) -> Iterator[Row]:
         texts, index = [line.text for line in lines], 0
@@ -313,6 +310,8 @@ def _warning_in(lines: Sequence[Line]) -> str:
 
 
 def _title(text: str, before: str, after: str, *, guess: bool) -> str | None:
+    if len(text) > _MAX_HEADING_CHARS:
+        return None
     if heading := _HEADING.match(text):
         return heading[2]
     words = _NUMBERING.sub("", text)
@@ -335,6 +334,11 @@ def _title(text: str, before: str, after: str, *, guess: bool) -> str | None:
 
 def _in_table(text: str) -> bool:
     return text.lstrip().startswith("|") or ("|" in text and not re.search(r"[:：]\s", text))
+
+
+def _as_words(cell: markup.Value) -> str:
+    text, remarks = cell
+    return markup.plain(" ".join([text, *(remark.text for remark in remarks if not remark.label)]))
 
 
 def _cells(text: str) -> list[str]:

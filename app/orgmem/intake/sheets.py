@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.keys import MAX_KEY_CHARS
-from orgmem.intake import formulas
 from orgmem.intake.columns import (
+    MOST_COLUMNS,
     Choice,
     Columns,
     Field,
@@ -34,6 +34,8 @@ _RULE = re.compile(r"[-=+:\s\x1a]*")  # under a printed table's header, or at th
 _TOTAL = re.compile(r"(?=[A-Z])(?i:(?:grand )?totals?|sum|summe|gesamt):?")
 _NUMBERED_COLUMN = re.compile(r"(?i:col|column|field|unnamed:)?[ _]?\d")
 _LABEL = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,2}")
+# Leading apostrophes are part of the pattern, so that a value's own is never taken for ours.
+_RISKY = re.compile(r"'*+(?:[\t\r\n]|[\s\x00-\x1f\ufeff]*+[=+\-@＝＋－＠])")
 
 
 class Line(NamedTuple):
@@ -124,6 +126,8 @@ def _under_header(sheet: Sheet, index: int, choice: Choice) -> Table:
             f"Two columns of the header ({sheet.where(header)}) could be the {columns.contested}."
         )
         raise ask(doubt, columns)
+    if len(columns.parallel) > MOST_COLUMNS:
+        raise ask(f"More than {MOST_COLUMNS} columns hold addresses.", columns)
     if not columns.is_usable:
         raise ask(f"The header ({sheet.where(header)}) names no keys, or no values.", columns)
     if (at := columns.positions.get(Field.REVIEW_ON)) is not None:
@@ -142,6 +146,7 @@ def _under_header(sheet: Sheet, index: int, choice: Choice) -> Table:
             skipped.append(line)
         elif at > index:
             rows += _read_line(sheet, line, header, columns, parents)
+            check_row_count(len(rows))
     return Table(rows, _skipped_note(sheet, skipped))
 
 
@@ -269,7 +274,7 @@ def _read_line(
         return [Row(sheet.where(line), problem=problem)]
     cells = line.cells
     if columns.from_export:
-        cells = [formulas.restore(cell) if isinstance(cell, str) else cell for cell in cells]
+        cells = [_restored(cell) if isinstance(cell, str) else cell for cell in cells]
     return list(read_rows(sheet.where(line), cells, columns, parents))
 
 
@@ -301,3 +306,12 @@ def _skipped_note(sheet: Sheet, lines: Sequence[Line]) -> list[str]:
         if lines
         else []
     )
+
+
+def defused(cell: str) -> str:
+    """Keeps a spreadsheet from running an exported cell, in a way that an import can undo."""
+    return f"'{cell}" if _RISKY.match(cell) else cell
+
+
+def _restored(cell: str) -> str:
+    return cell.removeprefix("'") if _RISKY.match(cell) else cell

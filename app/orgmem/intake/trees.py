@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from orgmem.intake.files import MAX_FILE_BYTES, UnreadableFile
-from orgmem.intake.qualifiers import addresses_in
+from orgmem.intake.qualifiers import addresses_in, chain_around, retirement
 from orgmem.intake.sheets import check_cell_count
 
 MAX_DEPTH = 32
@@ -18,6 +18,8 @@ _LITERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?|true|false")
 _COMMENT = re.compile(r"(?:\A|\s)#++\s*+(.*)")
 _HEX = re.compile(r"\b0x([0-9a-fA-F]++)")
 _DOTTED_KEY = re.compile(r"""(?:\.[\w"' \t-]++){200}""")  # tomllib takes quadratic time over one
+
+Member = tuple[str, object]
 
 
 class Literal(str):
@@ -30,7 +32,7 @@ class Literal(str):
 class Object:
     """Keeps the repeated names that a dict would silently drop."""
 
-    members: Sequence[tuple[str, object]]
+    members: Sequence[Member]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -180,16 +182,21 @@ def _yaml_mapping(nodes: Sequence[object]) -> Object:
 
 
 def comments_on_addresses(text: str) -> Iterator[tuple[str, str]]:
-    """In YAML and TOML: the comment beside an address, and the one above its group of lines."""
+    """In YAML and TOML: the comment beside an address, and the one above it.
+
+    A warning or a chain holds for all the lines down to an empty one.
+    """
     above, was_comment = "", False
     for line in text.splitlines():
         comment = _COMMENT.search(line)
         code, said = (line[: comment.start()], comment[1].strip()) if comment else (line, "")
         if not code.strip():
             above = f"{above * was_comment} {said}".strip()[:1_000] if comment else ""
-        was_comment = not code.strip()
         for address in addresses_in(code):
             yield from ((address, remark) for remark in (said, above) if remark)
+        if was_comment and code.strip() and not (retirement(above) or chain_around([above])):
+            above = ""
+        was_comment = not code.strip()
 
 
 def as_text(node: object) -> str:

@@ -288,7 +288,9 @@ _OPTIONS = {
     **dict.fromkeys(
         ("sqlplus", "sqlldr", "expdp", "impdp", "rman"), r"(?:userid=)?\w{1,64}/(?=\S*[@\d])"
     ),
-    **dict.fromkeys(("user", "USER"), r"(?i:identified (?:with \w+ )?by )(?![`a-z_]+\b)"),
+    "USER": r"(?i:identified (?:with \w+ )?by )(?![`a-z_]+\b)",
+    # In lower case it may be prose: "a user is identified by Slack".
+    "user": r"""(?i:identified (?:with \w+ )?by )(?![`a-z_]+\b)(?=["']|\w+;|\S*[\d#$!])""",
 }
 _COMMANDS = {
     name: pattern(rf"""{name}\b.{{0,200}}? {option}["']?([^\s"'`-][^\s"'`;]*)""")
