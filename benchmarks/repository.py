@@ -1,6 +1,6 @@
 """`orgmem check` on a real repository: what it finds, and its time beside grep's.
 
-python -m benchmarks.repository PATH_TO_SPELLBOOK [--seeds 11 12] [--popular]
+python -m benchmarks.repository PATH_TO_SPELLBOOK [--seeds 21 22] [--popular]
 
 Fifty of the repository's addresses are stored, and ten of them are then replaced. grep says where
 those ten are. Anything else that check reports counts as a false alarm.
@@ -67,7 +67,7 @@ def trial(folder, uses, seed, popular):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13, 14, 15])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23, 24, 25])
     parser.add_argument("--popular", action="store_true", help="draw from the 200 most used")
     options = parser.parse_args()
     uses = Counter(grep(options.folder, "-IohE", rf"\b{ADDRESS}\b")[0].decode().lower().split())
