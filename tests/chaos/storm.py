@@ -59,9 +59,9 @@ class Storm:
 
     async def run(self, operations):
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._keep_client(slot)) for slot in range(CLIENTS)]
-            tasks += [group.create_task(self._keep_bot()), group.create_task(self._use_slack())]
+            tasks = [group.create_task(self._keep_bot()), group.create_task(self._use_slack())]
             await until(lambda: self._saved_in_slack, PATIENCE_SECONDS)
+            tasks += [group.create_task(self._keep_client(slot)) for slot in range(CLIENTS)]
             while self.answered < operations or len(self.faults) < len(FAULTS):
                 await self._let_pass(OPERATIONS_BETWEEN_FAULTS)
                 await self._strike()

@@ -18,6 +18,7 @@ from orgmem.memory.backup import load_backup
 from orgmem.memory.org import Org, stop_embedded_server
 from orgmem.memory.repair import check_integrity, repair
 from orgmem.settings import Settings
+from orgmem.store.records import is_sealed
 from tests.redis_data import embedded_client
 from tests.workspace import ADMIN, OTHER_ADMIN, PRIVATE, WALLET
 
@@ -72,6 +73,8 @@ async def test_a_data_folder_opens_whole_with_its_card_token_and_thread(old_sett
     with embedded_client(old_settings.home) as client:
         assert client.hget("orgmem:{default}:head", "format") == b"2"  # which 0.1.0 refuses
         assert client.ttl("orgmem:{default}:thread:thread") > 0
+        [recipients] = client.keys("*:recipients:*")
+        assert [is_sealed(text.decode()) for text in client.zrange(recipients, 0, -1)] == [True]
 
 
 async def test_a_crash_during_the_migration_loses_nothing(old_settings, workspace):

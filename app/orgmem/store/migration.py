@@ -3,13 +3,15 @@
 It is one commit, so a crash leaves one format or the other, whole.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from orgmem.domain.backups import TableKind, renames_for
 from orgmem.domain.entries import Entry
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import Scope, ScopeSettings
-from orgmem.store.connection import BULK_DEADLINE_SECONDS, Connection
+from orgmem.store.connection import BULK_DEADLINE_SECONDS, Argument, Connection
 from orgmem.store.head import (
     Head,
     Tally,
@@ -89,31 +91,23 @@ async def _seal_scope(
 async def _seal_expiring(connection: Connection, names: Keyspace, transaction: Transaction) -> None:
     """Each keeps its time to live, and one that has expired meanwhile does not come back."""
     keys = await connection.scan(names.prefix)
-    strings = [k for k in keys if k.startswith((names.proposal(""), names.settlement("")))]
-    lists = [k for k in keys if k.startswith(names.thread(""))]
-    sets = [k for k in keys if k.startswith(names.recipients(""))]
-    found = iter(
-        await connection.pipeline(
-            [
-                *(("GET", key) for key in strings),
-                *(c for key in lists for c in (("LRANGE", key, 0, -1), ("PEXPIRETIME", key))),
-                *(c for k in sets for c in (("ZRANGE", k, 0, -1, "WITHSCORES"), ("PEXPIRETIME", k))),
-            ],
-            seconds=BULK_DEADLINE_SECONDS,
-        )
-    )
-    for key in strings:
-        transaction.add("SET", key, seal(next(found) or ""), "XX", "KEEPTTL")
-    for key in (*lists, *sets):
-        items, ends = next(found), next(found)
-        transaction.add("DEL", key)
-        if key.startswith(names.thread("")):
-            for text in items:
-                transaction.add("RPUSH", key, seal(text))
-        else:
-            for text, score in zip(items[::2], items[1::2], strict=True):
-                transaction.add("ZADD", key, score, seal(text))
-        transaction.add("PEXPIREAT", key, ends)
+
+    async def read(prefix: str, name: str, *arguments: Argument) -> Iterator[tuple[str, Any, int]]:
+        own = [key for key in keys if key.startswith(prefix)]
+        commands = [each for key in own for each in ((name, key, *arguments), ("PEXPIRETIME", key))]
+        found = await connection.pipeline(commands, seconds=BULK_DEADLINE_SECONDS)
+        return zip(own, found[::2], found[1::2], strict=True)
+
+    for prefix in (names.proposal(""), names.settlement("")):
+        for key, text, _ in await read(prefix, "GET"):
+            transaction.add("SET", key, seal(text or ""), "XX", "KEEPTTL")
+    for key, texts, ends in await read(names.thread(""), "LRANGE", 0, -1):
+        sealed = (("RPUSH", key, seal(text)) for text in texts)
+        transaction.apply([("DEL", key), *sealed, ("PEXPIREAT", key, ends)])
+    for key, items, ends in await read(names.recipients(""), "ZRANGE", 0, -1, "WITHSCORES"):
+        pairs = zip(items[::2], items[1::2], strict=True)
+        scored = (("ZADD", key, score, seal(text)) for text, score in pairs)
+        transaction.apply([("DEL", key), *scored, ("PEXPIREAT", key, ends)])
 
 
 def _number(text: str) -> int:
