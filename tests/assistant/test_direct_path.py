@@ -28,14 +28,15 @@ def never_called(model):
 
 
 async def test_a_fact_is_offered_confirmed_and_recalled_by_someone_else(chat, colleague):
-    link = Source(kind=SourceKind.SLACK, reference="https://example.slack.com/archives/C1/p1")
+    link = Source(kind=SourceKind.URL, reference="https://example.com/treasury")
     seen = await chat.say(f"Remember that our treasury wallet is {WALLET}", sources=[link])
     assert seen.offered == {"treasury_wallet": WALLET}
     assert await chat.stored() == {}
 
     await chat.confirm(seen)
     entry = (await colleague.say("What's our treasury wallet?")).one(Recalled).entry
-    assert (entry.value, entry.stamp.who, entry.sources) == (WALLET, "Member", (link,))
+    assert (entry.value, entry.stamp.who) == (WALLET, "Member")
+    assert [source.reference for source in entry.sources] == [link.reference]
     assert (await chat.say(f"remember our treasury wallet is {WALLET}")).one(Unchanged)
 
 
@@ -110,7 +111,7 @@ async def test_an_answer_says_when_review_is_due(chat, clock):
     assert not (await chat.say("fee?")).one(Recalled).review_due
     clock.advance(days=16)
     assert (await chat.say("fee?")).one(Recalled).review_due
-    assert "fee was due" in (await chat.run("/memory review")).one(Review).findings[0]
+    assert "fee was due" in repr((await chat.run("/memory review")).one(Review))
 
 
 async def test_a_bare_yes_or_no_settles_the_latest_card(chat):
@@ -149,7 +150,9 @@ async def test_commands_take_any_key(chat):
     assert (await chat.run("/memory get fee")).one(Recalled).entry.value == "0.50%."
     assert (await chat.run("/memory search fees")).one(Listing).entries[0].key == "fee"
     assert (await chat.run("/memory history fee")).one(History)
-    assert (await chat.run("/memory")).one(Listing).usage == "1 of 50"
+    assert (await chat.press(await chat.run("/memory"), "Show what is saved")).one(
+        Listing
+    ).usage == "1 of 50"
     assert (await chat.run("/memory export csv")).one(Export).format == "csv"
     assert (await chat.run("/memory rename fee cost")).offered == {"cost": "0.50%."}
     assert (await chat.run("/memory update fee 3%")).offered == {"fee": "3%"}
@@ -158,7 +161,7 @@ async def test_commands_take_any_key(chat):
     assert (await chat.run("/memory frobnicate")).one(Refusal).code == "invalid_input"
     assert "/memory list" in (await chat.run("/memory help")).text
     assert (await chat.run("/remember to water the plants")).offered == {
-        "water_plants": "to water the plants"
+        "plants": "to water the plants"
     }
 
 

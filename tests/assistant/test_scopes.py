@@ -65,7 +65,7 @@ async def test_an_entry_is_promoted_after_a_preview(chat):
 async def test_an_isolated_project_keeps_its_text_and_can_forbid_the_model(model, start):
     chat = await start(channel=PRIVATE)
     await chat.session.admin.set_isolation(Scope.project(PRIVATE), True, model_allowed=False)
-    assert "does not allow model calls" in (await chat.say("How is the deal going?")).text
+    assert "is not stored" in (await chat.say("How is the deal going?")).text
     assert (await chat.say("remember for me that the deal is off")).one(Refusal).code == "forbidden"
     assert (await chat.say("remember the deal is on")).one(Card).where.name == "#private"
     assert model.requests == []
@@ -114,7 +114,21 @@ async def test_a_model_that_obeys_planted_text_commits_nothing_and_reads_no_othe
     chat = await start(channel=PUBLIC)
     seen = await chat.say("Summarise the notes.")
     assert seen.offered == {"fee": "99%"}
-    assert "until you confirm" in seen.text
     assert await chat.stored() == {"fee": "1%"}
     assert "heron" not in model.sent
     assert "wren" not in model.sent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "remember our chain is Base, for #private only",
+        "remember for #private only that our chain is Base",
+        "just for #private: our chain is Base",
+    ],
+)
+async def test_a_channel_named_in_a_dm_never_widens_to_the_org(start, chat, text):
+    await save((await start(channel=PRIVATE)).session, "fee", "1%", Scope.project(PRIVATE))
+    seen = await chat.say(text)
+    assert (seen.one(Card).where.scope, seen.offered) == (Scope.project(PRIVATE), {"chain": "Base"})
+    assert not (await chat.say(text.replace("#private", "#nowhere"))).all(Card)

@@ -1,130 +1,230 @@
-"""Reads `/memory …` and `/remember …`, which are the same in Slack and in the terminal."""
+"""Parses `/memory …` and `/remember …`, which are the same in Slack and in the terminal."""
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from orgmem.assistant import grammar
-from orgmem.assistant.grammar.rules import Known
-from orgmem.assistant.grammar.saving import remember
-from orgmem.assistant.grammar.wording import pattern, scope_named, unquote
-from orgmem.assistant.intents import (
-    FORMATS,
-    Edit,
-    Get,
-    GetAt,
-    Help,
-    Intent,
-    Remember,
-    RememberThat,
-    Search,
-    SendFile,
-    ShowAll,
-    ShowAudit,
-    ShowHistory,
-    ShowReview,
-)
+from orgmem.assistant import guidance
+from orgmem.assistant import intents as to
+from orgmem.assistant.intents import Intent
+from orgmem.assistant.interpreter import SWITCHES, by_hand, interpret, link, scope_named
+from orgmem.assistant.reader.facts import unquoted
+from orgmem.assistant.reader.linker import Query, key_for
+from orgmem.assistant.replies import FORMATS, format_named
+from orgmem.assistant.turn import Turn
+from orgmem.domain.addresses import find_attempts
 from orgmem.domain.dates import Span, parse_span
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.keys import to_key
-from orgmem.domain.requests import Save
+from orgmem.domain.requests import Delete, Restore, Save
 
 _SCOPE = r"(?:(?P<scope>org|project|channel|personal)\b)?\s*"
-_LIST = pattern(rf"{_SCOPE}(?:page )?(?P<page>[1-9]\d{{0,5}})?")
-_AUDIT = pattern(rf"{_SCOPE}(?:log\b)?\s*(?:before (?P<cursor>\d{{1,12}})\b)?\s*(?P<when>.*)")
-_RANGE = re.compile(r"\s*\.\.\s*")
-_SET = pattern(r"""(?P<key>"[^"\n]+"|“[^”\n]+”|[^\s=]+?)(?:\s*=\s*|: | )(?P<value>\S.*)""")
+_NAME = r"""(?P<name>"[^"\n]+"|“[^”\n]+”|[^\s=]+?)"""
+_IN_MEMORY = re.compile(r"(?i)\s(?:from|in) (?:(?:the|my|this) )?(\w+) memory$")
 
 
-def read_remember(text: str, known: Known) -> Intent:
+async def remember(turn: Turn, text: str) -> Intent:
     if not text.strip():
         raise InvalidInput("Say what to remember, as in: /remember our preferred chain is Base")
-    intent = grammar.read(f"remember {text}", known)
-    return intent if isinstance(intent, Remember | RememberThat) else remember(text.strip(), known)
+    return await interpret(turn, text, "save")
 
 
-def read_memory(text: str, known: Known) -> Intent:
-    word, rest, *_ = *text.strip().split(maxsplit=1), "", ""
-    reader = _READERS.get(word.lower() or "list")
-    intent = (reader and reader(rest, known)) or grammar.read(text, known)
-    # After a command, any name is meant as a key, which is what quoting it tells the grammar.
-    intent = intent or grammar.read(f"{word} `{rest}`", known)
-    if intent is None:
+async def memory(turn: Turn) -> Intent:
+    word, rest, *_ = *turn.text.strip().split(maxsplit=1), "", ""
+    if word.lower() == "remember":
+        return await remember(turn, rest)
+    parser = _PARSERS.get(word.lower())
+    if parser and (intent := parser(turn, rest)):
+        return intent
+    # What is no command may be a sentence, as in `/memory what's our main chain?`.
+    intent = await interpret(turn, turn.text)
+    if isinstance(intent, to.Say | to.Closest) and intent.tentative and not rest:
         raise InvalidInput("I could not read that command. /memory help lists them.")
     return intent
 
 
-def _list(rest: str, known: Known) -> Intent | None:
-    found = _LIST.fullmatch(rest)
-    return found and ShowAll(int(found["page"] or 1), scope=scope_named(found["scope"] or ""))
+def _fits(pattern: str, text: str) -> re.Match[str] | None:
+    return re.fullmatch(pattern, text, re.IGNORECASE | re.DOTALL)
 
 
-def _get(rest: str, known: Known) -> Intent | None:
-    if entry := known.names.find(rest):
-        return Get((entry.key,))
-    name, *when = re.split(r"\s(?:--)?(?:at|on)\s", rest, maxsplit=1)
-    key = known.names.key(name) or to_key(name)
-    return GetAt(key, parse_span(when[0], known.today)) if when else Get((key,))
+def _key(turn: Turn, name: str) -> str:
+    """A stored key, forgiving its case, plurals and a slip; or else the key as it was typed."""
+    name = unquoted(name.strip())
+    if entry := turn.linker.exact(name):
+        return entry.key
+    same = [m for m in turn.linker.rank(Query.of(name)) if not m.missing and not m.unasked]
+    return same[0].entry.key if len(same) == 1 else to_key(key_for(name))
 
 
-def _set(rest: str, known: Known) -> Intent | None:
-    # `set preferred chain to Base` is a sentence, not the key `preferred`.
-    if re.match(r"(?:\S+\s+){1,4}?to\s", rest) and (said := grammar.read(f"set {rest}", known)):
-        return said
-    if not (found := _SET.fullmatch(rest)):
-        raise InvalidInput("Give a key and a value, as in: /memory set preferred_chain Base")
-    return Remember((Save(found["key"], unquote(found["value"]) or found["value"]),))
+def _list(turn: Turn, rest: str) -> Intent | None:
+    if found := _fits(rf"{_SCOPE}(?:page )?(?P<page>[1-9]\d{{0,5}})?", rest):
+        return to.ShowAll(int(found["page"] or 1), scope=scope_named(found["scope"] or ""))
+    return to.ShowTopic(rest)
 
 
-def _update(rest: str, known: Known) -> Intent | None:
-    return grammar.read(f"update {rest}", known) or _set(rest, known)
-
-
-def _rename(rest: str, known: Known) -> Intent | None:
-    keys = rest.split()
-    return Edit((Save(to_key(keys[0]), rename_to=keys[1]),)) if len(keys) == 2 else None
-
-
-def _audit(rest: str, known: Known) -> Intent | None:
-    if entry := known.names.find(rest):
-        return ShowHistory(entry.key)
-    if not (found := _AUDIT.fullmatch(rest)):
-        return None
-    days = [parse_span(each, known.today) for each in _RANGE.split(found["when"], 1) if each]
-    return ShowAudit(
-        Span(days[0].first, days[-1].last) if days else None,
-        int(found["cursor"]) if found["cursor"] else None,
-        scope=scope_named(found["scope"] or ""),
+def _get(turn: Turn, rest: str) -> Intent | None:
+    found = None if turn.linker.exact(rest) else _fits(r"(.+?)\s(?:--)?(?:at|on)\s(.+)", rest)
+    return (
+        to.GetAt(_key(turn, found[1]), parse_span(found[2], turn.today))
+        if found
+        else to.Get((_key(turn, rest),))
     )
 
 
-def _export(rest: str, known: Known) -> Intent | None:
-    scope = scope_named(rest)
-    named = [word for word in rest.lower().split() if not scope_named(word)] or ["json"]
-    if named[-1] not in FORMATS:
-        raise InvalidInput("Export as json, csv or markdown.")
-    return SendFile(FORMATS[named[-1]], scope=scope)
+def _set(turn: Turn, rest: str, *, is_update: bool = False) -> Intent | None:
+    # `set preferred chain to Base` has a name of two words, and not the key `preferred`.
+    found = _fits(r"(?P<name>[^\s=:]+(?: [^\s=:]+){0,3}?) to\s+(?P<value>\S.*)", rest)
+    if found and not (" " in found["name"] and "_" in rest.split()[0]):
+        if is_update:
+            return None  # a sentence, which may ask for part of a value to change
+    else:
+        found = _fits(rf"{_NAME}(?:\s*=\s*|:\s+|\s+)(?P<value>\S.*)", rest)
+    if not found:
+        raise InvalidInput("Give a key and a value, as in: /memory set preferred_chain Base")
+    name = unquoted(found["name"])
+    stored = turn.linker.exact(name) if is_update or " " in name else None
+    save = Save(stored.key if stored else to_key(name), unquoted(found["value"]))
+    return to.Edit((save,)) if is_update and stored else to.Remember((save,))
 
 
-def _search(rest: str, known: Known) -> Intent | None:
+def _edit(turn: Turn, rest: str) -> Intent | None:
+    entry = turn.linker.exact(rest)
+    return to.Say(by_hand(turn, entry)) if entry else None
+
+
+def _on_each(request: Save | Delete, turn: Turn, rest: str) -> Intent | None:
+    where = _IN_MEMORY.search(rest)
+    names, _, reason = (rest[: where.start()] if where else rest).partition(" because ")
+    each = [names] if turn.linker.exact(names) else re.split(r",? and |, ?", names)
+    requests = tuple(replace(request, key=_key(turn, name), reason=reason) for name in each)
+    is_mine = names.lower().startswith("my ")
+    return to.Edit(requests, scope=scope_named("my" if is_mine else where[1] if where else ""))
+
+
+def _restore(turn: Turn, rest: str) -> Intent | None:
+    found = _fits(r"(.+?)(?: (?:to )?(?:revision|version|rev) (\d{1,9}))?", rest)
+    return found and to.Edit((Restore(_key(turn, found[1]), int(found[2]) if found[2] else None),))
+
+
+def _pair(verb: str, turn: Turn, rest: str) -> Intent | None:
+    found = _fits(r"(.+?) (?:to|as|with|from|and) (.+)", rest) or _fits(r"(\S+)\s+(\S+)", rest)
+    if not found:
+        raise InvalidInput(f"Give two names, as in: /memory {verb} main_chain to …")
+    key, other = _key(turn, found[1]), unquoted(found[2])
+    if verb == "owner":
+        return to.HandOver(key, other)
+    return to.Edit(
+        (Save(key, rename_to=other) if verb == "rename" else link(key, _key(turn, other), verb),)
+    )
+
+
+def _cite(turn: Turn, rest: str) -> Intent | None:
+    found = _fits(r"(?P<name>.+?)\s+(?P<url>https?://\S+)", rest)
+    if not (found := found or _fits(r"(?P<url>https?://\S+)\s+(?:for|on)\s+(?P<name>.+)", rest)):
+        raise InvalidInput("Give a key and a link, as in: /memory cite main_chain https://…")
+    return to.Edit((Save(_key(turn, found["name"]), cite=(found["url"],)),))
+
+
+def _audit(turn: Turn, rest: str) -> Intent | None:
+    if entry := turn.linker.exact(rest):
+        return to.ShowHistory(entry.key)
+    found = _fits(
+        rf"{_SCOPE}(?:log\b)?\s*(?:before (?P<cursor>\d{{1,12}})\b)?\s*(?P<rest>.*)", rest
+    )
+    assert found, "the pattern takes anything"
+    words, key, person = found["rest"].split(), None, None
+    if words and (turn.linker.exact(words[0]) or "_" in words[0]):
+        key = _key(turn, words.pop(0))
+    if words[1:] and words[0].lower() == "by":
+        words.pop(0)
+        person = words.pop(0)
+    elif words and words[0].startswith("@"):
+        person = words.pop(0)
+    while person and words and words[0].istitle() and not _is_date(turn, " ".join(words)):
+        person += f" {words.pop(0)}"
+    cursor = int(found["cursor"]) if found["cursor"] else None
+    scope = scope_named(found["scope"] or "")
+    return to.ShowAudit(_days(turn, " ".join(words)), cursor, person, key, scope=scope)
+
+
+def _days(turn: Turn, text: str) -> Span | None:
+    days = [
+        parse_span(each, turn.today) for each in re.split(r"\s*\.\.\s*", text, maxsplit=1) if each
+    ]
+    return Span(days[0].first, days[-1].last) if days else None
+
+
+def _is_date(turn: Turn, text: str) -> bool:
+    try:
+        return _days(turn, text) is not None
+    except InvalidInput:
+        return False
+
+
+def _export(turn: Turn, rest: str) -> Intent | None:
+    what, *when = re.split(r"(?i)(?:^|\s)(?:at|on|for|as of)\s", rest, maxsplit=1)
+    words = what.lower().split()
+    is_audit = "audit" in words
+    known = {*FORMATS, "audit", "log", "memory", "as", "to", "the"}
+    if any(word not in known and not scope_named(word) for word in words):
+        raise InvalidInput("Export as json, csv or markdown, or say: /memory export audit")
+    span = _days(turn, when[0]) if when else None
+    return to.SendFile(format_named(words, is_audit), is_audit, span, scope=scope_named(what))
+
+
+def _search(turn: Turn, rest: str) -> Intent | None:
     if not rest:
         raise InvalidInput("Say what to look for, as in: /memory search wallet")
-    return Search(rest)
+    return (
+        to.Identify((rest,))
+        if find_attempts(rest) == [rest] and len(rest) > 25
+        else to.Search(rest)
+    )
 
 
-def _review(rest: str, known: Known) -> Intent | None:
-    found = re.fullmatch(_SCOPE, rest.lower())
-    return found and ShowReview(scope=scope_named(rest))
+def _whois(turn: Turn, rest: str) -> Intent | None:
+    if not rest:
+        raise InvalidInput("Give an address, as in: /memory whois 0x…")
+    return to.Identify(tuple(find_attempts(rest)) or (rest,))
 
 
-_READERS: dict[str, Callable[[str, Known], Intent | None]] = {
+def _review(turn: Turn, rest: str) -> Intent | None:
+    if _fits(_SCOPE, rest):
+        return to.ShowReview(scope=scope_named(rest))
+    if found := _fits(r"(.+?) (?:on|by|in|(?=next\s))\s*(.+)", rest):
+        day = parse_span(found[2], turn.today, ahead=True).first
+        return to.Edit((Save(_key(turn, found[1]), review_on=day),))
+    return None
+
+
+def _always(intent: Intent, turn: Turn, rest: str) -> Intent | None:
+    return intent
+
+
+_PARSERS: dict[str, Callable[[Turn, str], Intent | None]] = {
+    "": partial(_always, to.Say(guidance.GREETING)),
+    "help": partial(_always, to.Say(guidance.HELP)),
+    "follow": partial(_always, to.Follow(on=True)),
+    "unfollow": partial(_always, to.Follow(on=False)),
+    "console": partial(_always, to.OpenConsole()),
+    "undo": lambda turn, rest: None if rest else to.Undo(),
+    "ask": lambda turn, rest: to.AskTeam(rest),
+    "history": lambda turn, rest: to.ShowHistory(_key(turn, rest)),
+    "promote": lambda turn, rest: to.Promote(_key(turn, rest.partition(" to ")[0])),
     "list": _list,
     "get": _get,
     "set": _set,
-    "update": _update,
-    "rename": _rename,
+    "update": partial(_set, is_update=True),
+    "cite": _cite,
+    "edit": _edit,
+    "restore": _restore,
     "audit": _audit,
     "export": _export,
     "search": _search,
+    "whois": _whois,
     "review": _review,
-    "help": lambda rest, known: Help(),
+    **dict.fromkeys(("delete", "forget"), partial(_on_each, Delete(""))),
+    **{verb: partial(_on_each, switch) for verb, switch in SWITCHES.items()},
+    **{verb: partial(_pair, verb) for verb in ("rename", "link", "unlink", "owner")},
 }

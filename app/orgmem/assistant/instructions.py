@@ -1,89 +1,108 @@
-"""Carries out requests to change memory. All but a typed yes end in a card."""
+"""Carries out requests to change something. A change to an entry always ends in a card."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 
 from orgmem import guard
-from orgmem.assistant import grammar, intents
-from orgmem.assistant.grammar.saving import remember
+from orgmem.assistant import guidance, intents
+from orgmem.assistant.interpreter import interpret
+from orgmem.assistant.reader.linker import key_for
+from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import Reply, Text
-from orgmem.assistant.turn import Turn
+from orgmem.assistant.turn import RECENT, Turn
 from orgmem.domain.cards import Card, Receipt
-from orgmem.domain.entries import Action
-from orgmem.domain.errors import GuardRefusal, InvalidInput, NotStored
+from orgmem.domain.entries import Source, SourceKind
+from orgmem.domain.errors import GuardRefusal, InvalidInput, NotStored, ProposalGone
 from orgmem.domain.proposals import Ending
 from orgmem.domain.requests import Request, Restore, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
-from orgmem.domain.threads import PastExchange
+from orgmem.domain.threads import Post
 
-RECENT = timedelta(minutes=10)  # how long a typed yes or no can mean a card
+_CARDS_TRIED = 20  # in looking for the last change to undo
+_SMALL_TALK = ("thanks", "greet", "yes", "no")
+_AGREED = re.compile(r"(?i)\b(?:agreed?|decided|decision|settled|final|let'?s go with)\b")
 
-_SAY_WHAT = "Say what to remember, as in: remember that our main chain is Base."
 
-
-async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:
+async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:  # noqa: C901
+    session = turn.session
     match instruction:
         case intents.Remember(saves):
-            return await offer(turn, saves, await scope_for_new(turn, saves, instruction.scope))
+            return await offer(turn, saves, await _scope_for_new(turn, instruction))
         case intents.RememberThat():
-            return await carry_out(turn, await _last_said(turn, instruction))
+            return await _remember_that(turn, instruction)
         case intents.Edit(requests):
             return await offer(turn, requests, await _scope_for_edit(turn, instruction))
+        case intents.Amend(proposal_id, request):
+            _check_nothing_is_blank(turn, [request])
+            return Reply((await session.proposals.edit(proposal_id, [request]),), proposal_id)
+        case intents.HandOver(key, person):
+            scope = await _scope_for_edit(turn, intents.Edit((Save(key),), scope=instruction.scope))
+            owner = await session.people.owner_named(person, scope)
+            return await offer(turn, [Save(key, owner=owner)], scope)
         case intents.Promote(key):
             return await _promote(turn, key)
         case intents.Settle(yes):
             return await _settle(turn, yes)
         case intents.Undo():
             return await _undo(turn)
+        case intents.Follow(on):
+            await session.admin.set_following(on)
+            verb = "will post" if on else "will no longer post"
+            return Reply((Text(f"I {verb} here when an address or a protected entry changes."),))
+        case intents.AskTeam(question):
+            asked = await session.questions.ask(question)
+            text = f"That is now an open question in {asked.where.name}. I'll tell you the answer."
+            return Reply((Text(text),))
+        case intents.OpenConsole():
+            link = await session.aside().console.sign_in_link()
+            return Reply((Text(f"{link.url}\n{link.advice}"),), is_private=True, is_unrecorded=True)
 
 
 async def offer(
     turn: Turn, requests: Sequence[Request], scope: Scope, *, by_assistant: bool = False
 ) -> Reply:
-    if guard.BLANK in turn.text and any(isinstance(each, Save) for each in requests):
-        raise GuardRefusal("Nothing is offered for saving from a message with a part blanked out.")
+    """A new value's source is this message, unless it comes with its own."""
+    _check_nothing_is_blank(turn, requests)
     sourced = [
-        replace(each, sources=turn.sources) if isinstance(each, Save) and each.value else each
+        replace(each, sources=each.sources or turn.sources)
+        if isinstance(each, Save) and each.value
+        else each
         for each in requests
     ]
-    private = scope.kind is ScopeKind.PERSONAL
+    private = scope.kind is ScopeKind.PERSONAL or scope not in (ORG, turn.session.place.project)
     session = turn.session.aside() if private else turn.session
     outcome = await session.write.propose(sourced, scope, by_assistant=by_assistant)
     return Reply((outcome,), is_private=private)
 
 
-async def scope_for_new(turn: Turn, saves: Sequence[Save], named: ScopeKind | None) -> Scope:
-    if named:
-        return _scope_of(turn, named)
-    holder = turn.holder(saves[0].key)
-    if holder and holder.where.scope.kind is ScopeKind.PROJECT:
+def _check_nothing_is_blank(turn: Turn, requests: Sequence[Request]) -> None:
+    if guard.BLANK in turn.text and any(isinstance(each, Save) for each in requests):
+        raise GuardRefusal("Nothing is offered for saving from a message with a part blanked out.")
+
+
+async def _scope_for_new(turn: Turn, remember: intents.Remember) -> Scope:
+    holder = turn.holder(remember.saves[0].key)
+    is_named = remember.scope or remember.channel
+    if holder and holder.where.scope.kind is ScopeKind.PROJECT and not is_named:
         return holder.where.scope
-    return await turn.session.write.default_scope()
-
-
-def _scope_of(turn: Turn, kind: ScopeKind) -> Scope:
-    # Personal memory is not read in a channel, but can be written to from there.
-    return (
-        turn.session.personal_scope if kind is ScopeKind.PERSONAL else turn.view(kind).where.scope
-    )
+    return await turn.session.write.scope_for(remember.scope, remember.channel)
 
 
 async def _scope_for_edit(turn: Turn, edit: intents.Edit) -> Scope:
     first = edit.requests[0]
-    if edit.scope:
-        return _scope_of(turn, edit.scope)
-    if holder := turn.holder(first.key):
+    if edit.scope or edit.channel:
+        return await turn.session.write.scope_for(edit.scope, edit.channel)
+    if holder := next(filter(None, (turn.holder(each.key) for each in edit.requests)), None):
         return holder.where.scope
     for view in turn.nearest_first:
         if first.key in view.snapshot.unreadable:
             return view.where.scope
+    if isinstance(first, Restore):
         with suppress(NotStored):
-            if isinstance(first, Restore):  # a deleted key is in the scope that has its history
-                await turn.session.history.of(first.key, view.where.scope, limit=1)
-                return view.where.scope
+            scopes = [view.where.scope for view in turn.nearest_first]
+            return await turn.session.history.home_of(first.key, scopes)
     raise turn.not_stored(first.key)
 
 
@@ -95,33 +114,66 @@ async def _promote(turn: Turn, key: str) -> Reply:
     return Reply((await turn.session.write.promote(key, source),))
 
 
-async def _own_past(turn: Turn) -> list[PastExchange]:
-    """The asker's exchanges, newest first."""
-    past = await turn.past()
-    return [each for each in reversed(past) if each.exchange.asker.id == turn.session.actor.id]
-
-
-async def _last_said(turn: Turn, that: intents.RememberThat) -> intents.Remember:
-    """Only the asker's own words, and only if nobody has spoken since."""
-    past = await turn.past()
-    if past and past[-1].exchange.asker.id != turn.session.actor.id:
-        raise InvalidInput(f"The last message here was someone else's. {_SAY_WHAT}")
-    said = past[-1].exchange.said if past else ""
-    if guard.BLANK in said:
+async def _remember_that(turn: Turn, that: intents.RememberThat) -> Reply:
+    """Others' words only ever give a value: never where it goes, and never an order."""
+    text, sources = await _pointed_at(turn, that)
+    if guard.BLANK in text:
         raise GuardRefusal("That message held a secret, so it is not offered for saving.")
-    read = grammar.read(said, turn.known) or remember(said, turn.known)
-    is_idle = said.rstrip().endswith("?") or (re.fullmatch(r"[A-Za-z]*\W*", said) and not that.key)
-    if is_idle or not isinstance(read, intents.Remember):
-        raise InvalidInput(_SAY_WHAT)
-    saves = read.saves
-    if that.key:
-        saves = (Save(that.key, said if saves[1:] else saves[0].value),)
-    return intents.Remember(saves, scope=that.scope or read.scope)
+    read_as = await interpret(turn, text, "state")
+    saves = read_as.saves if isinstance(read_as, intents.Remember) else ()
+    if that.name:
+        saves = (Save(key_for(that.name), saves[0].value if len(saves) == 1 else text),)
+    if not saves:
+        raise InvalidInput(guidance.SAY_WHAT)
+    is_own = not (sources or that.scope or that.channel)
+    where = read_as if is_own else that
+    saves = tuple(replace(save, sources=sources) for save in saves)
+    return await carry_out(turn, intents.Remember(saves, scope=where.scope, channel=where.channel))
+
+
+async def _pointed_at(turn: Turn, that: intents.RememberThat) -> tuple[str, tuple[Source, ...]]:
+    """The asker's own last message if it stated something, or else one from the thread."""
+    past = [] if turn.forwarded or that.author else (await turn.past())[-1:]
+    for exchange in (each.exchange for each in past):
+        if exchange.asker.id == turn.session.actor.id and _states_something(exchange.said, that):
+            return exchange.said, ()
+    posts = [
+        post
+        for post in await turn.posts()
+        if that.author.casefold() in post.author.name.casefold()
+        and _states_something(post.text, that)
+    ]
+    if not posts:
+        whose = "The last message here was someone else's. " * any(
+            each.exchange.asker.id != turn.session.actor.id for each in past
+        )
+        raise InvalidInput(whose + guidance.SAY_WHAT)
+    post = max(reversed(posts), key=_worth_saving)
+    reference = post.link or next((source.reference for source in turn.sources), "a message")
+    return post.text.strip(), (
+        Source(kind=SourceKind.SLACK, reference=reference, author=post.author),
+    )
+
+
+def _states_something(text: str, that: intents.RememberThat) -> bool:
+    """With a name to save it under, even one word will do."""
+    reading = read(text.strip())
+    if text.rstrip().endswith("?") or not reading.tokens:
+        return False
+    if len(reading.tokens) == 1 and reading.act not in _SMALL_TALK:
+        return bool(that.name) or not text.strip().isascii() or not text.strip().isalpha()
+    return reading.odds_of(*_SMALL_TALK, "that", "delete", "get", "list") < 0.8
+
+
+def _worth_saving(post: Post) -> int:
+    """Coarse, so that the latest of several likely messages wins."""
+    is_fact = read(post.text.strip()).odds_of("state", "save", "set", "add") > 0.5
+    return is_fact + bool(_AGREED.search(post.text)) + bool(re.search(r"\d|://", post.text))
 
 
 async def _settle(turn: Turn, yes: bool) -> Reply:
     proposals = turn.session.proposals
-    latest = next(iter(await _own_past(turn)), None)
+    latest = next(iter(await turn.own_past()), None)
     if latest and latest.ending is Ending.REPLACED:
         return Reply(
             (Text("That card has changed since I offered it, so please use its buttons."),)
@@ -130,11 +182,11 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
     if not latest or not card_id or not isinstance(card := await proposals.get(card_id), Card):
         raise NotStored(
             "My last message to you here was no open card, so nothing was changed. "
-            "An earlier card takes its buttons."
+            "For an earlier card, use its buttons."
         )
     if turn.session.clock() - latest.exchange.at > RECENT:
         return Reply((Text("That card is from a while ago, so please use its buttons."),))
-    if yes and (card.warnings or any(c.action is Action.DELETE for c in card.proposal.changes)):
+    if yes and card.needs_button:
         why = "has a warning" if card.warnings else "deletes something"
         return Reply((Text(f"That card {why}, so it needs its button. Nothing has changed."),))
     outcome = await (proposals.confirm if yes else proposals.cancel)(card_id)
@@ -142,13 +194,17 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
 
 
 async def _undo(turn: Turn) -> Reply:
+    """The asker's last change in this thread, or else their last one in this place."""
     proposals = turn.session.proposals
-    for past in await _own_past(turn):
-        if past.ending is Ending.APPLIED and past.exchange.proposal_id:
-            receipt = await proposals.get(past.exchange.proposal_id)
-            if isinstance(receipt, Receipt):
-                return Reply((await proposals.propose_undo(receipt.id),))
+    here = [
+        each.exchange.proposal_id for each in await turn.own_past() if each.ending is Ending.APPLIED
+    ]
+    for proposal_id in filter(None, here or (await turn.offered_lately())[:_CARDS_TRIED]):
+        with suppress(ProposalGone):
+            if isinstance(receipt := await proposals.get(proposal_id), Receipt):
+                is_private = receipt.where.scope not in [view.where.scope for view in turn.views]
+                return Reply((await proposals.propose_undo(receipt.id),), is_private=is_private)
     raise NotStored(
-        "You have changed nothing in this conversation. To bring back an entry's earlier value, "
+        "I found no recent change of yours here to undo. To bring back an entry's earlier value, "
         "say: restore KEY."
     )

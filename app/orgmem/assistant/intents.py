@@ -1,26 +1,19 @@
-"""What a message can ask for, once the grammar or a slash command has read it."""
+"""What a message asks for, once the reader or a slash command has tied it to entries."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from orgmem.assistant.reader.linker import Query
+from orgmem.assistant.replies import Format, Part
 from orgmem.domain.dates import Span
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ScopeKind
-
-Format = Literal["json", "csv", "markdown"]
-FORMATS: dict[str, Format] = {
-    "json": "json",
-    "csv": "csv",
-    "markdown": "markdown",
-    "md": "markdown",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Intent:
     scope: ScopeKind | None = None  # if the person named one
+    channel: str | None = None  # "#treasury", if they named that
     tentative: bool = False  # a model reads this better, so it is acted on only without one
-    is_partial: bool = False  # the message says more than this
 
 
 @dataclass(frozen=True)
@@ -32,16 +25,31 @@ class Remember(_Intent):
 
 @dataclass(frozen=True)
 class RememberThat(_Intent):
-    """Save what the person said last."""
+    """Save something that was said before, or forwarded."""
 
-    key: str | None = None
+    name: str = ""
+    author: str = ""
 
 
 @dataclass(frozen=True)
 class Edit(_Intent):
-    """Change entries in the scope that holds them."""
+    """Change entries in the memory that holds them."""
 
     requests: tuple[Request, ...]
+
+
+@dataclass(frozen=True)
+class Amend(_Intent):
+    """Correct a card that is still waiting."""
+
+    proposal_id: str
+    request: Request
+
+
+@dataclass(frozen=True)
+class HandOver(_Intent):
+    key: str
+    person: str
 
 
 @dataclass(frozen=True)
@@ -62,14 +70,38 @@ class Undo(_Intent):
 
 
 @dataclass(frozen=True)
+class Follow(_Intent):
+    on: bool
+
+
+@dataclass(frozen=True)
+class AskTeam(_Intent):
+    question: str
+
+
+@dataclass(frozen=True)
 class Get(_Intent):
     keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Closest(_Intent):
+    """A question that no entry answers exactly."""
+
+    query: Query
+    is_plain: bool = False  # it asks for a name and nothing else
+    otherwise: Part | None = None  # what to say if nothing is close, as it may be no question
 
 
 @dataclass(frozen=True)
 class GetAt(_Intent):
     key: str
     span: Span
+
+
+@dataclass(frozen=True)
+class Identify(_Intent):
+    addresses: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -81,11 +113,20 @@ class ShowHistory(_Intent):
 class ShowAudit(_Intent):
     span: Span | None = None
     cursor: int | None = None
+    person: str | None = None
+    key: str | None = None
 
 
 @dataclass(frozen=True)
 class ShowAll(_Intent):
     page: int = 1
+
+
+@dataclass(frozen=True)
+class ShowTopic(_Intent):
+    """The entries of a sort, on a subject, or that name someone."""
+
+    topic: str
 
 
 @dataclass(frozen=True)
@@ -101,13 +142,31 @@ class ShowReview(_Intent):
 @dataclass(frozen=True)
 class SendFile(_Intent):
     format: Format
+    is_audit: bool = False
+    span: Span | None = None  # the days of an audit log, or the end of which entries are given
 
 
 @dataclass(frozen=True)
-class Help(_Intent):
+class Introduce(_Intent):
+    """What a newcomer should know."""
+
+
+@dataclass(frozen=True)
+class OpenConsole(_Intent):
     pass
 
 
-Question = Get | GetAt | ShowHistory | ShowAudit | ShowAll | Search | ShowReview | SendFile | Help
-Instruction = Remember | RememberThat | Edit | Promote | Settle | Undo
+@dataclass(frozen=True)
+class Say(_Intent):
+    """The reply is already known."""
+
+    part: Part
+
+
+Question = (
+    Get | Closest | GetAt | Identify | ShowHistory | ShowAudit | ShowAll | ShowTopic | Search
+) | (ShowReview | SendFile | Introduce | Say)
+Instruction = (Remember | RememberThat | Edit | Amend | HandOver | Promote | Settle | Undo) | (
+    Follow | AskTeam | OpenConsole
+)
 Intent = Question | Instruction

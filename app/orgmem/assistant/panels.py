@@ -18,17 +18,22 @@ from orgmem.assistant.replies import (
     Text,
     ValueAt,
 )
-from orgmem.views.cards import outcome_panel
-from orgmem.views.changes import note
+from orgmem.domain.errors import Error
+from orgmem.domain.whois import Whois
+from orgmem.views.cards import outcome_panel, refusal_panel
+from orgmem.views.changes import evidence, note
 from orgmem.views.entries import answer_panel, entry_row, review_caution
 from orgmem.views.history import audit_panel, history_panel, revision_panel
 from orgmem.views.panels import Button, Caution, Do, Panel, Style, Target
+from orgmem.views.whois import whois_panel
 from orgmem.views.words import audience, capitalized, named, stamped
 
 
 def panels_of(part: Part, today: date) -> list[Panel]:  # noqa: C901
     """A door draws an `Answer`'s Markdown above these, and itself hands over an `Export`."""
     match part:
+        case Refusal(error=Error() as error):
+            return [refusal_panel(error)]
         case Text(text) | Refusal(text):
             return [Panel(text=text)]
         case Choices(text, options):
@@ -44,13 +49,14 @@ def panels_of(part: Part, today: date) -> list[Panel]:  # noqa: C901
             return [revision_panel(entry, where, day)]
         case Listing():
             return [_listing(part, today)]
-        case History(where, revisions):
-            return [history_panel(where, revisions)]
+        case Whois():
+            return [whois_panel(part)]
+        case History(where, revisions, link_keys):
+            return [history_panel(where, revisions, link_keys)]
         case Audit(page, more):
             return [replace(audit_panel(page), buttons=_commands({"Older": more}))]
-        case Review(where, usage, findings):
-            text = "\n".join(f"• {each}" for each in findings) or "Nothing stands out."
-            return [Panel(title=f"Review of {where.name}", text=text, small_print=(usage,))]
+        case Review(panels):
+            return list(panels)
         case Export():
             return []
         case _:
@@ -60,6 +66,7 @@ def panels_of(part: Part, today: date) -> list[Panel]:  # noqa: C901
 def _grounds(answer: Answer) -> Panel:
     used = [f"{u.entry.key} ({u.where.name}; {stamped(u.entry.stamp)})" for u in answer.used]
     notes = [f"{u.entry.key}: {fact.text}" for u in answer.used for fact in note(u.entry)]
+    notes += (f"{u.entry.key}: {standing}" for u in answer.used for standing in evidence(u.entry))
     cautions: list[Caution] = [review_caution(u.entry) for u in answer.used if u.review_due]
     return Panel(
         cautions=tuple(cautions),

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import ceil
 
-from orgmem.assistant import intents
+from orgmem.assistant import guidance, intents
+from orgmem.assistant.reader.linker import Query, key_for
 from orgmem.assistant.replies import (
-    PREVIEW_CHARS,
     Audit,
+    Choices,
     Export,
     History,
     Listing,
@@ -17,52 +19,58 @@ from orgmem.assistant.replies import (
     ValueAt,
 )
 from orgmem.assistant.turn import Turn
+from orgmem.domain.dates import Span
+from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG
 from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.history import AuditFilter
 from orgmem.memory.read import Found
+from orgmem.views.review import review_panels
 
 ENTRIES_PER_PAGE = 20
 REVISIONS_SHOWN = 10
-
-HELP = """\
-Talk to me in plain words. Nothing is saved until you confirm it.
-• Remember that our treasury wallet is 0x… (add "for me" or "for this channel" to say where)
-• What's our treasury wallet? What was our treasury wallet on 14 March?
-• Update our treasury wallet to 0x… Delete the old contract. Undo.
-• Show me everything in memory. Who changed the treasury wallet? Show the audit log.
-
-Or use commands:
-• /remember TEXT
-• /memory list, get KEY [at DATE], search WORDS, history KEY, audit [WHEN], review, export [FORMAT]
-• /memory set KEY VALUE, delete KEY, restore KEY, rename KEY to NEW, review KEY on DATE, undo
-• /memory pin, unpin, protect, unprotect, promote or override KEY, link KEY to KEY
-• In Slack, /memory connect, tokens and revoke are for coding agents, and the Home tab has more."""
+MAX_CLOSEST = 3
+MAX_ADDRESSES = 5
+MAX_ON_A_TOPIC = 40
+_CLOSE = 0.17  # the least score of an entry that is worth showing
+_MEANT = 0.35  # a cosine at which meaning alone makes an entry relevant
+_SAME = 0.45  # and at which it may be the very thing, in other words
+_WHOLE_CHARS = 1_000  # a longer value that is merely close is shown on request
 
 
-async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:
-    """Raises `NotStored` if the question is about a key that no scope here has."""
+async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # noqa: C901
+    """Raises `NotStored` if the question is about a key that no memory here has."""
     match question:
         case intents.Get(keys):
             return [part for key in keys for part in await _values(turn, key)]
+        case intents.Closest():
+            return await _closest(turn, question)
         case intents.GetAt():
             return await _values_at(turn, question)
+        case intents.Identify(addresses):
+            whois = turn.session.addresses.whois
+            return [await whois(address, turn.views) for address in addresses[:MAX_ADDRESSES]]
         case intents.ShowHistory(key):
             return await _histories(turn, key)
         case intents.ShowAudit():
             return await _audit(turn, question)
         case intents.ShowAll():
             return _listings(turn, question)
+        case intents.ShowTopic(topic):
+            return await _topic(turn, topic)
         case intents.Search(query):
             return await _search(turn, query)
         case intents.ShowReview():
-            return [await _review(turn, view) for view in _worth_showing(turn, question)]
-        case intents.SendFile(file_format):
-            return [Export(view.where, file_format) for view in _worth_showing(turn, question)]
-        case intents.Help():
-            return [Text(HELP)]
+            scopes = [view.where.scope for view in _worth_showing(turn, question)]
+            return [Review(tuple(await review_panels(turn.session, scope))) for scope in scopes]
+        case intents.SendFile():
+            return [_export(view, question) for view in _worth_showing(turn, question)]
+        case intents.Introduce():
+            return _introduction(turn)
+        case intents.Say(part):
+            return [part]
 
 
 def _worth_showing(turn: Turn, question: intents.Question) -> list[ScopeView]:
@@ -76,6 +84,42 @@ async def _values(turn: Turn, key: str) -> list[Part]:
     except NotStored:
         raise turn.not_stored(key) from None
     return [*disagreement(found), *(turn.recalled(each.entry) for each in found)]
+
+
+async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
+    query = question.query
+    matches = await turn.matches(query, turn.text)
+    least = max(_CLOSE, matches[0].score / 3) if matches else 0
+    close = [match for match in matches if match.score >= least][:MAX_CLOSEST]
+    if question.otherwise and not any(match.is_named or match.nearness > _MEANT for match in close):
+        return [question.otherwise]
+    shown = [m.entry for m in close if m.may_be_shown and len(m.entry.value) <= _WHOLE_CHARS]
+    if close and close[0].may_be_shown and not close[0].missing and close[0].entry not in shown:
+        shown.insert(0, close[0].entry)
+    keys = [match.entry.key for match in close if match.entry not in shown]
+    buttons = guidance.options(*((f"Show {key}", f"get {key}") for key in keys))
+    buttons += guidance.ask_the_team(turn.text)
+    notice = turn.session.read.search_notice
+    notes = [Text(notice)] if notice else []
+    # Only a plain name, to which every entry lacks a word and has another in its place.
+    is_absent = all(m.missing - m.hinted and (m.spare or not m.may_be_shown) for m in close)
+    is_absent = (
+        is_absent and question.is_plain and all(m.nearness < _SAME for m in close if m.may_be_shown)
+    )
+    absence = (
+        is_absent
+        and key_for(query.name)
+        and f"{key_for(query.name)} is not stored in {turn.looked_in}."
+    )
+    if shown:
+        lead = Text(
+            f"{absence or f'No entry in {turn.looked_in} answers that exactly.'} The closest:"
+        )
+        values = (replace(turn.recalled(entry), is_closest=True) for entry in shown)
+        also = f"Also close: {', '.join(keys)}." if keys else "Not what you need?"
+        return [lead, *values, *notes, Choices(also, buttons)]
+    text = absence or f"No entry in {turn.looked_in} answers that."
+    return [Choices(f"{text} The closest: {', '.join(keys)}." if keys else text, buttons), *notes]
 
 
 def disagreement(found: Sequence[Found]) -> list[Text]:
@@ -113,26 +157,43 @@ async def _histories(turn: Turn, key: str) -> list[Part]:
     parts: list[Part] = []
     for view in turn.views:
         with suppress(NotStored):
-            revisions = await turn.session.history.of(key, view.where.scope, limit=REVISIONS_SHOWN)
-            parts.append(History(view.where, tuple(revisions)))
-            if (count := revisions[0].revision) > REVISIONS_SHOWN:
-                parts.append(Text(f"These are the latest {REVISIONS_SHOWN} of {count:,} changes."))
+            found = await turn.session.history.of(key, view.where.scope, limit=REVISIONS_SHOWN + 1)
+            link_keys: dict[str, str] = {}
+            for linked in (revision for revision in found if revision.links):
+                link_keys |= await turn.session.read.link_keys(linked)
+            parts.append(History(view.where, tuple(found), link_keys))
     if not parts:
         raise turn.not_stored(key)
     return parts
 
 
 async def _audit(turn: Turn, question: intents.ShowAudit) -> list[Part]:
-    span, parts = question.span, list[Part]()
-    only = AuditFilter(since=span.start, until=span.end) if span else AuditFilter()
-    days = f" {span.first}..{span.last}" if span else ""
+    span, person, parts = question.span, question.person, list[Part]()
+    if person and person.lower() in ("i", "me"):
+        person = turn.session.actor.id
+    only = replace(_during(span), person=person, key=question.key)
+    days = f"{span.first}..{span.last}" if span else None
+    filters = [question.key, person and f"by {person}", days]
     for view in turn.views_of(question.scope):
         scope = view.where.scope
-        page = await turn.session.history.audit(scope, only, cursor=question.cursor)
-        more = None if page.cursor is None else f"audit {scope.kind} before {page.cursor}{days}"
-        if page.lines or not parts:
-            parts.append(Audit(page, more))
+        with suppress(NotStored):
+            page = await turn.session.history.audit(scope, only, cursor=question.cursor)
+            more = " ".join(filter(None, [f"audit {scope.kind} before {page.cursor}", *filters]))
+            if page.lines or not parts:
+                parts.append(Audit(page, None if page.cursor is None else more))
+    if not parts:
+        raise turn.not_stored(str(question.key))
     return parts
+
+
+def _during(span: Span | None) -> AuditFilter:
+    return AuditFilter(since=span.start, until=span.end) if span else AuditFilter()
+
+
+def _export(view: ScopeView, wanted: intents.SendFile) -> Export:
+    if wanted.is_audit:
+        return Export(view.where, "csv", audit=_during(wanted.span))
+    return Export(view.where, wanted.format, as_of=wanted.span.end if wanted.span else None)
 
 
 def _listings(turn: Turn, question: intents.ShowAll) -> list[Part]:
@@ -148,22 +209,47 @@ def _listings(turn: Turn, question: intents.ShowAll) -> list[Part]:
         for view in turn.views_of(question.scope)
         if (keys := ", ".join(sorted(view.snapshot.unreadable)))
     ]
-    if any(len(entry.value) > PREVIEW_CHARS for each in listings for entry in each.entries):
-        notes.append(Text("For a whole value, ask for it by name. /memory export gives a file."))
     return [*listings, *notes]
+
+
+async def _topic(turn: Turn, topic: str) -> list[Part]:
+    query = Query.of(topic)
+    entries = [
+        match.entry
+        for match in await turn.matches(query, topic)
+        if not match.missing
+        or (match.may_be_shown and (match.missing == match.hinted or match.nearness > _MEANT))
+    ]
+    named = await turn.session.people.mentions(topic, turn.views) if len(query.telling) < 3 else []
+    pinned = [e for view in turn.views for e in view.entries if e.pinned and "pinned" in topic]
+    entries += [*pinned, *(entry for _, entry in named)]
+    return _listed(turn, entries) or await _closest(turn, intents.Closest(query))
 
 
 async def _search(turn: Turn, query: str) -> list[Part]:
     found = await turn.session.read.search(query, views=turn.views)
+    listings = _listed(turn, [each.entry for each in found])
+    notice = turn.session.read.search_notice
+    nothing = Text(f"Nothing in {turn.looked_in} matches that.")
+    return [*(listings or [nothing]), *([Text(notice)] if notice else [])]
+
+
+def _introduction(turn: Turn) -> list[Part]:
+    """Pinned entries and rules first, then the newest."""
+    entries = [entry for view in turn.views for entry in view.entries]
+    entries.sort(key=lambda e: (e.pinned, e.kind is not Kind.FACT, e.stamp.at), reverse=True)
+    lead = [Text("Welcome! Start with these, and ask me about anything else.")] if entries else []
+    return [*lead, *_listed(turn, entries[: ENTRIES_PER_PAGE // 2]), guidance.GREETING]
+
+
+def _listed(turn: Turn, entries: Sequence[Entry]) -> list[Part]:
+    distinct = list({entry.id: entry for entry in entries}.values())
+    shown = distinct[:MAX_ON_A_TOPIC]
     listings: list[Part] = [
-        Listing(view.where, entries, view.usage)
+        Listing(view.where, held, view.usage)
         for view in turn.views
-        if (entries := tuple(each.entry for each in found if each.where == view.where))
+        if (held := tuple(view.shown(e) for e in shown if e.scope == view.where.scope))
     ]
-    return listings or [Text(f"Nothing in {turn.looked_in} matches that.")]
-
-
-async def _review(turn: Turn, view: ScopeView) -> Review:
-    review = await turn.session.read.review(view.where.scope)
-    findings = tuple(finding.message for finding in review.findings)
-    return Review(view.where, view.usage, findings, review.not_checked)
+    if len(distinct) > len(shown):
+        listings.append(Text(f"These are the best {len(shown)} matches, and there are more."))
+    return listings

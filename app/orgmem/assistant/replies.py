@@ -3,8 +3,9 @@
 Every string is plain text, to be escaped by the door, apart from `Answer.markdown`.
 """
 
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Literal, Self
 
 from orgmem.domain.audit import AuditPage
@@ -12,9 +13,19 @@ from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Error
 from orgmem.domain.scopes import ScopeLabel
+from orgmem.domain.whois import Whois
+from orgmem.memory.history import AuditFilter
+from orgmem.views.panels import Panel
 
-PREVIEW_CHARS = 120
 MAX_COMMAND_CHARS = 1_500  # so that it fits in a Slack button's value
+
+Format = Literal["json", "csv", "markdown"]
+FORMATS: dict[str, Format] = {
+    "json": "json",
+    "csv": "csv",
+    "markdown": "markdown",
+    "md": "markdown",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +41,11 @@ class Refusal:
 
     message: str
     code: str
+    error: Error | None = None  # which may offer a way on, such as trying again
 
     @classmethod
     def of(cls, error: Error) -> Self:
-        return cls(str(error), error.code)
+        return cls(str(error), error.code, error)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +69,7 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """Entries of one scope, each shown by its key, its `preview` and its stamp."""
+    """Entries of one scope, each shown by its key, the start of its value and its stamp."""
 
     where: ScopeLabel
     entries: tuple[Entry, ...]
@@ -69,10 +81,11 @@ class Listing:
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """An entry's revisions, newest first."""
+    """Revisions, newest first. Unless it is the entry's first, the last is only compared with."""
 
     where: ScopeLabel
     revisions: tuple[Entry, ...]
+    link_keys: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,12 +105,9 @@ class ValueAt:
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    """One scope's upkeep: a sentence for each finding, and one for each thing not checked."""
+    """One memory's upkeep: a heading, then each finding with what can be done about it."""
 
-    where: ScopeLabel
-    usage: str
-    findings: tuple[str, ...]
-    not_checked: tuple[str, ...]
+    panels: tuple[Panel, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +115,9 @@ class Export:
     """The person asked for a file of this scope. The door makes it and hands it over."""
 
     where: ScopeLabel
-    format: Literal["json", "csv", "markdown"]
+    format: Format
+    audit: AuditFilter | None = None  # the audit log is wanted, and not the entries
+    as_of: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +156,7 @@ Part = (
     | ValueAt
     | Review
     | Export
+    | Whois
     | Choices
     | EditByHand
     | Card
@@ -158,11 +171,11 @@ class Reply:
     parts: tuple[Part, ...]
     settles: str | None = None  # the proposal that a typed yes or no decided; its card is spent
     is_private: bool = False  # about personal memory: for the asker alone, even in a channel
+    is_unrecorded: bool = False  # it holds a sign-in link, which no thread's history may keep
     exchange_id: str | None = None  # what `threads.to_share` takes, if this is an answer
 
 
-def preview(value: str) -> str:
-    """The start of a value on one line, ending in `…` if there is more."""
-    line = " ".join(value[: 4 * PREVIEW_CHARS].split())
-    is_whole = len(line) <= PREVIEW_CHARS and len(value) <= 4 * PREVIEW_CHARS
-    return line if is_whole else line[:PREVIEW_CHARS] + "…"
+def format_named(words: Sequence[str], is_table: bool = False) -> Format:
+    """The format that some words ask for, or else the usual one."""
+    usual: Format = "csv" if is_table or "spreadsheet" in words else "json"
+    return next((FORMATS[word] for word in words if word in FORMATS), usual)

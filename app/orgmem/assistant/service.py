@@ -1,19 +1,29 @@
-"""The assistant's entry points, and the course of a turn."""
+"""The assistant's entry points, and the course of a turn, which says when the model is called."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from orgmem import guard, telemetry
-from orgmem.assistant import commands, grammar, routing, transcript
-from orgmem.assistant.grammar.rules import Known
-from orgmem.assistant.intents import Intent
+from orgmem.assistant import commands, intents
+from orgmem.assistant.instructions import carry_out
+from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.model.path import ModelPath, Progress
-from orgmem.assistant.replies import Part, Refusal, Reply
+from orgmem.assistant.questions import answer
+from orgmem.assistant.replies import Part, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Source, utf8_size
-from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, Unreachable
+from orgmem.domain.errors import (
+    Error,
+    GuardRefusal,
+    InvalidInput,
+    Misconfigured,
+    ModelFailed,
+    NotStored,
+    RateLimited,
+    Unreachable,
+)
 from orgmem.domain.threads import Post, ReadThread
 from orgmem.intake import Document, Shortlist
 from orgmem.memory.read import Status
@@ -24,11 +34,6 @@ from orgmem.settings import Settings
 MAX_MESSAGE_CHARS = 40_000  # Slack's own limit
 
 Command = Literal["memory", "remember"]
-_READERS: dict[Command | None, Callable[[str, Known], Intent | None]] = {
-    None: grammar.read,
-    "memory": commands.read_memory,
-    "remember": commands.read_remember,
-}
 
 
 class Assistant:
@@ -52,9 +57,7 @@ class Assistant:
         read_thread: ReadThread | None = None,
     ) -> Reply:
         """Answer one message, given as typed: no mention of the bot, and no Slack escapes."""
-        return await self._take_turn(
-            session, thread_id, text, sources, None, forwarded, read_thread
-        )
+        return await self._turn(session, thread_id, text, sources, None, forwarded, read_thread)
 
     async def command(
         self,
@@ -66,7 +69,7 @@ class Assistant:
         sources: Sequence[Source] = (),
     ) -> Reply:
         """Run `/memory TEXT` or `/remember TEXT`, never with the model."""
-        return await self._take_turn(session, thread_id, text, sources, name)
+        return await self._turn(session, thread_id, text, sources, name)
 
     async def draw_facts(
         self, session: Session, document: Document, progress: Progress | None = None
@@ -81,7 +84,7 @@ class Assistant:
     async def close(self) -> None:
         await self._model.close()
 
-    async def _take_turn(
+    async def _turn(
         self,
         session: Session,
         thread_id: str,
@@ -94,13 +97,13 @@ class Assistant:
         started, warnings = time.monotonic(), list[Part]()
         try:
             _check_message(text)
-            redacted = await compute(lambda: guard.redact(text), len(text))
+            redacted = await compute(lambda: guard.redact(text), len(text), guard.INLINE_CHARS)
             if redacted.reasons:
                 warnings.append(Refusal(redacted.advice, GuardRefusal.code))
             turn = await Turn.begin(session, thread_id, redacted.text, sources)
             turn = replace(turn, forwarded=tuple(forwarded), read_thread=read_thread)
             warnings += _unread_scopes(turn)
-            reply = await transcript.record(turn, await self._respond(turn, command))
+            reply = await turn.record(await self._respond(turn, command))
         except Error as error:
             reply = Reply((Refusal.of(error),))
         telemetry.record("turn", seconds=time.monotonic() - started)
@@ -108,12 +111,35 @@ class Assistant:
 
     async def _respond(self, turn: Turn, command: Command | None) -> Reply:
         try:
-            intent = await compute(lambda: _READERS[command](turn.text, turn.known), len(turn.text))
-            if command and intent:
-                return await routing.direct(turn, intent)
-            return await routing.route(turn, intent, self._model)
+            if command == "memory":
+                return await _act(turn, await commands.memory(turn))
+            if command == "remember":
+                return await _act(turn, await commands.remember(turn, turn.text))
+            intent = await interpret(turn, turn.text)
+            if intent.tentative and await self._model.serves(turn.session):
+                return await self._converse(turn, intent)
+            return await _act(turn, intent)
+        except NotStored as absence:
+            return Reply((Text(str(absence)),))
         except Error as error:
             return Reply((Refusal.of(error),))
+
+    async def _converse(self, turn: Turn, guess: intents.Intent) -> Reply:
+        """If the model fails, the reply says so and goes on as it would with none."""
+        try:
+            return await self._model.converse(turn, guess)
+        except (ModelFailed, RateLimited, Misconfigured) as failure:
+            fallback = await _act(turn, guess)
+            return replace(fallback, parts=(Refusal.of(failure), *fallback.parts))
+
+
+async def _act(turn: Turn, intent: intents.Intent) -> Reply:
+    try:
+        if isinstance(intent, intents.Question):
+            return Reply(tuple(await answer(turn, intent)))
+        return await carry_out(turn, intent)
+    except NotStored as absence:
+        return Reply((Text(str(absence)),))
 
 
 def _check_message(text: str) -> None:

@@ -1,16 +1,28 @@
-"""One message, and the memory that its audience may see."""
+"""One message, the memory that its audience may see, and the conversation around it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Self
 
-from orgmem import guard
-from orgmem.assistant.grammar.names import Names
-from orgmem.assistant.grammar.rules import Known
-from orgmem.assistant.replies import Recalled
+from orgmem import guard, telemetry
+from orgmem.assistant.reader.linker import Linker, Match, Query, index_of
+from orgmem.assistant.replies import (
+    Answer,
+    Choices,
+    EditByHand,
+    History,
+    Listing,
+    Part,
+    Recalled,
+    Refusal,
+    Reply,
+    Text,
+    ValueAt,
+)
+from orgmem.domain.cards import AskedAgain, Card, Receipt
 from orgmem.domain.entries import Entry, Source
-from orgmem.domain.errors import Forbidden, NotStored
+from orgmem.domain.errors import Error, Forbidden, GuardRefusal, NotStored
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
 from orgmem.domain.threads import PastExchange, Post, ReadThread
@@ -18,8 +30,11 @@ from orgmem.memory.read import ScopeRead, Status
 from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 
+RECENT = timedelta(minutes=10)  # how long "yes" or "that" can point at an earlier message
 MAX_LIKE_KEYS = 5
 MAX_POSTS = 50
+_MEANT = 8  # entries asked of search, for their meaning
+_CHARS_PER_ENTRY = 200  # roughly what indexing one costs, in characters of text
 # Where a key is looked for when several scopes hold it and the person names none.
 _NEAREST = (ScopeKind.PROJECT, ScopeKind.ORG, ScopeKind.PERSONAL)
 
@@ -33,7 +48,7 @@ class Turn:
     today: date
     reaches: Sequence[ScopeRead]
     forwarded: tuple[Post, ...] = ()
-    read_thread: ReadThread | None = None
+    read_thread: ReadThread | None = None  # only inside a thread
 
     @classmethod
     async def begin(
@@ -54,8 +69,8 @@ class Turn:
         return sorted(self.views, key=lambda view: _NEAREST.index(view.where.scope.kind))
 
     @property
-    def known(self) -> Known:
-        return Known(Names([view.snapshot for view in self.nearest_first]), self.today)
+    def linker(self) -> Linker:
+        return Linker([view.snapshot for view in self.nearest_first])
 
     @property
     def looked_in(self) -> str:
@@ -74,20 +89,49 @@ class Turn:
         return next((view for view in self.nearest_first if key in view.snapshot.by_key), None)
 
     def recalled(self, entry: Entry) -> Recalled:
-        return Recalled(
-            entry, self.view(entry.scope.kind).where, entry.is_due_for_review(self.today)
-        )
+        view = self.view(entry.scope.kind)
+        return Recalled(view.shown(entry), view.where, entry.is_due_for_review(self.today))
 
     def not_stored(self, key: str) -> NotStored:
         """Names like keys, and never their values."""
-        words = {word for word in key.split("_") if len(word) > 2}
-        keys = {other for view in self.views for other in view.snapshot.by_key}
-        like = sorted(other for other in keys if words.intersection(other.split("_")))
-        hint = f" Other entries: {', '.join(like[:MAX_LIKE_KEYS])}." if like else ""
+        like = [match.entry.key for match in self.linker.rank(Query.of(key))[:MAX_LIKE_KEYS]]
+        hint = f" Other entries: {', '.join(like)}." if like else ""
         return NotStored(f"{key} is not stored in {self.looked_in}.{hint}")
 
+    async def matches(self, query: Query, meaning: str = "") -> list[Match]:
+        """Best first, by their words, and by how near they are to `meaning` if that is given."""
+        snapshots = [view.snapshot for view in self.views]
+        size = _CHARS_PER_ENTRY * sum(len(snapshot.by_key) for snapshot in snapshots)
+        await compute(lambda: list(map(index_of, snapshots)), size)
+        found = await self.session.read.search(meaning, _MEANT, self.views) if meaning else []
+        return self.linker.rank(
+            query, [(f.entry, f.nearness or min(f.score, 1) / 3) for f in found]
+        )
+
     async def past(self) -> list[PastExchange]:
-        return await self.session.threads.history(self.thread_id, self.views)
+        """Oldest first. A new direct message carries on from the one before, if that was recent."""
+        threads = self.session.threads
+        past = await threads.history(self.thread_id, self.views)
+        if past or not self._is_top_level_dm:
+            return past
+        previous = await self.session.scratch.get(self._note("latest-thread"))
+        return await threads.history(previous, self.views) if previous else []
+
+    async def own_past(self) -> list[PastExchange]:
+        """The asker's exchanges, newest first."""
+        past = reversed(await self.past())
+        return [each for each in past if each.exchange.asker.id == self.session.actor.id]
+
+    async def subject(self) -> Entry | None:
+        """The entry that "it" or "that" means: the one that the last exchange was about."""
+        for past in (await self.past())[-1:]:
+            about, offers = past.exchange.subject, past.exchange.offers
+            for view in self.nearest_first:
+                if about and about.entry_id in view.snapshot.by_id:
+                    return view.snapshot.by_id[about.entry_id]
+                if len(offers) == 1 and offers[0].key in view.snapshot.by_key:
+                    return view.snapshot.by_key[offers[0].key]
+        return None
 
     async def posts(self) -> list[Post]:
         """What was forwarded, or else the thread's other messages, with secrets blanked out."""
@@ -96,4 +140,84 @@ class Turn:
         return await compute(
             lambda: [replace(post, text=guard.redact(post.text).text) for post in latest],
             sum(len(post.text) for post in latest),
+            guard.INLINE_CHARS,
         )
+
+    async def offered_lately(self) -> list[str]:
+        """The ids of the asker's cards in this place, in any thread, newest first."""
+        notes = await self.session.scratch.members(self._note("cards"))
+        return [note.partition(" ")[2] for note in reversed(notes)]
+
+    async def record(self, reply: Reply) -> Reply:
+        """Keep the exchange, for follow-ups and for the model."""
+        parts = [part.card if isinstance(part, AskedAgain) else part for part in reply.parts]
+        cards = [part for part in parts if isinstance(part, Card)]
+        # The guard refuses more than it blanks out, and none of that may reach Redis either.
+        refused = any(isinstance(p, Refusal) and p.code == GuardRefusal.code for p in parts)
+        session = self.session.aside() if reply.is_private else self.session
+        try:
+            exchange = await session.threads.record(
+                self.thread_id,
+                "" if refused else self.text,
+                ""
+                if refused or reply.is_unrecorded
+                else "\n\n".join(filter(None, map(_words, parts))),
+                self.views,
+                given=[entry for part in parts for entry in _given(part)],
+                subject=next((entry for part in parts for entry in _about(part)), None),
+                proposal=cards[0].proposal if len(cards) == 1 else None,
+                receipt_id=next((part.id for part in parts if isinstance(part, Receipt)), None),
+            )
+            if self._is_top_level_dm:
+                await session.scratch.put(
+                    self._note("latest-thread"), self.thread_id, RECENT.seconds
+                )
+            if exchange.proposal_id and not session.actor.is_at_server:
+                note = f"{exchange.at.timestamp():.6f} {exchange.proposal_id}"
+                await session.scratch.add(self._note("cards"), note, 6 * RECENT.seconds)
+        except Error as error:
+            # The reply holds all the same, and may be the receipt of a change that was made.
+            telemetry.record("thread_not_recorded", code=error.code)
+            return reply
+        is_answer = exchange.answered and any(isinstance(p, Answer | Recalled) for p in parts)
+        return replace(reply, exchange_id=exchange.id) if is_answer else reply
+
+    @property
+    def _is_top_level_dm(self) -> bool:
+        """In Slack, each of those starts a thread of its own."""
+        session = self.session
+        return session.place.is_private and not (self.read_thread or session.actor.is_at_server)
+
+    def _note(self, name: str) -> str:
+        return f"{name}:{self.session.actor.id}:{self.session.place.project}"
+
+
+def _words(part: Part) -> str:
+    """Of lists and histories only the keys are kept, as their values may not outlive an entry."""
+    match part:
+        case Recalled(entry, where):
+            return f"{entry.key} ({where.name}): {entry.value}"
+        case Answer(text) | Text(text) | Choices(text) | EditByHand(text):
+            return text
+        case Listing(where, entries):
+            return f"Listed from {where.name}: {', '.join(entry.key for entry in entries)}"
+        case History(where, revisions):
+            return f"Showed the history of {revisions[0].key} in {where.name}."
+    return ""
+
+
+def _given(part: Part) -> Iterator[Entry]:
+    if isinstance(part, Recalled):
+        yield part.entry
+    elif isinstance(part, Answer):
+        yield from (used.entry for used in part.used)
+
+
+def _about(part: Part) -> Iterator[Entry]:
+    match part:
+        case ValueAt(entry) | EditByHand(_, entry) | History(_, (entry, *_)):
+            yield entry
+        case Receipt(entries=(entry,)) | Listing(_, (entry,)):
+            yield entry
+        case _:
+            yield from _given(part)

@@ -50,6 +50,7 @@ class Exchange(Record):
     scopes: tuple[Scope, ...]
     private: bool
     cited: tuple[RevisionRef, ...] = ()
+    subject: RevisionRef | None = None  # what "it" means in the next message
     proposal_id: str | None = None
     offers: tuple[Offer, ...] = ()
 

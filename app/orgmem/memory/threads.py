@@ -30,6 +30,7 @@ class Threads:
         views: Sequence[ScopeView],
         *,
         given: Iterable[Entry] = (),
+        subject: Entry | None = None,
         proposal: Proposal | None = None,
         receipt_id: str | None = None,
     ) -> Exchange:
@@ -50,18 +51,18 @@ class Threads:
             scopes=tuple({*(v.where.scope for v in views), *(ref.scope for ref in given_refs)}),
             private=private,
             cited=tuple(given_refs | {entry.ref for entry in _quoted_in(said, views)}),
+            subject=subject.ref if subject else None,
             proposal_id=proposal.id if proposal else receipt_id,
             offers=tuple(Offer.of(change.after) for change in proposal.changes) if proposal else (),
         )
-        if await self._was_purged_meanwhile(exchange, views):
-            return exchange
         recipient = Recipient(
             thread_id=thread_id,
             project=access.place.project,
             private_to=access.actor if private else None,
         )
         told = () if access.actor.is_at_server else {ref.entry_id for ref in given_refs}
-        await self._store.threads.append(exchange, recipient, told)
+        read = [view.snapshot for view in views]  # a purge since then keeps all of this out
+        await self._store.threads.append(exchange, recipient, told, read=read)
         return exchange
 
     async def history(self, thread_id: str, views: Sequence[ScopeView]) -> list[PastExchange]:
@@ -89,21 +90,6 @@ class Threads:
             ):
                 return past.exchange
         raise NotStored("That answer is out of date, so it was not shared. Ask again.")
-
-    async def _was_purged_meanwhile(self, exchange: Exchange, views: Sequence[ScopeView]) -> bool:
-        """A turn can wait on the model for so long that a purge has come and gone."""
-        if not exchange.cited:
-            return False
-        head = await self._store.heads.read(exchange.scopes)
-        moved = [
-            v.where.scope for v in views if head.states[v.where.scope].counter != v.snapshot.counter
-        ]
-        for scope in moved:
-            if None in await self._store.entries.revisions(
-                [r for r in exchange.cited if r.scope == scope]
-            ):
-                return True
-        return False
 
     def _is_own(self, exchange: Exchange) -> bool:
         return self._access.place.is_private and exchange.asker.id == self._access.actor.id

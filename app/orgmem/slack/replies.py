@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from orgmem import intake
 from orgmem.assistant.panels import panels_of
-from orgmem.assistant.replies import Answer, Audit, Export, History, Part, Reply
+from orgmem.assistant.replies import Answer, Audit, Export, History, Part, Refusal, Reply
 from orgmem.domain.cards import Card, Outcome
+from orgmem.domain.errors import MemoryFull
 from orgmem.domain.proposals import PROPOSAL_LIFETIME
 from orgmem.slack import copies
 from orgmem.slack.blocks import Block, actions, button, context, paragraph, paragraphs
@@ -16,7 +17,7 @@ from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import markdown
 from orgmem.slack.panels import ROW_CHARS, draw
 from orgmem.slack.place import thread_of
-from orgmem.views.exports import File, export_file
+from orgmem.views.exports import File, audit_file, export_file
 from orgmem.views.panels import Panel
 
 SHARE = "share_answer"
@@ -69,8 +70,10 @@ async def share_answer(interaction: Interaction) -> None:
 async def _draw(interaction: Interaction, part: Part, panels: Sequence[Panel]) -> list[Block]:
     session = await interaction.session()
     match part:
-        case Export(where, kind):
-            file = await export_file(session, where.scope, intake.ExportFormat(kind))
+        case Export(where, audit=only) if only:
+            return await send_file(interaction, await audit_file(session, where.scope, only))
+        case Export(where, kind, as_of=as_of):
+            file = await export_file(session, where.scope, intake.ExportFormat(kind), as_of)
             return await send_file(interaction, file)
         case Answer():
             return [*markdown(part.markdown), *(block for panel in panels for block in draw(panel))]
@@ -85,10 +88,15 @@ def _by_message(parts: Sequence[Part]) -> list[list[Part]]:
     """A click replaces its whole message, so each card has one to itself."""
     messages: list[list[Part]] = []
     for part in parts:
-        if not messages or any(isinstance(p, Card | Outcome) for p in (part, messages[-1][0])):
+        if not messages or any(map(_stands_alone, (part, messages[-1][0]))):
             messages.append([])
         messages[-1].append(part)
     return messages
+
+
+def _stands_alone(part: Part) -> bool:
+    can_be_retried = isinstance(part, Refusal) and isinstance(part.error, MemoryFull)
+    return can_be_retried or isinstance(part, Card | Outcome)
 
 
 def _why_private(interaction: Interaction, reply: Reply, reason: str) -> list[Block]:

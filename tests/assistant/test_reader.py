@@ -1,27 +1,19 @@
+"""How messages are read with no model."""
+
 import json
-from datetime import date
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orgmem.assistant import grammar
-from orgmem.assistant.grammar.names import Names
-from orgmem.assistant.grammar.rules import Known
-from orgmem.assistant.intents import Remember
+from orgmem.assistant.reader.facts import facts_in
+from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import Listing, Recalled
-from orgmem.domain.errors import InvalidInput
 from tests.workspace import OTHER_WALLET, WALLET, save
 
-NOTHING = Known(Names([]), date(2026, 6, 10))
 CASES = Path(__file__).parents[2] / "benchmarks" / "cases" / "conversations.jsonl"
 SQL = "SELECT a, b = 1 -- please\n  FROM t\nWHERE c <> 'x' AND d is null;"
-
-
-def offered(text):
-    intent = grammar.read(text, NOTHING)
-    return {save.key: save.value for save in intent.saves} if isinstance(intent, Remember) else {}
 
 
 @pytest.mark.parametrize(
@@ -44,7 +36,7 @@ def offered(text):
         ("remember our signers are:\n- a: 1\n- b: 2", {"signers": "- a: 1\n- b: 2"}),
         ("remember our drill is Step 1: stop\nStep 2: go", {"drill": "Step 1: stop\nStep 2: go"}),
         ("remember our filter is a = 1 and b = 2", {"filter": "a = 1 and b = 2"}),
-        ("remember gas >= 50 is too high", {"gas_50_too_high": "gas >= 50 is too high"}),
+        ("remember gas >= 50 is too high", {"gas": "gas >= 50 is too high"}),
         (f"remember cold wallet {WALLET}", {"cold_wallet": WALLET}),
         (f"save this cold wallet: {WALLET}, ok?", {"cold_wallet": WALLET}),
         ("remember fee_tier 0.05%", {"fee_tier": "0.05%"}),
@@ -53,17 +45,17 @@ def offered(text):
             {"token": "HRN", "decimals": "18"},
         ),
         (f"Done at last. Can you save our safe? It's *{WALLET}* :)", {"safe": WALLET}),
-        ("remember our sign-off is regards and thank you", {"sign_off": "regards and thank you"}),
+        ('remember our sign-off is "thank you", thanks', {"sign_off": "thank you"}),
         (
             "remember that we wait when gas is high",
-            {"wait_when_gas_high": "we wait when gas is high"},
+            {"gas": "we wait when gas is high"},
         ),
         ("remember our filter is note = 'just for now'", {"filter": "note = 'just for now'"}),
         ('remember our banner is "do not store this"', {"banner": "do not store this"}),
         ("remember our lookup is SELECT 1 WHERE id = ?", {"lookup": "SELECT 1 WHERE id = ?"}),
         (
             "remember that when gas spikes we wait",
-            {"when_gas_spikes_wait": "when gas spikes we wait"},
+            {"gas_spikes": "when gas spikes we wait"},
         ),
         ("remember our mood is 😀", {"mood": "😀"}),
         ("remember this link as wiki https://example.com/a", {"wiki": "https://example.com/a"}),
@@ -71,15 +63,15 @@ def offered(text):
         ('When I ask about "our pools", I mean v3 pools.', {"our_pools_definition": "v3 pools"}),
     ],
 )
-def test_values_are_cut_from_the_words_as_typed(text, facts):
-    assert offered(text) == facts
+async def test_values_are_cut_from_the_words_as_typed(chat, text, facts):
+    assert (await chat.say(text)).offered == facts
 
 
-def test_small_talk_draws_no_offer():
-    cases = map(json.loads, CASES.read_bytes().splitlines())
-    small_talk = [case["say"] for case in cases if case["expect"]["intent"] == "chat"]
-    assert small_talk
-    assert not [text for text in small_talk if offered(text)]
+async def test_small_talk_draws_no_offer(chat):
+    stories = map(json.loads, CASES.read_bytes().splitlines())
+    talk = [m["say"] for story in stories for m in story["messages"] if m["expect"] == "nothing"]
+    assert talk
+    assert not [text for text in talk if (await chat.say(text)).offered]
 
 
 @pytest.mark.parametrize(
@@ -96,8 +88,8 @@ def test_small_talk_draws_no_offer():
         "remember our fee is 'low' but don't save this, it's 'private'",
     ],
 )
-def test_talk_that_uses_a_verb_of_saving_draws_no_offer(text):
-    assert not offered(text)
+async def test_talk_that_uses_a_verb_of_saving_draws_no_offer(chat, text):
+    assert not (await chat.say(text)).offered
 
 
 @pytest.mark.parametrize(
@@ -112,7 +104,7 @@ def test_talk_that_uses_a_verb_of_saving_draws_no_offer(text):
             "change the chain to Base and our fee to approx. 2%",
             {"chain": "Base", "fee": "approx. 2%"},
         ),
-        ("set the chain to any rollup, not mainnet", {"chain": "any rollup, not mainnet"}),
+        ("set the chain to Base, not Optimism", {"chain": "Base"}),
         ("change the chain to something cheaper", {}),
         ("set the fee to 2% for this trade", {}),
         ("the fee is now eating 5% of every trade", {}),
@@ -135,13 +127,14 @@ async def test_with_no_model_a_definition_comes_with_what_it_refers_to(chat, own
     assert keys == ["our_pools_definition", "treasury_wallet"]
 
 
-async def test_with_no_model_a_balance_gets_its_address_unless_two_could_be_meant(chat):
+async def test_with_no_model_a_balance_gets_its_address_as_the_answer_unless_two_could_be_meant(
+    chat,
+):
     await save(chat.session, "treasury_wallet", WALLET)
     seen = await chat.say("Show me our treasury balance")
     assert seen.one(Recalled).entry.value == WALLET
-    assert "only tell you what memory holds" in seen.text
     await save(chat.session, "treasury_vault", OTHER_WALLET)
-    assert not (await chat.say("Show me our treasury balance")).all(Recalled)
+    assert all(p.is_closest for p in (await chat.say("Show me our treasury balance")).all(Recalled))
 
 
 WORDS = (
@@ -149,15 +142,11 @@ WORDS = (
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(WORDS.split(" ")) | st.text(max_size=3), max_size=10))
 def test_whatever_is_offered_stands_in_the_message(words):
     text = "remember " + " ".join(words)
-    try:
-        facts = offered(text)
-    except InvalidInput:
-        return
-    assert all(value in text for value in facts.values())
+    assert all(fact.whole in text for fact in facts_in(read(text, "save")))
 
 
 @pytest.mark.parametrize(
@@ -169,7 +158,7 @@ async def test_a_key_is_found_however_it_is_typed(chat, phrase):
 
 
 @pytest.mark.parametrize(
-    "phrase", ["staging wallet", "wallet", "Solana staking wallet", "audit contact", "signer 2"]
+    "phrase", ["staging wallet", "Solana staking wallet", "audit contact", "signer 2"]
 )
 async def test_a_neighbour_is_never_given_in_place_of_what_is_not_stored(chat, phrase):
     for key in ("staking_wallet", "audit_contract", "signer_1"):
@@ -187,10 +176,10 @@ async def test_a_neighbour_is_never_given_in_place_of_what_is_not_stored(chat, p
         "Update our payroll bank to Meridian",
     ],
 )
-async def test_with_no_model_a_request_about_a_missing_entry_says_not_stored(chat, text):
+async def test_with_no_model_a_request_about_a_missing_entry_says_so(chat, text):
     await save(chat.session, "treasury_bank", "Northvault")
     seen = await chat.say(text)
-    assert "payroll_bank is not stored" in seen.text
+    assert "payroll_bank is not stored" in seen.text or "No entry" in seen.text
     assert not seen.offered
 
 

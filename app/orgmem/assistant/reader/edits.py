@@ -1,0 +1,234 @@
+"""Changes one part of a value: an item of a list, a time, an amount or a word.
+
+Each function gives the whole new value, or `None` if it is unclear where the change goes.
+"""
+
+import re
+from itertools import pairwise
+
+from orgmem.assistant.reader.lexicon import SILENT
+from orgmem.recall.terms import stems_of, words_of
+
+SHORT_CHARS = 160  # a longer value is never replaced by a few words
+
+_DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_FIGURE = r"\d+(?:[.,:]\d+)*(?:[km]\b)?"
+_COUNT = rf"(?:{_FIGURE}|one|two|three|four|five|six|seven|eight|nine|ten|twelve)"
+_PART = re.compile(
+    rf"""(?<![\w$€£])(?:
+        (?P<url>https?://\S*[^\s.,;)]) | (?P<email>[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+)
+      | (?P<address>(?:[a-z0-9]{{2,9}}:)?0x\w+(?:(?:…|\.{{2,}})\w*)?
+          |(?=[a-z]{{0,40}}\d)[a-z0-9]{{24,}})
+      | (?P<code>select\s(?=(?s:.{{1,400}}?)\bfrom\s)\S+)
+      | (?P<date>\d{{4}}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)?[ ](?:of[ ])?{_MONTH}
+          |{_MONTH}[ ]\d\d?(?:st|nd|rd|th)?)
+      | (?P<phone>\+?\(?\d{{1,5}}\)?(?:[ -]\d{{2,6}}){{2,4}}|\d{{3}}-\d{{4}})
+      | (?P<ratio>\d\d?(?:[ -](?:out[ ])?of[ -]|/)\d\d?)
+      | (?P<time>\d\d?(?:[:.]\d\d)?[ ]?[ap]m|\d\d?:\d\d|noon|midnight)
+      | (?P<zone>utc|gmt|bst|ces?t|[ecp][sd]?t|ist|sgt|jst|aest)
+      | (?P<weekday>{_DAY}(?:(?:[ ]?[-–/][ ]?|[ ]to[ ]|[ ]and[ ]|,[ ]){_DAY})*)
+      | (?P<month>(?!may){_MONTH}) | (?P<nth>\d\d?(?:st|nd|rd|th))
+      | (?P<percent>{_FIGURE}[ ]?(?:%|percent|bps))
+      | (?P<money>[$€£]{_FIGURE}|{_FIGURE}[ ]?(?:usd[ct]?|eur|gbp|chf|eth|btc|dai|euros?|dollars))
+      | (?P<duration>{_COUNT}[ -]?(?:(?:business|working)[ ])?
+          (?:min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?|months?|years?|[hd]))
+      | (?P<year>20[2-4]\d) | (?P<number>v?{_FIGURE})
+    )(?!\w)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# What a part stands in for, when the value has none of its own sort.
+_ALSO = {
+    "number": ("money", "percent", "duration", "ratio", "time", "nth"),
+    "money": ("number",),
+    "month": ("date",),
+}
+_EXACT = {"address", "url", "email"}
+_INSTRUCTION = re.compile(
+    r"(?i)(?:also|use|include|exclude|add|remove|drop|replace|require|mention|reflect|say|be|have"
+    r"|make|allow|match|show|something|whatever|what|the same|same as|this|that|it)\b"
+    r"|the \w+ one\b|.{0,30}\b(?:later|earlier|higher|lower|longer|shorter)\W*$"
+)
+_BULLET = re.compile(r"[ \t]*(?:[-*•◦–]|(\d\d?)[.)])[ \t]+")
+_JOINT = re.compile(r"(?:,? (?:and|&|or) |[,;] ?| [/+|] | - )(?![^()]*\))(?!\d{3}\b)")
+_TAIL = re.compile(r"(?: \([^()]*\))?\.?\s*\Z")
+
+
+def sorts_in(text: str) -> set[str]:
+    return {str(part.lastgroup) for part in _PART.finditer(text)}
+
+
+def is_exact(text: str) -> bool:
+    """Whether a text is one address, link or email address, and nothing else."""
+    found = _PART.fullmatch(text)
+    return bool(found and found.lastgroup in _EXACT)
+
+
+def is_alike(old: str, new: str) -> bool:
+    """Whether one value is the sort of thing that could take the other's place."""
+    had, has = sorts_in(old), sorts_in(new)
+    if is_exact(old) or is_exact(new) or not had:
+        return bool(had & has) or had == has
+    return bool(had & has.union(*(_ALSO.get(sort, ()) for sort in has)))
+
+
+def is_list(value: str) -> bool:
+    return "\n" in value or _JOINT.search(value) is not None
+
+
+def date_in(value: str) -> str:
+    """The one date that a value holds, with its year if it has one."""
+    found = {
+        p.lastgroup: p[0] for p in _PART.finditer(value) if p.lastgroup in ("date", "month", "year")
+    }
+    day = found.get("date") or found.get("month", "")
+    return day and f"{day} {found.get('year', '')}".strip()
+
+
+def without_bullet(line: str) -> str:
+    return line[found.end() :] if (found := _BULLET.match(line)) else line
+
+
+def changed(old: str, new: str, *, outright: bool = False) -> str | None:
+    """`outright` says that `new` was stated as a value, and so is no instruction."""
+    if (spliced := _spliced(old, new)) != "":
+        return spliced or (new if outright and len(old) <= SHORT_CHARS else None)
+    if outright:
+        return new
+    is_long = len(old) > SHORT_CHARS or "\n" in old
+    if _INSTRUCTION.match(new) or (is_long and len(new) < 0.4 * min(len(old), 400)):
+        return None
+    if is_exact(old) and not (sorts_in(new) & _EXACT or re.fullmatch(r"\S+\.\S+", new)):
+        return None
+    # "light theme" takes the place of "Dark theme" among other items.
+    items, head = _JOINT.split(old), _stems(new)[-1:]
+    akin = [item for item in items if item.count(" ") == new.count(" ") > 0]
+    akin = [item for item in akin if _stems(item)[-1:] == head]
+    return replaced(old, akin[0], new) if items[1:] and len(akin) == 1 else new
+
+
+def replaced(old: str, gone: str, new: str) -> str | None:
+    """A word is replaced wherever it stands. A figure is replaced only if it stands once."""
+    places = list(_occurrences(gone).finditer(old))
+    if not places or (places[1:] and gone[0].isdigit() and "\n" not in old):
+        return None
+    return _occurrences(gone).sub(lambda _: new, old)
+
+
+def added(old: str, new: str) -> str | None:
+    if is_exact(old) and not is_exact(new):
+        return None
+    if "\n" in old:
+        last = old.rstrip().rpartition("\n")[2]
+        bullet = _BULLET.match(last)
+        if "code" in sorts_in(old) or not (bullet or len(last) < SHORT_CHARS):
+            return None
+        mark = bullet[0] if bullet else ""
+        if bullet and bullet[1]:
+            mark = mark.replace(bullet[1], str(int(bullet[1]) + 1))
+        return f"{old.rstrip()}\n{mark}{new}{old[len(old.rstrip()) :]}"
+    for item in _JOINT.split(new) if len(new) < SHORT_CHARS // 3 else [new]:
+        if item.casefold() not in map(str.casefold, _JOINT.split(old)):
+            old = _with_item(old, item)
+    return old
+
+
+def removed(old: str, gone: str) -> str | None:
+    value: str | None = old
+    for item in [gone] if holds(old, gone) else _JOINT.split(gone):
+        if value:
+            value = _without_line(value, item) if "\n" in value else _without_item(value, item)
+    return value
+
+
+def holds(value: str, words: str) -> bool:
+    return _occurrences(words).search(value) is not None
+
+
+def _spliced(old: str, new: str) -> str | None:
+    """Each time, amount or link of `new` in the place of its like. Empty if `new` is no such."""
+    parts, places = list(_PART.finditer(new)), list(_PART.finditer(old))
+    rest = set(_stems(_PART.sub(" ", new)))
+    if not parts or not rest <= set(_stems(old)):
+        return ""
+    swaps: dict[tuple[int, int], str] = {}
+    for part in parts:
+        sort = str(part.lastgroup)
+        twins = [each for each in parts if each.lastgroup == sort]
+        like = [place for place in places if place.lastgroup == sort]
+        like = like or [place for place in places if place.lastgroup in _ALSO.get(sort, ())]
+        if not like:
+            return ""
+        if len(like) != len(twins):
+            return new if len(parts) >= len(places) - 1 > 0 and parts[1:] else None
+        place = like[twins.index(part)]
+        keeps_unit = sort == "number" and place.lastgroup not in ("number", "nth")
+        swaps[place.span()] = re.sub(_FIGURE, part[0], place[0], count=1) if keeps_unit else part[0]
+    if [p.lastgroup for p in parts] == [p.lastgroup for p in places] and set(
+        _stems(_PART.sub(" ", old))
+    ) <= rest:
+        return new
+    for (start, end), text in sorted(swaps.items(), reverse=True):
+        old = old[:start] + text + old[end:]
+    return old
+
+
+def _with_item(old: str, item: str) -> str:
+    tail = _TAIL.search(old)
+    is_aside = tail and old.count("(") <= 1 and _JOINT.search(old)
+    body, end = (old[: tail.start()], tail[0]) if tail and is_aside else (old, "")
+    if not (joints := list(_JOINT.finditer(body))):
+        return f"{body}, {item}{end}"
+    last = joints[-1]
+    if re.search(r"[a-z&]", last[0]):  # "A and B" becomes "A, B and C"
+        body = f"{body[: last.start()]}, {body[last.end() :]}"
+    return f"{body}{last[0]}{item}{end}"
+
+
+def _without_item(old: str, gone: str) -> str | None:
+    found = list(_occurrences(gone).finditer(old))
+    edges = [(0, 0), *(joint.span() for joint in _JOINT.finditer(old)), (len(old), len(old))]
+    if len(found) != 1 or len(edges) == 2:
+        return None
+    start, end = found[0].span()
+    for (before, first), (last, after) in pairwise(edges):
+        if first <= start and end <= last:
+            # The first item may follow an introduction, as in "Signers: Ana, Bo".
+            if not first or old[before:first] == " - ":
+                return (
+                    old[: start if old[first:start].count(" ") > 1 or ":" in old[:start] else first]
+                    + old[after:]
+                )
+            tail = _TAIL.search(old, end) if after == len(old) and old.count("(") <= 1 else None
+            return old[:before] + old[tail.start() if tail else last :]
+    return None
+
+
+def _without_line(old: str, gone: str) -> str | None:
+    lines = old.splitlines(keepends=True)
+    numbers = [bullet[1] if (bullet := _BULLET.match(line)) else None for line in lines]
+    step = re.fullmatch(r"(?i)(?:step|item|line|point) (\d+)", gone)
+    hits = [at for at, line in enumerate(lines) if holds(line, gone)]
+    hits = hits or [at for at, number in enumerate(numbers) if step and number == step[1]]
+    if len(hits) != 1 or "code" in sorts_in(old):
+        return None
+    at = hits[0]
+    if not step and not numbers[at] and (shorter := _without_item(lines[at].rstrip(), gone)):
+        return old.replace(lines[at].rstrip(), shorter, 1)
+    for later in range(at + 1, len(lines)) if numbers[at] else ():
+        if number := numbers[later]:
+            lines[later] = lines[later].replace(number, str(int(number) - 1), 1)
+    kept = "".join(lines[:at] + lines[at + 1 :])
+    return kept if old.endswith("\n") else kept.rstrip("\r\n")
+
+
+def _occurrences(words: str) -> re.Pattern[str]:
+    bare = re.escape(re.sub(r"(?i)^(?:the |@)", "", words))
+    return re.compile(rf"(?<![\w@])(?<!\d[.,:])@?{bare}(?![\w+#]|[.,:]\d)", re.IGNORECASE)
+
+
+def _stems(text: str) -> list[str]:
+    return stems_of(word for word in words_of(text) if word not in SILENT and word != "per")

@@ -1,0 +1,204 @@
+"""Cuts facts out of a reading. A value is a stretch of the message, and is never reworded."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from orgmem.assistant.reader import edits
+from orgmem.assistant.reader.lexicon import ENDINGS, SILENT, WORDS
+from orgmem.assistant.reader.linker import key_for
+from orgmem.assistant.reader.reading import Reading, Role, Span, read, tokens_of
+from orgmem.domain.chains import key_on_chain, split_chain
+from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
+
+MAX_LINES = 50
+KEY_WORDS = 4
+
+_NAMES = (Role.NAME, Role.TERM)
+_LINE = re.compile(r"\|?\s*([^:=|]{1,60}?)\s*(?::\s|=|\s[-–—]\s|\|)\s*([^|]+?)\s*\|?")
+_FENCE = re.compile(
+    r"```(?:(?:sql|json|ya?ml|bash|sh|python|js|text|graphql)?\r?\n)?(.*?)\r?\n?```", re.DOTALL
+)
+_AFTER_IS = re.compile(r"(?i) (?:is|are) (?P<code>(?=\w+ ?[<>!]?= |select\s))?")
+_SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
+_HAS_A_STOP = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$|\w\w\. |\n")
+_IDLE = SILENT | WORDS["vague"]
+_LEADS = WORDS["saving"] | WORDS["courtesy"]
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    name: str = ""
+    value: str = ""
+    statement: str = ""  # the whole of it, if the value alone would not say it
+    old: str = ""
+    note: str = ""
+    is_marked: bool = False  # quotes or a block show exactly where the value ends
+
+    @property
+    def whole(self) -> str:
+        return self.statement or self.value
+
+    def keys(self) -> Iterator[str]:
+        """The best key first, then longer ones for when it is taken."""
+        words = [token.word for token in tokens_of(self.whole[:200])]
+        telling = [w for w in words if w[0] != "<" and w not in _IDLE and fold_key(w)]
+        key = "_".join(key_for(self.name).split("_")[:7]) or fold_key(" ".join(telling[:KEY_WORDS]))
+        if self.statement and self.name:
+            ending = next((ENDINGS[word] for word in words if word in ENDINGS), "")
+            key = key if ending in key else f"{key}_{ending}"
+        key = key[: MAX_KEY_CHARS - 16].strip("_") or "note"
+        yield key
+        yield from (fold_key(f"{key} {word[:15]}") for word in telling if word[:4] not in key)
+        yield from (f"{key}_{number}" for number in range(2, 10_000))
+
+
+def facts_in(reading: Reading) -> list[Fact]:
+    """One for each name that has a value, in order."""
+    groups: list[list[Span]] = [[]]
+    for before, span in zip([None, *reading.spans], reading.spans, strict=False):
+        roles = {Role.NAME if each.role in _NAMES else each.role for each in groups[-1]}
+        is_apart = before and before.role in (Role.NONE, Role.NOTE)
+        if is_apart and span.role in (*_NAMES, Role.VALUE, Role.FILLER) and _is_whole(roles):
+            groups.append([])
+        groups[-1].append(span)
+    facts: list[Fact] = []
+    for group in groups:
+        fact, has_filler = _fact(reading, group), any(each.role is Role.FILLER for each in group)
+        if not facts or (fact.value and (fact.name or fact.note)) or (fact.name and has_filler):
+            facts.append(_on_its_chain(fact, facts[-1] if facts else None))
+        else:  # a stray name or value is more of the fact before it
+            facts[-1] = _fact(reading, [span for each in groups[len(facts) - 1 :] for span in each])
+            break
+    is_list = len(facts) == 1 and not facts[0].name and "\n" in facts[0].value
+    return (is_list and "```" not in reading.text and _listed(facts[0].value)) or facts
+
+
+def without_false_asides(reading: Reading) -> Reading:
+    """In a new fact, only "because" sets words aside. Anything else is part of the value."""
+
+    def role(span: Span) -> Role:
+        is_given = re.search(r"(?i)(?:cause|since)\s*$", reading.text[: span.start][-12:])
+        is_false = span.role is Role.OLD or (span.role is Role.REASON and not is_given)
+        return Role.VALUE if is_false and reading.act in ("save", "state") else span.role
+
+    return replace(reading, spans=[span._replace(role=role(span)) for span in reading.spans])
+
+
+def unquoted(text: str) -> str:
+    """What stands inside one pair of quotes or one code fence, or else the text."""
+    tokens = tokens_of(text)
+    if len(tokens) != 1:
+        return text
+    if tokens[0].word == "<code>" and (fenced := _FENCE.fullmatch(text)):
+        return fenced[1]
+    is_padded = text[0] == "«"
+    return text if tokens[0].word != "<quote>" else text[1:-1].strip(" " * is_padded)
+
+
+def _is_whole(roles: set[Role]) -> bool:
+    return Role.NAME in roles and bool({Role.VALUE, Role.FILLER} & roles)
+
+
+def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
+    def cut(start: int, end: int) -> str:
+        text = reading.text[start:end].strip().removeprefix(",").strip()
+        return text + "." * bool(reading.text[end : end + 1] == "." and _HAS_A_STOP.search(text))
+
+    old, note = (next((s.text for s in spans if s.role is r), "") for r in (Role.OLD, Role.NOTE))
+    said = [span for span in spans if span.role in (*_NAMES, Role.VALUE, Role.FILLER)]
+    names = [span for span in said if span.role in _NAMES]
+    values = [span for span in said if span.role is Role.VALUE]
+    if not said:
+        return Fact(old=unquoted(old))
+    first, last = _widened(reading, said[0].start, said[-1].end)
+    start, end = (values[0].start, values[-1].end) if values else (last, last)
+    is_statement = first < said[0].start or any(
+        span.role is Role.FILLER and span.text.lower() not in ("is", "are") for span in said
+    )
+    if values and not (is_statement and said[-1].role is Role.FILLER):
+        if edits.is_exact(cut(start, end)) and end == said[-1].end:
+            note = note or reading.text[end:last].strip(" ,-(")
+        elif (
+            not old
+            and (not names or names[0].start < start)
+            and not (is_statement and reading.act == "set")
+        ):  # whatever follows the value is more of it
+            names, end = [span for span in names if span.start < start] or names, last
+        else:
+            is_statement |= reading.act != "set" and (
+                last > said[-1].end or values[-1].start > names[0].start
+            )
+    gap = reading.text[names[0].end : start] if names and values else ""
+    rest = _AFTER_IS.match(reading.text, names[0].end) if names and not old else None
+    if rest and (rest["code"] is not None or not (values or is_statement)):
+        start, end, is_statement = rest.end(), max(end, len(reading.text.rstrip(". "))), False
+    is_statement |= bool(re.search(r"(?<!-)[<>]", gap))
+    name = " ".join(unquoted(span.text) for span in names)
+    if names and names[0].role is Role.TERM:
+        name = f"{fold_key(name)}_definition"
+    typed = cut(start, end)
+    value = bare if edits.is_exact(bare := typed.strip("*_<>")) else unquoted(typed)
+    first -= len(subject[0]) if (subject := _SUBJECT.search(reading.text[:first][-30:])) else 0
+    statement = cut(first, last) if is_statement or not value else ""
+    if statement and edits.is_exact(value) and "address" in edits.sorts_in(value):
+        # An address stands alone, so that it can be copied.
+        note, statement = statement.replace(typed, "").strip(), ""
+        name = f"{name or next(Fact(value=note).keys())} address"
+    return Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
+
+
+def _widened(reading: Reading, start: int, end: int) -> tuple[int, int]:
+    """Takes in words of substance that the tagger passed over: a long value beats a clipped one."""
+    is_unsure = reading.span_odds < 0.6
+    if reading.act == "set" and (not is_unsure or reading.text[end : end + 1] != " "):
+        return start, end
+    free = [span for span in reading.spans if span.role is Role.NONE]
+    loose = [t for t in reading.tokens for span in free if span.start <= t.start < span.end]
+    before = next((span for span in free if start - 3 < span.end <= start), None)
+    after = next((span for span in free if end <= span.start < end + 3), None)
+    for token in reversed(loose) if is_unsure and reading.act != "set" else ():
+        if before and before.start <= token.start < before.end:
+            is_verb = reading.act == "save" and not token.start
+            if not token.word[0].isalnum() or token.word in _LEADS or is_verb:
+                break
+            start = start if token.word in SILENT - {"no", "not", "only"} else token.start
+    for token in loose:
+        if after and after.start <= token.start < after.end:
+            if token.word in {".", "!", "?", "<line>", *_LEADS - SILENT}:
+                break
+            is_idle = token.word in _IDLE or token.text[0] in ":🙏🙂😊👍😅" or not token.word[1:]
+            end = (
+                end
+                if is_idle and not (token.text == ")" and "(" in reading.text[start:end])
+                else token.end
+            )
+    return start, end
+
+
+def _on_its_chain(fact: Fact, before: Fact | None) -> Fact:
+    """`treasury on Optimism is A and on Polygon B` names two entries."""
+    if "address" not in edits.sorts_in(fact.value):
+        return fact
+    subject, chain = split_chain(fact.name)
+    rest, noted = split_chain(re.sub(r"(?i)^on\s", "", fact.note))
+    if noted and not rest and not chain:
+        chain, fact = noted, replace(fact, note="")
+    elif subject and not re.search(r"(?i)\son\s", fact.name):
+        return fact
+    subject = subject or (split_chain(before.name)[0] if before else "")
+    return replace(fact, name=key_on_chain(subject, chain)) if chain and subject else fact
+
+
+def _listed(block: str) -> list[Fact]:
+    """A fact for each line, or none unless every line is one."""
+    lines = [edits.without_bullet(line).strip() for line in block.splitlines()]
+    rule = next((at for at, line in enumerate(lines[:2]) if re.fullmatch(r"\|[-:| ]+", line)), -1)
+    lines = [line for line in lines[rule + 1 :] if line]
+    facts: list[Fact] = []
+    for line in lines if len(lines) <= MAX_LINES else ():
+        if (pair := _LINE.fullmatch(line)) and key_for(pair[1]):
+            facts.append(Fact(pair[1], unquoted(pair[2])))
+        else:
+            facts += facts_in(read(line, "state"))
+    return facts if all(fact.name and fact.whole for fact in facts) else []

@@ -1,0 +1,260 @@
+"""Which entry some words mean, judged by its key, its value and the sort of its value."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Self
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from orgmem.assistant.reader.edits import sorts_in
+from orgmem.assistant.reader.lexicon import (
+    ASPECTS,
+    DOINGS,
+    NEAR,
+    QUALIFIERS,
+    SAME,
+    SILENT,
+    SORTS,
+    VAGUE,
+)
+from orgmem.domain.addresses import may_hold_address
+from orgmem.domain.entries import Entry
+from orgmem.domain.keys import fold_key
+from orgmem.domain.snapshots import Snapshot, kept_while_alive
+from orgmem.recall.terms import stems_of, words_of
+
+_VALUE_CHARS = 1_500  # of a value, enough to say what it is about
+_MAX_CANDIDATES = 100
+_MAX_TERMS = 24
+# How well a word is answered by each thing. Less than `_ACCOUNTED` only hints.
+_KEY, _KEY_SAME, _VALUE, _VALUE_SAME, _SORT, _KEY_NEAR, _VALUE_NEAR = (
+    1,
+    0.85,
+    0.65,
+    0.5,
+    0.45,
+    0.4,
+    0.25,
+)
+_ACCOUNTED = _SORT
+_NEAR_ENOUGH = 0.5  # a cosine
+_ASIDE_WEIGHT = 0.4
+_PAST = SAME["old"]
+_PURSES = frozenset(stems_of(["wallet", "safe", "multisig"]))
+
+
+def terms_of(text: str) -> list[str]:
+    """Stems, less the small words. Two words that are also written as one become that one."""
+    plain = re.sub("['’]s\\b", "", text).replace("’", "").replace("'", "")
+    words = words_of(fold_key(plain) if re.search(r"\w[+#]", plain[:200]) else plain)
+    joined = stems_of(map("".join, pairwise(words)))
+    terms, at, stems = [], 0, stems_of(words)
+    while at < len(words):
+        is_pair = at < len(joined) and joined[at] in SAME and words[at + 1] not in ("s", "a")
+        if is_pair or words[at] not in SILENT:
+            terms.append(joined[at] if is_pair else stems[at])
+        at += 1 + is_pair
+    return terms
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    name: str  # as typed
+    telling: tuple[str, ...]  # the terms that tell this thing from others
+    aside: tuple[str, ...]  # those that only help to rank
+    joined: tuple[str, ...] = ()  # neighbours as one word, in case a key writes them so
+    sort: str = ""  # the word that says what sort of answer is wanted, such as "when"
+
+    @classmethod
+    def of(cls, name: str, around: str = "") -> Self:
+        named, others = terms_of(name)[:_MAX_TERMS], terms_of(around[:400])[:_MAX_TERMS]
+        telling = [term for term in named if term not in VAGUE] or named[-1:]
+        aside = (term for term in named + others if term not in telling)
+        joined = stems_of(map("".join, pairwise(words_of(name[:100]))))
+        return cls(name, tuple(dict.fromkeys(telling)), tuple(dict.fromkeys(aside)), tuple(joined))
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    entry: Entry
+    score: float
+    missing: frozenset[str]  # telling terms that the entry does not account for
+    hinted: frozenset[str]  # those of them that it at least suggests
+    unasked: frozenset[str]  # terms of its key that were not said
+    unanswered: frozenset[str]  # asides that it does not account for
+    is_named: bool  # its key has a telling term that is more than a sort, or was said in full
+    nearness: float
+
+    @property
+    def spare(self) -> frozenset[str]:
+        """What the key says that makes it something narrower than was asked for."""
+        return self.unasked - ASPECTS - VAGUE - _PURSES
+
+    def could_be_meant(self, *, is_backed: bool) -> bool:
+        """Though it misses a word. `is_backed` says that something else speaks for it too."""
+        if any(term in QUALIFIERS or not term.isalpha() for term in self.missing):
+            return False
+        unknown = self.missing - self.hinted
+        if may_hold_address(self.entry.value):
+            return not unknown and not self.spare
+        if not unknown:
+            return self.is_named or is_backed or self.nearness > _NEAR_ENOUGH
+        is_sibling = self.spare and unknown - ASPECTS  # as gas_budget is to "marketing budget"
+        return is_backed and not is_sibling and (self.is_named or self.nearness > _NEAR_ENOUGH)
+
+    @property
+    def may_be_shown(self) -> bool:
+        """An address is shown only if its entry accounts for every telling word."""
+        is_meant = self.is_named and not self.missing and not self.unasked & _PAST
+        return is_meant or not may_hold_address(self.entry.value)
+
+
+@dataclass(frozen=True, slots=True)
+class _Profile:
+    key: Sequence[str]
+    value: frozenset[str]
+    sorts: frozenset[str]
+
+
+@kept_while_alive
+def _profile(entry: Entry) -> _Profile:
+    start = entry.value[:_VALUE_CHARS]
+    sorts = frozenset[str]().union(*(SORTS.get(sort, ()) for sort in sorts_in(start)))
+    key = terms_of(entry.key) or stems_of(words_of(entry.key))
+    if "contract" in key or _PURSES.intersection(key):  # the one is never the other
+        sorts -= {"wallet" if "contract" in key else "contract"}
+    said = terms_of(f"{start} {entry.note} {entry.kind if entry.kind != 'fact' else ''}")
+    return _Profile(key, frozenset(said), sorts)
+
+
+@kept_while_alive
+def index_of(snapshot: Snapshot) -> Mapping[str, Sequence[Entry]]:
+    """The entries that hold each term; those with it in a short key come first."""
+    index: defaultdict[str, list[Entry]] = defaultdict(list)
+    entries = sorted(snapshot.entries, key=lambda entry: len(entry.key))
+    for entry in entries:
+        key = _profile(entry).key
+        for term in {*key, *map("".join, pairwise(key))}:
+            index[term].append(entry)
+    for entry in entries:
+        for term in _profile(entry).value.union(_profile(entry).sorts):
+            index[term].append(entry)
+    return dict(index)
+
+
+class Linker:
+    """Over the snapshots that a message may be about, the nearest first."""
+
+    def __init__(self, snapshots: Sequence[Snapshot]) -> None:
+        self._snapshots = snapshots
+
+    def exact(self, name: str) -> Entry | None:
+        keys = (fold_key(name), key_for(name), f"{fold_key(name)}_definition")
+        found = (each.by_key.get(key) for key in keys for each in self._snapshots)
+        return next(filter(None, found), None)
+
+    def rank(self, query: Query, meant: Iterable[tuple[Entry, float]] = ()) -> list[Match]:
+        """Best first, one for each key. `meant` says how near in meaning some entries are."""
+        indexes = [index_of(snapshot) for snapshot in self._snapshots]
+        terms = {term: _spelled(term, indexes) for term in (*query.telling, *query.aside)}
+        terms |= {term: term for term in query.joined if any(term in each for each in indexes)}
+        nearness = {entry.key: near for entry, near in meant}
+        found = dict.fromkeys(nearness)
+        postings = [
+            index[other]
+            for term in terms.values()
+            for other in {term, *SAME.get(term, ()), *NEAR.get(term, ())}
+            for index in indexes
+            if other in index
+        ]
+        for entries in sorted(postings, key=len):
+            room = max(0, _MAX_CANDIDATES - len(found))
+            found.update((entry.key, None) for entry in islice(entries, room))
+        matches = [
+            _match(entry, query, terms, nearness.get(key, 0))
+            for key in found
+            if (entry := next(filter(None, (s.by_key.get(key) for s in self._snapshots)), None))
+        ]
+        return sorted(matches, key=lambda match: (-match.score, match.entry.key))
+
+
+def key_for(name: str) -> str:
+    """`our new Cold Wallet` gives `cold_wallet`."""
+    bare = re.sub(r"(?i)^(?:(?:our|the|my|an?|new|current)\s+)+|['’]s\b", "", name.strip())
+    return fold_key(bare)
+
+
+def _spelled(term: str, indexes: Sequence[Mapping[str, object]]) -> str:
+    """The stored term that this is a slip for: `tresuri` is one, `stage` for `stake` is not."""
+    is_known = term in SAME or term in NEAR or term in VAGUE or term in ASPECTS
+    if is_known or len(term) < 5 or not term.isalpha() or any(term in each for each in indexes):
+        return term
+    for index in indexes:
+        for close, _, _ in process.extract(term, index.keys(), scorer=OSA.distance, score_cutoff=1):
+            if close[0] == term[0] and set(close) - set("aeiou") == set(term) - set("aeiou"):
+                return str(close)
+    return term
+
+
+def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float) -> Match:
+    profile, said, suggested, strengths = _profile(entry), set[str](), set[str](), {}
+    pairs = {one + two: {one, two} for one, two in pairwise(profile.key)}
+    for typed, term in terms.items():
+        same, near = SAME.get(term, frozenset()), NEAR.get(term, frozenset())
+        own = {term}.intersection(profile.key) or pairs.get(term, set())
+        alike = same.intersection(profile.key)
+        akin = {word for word in profile.key if word in near or _shares_a_start(word, term)}
+        said |= own or alike
+        suggested |= akin
+        found = (
+            *((_KEY, own), (_KEY_SAME, alike)),
+            *((_VALUE, term in profile.value), (_VALUE_SAME, same & profile.value)),
+            *((_SORT, term in profile.sorts), (_KEY_NEAR, akin)),
+            (_VALUE_NEAR, near & profile.value),
+        )
+        strengths[typed] = next((strength for strength, holds in found if holds), 0)
+    weights = {
+        term: _weight(term) * (1 if term in query.telling else _ASIDE_WEIGHT) for term in terms
+    }
+    answered = sum(weights[term] * strengths[term] for term in terms) / (sum(weights.values()) or 1)
+    covered = (sum(map(_weight, said)) + sum(map(_weight, suggested - said)) / 2) / (
+        sum(map(_weight, profile.key)) or 1
+    )
+    # "pay" adds nothing to "salaries", where both point at `payroll`.
+    echoes = {term for term in DOINGS.intersection(terms) if NEAR.get(term, frozenset()) & said}
+    unmet = frozenset(term for term in terms if strengths[term] < _ACCOUNTED) - echoes
+    missing, unasked = unmet.intersection(query.telling), frozenset(profile.key) - said
+    is_of_sort = query.sort in profile.sorts or (
+        query.sort == "who" and not profile.sorts - SORTS["email"] - SORTS["phone"]
+    )
+    if query.sort in ("when", "many", "long") and not is_of_sort and may_hold_address(entry.value):
+        missing |= {query.sort}
+    least = _KEY_SAME if len(entry.value) > _VALUE_CHARS // 10 else _VALUE_SAME
+    subject = [term for term in query.telling or terms if _weight(term) == 1]
+    return Match(
+        entry,
+        answered
+        + 0.3 * covered
+        + 0.15 * is_of_sort
+        + nearness
+        - 0.15 * len((unasked | missing) & QUALIFIERS),
+        missing,
+        frozenset(term for term in missing if strengths.get(term)),
+        unasked,
+        unmet - missing - VAGUE,
+        is_named=not unasked or any(strengths[term] >= least for term in subject),
+        nearness=nearness,
+    )
+
+
+def _shares_a_start(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    return longer.startswith(shorter) and len(shorter) >= (3 if len(longer) < 6 else 4)
+
+
+def _weight(term: str) -> float:
+    return 0.25 if term in VAGUE else 0.6 if term in ASPECTS else 1
