@@ -63,7 +63,17 @@ def test_what_is_current_unknown_accepted_or_a_hash_passes():
     store(bridge=f"0x42{'10':0>38}", gas=f"0x{'dead' * 9}0000", dex=f"0x0000000255626553{'':0>24}")
     lines = [OTHER_WALLET.lower(), f"0x{'0' * 24}{OTHER_WALLET[2:]}", "0x" + "9c" * 20]
     lines += WALLET + "5e" * 12, OTHER_WALLET + "5e" * 12, f"{WALLET} {WALLET}  # orgmem:ignore"
-    write("fine.py", "\n".join([*lines, f"0x42{'06':0>38}", f"0x{'dead' * 9}0001", f"0x0000000250616e676f6c696e{'':0>16}"]))
+    write(
+        "fine.py",
+        "\n".join(
+            [
+                *lines,
+                f"0x42{'06':0>38}",
+                f"0x{'dead' * 9}0001",
+                f"0x0000000250616e676f6c696e{'':0>16}",
+            ]
+        ),
+    )
     assert found(status=0) == []
 
 

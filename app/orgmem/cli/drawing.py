@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from orgmem.cli.layout import indented, preview, prose, quoted, screen_width, table, width_of
 from orgmem.cli.terminal import Line, Span, bold, dim, green, is_styled, key_style, red, yellow
@@ -123,9 +124,9 @@ def _body(panel: Panel, *, is_spaced: bool) -> Iterator[Line]:
         items = ()
     for position, item in enumerate(items):
         yield from [""] if is_spaced or (position and panel.tone is Tone.PLAIN) else ()
-        heading, *rest = draw_item(item)
-        adds_nothing = not (item.label or item.details or item.at) and len(items) == 1
-        yield from rest if adds_nothing and item.key in panel.title.split() else (heading, *rest)
+        is_bare = len(items) == 1 and not (item.label or item.details or item.at)
+        is_in_title = is_bare and item.key in panel.title.split()
+        yield from islice(draw_item(item), int(is_in_title), None)
     yield from draw_cautions(_cautions_of(panel))
     if panel.small_print:
         yield from [""] if is_spaced and items else ()
