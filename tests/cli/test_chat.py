@@ -73,7 +73,7 @@ def test_an_entry_due_for_review_offers_still_true():
 def test_a_long_list_has_more_pages():
     rows = [{"key": f"item_{n:02}", "value": str(n)} for n in range(50)]
     cli("import", "-", "--yes", stdin=json.dumps(rows))
-    assert "Page 2 of" in chat("/memory", "more")
+    assert "Page 2 of" in chat("/memory list", "more")
 
 
 def test_an_export_goes_to_a_new_private_file(tmp_path, monkeypatch):
@@ -83,6 +83,18 @@ def test_an_export_goes_to_a_new_private_file(tmp_path, monkeypatch):
     files = sorted(tmp_path.iterdir())
     assert [file.name for file in files] == ["org-memory-2.json", "org-memory.json"]
     assert files[0].stat().st_mode & 0o777 == 0o600
+
+
+def test_the_audit_log_is_exported_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    store(main_chain="Base")
+    chat("export the audit log")
+    assert "saved main_chain" in (tmp_path / "org-audit-log.csv").read_text()
+
+
+def test_an_offered_choice_is_pressed_by_its_number():
+    assert "Ask the team" in chat("What's our payroll day?", "1")
+    assert "payroll day" in cli("questions").out
 
 
 def test_a_line_that_cannot_be_used_is_answered_and_the_chat_goes_on():

@@ -177,11 +177,15 @@ class Chat:
     async def _export(self, wanted: replies.Export) -> list[Line]:
         from orgmem.cli.commands.exports import write_here  # most chats have no use for intake
         from orgmem.intake import ExportFormat
-        from orgmem.views.exports import export_file
+        from orgmem.views.exports import audit_file, export_file
 
-        file = await export_file(self._session, wanted.where.scope, ExportFormat(wanted.format))
+        session, scope = self._session, wanted.where.scope
+        if wanted.audit:
+            file = await audit_file(session, scope, wanted.audit)
+        else:
+            file = await export_file(session, scope, ExportFormat(wanted.format), wanted.as_of)
         path = write_here(Path(file.name), file.text)
-        return [f"Exported {wanted.where.name} to {path}", *draw_cautions(map(Caution, file.notes))]
+        return [f"Exported to {path}", *draw_cautions(map(Caution, file.notes))]
 
 
 def _emphasised(line: str) -> Line:
@@ -220,5 +224,5 @@ def _opening(views: Sequence[ScopeView], model: str | None) -> Iterator[Line]:
     yield "       ", bold("Show me everything in org memory")
     yield ""
     if not model:
-        yield dim("Explicit requests work as they are. Set ORGMEM_MODEL for open conversation.")
+        yield dim("Everyday requests need no model. Set ORGMEM_MODEL for open conversation.")
     yield from (dim("/help lists what I can do. Ctrl-D leaves."), "")
