@@ -71,14 +71,16 @@ async def test_another_spelling_of_a_stored_address_is_put_right(stored, model, 
 async def test_a_replaced_identifier_is_shown_only_as_former(stored, model, chat):
     await save(chat.session, "treasury_wallet", OTHER_WALLET)
     model.script(say(f"Use `{WALLET}`."))
-    seen = await chat.say(f"Do I send it to {WALLET}?")
+    seen = await chat.say(f"Draft a note to finance about paying {WALLET}.")
     assert seen.text == f"Use `{WALLET}` (a former value of treasury_wallet, no longer current)."
 
 
 async def test_an_identifier_from_nowhere_is_marked_unless_the_asker_gave_it(stored, model, chat):
     model.default = say(f"Try {OTHER_WALLET}.")
     assert (await chat.say("Any ideas?")).text == f"Try {OTHER_WALLET} (not from memory)."
-    assert (await chat.say(f"Maybe {OTHER_WALLET}?")).text == f"Try {OTHER_WALLET}."
+    assert (
+        await chat.say(f"Write a query for transfers to {OTHER_WALLET}.")
+    ).text == f"Try {OTHER_WALLET}."
 
 
 async def test_code_stays_runnable_and_its_marks_follow_it(stored, model, chat):

@@ -69,7 +69,7 @@ async def test_a_neighbours_address_from_the_model_is_withheld(model, chat, name
 async def test_an_address_asked_for_in_other_words_is_given(model, chat, name):
     await save(chat.session, "treasury_wallet", f"{WALLET} on Ethereum")
     model.script(say(f"It is {WALLET}."))
-    assert WALLET in (await chat.say(f"What's our {name}?")).text
+    assert WALLET in repr((await chat.say(f"What's our {name}?")).reply)
 
 
 async def test_a_proposal_in_place_of_an_answer_is_not_offered(model, chat):

@@ -30,27 +30,7 @@ _SAME_UNIT = {
     **{unit: unit for unit in ("chf", "cad", "aud", "sol", "arb", "matic", "bnb", "avax", "gwei")},
     **dict.fromkeys(("token", "tokens", "balance"), ""),
 }
-_TICKERS = frozenset(
-    [
-        "AAVE",
-        "UNI",
-        "OP",
-        "LINK",
-        "MKR",
-        "COMP",
-        "CRV",
-        "LDO",
-        "POL",
-        "ENS",
-        "GHO",
-        "TRX",
-        "XRP",
-        "ADA",
-        "DOT",
-        "TON",
-        "SUI",
-    ]
-)
+_TICKERS = re.compile(r"AAVE|UNI|OP|LINK|MKR|COMP|CRV|LDO|POL|ENS|GHO|TRX|XRP|ADA|DOT|TON|SUI")
 _NOT_TICKERS = re.compile(r"[A-Z]{1,3}T|UTC|[AP]M|[KMGT]B|API|SQL|AP[RY]|TVL")
 
 
@@ -152,7 +132,7 @@ def _figure(found: re.Match[str]) -> _Figure:
         return _Figure(readings, None if is_a_count else _SAME_UNIT.get(named.lower(), "$"))
     ticker = found["ticker"] or ""
     is_like_amount = found["scale"] or not digits.isdecimal() or int(digits) > 2_100  # no year
-    is_token = ticker in _TICKERS or (is_like_amount and not _NOT_TICKERS.fullmatch(ticker))
+    is_token = _TICKERS.fullmatch(ticker) or (is_like_amount and not _NOT_TICKERS.fullmatch(ticker))
     return _Figure(readings, ticker.lower() if ticker and is_token else None)
 
 

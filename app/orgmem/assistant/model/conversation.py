@@ -31,9 +31,7 @@ _NAMED_KEY = re.compile(r"`\w+`")
 _NARRATION = requests.pattern(r"\W*(?:let me|i'll|i will|one moment|checking|looking)\b")
 
 
-async def converse(
-    turn: Turn, model: Model, toolbox: Toolbox | None, guess: Intent | None
-) -> Reply:
+async def converse(turn: Turn, model: Model, toolbox: Toolbox | None, guess: Intent) -> Reply:
     await allowance.count_turn(turn.session)
     tools, notes = list["Tool"](), list[Part]()
     if toolbox and (await turn.session.read.allowed()).tools:
@@ -53,7 +51,7 @@ class _Conversation:
         context: Context,
         provenance: Provenance,
         tools: Sequence[Tool],
-        guess: Intent | None,
+        guess: Intent,
     ) -> None:
         self._turn = turn
         self._past = past
@@ -61,19 +59,17 @@ class _Conversation:
         self._provenance = provenance
         self._seen = answer.Seen([*context.entries], answers=[p.exchange.answered for p in past])
         self._lookups = Lookups(turn, provenance, self._seen, tools)
-        self._suggestions = suggestions.Suggestions(
-            turn, past, provenance, guess.scope if guess else None
-        )
+        self._suggestions = suggestions.Suggestions(turn, past, provenance, guess)
 
     @classmethod
-    async def begin(cls, turn: Turn, tools: Sequence[Tool], guess: Intent | None) -> Self:
+    async def begin(cls, turn: Turn, tools: Sequence[Tool], guess: Intent) -> Self:
         past = await turn.past()
         context = await turn.session.read.context(turn.text, turn.views)
         provenance = Provenance(await stored_identifiers([view.snapshot for view in turn.views]))
         provenance.hear(turn.text, *(each.exchange.said for each in past))
         return cls(turn, past, context, provenance, tools, guess)
 
-    async def opening(self, tools: Sequence[Tool], guess: Intent | None) -> Prompt:
+    async def opening(self, tools: Sequence[Tool], guess: Intent) -> Prompt:
         turn, names = self._turn, [*suggestions.TOOLS, "history", "list"]
         if self._context.left_out:  # otherwise it would only invite a second call
             names.append("recall")

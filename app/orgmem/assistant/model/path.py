@@ -39,9 +39,7 @@ class ModelPath:
         """Whether there is a model, and this place allows calls to it."""
         return self.is_set_up and (await session.read.allowed()).model
 
-    async def converse(
-        self, turn: Turn, guess: Intent | None = None, is_question: bool = False
-    ) -> Reply:
+    async def converse(self, turn: Turn, guess: Intent) -> Reply:
         """The whole, checked reply. `guess` is how the message was read without the model."""
         model, toolbox = await self.connected(), await self._team_tools()
         return await conversation.converse(turn, model, toolbox, guess)

@@ -14,6 +14,7 @@ from orgmem.assistant import instructions
 from orgmem.assistant.checks import requests
 from orgmem.assistant.checks.identifiers import identifiers_in, is_identifier, is_url
 from orgmem.assistant.checks.provenance import Provenance
+from orgmem.assistant.intents import Intent
 from orgmem.assistant.model.messages import Call, Omissible, phrase
 from orgmem.assistant.replies import EditByHand, Part, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
@@ -93,7 +94,7 @@ TOOLS: dict[str, type[_Keyed]] = {
 class Suggestions:
     """One turn's suggestions. Nothing here commits, unless a project's auto-save is on.
 
-    `named` is the memory that the person's own words asked for.
+    `guess` says which memory the person's own words asked for, if any.
     """
 
     def __init__(
@@ -101,12 +102,12 @@ class Suggestions:
         turn: Turn,
         past: Sequence[PastExchange],
         provenance: Provenance,
-        named: ScopeKind | None,
+        guess: Intent,
     ) -> None:
         self._turn = turn
         self._past = past
         self._provenance = provenance
-        self._named = named
+        self._named, self._channel = guess.scope, guess.channel
         self._by_scope: dict[Scope, dict[str, Request]] = defaultdict(dict)
         self._problems: dict[str, Refusal] = {}
         self.unplaced: dict[str, Entry] = {}  # by key: an edit did not say where in the value
@@ -145,21 +146,20 @@ class Suggestions:
         for scope, pending in self._by_scope.items():
             if credited := [self._credited(request, posts) for request in pending.values()]:
                 unasked = may_auto_save and scope.kind is ScopeKind.PROJECT
-                parts += await self._propose(credited, scope, unasked)
-                private |= scope.kind is ScopeKind.PERSONAL
+                reply = await self._propose(credited, scope, unasked)
+                parts += reply.parts
+                private |= reply.is_private
         return Reply(tuple(parts), is_private=private)
 
-    async def _propose(self, changes: Sequence[Request], scope: Scope, unasked: bool) -> list[Part]:
+    async def _propose(self, changes: Sequence[Request], scope: Scope, unasked: bool) -> Reply:
         try:
             reply = await instructions.offer(self._turn, changes, scope, by_assistant=unasked)
         except Error as error:
-            return [Refusal.of(error)]
+            return Reply((Refusal.of(error),), is_private=scope.kind is ScopeKind.PERSONAL)
         if isinstance(receipt := reply.parts[0], Receipt):
-            return [
-                Text(f"Auto-save is on in {receipt.where.name}, so this needed no card."),
-                receipt,
-            ]
-        return list(reply.parts)
+            why = Text(f"Auto-save is on in {receipt.where.name}, so this needed no card.")
+            return replace(reply, parts=(why, receipt))
+        return reply
 
     async def _take(self, key: str, asked: _Keyed) -> str | None:
         if requests.is_passing(self._turn.text):
@@ -204,7 +204,7 @@ class Suggestions:
     async def _take_edit(self, key: str, asked: _Edited, scope: Scope) -> str | None:
         entry = self._turn.view(scope.kind).get(key)
         if self._named and self._named is not scope.kind:  # its own version, for that memory
-            scope = await self._turn.session.write.scope_for(self._named)
+            scope = await self._scope_for(key, self._named)
         save = self._pending(scope, key)
         if not (old := save.value or (entry and entry.value)):
             raise self._turn.not_stored(key)
@@ -284,6 +284,8 @@ class Suggestions:
 
     async def _scope_for(self, key: str, named: ScopeKind | None) -> Scope:
         turn = self._turn
+        if self._channel and named is ScopeKind.PROJECT:
+            return await turn.session.write.scope_for(named, self._channel)
         holder = turn.holder(key)
         nearest = (holder or turn.nearest_first[0]).where
         is_own = holder and nearest.scope.kind is not ScopeKind.ORG
