@@ -38,6 +38,7 @@ def _any_of(words: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
 
 
+_UNITS = _any_of(_SAME_UNIT.keys() - {"balance"})  # which comes only before a number
 _END = r"(?![A-Za-z0-9])"
 _NUMBER = re.compile(
     rf"""(?<![A-Za-z0-9.,:/#])(?<![A-Za-z0-9]_)(?<![A-Za-z]-)
@@ -45,7 +46,8 @@ _NUMBER = re.compile(
        (?:\**:\**|\ is)?\ ?\**)?
     (?P<digits>\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}}(?!\d))++(?:[.,]\d+)?+|\d{{1,40}}+(?:[.,]\d+)?+)
     (?:\ ?(?P<scale>(?i:{_any_of(_SCALES)})){_END}(?:(?<=Mio)\.)?)?
-    (?:[*`]{{0,2}}[\s个枚]?\**(?:(?P<unit>(?i:{_any_of(_SAME_UNIT.keys() - {"balance"})}))|(?P<ticker>[A-Z]{{2,6}})){_END}|{_END})""",
+    (?:[*`]{{0,2}}[\s个枚]?\**
+       (?:(?P<unit>(?i:{_UNITS}))|(?P<ticker>[A-Z]{{2,6}})){_END}|{_END})""",
     re.VERBOSE,
 )
 _YEAR = re.compile(r"20[1-4]\d")
