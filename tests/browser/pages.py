@@ -159,15 +159,13 @@ async def test_an_entry_is_copied_edited_compared_and_taken_through_its_life(
         if fields:
             await admin.fill(**fields)
             await admin.press("Review the change")
-        if yes:
-            await admin.press(yes)
+        await admin.press(yes)
         await admin.press(f"Open {key}")
 
     edited = RUNBOOK.replace("account 120 ", "vault 120 ")
     await through_a_card("Edit", key="runbook", value=edited.replace("\r", ""), reason="It moved")
     assert (await operator.read.get("runbook")).value == edited
     await through_a_card("Rename", name="month end")
-    await through_a_card("Pin", yes=None)
     await through_a_card("Link", other="ledger")
     await through_a_card("Hand over", person=MEMBER)
     await admin.finds_it_usable("Owner Member")
@@ -181,7 +179,7 @@ async def test_an_entry_is_copied_edited_compared_and_taken_through_its_life(
     await admin.press("Purge")
     await admin.press("Purge for good")
 
-    await admin.sees("Purged 8 revisions")
+    await admin.sees("Purged 7 revisions")
     with pytest.raises(NotStored):
         await operator.history.of("month_end")
 
@@ -198,6 +196,8 @@ async def test_a_projects_entry_is_promoted_protected_and_approved(org, admin, o
         "vault",
         "Promote to org memory",
         "Save",
+        "Open vault",
+        "Pin",
         "Open vault",
         "Protect",
         "Save",

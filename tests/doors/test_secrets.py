@@ -219,7 +219,7 @@ async def _through_forms(plant, slack):
     for text in plant.each("App Home's search"):
         await slack.click(user, home, "home_search", text)
     card = await slack.say(user, "remember that our retro is on Fridays")
-    entry = "home_open:standup"
+    entry = "Open"
     forms = (
         (card, ["Edit"], [{"key0": "{}"}, {"value0": "{}"}]),
         (home, ["Add an entry"], [{"key": "{}", "value": "ours"}, {"key": "login", "value": "{}"}]),

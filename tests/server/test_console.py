@@ -160,6 +160,11 @@ async def test_a_refusal_keeps_all_that_was_typed_but_a_secret(console_of):
     assert "10,240" in too_long.text
     assert leaky.field("value").endswith("on Fridays")
     assert secret not in leaky.response.text
+    password, digest = Fakes(seed=3).pw(), f"0x{Fakes(seed=3).hex(64)}"
+    labelled = await form.click("Review the change", key="admin password", value=password)
+    honest = await form.click("Review the change", key="tx hash", value=digest, review_on="soon")
+    assert password not in labelled.field("value")
+    assert (labelled.status, honest.field("value")) == (422, digest)
 
 
 async def test_an_ended_sign_in_keeps_the_form_and_then_sends_it(org, console_of):

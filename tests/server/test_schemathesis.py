@@ -33,4 +33,4 @@ async def test_no_request_draws_a_server_error_or_an_undocumented_answer(server,
 
     await asyncio.to_thread(attempt_all)
 
-    assert len(tried) == 9
+    assert len(tried) == 12

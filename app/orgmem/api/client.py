@@ -137,7 +137,7 @@ class RemoteMemory:
         return await self._call(Listing, "/entries", scope=scope, limit=limit, cursor=cursor)
 
     async def export(self, scope: ScopeKind | None = None, at: datetime | None = None) -> Listing:
-        return await self._call(Listing, "/export", scope=scope, at=at and at.isoformat())
+        return await self._call(Listing, "/export", scope=scope, at=at.isoformat() if at else None)
 
     async def history(
         self,

@@ -91,10 +91,10 @@ class Backend:
     async def memory_for(self, secret: str, door: Door) -> LocalMemory:
         await self.check_workspace()
         session = await self.org.agent(secret, door)
-        grant = session.token and session.token.grant
+        grant = session.token.grant if session.token else None
         if grant and not (door is Door.MCP and grant.audience in self.audiences):
             raise Unauthorized("That token is only for the MCP address where its agent signed in.")
-        return LocalMemory(session, self.org.settings.org, grant and grant.project)
+        return LocalMemory(session, self.org.settings.org, grant.project if grant else None)
 
     async def health(self) -> HealthReport:
         redis = await self._redis_health()

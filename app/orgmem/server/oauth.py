@@ -108,7 +108,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
 
     async def get_client(self, client_id: str) -> OAuthClientInformationFull | None:
         client = await self._client(client_id)
-        return client and _ClientInformation.of(client)
+        return _ClientInformation.of(client) if client else None
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
         uris = [str(uri) for uri in client_info.redirect_uris or ()]
@@ -120,7 +120,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
         except GuardRefusal as refusal:
             raise sdk.RegistrationError("invalid_client_metadata", str(refusal)) from None
         # The SDK answers with this object, and a server may replace what was asked for.
-        client_info.token_endpoint_auth_method = "none"
+        client_info.client_name, client_info.token_endpoint_auth_method = client.name, "none"
         client_info.client_secret = client_info.client_secret_expires_at = None
         client_info.redirect_uris = [AnyUrl(uri) for uri in client.redirect_uris]
 
@@ -177,7 +177,9 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
         self, client: OAuthClientInformationFull, authorization_code: str
     ) -> sdk.AuthorizationCode | None:
         consent = await self._grants.consent_behind(authorization_code)
-        return consent and sdk.AuthorizationCode(
+        if consent is None:
+            return None
+        return sdk.AuthorizationCode(
             code=authorization_code,
             scopes=_scopes(consent.can_propose),
             expires_at=consent.expires_at.timestamp(),

@@ -82,7 +82,7 @@ async def assess_scope(visit: Visit) -> Response:
 def _only(visit: Visit) -> AuditFilter:
     span = visit.days("period")
     key, person = (visit.text(name).strip() or None for name in ("key", "person"))
-    return AuditFilter(key, person, span and span.start, span and span.end)
+    return AuditFilter(key, person, span.start, span.end) if span else AuditFilter(key, person)
 
 
 def _edges(span: Span) -> list[datetime]:

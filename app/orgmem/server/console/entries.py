@@ -29,8 +29,6 @@ _MAX_DELETED = 1_000
 _REVISIONS = 10
 _MAX_SUGGESTED = 500
 
-_type_of = kept_while_alive(lambda entry: type_of(entry.value))
-
 
 async def memory(visit: Visit) -> Response:
     session, query = visit.session, visit.text("q").strip()
@@ -177,6 +175,11 @@ async def hand_over(visit: Visit) -> Response:
     return await _alter(
         visit, owner=await visit.session.people.owner_named(visit.text("person"), visit.scope)
     )
+
+
+@kept_while_alive
+def _type_of(entry: Entry) -> ValueType:
+    return type_of(entry.value)
 
 
 @kept_while_alive

@@ -88,7 +88,8 @@ async def download(visit: Visit) -> Response:
     """Whatever the file would lack is said first, since a download has no page to say it on."""
     file_format, day = visit.choice("format", list(ExportFormat)), visit.days("day")
     chain = visit.text("chain").strip() or None
-    file = await export_file(visit.session, visit.scope, file_format, day and day.end, chain=chain)
+    as_of = day.end if day else None
+    file = await export_file(visit.session, visit.scope, file_format, as_of, chain=chain)
     if file.notes and not visit.text("anyway"):
         return visit.page("export", notes=file.notes)
     return visit.download(file)

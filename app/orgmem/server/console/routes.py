@@ -104,9 +104,12 @@ async def _answer(visit: Visit, page: _Page) -> Response:
         _check_host(visit)
         if is_post:
             _check_origin(visit)
-            await _read_form(visit, page)
-        if not page.is_open:
-            await visit.sign_in()
+        try:
+            if not page.is_open:
+                await visit.sign_in()
+        finally:  # what was typed is kept for someone whose sign-in has ended, too
+            if is_post:
+                await _read_form(visit, page)
         handler = page.post if is_post else page.get
         assert handler, "the route takes no other method"
         is_marked = visit.is_signed_in and "once" in visit.form
@@ -140,9 +143,7 @@ def _check_origin(visit: Visit) -> None:
 
 
 async def _read_form(visit: Visit, page: _Page) -> None:
-    """Whoever has no cookie gets no more room than any other request."""
-    request = visit.request
-    limit = page.max_bytes if SESSION_COOKIE in request.cookies else MAX_BODY_BYTES
+    request, limit = visit.request, page.max_bytes if visit.is_signed_in else MAX_BODY_BYTES
     visit.body = await read_body(request, limit)
     again = Request(request.scope, replayed(visit.body, request.receive))
     try:

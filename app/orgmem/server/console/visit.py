@@ -40,7 +40,9 @@ T = TypeVar("T")
 SESSION_COOKIE = "orgmem_console"
 _FILTERS = ("q", "kind", "type", "deleted", "key", "person", "period", "day", "format", "chain")
 _PER_PAGE = 50
-_MAX_KEPT_CHARS = 100_000  # of one typed field
+_UNTYPED = ("once", "do", "argument", "row", "keep")  # fields that come back exactly, or not at all
+_MAX_KEPT_FIELDS = 40
+_MAX_KEPT_CHARS = 100_000  # of one field
 _TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC")
 _POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -99,7 +101,7 @@ class Visit:
         self.led_to: str | None = None  # where the same form should lead if it is sent again
         self.is_signed_in = False
         self.scope = ORG
-        is_public = request.url.hostname == site.address.host
+        is_public = request.headers.get("host") == site.address.host_port_subcomponent
         self.root = (site.address.path.rstrip("/") if is_public else "") + CONSOLE
 
     async def sign_in(self) -> None:
@@ -128,9 +130,18 @@ class Visit:
 
     async def keep_typed(self, error: Exception | None) -> None:
         """Keeps what was typed, so that a refusal costs nothing but the secret, if that was why."""
-        typed = [(k, v) for k, v in self.form.multi_items() if len(v) <= _MAX_KEPT_CHARS]
-        self.kept = await asyncio.to_thread(lambda: [(k, _unsecret(v)) for k, v in typed])
+        sent = self.form.multi_items()
+        typed = [(k, v[:_MAX_KEPT_CHARS]) for k, v in sent if k not in _UNTYPED][:_MAX_KEPT_FIELDS]
+
+        def key_for(name: str) -> str:
+            named = self.form.get(name.replace("value", "key")) if "value" in name else ""
+            return str(self.request.path_params.get("key", "") if named is None else named)
+
         self.error = error
+        self.kept = [(name, text) for name, text in sent if name in _UNTYPED]
+        self.kept += await asyncio.to_thread(
+            lambda: [(k, _unsecret(v, key_for(k))) for k, v in typed]
+        )
 
     # What was sent
 
@@ -239,8 +250,14 @@ class Visit:
         response.set_cookie(name, value, seconds, path=self.root, secure=is_secure, httponly=True)
 
 
-def _unsecret(text: str) -> str:
-    return guard.redact(text).text
+def _unsecret(text: str, key: str = "") -> str:
+    """A value may be a password only by its key, or harmless only by its key."""
+    if not key:
+        return guard.redact(text).text
+    if not guard.reasons(key, text):
+        return text
+    label, _, blanked = guard.redact(f"{key}: {text}").text.partition(f"{key}: ")
+    return guard.redact(text).text if label else blanked
 
 
 def _time(moment: datetime) -> Markup:
