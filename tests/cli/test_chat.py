@@ -16,7 +16,7 @@ def chat(*lines, options=()):
 
 @pytest.mark.parametrize("yes", ["yes", "y", "Yes!", "save", "yes\r"])
 def test_a_following_yes_saves_and_a_new_conversation_recalls(yes):
-    assert "✓ Saved" in chat(REMEMBER, yes)
+    assert "Saved main_chain to org memory" in chat(REMEMBER, yes)
     assert "│ Base" in chat("What's our main chain?")
 
 

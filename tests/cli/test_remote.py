@@ -201,6 +201,7 @@ def test_ci_needs_only_two_variables_and_no_local_server(server, own_home, monke
     assert "read-only" in cli("pin", "chain", "--yes", status=1).err
     assert "--local" in cli("console", status=1).err
     assert not (own_home / "data").exists()
+    assert "this machine's memory" in cli("tokens").err
 
 
 def test_a_proposal_carries_its_reason_and_link_and_a_decline_its_reason(login, server):

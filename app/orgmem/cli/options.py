@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, Token
 
-from orgmem.cli.terminal import UsageError
+from orgmem.cli.terminal import UsageError, warn
 from orgmem.domain.dates import Span, parse_span
 from orgmem.domain.people import Door
 from orgmem.domain.records import utc_now
@@ -77,6 +77,8 @@ class Machine:
         """Whatever the folder is bound to."""
         from orgmem.memory.org import Org
 
+        if self.settings.url and not isinstance(self, Which):
+            warn("This command works on this machine's memory, and not on ORGMEM_URL's.")
         async with Org(self.settings) as org:
             session = org.operator(Door.CLI)
             yield session if project is None else await session.in_project(project, create=create)
