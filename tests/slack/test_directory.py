@@ -251,6 +251,23 @@ async def test_in_a_large_channel_only_those_whom_the_roster_lacks_are_asked_abo
     assert (slack.count("users.info"), slack.count("users.list")) == (1, 3)
 
 
+async def test_a_huge_channel_is_listed_again_seldom_or_when_someone_joins(
+    slack, open_directory, pass_time
+):
+    slack.add_channel(CROWDED, "all", [f"U{number}" for number in range(10_000)])
+    directory = await open_directory()
+    await directory.member_ids(CROWDED)
+    calls = slack.count("conversations.members")
+    pass_time(70)
+
+    await directory.member_ids(CROWDED)
+    assert slack.count("conversations.members") == calls
+
+    slack.members[CROWDED].add(GUEST)
+    await directory.hear({"type": "member_joined_channel", "user": GUEST, "channel": CROWDED})
+    assert GUEST in await directory.member_ids(CROWDED)
+
+
 async def test_processes_share_one_roster_and_what_either_hears(slack, open_directory):
     add_crowd(slack, 1_100)
     first, second = await open_directory(listed=True), await open_directory(listed=True)

@@ -24,7 +24,9 @@ _CLICK_PATIENCE_SECONDS = 10
 _SMALL_CHANNEL = 20
 # Slack allows 100 look-ups of people a minute, and 50 of channels. What an audience or a list can
 # do without stops short of that, to leave room for whoever is asking.
-_AUDIENCE_CALLS, _PEOPLE_CALLS, _CHANNEL_CALLS = 40, 80, 20
+_AUDIENCE_CALLS, _PEOPLE_CALLS, _CHANNEL_CALLS = 30, 80, 20
+_UNPACED_PAGES, _PACE_SECONDS = 30, 2  # of a channel's members, of which it allows 100 a minute
+_HUGE_CHANNEL = 5_000
 _OUTSIDE_FLAGS = ("is_ext_shared", "is_pending_ext_shared")
 # These count too: the guests of a company's other workspaces are on no list of ours.
 _GRID_FLAGS = ("is_org_shared", "is_shared")
@@ -46,7 +48,9 @@ class SlackDirectory:
         self._client, self._workspace, self._org = client, workspace, org
         self._people = Lookups("who is who", self._fetch_person, trusted_seconds)
         self._channels = Lookups("that channel", self._fetch_channel, trusted_seconds)
-        self._members = Lookups("who is in that channel", self._fetch_members, trusted_seconds)
+        self._members = Lookups(
+            "who is in that channel", self._fetch_members, trusted_seconds, _stretch
+        )
         self._lists = Lookups("your channels", self._fetch_list, trusted_seconds)
         self._groups = Lookups("that group", self._fetch_groups, trusted_seconds)
         self._roster = SharedRoster(org, self._compare_person, self.channel_changed)
@@ -81,6 +85,10 @@ class SlackDirectory:
 
     async def guests_in(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]:
         await self._roster.catch_up()  # another process may have heard that a guest has joined
+        fresh = (
+            fresh
+            and len(self._members.peek(await self._current_id(channel_id)) or ()) < _HUGE_CHANNEL
+        )
         async with _within(_CLICK_PATIENCE_SECONDS if fresh else PATIENCE_SECONDS):
             members = await self.member_ids(channel_id, fresh=fresh) - {self._workspace.bot_user_id}
             is_affordable = len(members) <= _SMALL_CHANNEL and self._can_ask_about(members)
@@ -205,7 +213,16 @@ class SlackDirectory:
         return _channel((await self._client.conversations_info(channel=channel_id))["channel"])
 
     async def _fetch_members(self, channel_id: str) -> frozenset[str]:
-        members = await self._client.every("conversations.members", "members", channel=channel_id)
+        members, lookups = set[str](), self._members
+        async for page in self._client.pages(
+            "conversations.members", "members", channel=channel_id
+        ):
+            members.update(page)
+            if len(members) > PAGE_SIZE:  # a huge channel must leave calls for all the others
+                if lookups.is_outdated(channel_id):
+                    return await lookups.get(channel_id)
+                lookups.calls.add(1)
+                await asyncio.sleep(_PACE_SECONDS if lookups.calls.count() > _UNPACED_PAGES else 0)
         return frozenset(members)
 
     async def _fetch_groups(self, _: str) -> Mapping[str, str]:
@@ -218,6 +235,11 @@ class SlackDirectory:
             "users.conversations", "channels", types="public_channel,private_channel,mpim", **whose
         )
         return {channel["id"]: _channel(channel) for channel in channels}
+
+
+def _stretch(members: frozenset[str]) -> float:
+    """A huge channel is listed again less often. Joining it is an event, which clears the list."""
+    return max(1, len(members) / _HUGE_CHANNEL)
 
 
 def _channel(channel: Mapping[str, Any]) -> Channel:

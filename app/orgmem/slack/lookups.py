@@ -46,17 +46,22 @@ class Lookups(Generic[T]):
     """Keeps look-ups rather than answers, so that everyone who asks meanwhile shares one."""
 
     def __init__(
-        self, subject: str, fetch: Callable[[str], Coroutine[Any, Any, T]], seconds: float
+        self,
+        subject: str,
+        fetch: Callable[[str], Coroutine[Any, Any, T]],
+        seconds: float,
+        stretch: Callable[[T], float] = lambda _: 1,
     ) -> None:
-        self._subject, self._fetch, self._seconds = subject, fetch, seconds
+        """`stretch` says how many times as long an answer is trusted, if it was dear to fetch."""
+        self._subject, self._fetch, self._seconds, self._stretch = subject, fetch, seconds, stretch
         self._lookups: dict[str, _Lookup[T]] = {}
         self.calls = LastMinute()
 
     async def get(self, key: str, *, fresh: bool = False) -> T:
         lookup = self._latest(key)
-        if lookup is None or fresh or lookup.has_failed or self._age(lookup) >= self._seconds:
+        if lookup is None or fresh or lookup.has_failed or self._wear(lookup) >= 1:
             lookup = self._lookups[key] = self._begin(key)
-        elif lookup.renewal is None and self._age(lookup) >= _RENEWED_AFTER * self._seconds:
+        elif lookup.renewal is None and self._wear(lookup) >= _RENEWED_AFTER:
             lookup.renewal = self._begin(key)
         try:
             return await asyncio.shield(lookup.task)
@@ -68,7 +73,7 @@ class Lookups(Generic[T]):
     def has_asked(self, key: str) -> bool:
         """Lately, whatever came of it."""
         lookup = self._latest(key)
-        return lookup is not None and self._age(lookup) < self._seconds
+        return lookup is not None and self._wear(lookup) < 1
 
     def peek(self, key: str) -> T | None:
         """The answer, if there is one to trust. It renews nothing."""
@@ -76,6 +81,11 @@ class Lookups(Generic[T]):
             return None
         lookup = self._lookups[key]
         return lookup.task.result() if lookup.task.done() and not lookup.has_failed else None
+
+    def is_outdated(self, key: str) -> bool:
+        """For a look-up to ask of itself: whether it has been forgotten or replaced."""
+        lookup, task = self._lookups.get(key), asyncio.current_task()
+        return not lookup or task not in (lookup.task, lookup.renewal and lookup.renewal.task)
 
     def forget(self, key: str) -> None:
         self._lookups.pop(key, None)
@@ -90,7 +100,7 @@ class Lookups(Generic[T]):
     def _latest(self, key: str) -> _Lookup[T] | None:
         """A renewal takes over once it has ended, even in failure, or the old answer is too old."""
         old = self._lookups.get(key)
-        if old and old.renewal and (old.renewal.task.done() or self._age(old) >= self._seconds):
+        if old and old.renewal and (old.renewal.task.done() or self._wear(old) >= 1):
             self._lookups[key] = old.renewal
         return self._lookups.get(key)
 
@@ -101,5 +111,9 @@ class Lookups(Generic[T]):
         lookup.task.add_done_callback(lambda _: lookup.has_failed)
         return lookup
 
-    def _age(self, lookup: _Lookup[T]) -> float:
-        return time.monotonic() - lookup.began
+    def _wear(self, lookup: _Lookup[T]) -> float:
+        """How much of its time is up. One that is still under way is as new as any could be."""
+        if not lookup.task.done():
+            return 0
+        seconds = self._seconds * (1 if lookup.has_failed else self._stretch(lookup.task.result()))
+        return (time.monotonic() - lookup.began) / seconds if seconds else 1
