@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from orgmem.domain import policy
 from orgmem.domain.errors import Forbidden, LookupFailed
 from orgmem.domain.people import Actor, Person
-from orgmem.domain.policy import NotAMember as NotAMember
 from orgmem.domain.policy import (
+    NotAMember,
     Permissions,
     SourceReader,
     describe_standing_approval,
@@ -62,13 +62,14 @@ async def outside_reason(resources: Resources, channel_id: str, *, fresh: bool) 
 
 async def observe_channel(resources: Resources, head: Head, scope: Scope) -> Head:
     """Record the channel's name and, while it is private, its people. Returns the head after."""
-    while (
-        await _as_slack_has_it(resources, head, scope, fresh=False) != head.states[scope].settings
+    while (settings := await _as_slack_has_it(resources, head, scope, fresh=False)) != (
+        stored := head.states[scope].settings
     ):
         # Afresh, so that someone who joined just after it turned public is not taken for one
         # of its people.
-        settings = await _as_slack_has_it(resources, head, scope, fresh=True)
-        if settings == head.states[scope].settings:
+        if settings.closed_to != stored.closed_to:
+            settings = await _as_slack_has_it(resources, head, scope, fresh=True)
+        if settings == stored:
             break
         transaction = resources.store.transaction(head)
         transaction.configure(scope, settings)
