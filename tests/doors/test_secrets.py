@@ -159,7 +159,7 @@ async def test_a_secret_planted_through_every_door_is_found_nowhere(
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
         async with orgmem_serve(log, slack.env()) as server:
-            card = await slack.say(MEMBER, "remember that our standup is at the lighthouse")
+            card = await slack.say(MEMBER, "remember: standup = at the lighthouse")
             await slack.click(MEMBER, card, "confirm")
             token = (await orgmem("tokens", "create", "--can-propose")).split()[-1]
 

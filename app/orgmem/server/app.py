@@ -15,7 +15,7 @@ from orgmem.api.bodies import invalid_input
 from orgmem.domain.errors import InvalidInput
 from orgmem.server import routes
 from orgmem.server.admission import Admission
-from orgmem.server.backend import MCP, OK, Backend, HealthReport
+from orgmem.server.backend import MCP, OK, ORG_HEADER, Backend, HealthReport
 from orgmem.server.console.routes import console_routes
 from orgmem.server.console.visit import Site
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
@@ -23,8 +23,6 @@ from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint
 from orgmem.server.metrics import Metrics
 from orgmem.server.oauth import Provider, oauth_routes
-
-ORG_HEADER = "Orgmem-Org"
 
 
 @asynccontextmanager

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MCP = "/mcp"
 RESOURCE_METADATA = f"/.well-known/oauth-protected-resource{MCP}"
+ORG_HEADER = "Orgmem-Org"  # on /healthz
 OK = "ok"
 NO_SLACK = "not set up"
 _PROBE_SECONDS = 3

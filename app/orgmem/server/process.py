@@ -6,13 +6,15 @@ import logging
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from ipaddress import ip_address
 from urllib.parse import quote
 
 import httpx2
 import uvicorn
+from starlette.types import ASGIApp
 from yarl import URL
 
 from orgmem.domain.errors import Misconfigured
@@ -20,8 +22,7 @@ from orgmem.domain.people import Door
 from orgmem.memory.citations import keep_checking
 from orgmem.memory.console import CONSOLE, SignInLink, listening_address
 from orgmem.memory.org import Org
-from orgmem.server.app import ORG_HEADER, open_app
-from orgmem.server.backend import Backend, open_backend
+from orgmem.server.backend import ORG_HEADER, Backend, open_backend
 from orgmem.server.logs import structured_logs
 from orgmem.settings import Settings
 from orgmem.telemetry import record
@@ -106,7 +107,7 @@ async def running(
     # The port comes first: a second copy must fail before it takes any of Slack's events.
     with _listen(host, port) as listener:
         url = _url_of(listener)
-        async with open_backend(settings, url, announce) as backend, open_app(backend) as app:
+        async with open_backend(settings, url, announce) as backend, await _app_for(backend) as app:
             config = uvicorn.Config(
                 app,
                 lifespan="off",
@@ -132,6 +133,14 @@ async def running(
                     task.cancel()
                 await backend.withdraw_address()
                 await serving
+
+
+async def _app_for(backend: Backend) -> AbstractAsyncContextManager[ASGIApp]:
+    """FastAPI and the MCP SDK take a second to load, which Slack need not wait for."""
+    await asyncio.to_thread(import_module, "orgmem.server.app")
+    from orgmem.server.app import open_app
+
+    return open_app(backend)
 
 
 def _listen(host: str, port: int) -> socket.socket:
