@@ -247,7 +247,7 @@ async def test_two_bots_answer_each_event_once_and_share_their_cards(bare_slack,
         await until(lambda: len(bare_slack.sockets) == 2)
         bare_slack.idle = lambda: asyncio.gather(first.idle(), second.idle())
         for number in range(5):
-            event = bare_slack.message_event(MEMBER, GENERAL, f"remember chain {number} is Base")
+            event = bare_slack.message_event(MEMBER, GENERAL, f"/memory set fee_{number} {number}")
             payload = bare_slack.event_payload(event)
             await asyncio.gather(bare_slack.act(payload), bare_slack.act(payload))
         cards = list(bare_slack.messages)
