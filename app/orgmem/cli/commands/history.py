@@ -15,7 +15,6 @@ from orgmem.domain.entries import Entry
 from orgmem.memory.history import AuditFilter
 from orgmem.recall.review import Review
 from orgmem.views.history import audit_panel, describe, history_panel
-from orgmem.views.review import assessment_panels, review_panels
 
 _SCREENFUL = 50
 
@@ -109,6 +108,8 @@ async def review(
         assess: Also ask the model for contradictions, vague or risky rules, and what looks old.
         limits: Also say what a review does not check.
     """
+    from orgmem.views.review import assessment_panels, review_panels  # history has no use for it
+
     async with where.session() as (session, scope):
         opinion = None
         if assess:
