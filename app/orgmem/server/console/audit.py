@@ -15,7 +15,7 @@ from orgmem.views.history import audit_item
 from orgmem.views.panels import Panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 
-_ROWS = 25
+_ROWS = 15
 _FINDINGS = 20
 _BARS = 45  # at most
 _USUAL_DAYS = 90

@@ -26,7 +26,7 @@ from orgmem.views.whois import whois_panel
 
 _MAX_MATCHES = 50
 _MAX_DELETED = 1_000
-_REVISIONS = 10
+_REVISIONS = 8
 _MAX_SUGGESTED = 500
 
 
