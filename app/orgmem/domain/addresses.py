@@ -149,10 +149,12 @@ def _hex_faults(value: str, key: str) -> Iterator[Fault]:
         if strays := [c for c in digits if c.lower() not in _HEX_DIGITS]:
             if 36 <= size <= 44 and len(strays) <= 6:
                 named = f'"{strays[0]}"' if strays[0].isascii() else f"U+{ord(strays[0]):04X}"
-                yield Fault(found[0], f"holds {named}, which no EVM address can")
+                yield Fault(found[0], f"holds {named}, which no 0x address can")
         elif _is_meant_as_evm(digits, _subject(_context(value, found.start(), key))):
             what = "is cut short" if size < 40 else "is too long"
-            yield Fault(found[0], f"{what}: it has {size} hex digits, and an EVM address has 40")
+            yield Fault(
+                found[0], f"{what}: it has {size} hex digits, and a whole 0x address has 40"
+            )
 
 
 def _is_meant_as_evm(digits: str, subject: str | None) -> bool:
@@ -183,7 +185,7 @@ def _word_faults(value: str, key: str) -> Iterator[Fault]:
         if _CASELESS.match(text) or is_32_bytes(text) or len(text) > 50:
             continue
         if _LETTER_O.fullmatch(text):
-            yield Fault(text, "starts with the letter O, where an EVM address has a zero")
+            yield Fault(text, "starts with the letter O, where a 0x address has a zero")
         elif text.isascii() and text.isalnum() and _looks_random(text):
             is_in_url = value[start - 1 : start] in ("/", "=")
             context = _context(value, start, key)

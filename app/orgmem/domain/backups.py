@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.damage import ORGMEM
-from orgmem.domain.entries import Action, Entry, Stamp
+from orgmem.domain.entries import Action, Entry, RevisionRef, Stamp
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.records import FORMAT, Record, check_format
@@ -85,6 +85,11 @@ class Backup:
             if _Seal.model_validate_json(seal).sha256 == digest.hexdigest():
                 rest = _Settings.model_validate_json(settings)
                 parsed = [Step.model_validate_json(step) for step in steps]
+                if header.orgmem_backup == 1:
+                    filled = with_value_stamps(s.revision for s in parsed if s.revision)
+                    parsed = [
+                        Step(revision=filled[s.revision.ref]) if s.revision else s for s in parsed
+                    ]
                 return cls(header.workspace_id, rest.settings, parsed, rest.tables)
         except ValueError:
             pass
@@ -93,6 +98,17 @@ class Backup:
 
 def latest_in(steps: Iterable[Step]) -> list[Entry]:
     return list({step.revision.id: step.revision for step in steps if step.revision}.values())
+
+
+def with_value_stamps(revisions: Iterable[Entry]) -> dict[RevisionRef, Entry]:
+    """Format 1 did not record who had set a value that a revision left as it was."""
+    filled: dict[RevisionRef, Entry] = {}
+    for entry in sorted(revisions, key=lambda each: each.revision):
+        before = filled.get(entry.ref.at(entry.revision - 1))
+        filled[entry.ref] = entry
+        if before and not before.deleted and before.value == entry.value:
+            filled[entry.ref] = entry.model_copy(update={"value_set": before.value_stamp})
+    return filled
 
 
 def renames_for(latest: Sequence[Entry], now: datetime) -> list[tuple[Entry, Entry]]:
@@ -112,6 +128,7 @@ def renames_for(latest: Sequence[Entry], now: datetime) -> list[tuple[Entry, Ent
             "key": key,
             "revision": entry.revision + 1,
             "owner": entry.owned_by,
+            "value_set": entry.value_stamp,
             "stamp": Stamp(action=action, at=now, proposed_by=ORGMEM, confirmed_by=ORGMEM),
             "reason": "Renamed, because the old key could not be told from another or typed.",
         }

@@ -23,6 +23,8 @@ class WarningKind(StrEnum):
     MOSTLY_LOST = "mostly_lost"
     OUTSIDE_AUTHOR = "outside_author"
     UNSOURCED = "unsourced"
+    REMINDER_STAYS = "reminder_stays"
+    PRIVATE_SOURCE = "private_source"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,7 @@ class Receipt:
     entries: tuple[Entry, ...]
     too_late: bool = False  # it had already been saved when this click came
     changed_since: tuple[str, ...] = ()  # keys that no longer hold what this change left
+    objection_to: tuple[str, ...] = ()  # who is sent the reason of a decline that came too late
 
     @property
     def stamp(self) -> Stamp:
@@ -111,7 +114,7 @@ class Cancelled:
     by: Actor
     proposer: Actor
     was_submitted: bool = False
-    changes: tuple[Change, ...] = ()  # later on, known only of a decline
+    changes: tuple[Change, ...] = ()  # later on, known only if it was declined or withdrawn
     reason: str = ""
     too_late: bool = False  # it had already ended when this click came
 

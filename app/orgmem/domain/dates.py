@@ -38,6 +38,15 @@ _RELATIVE = re.compile(
     )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_WRITTEN = re.compile(
+    rf"""\b(?:\d{{4}}[-/.]\d\d?(?:[-/.]\d\d?)? | \d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)
+      | (?:{_DAY}\ (?:of\ )?(?:{_MONTH}) | (?:{_MONTH})\.?\ {_DAY})(?:,?\ \d{{4}})?
+      | (?:{_MONTH}|[qh][1-4])\ \d{{4}}
+    )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +68,10 @@ class Span:
 def has_relative_date(text: str) -> bool:
     """Whether the text says "today", "next Friday" or the like, which will not stay true."""
     return _RELATIVE.search(text) is not None
+
+
+def dates_written_in(text: str) -> set[str]:
+    return set(_WRITTEN.findall(text.lower()))
 
 
 def parse_span(text: str, today: date, *, ahead: bool = False) -> Span:

@@ -156,6 +156,12 @@ class Entry(Content):
     revision: int
     stamp: Stamp
     reason: str = ""  # for this revision; kept here, and not in the audit log, so that it is purged
+    value_set: Stamp | None = None  # left out while this revision is the one that set the value
+
+    @property
+    def value_stamp(self) -> Stamp:
+        """Who set the value, and when: pinning or linking an entry does not vouch for it."""
+        return self.value_set or self.stamp
 
     @property
     def owned_by(self) -> Actor:

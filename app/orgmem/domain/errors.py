@@ -34,6 +34,7 @@ class MemoryFull(Error):
     could_go: tuple[str, ...] = ()  # keys, best first
     scope: str = "org"
     retry_id: str | None = None  # a proposal that holds the refused change, for when there is room
+    kept: object = None  # that proposal's `Card`
 
 
 class BriefFull(Error):

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from orgmem.domain.cards import Card, Outcome
+from orgmem.domain.cards import Card, Outcome, Receipt
 from orgmem.domain.entries import Entry, Stamp
+from orgmem.domain.people import Actor
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ScopeLabel
 
@@ -88,6 +89,45 @@ class FollowNotice:
 
 
 @dataclass(frozen=True, slots=True)
+class FollowingNotice:
+    """Someone has turned a channel's alerts on or off."""
+
+    channel_id: str
+    by: Actor
+    on: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SilenceNotice:
+    """A channel gets no alerts, and cannot be told so itself."""
+
+    person_id: str
+    channel: ScopeLabel
+    outside_reason: str
+    stopped_by: Actor | None = None  # or else they resume once the outsider has gone
+
+
+@dataclass(frozen=True, slots=True)
+class HandOverNotice:
+    """Someone else took an entry, and so its reminders, from this person."""
+
+    person_id: str
+    where: ScopeLabel
+    before: Entry
+    after: Entry
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectionNotice:
+    """Someone tried to decline a change that this person had just proposed or approved."""
+
+    person_id: str
+    by: Actor
+    reason: str
+    receipt: Receipt
+
+
+@dataclass(frozen=True, slots=True)
 class EndedNotice:
     """A proposal has ended, so every copy of its card is spent."""
 
@@ -103,5 +143,9 @@ Message = (
     | ReminderNotice
     | AnswerNotice
     | FollowNotice
+    | FollowingNotice
+    | SilenceNotice
+    | HandOverNotice
+    | ObjectionNotice
 )
 Notice = Message | EndedNotice

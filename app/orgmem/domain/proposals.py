@@ -68,6 +68,7 @@ class Change(Record):
             revision=revision,
             stamp=stamp,
             reason=self.reason,
+            value_set=self.before.value_stamp if self.before and not self.sets_value else None,
         )
 
 
@@ -83,7 +84,7 @@ class Proposal(Record):
     is_undo: bool = False
     question_id: str | None = None  # of the open question that it answers
     submitted: bool = False  # the proposer has said yes, and it waits for an approver
-    # Once someone else has declined it, it is kept only so that its proposer can be told.
+    # Declined, or withdrawn from its approvers: it is kept only so that they can be told what.
     declined: bool = False
     decline_reason: str = ""
 

@@ -54,6 +54,8 @@ class Whois:
     verdict: Verdict
     holders: tuple[Holder, ...] = ()
     problem: str | None = None  # a sentence: what is malformed, or that a checksum fails
+    warnings: tuple[str, ...] = ()  # sentences: what memory says against using it
+    looked_in: tuple[str, ...] = ()  # the names of the memories that were searched
 
     @property
     def keys(self) -> tuple[str, ...]:

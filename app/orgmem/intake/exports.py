@@ -15,10 +15,10 @@ from orgmem.domain.chains import Chain, chain_named, split_chain
 from orgmem.domain.checksums import checksummed, failed_checksum
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.retirement import retirement
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
-from orgmem.intake.qualifiers import retirement
 from orgmem.intake.sheets import defused
 
 _NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)
@@ -75,8 +75,12 @@ def export_entries(
 
 def export_audit(lines: Iterable[AuditLine], describe: Callable[[AuditLine], str]) -> str:
     """`describe` says in words what happened."""
-    rows = ([*_audit_cells(line), describe(line)] for line in lines)
-    return _as_csv([*_AUDIT_COLUMNS, "what"], rows)
+    rows = ([*_audit_cells(line), describe(line), *_qualifiers(line.entry)] for line in lines)
+    return _as_csv([*_AUDIT_COLUMNS, "what", "note", "sources"], rows)
+
+
+def _qualifiers(entry: Entry | None) -> list[str]:
+    return [entry.note, "\n".join(each.reference for each in entry.sources)] if entry else ["", ""]
 
 
 def _audit_cells(line: AuditLine) -> list[object]:
@@ -158,7 +162,7 @@ def _as_safe_book(entries: Sequence[Entry], chain_name: str | None) -> Export:
 
 def _safe_row(entry: Entry, fallback: Chain | None) -> tuple[str, int, str]:
     if not (parts := _EVM_ADDRESS.fullmatch(entry.value.strip())):
-        raise InvalidInput("the value is not one EVM address")
+        raise InvalidInput("the value is not one 0x address")
     prefix, address = parts.groups()
     if failed_checksum(address):
         raise InvalidInput("the address fails its checksum")

@@ -34,6 +34,11 @@ if TYPE_CHECKING:  # so that importing this package stays quick
 _MOST_NAMED = 5
 _AS_WRITTEN = "To save it as it is, give --as-written."
 _PLANNED_AT_ONCE = 1_000
+_DOUBTS = {
+    WarningKind.MALFORMED: "An address in it is malformed.",
+    WarningKind.CHECKSUM: "An address in it may hold a typo.",
+    WarningKind.LOOKALIKE: "An address in it looks like another.",
+}
 
 DrawFacts = Callable[[Document], Awaitable[Shortlist]]
 
@@ -170,6 +175,8 @@ async def preview_import(
     outcomes = await _outcomes(session, rows, scope)
     if not as_written and (unseen or is_document):
         outcomes = [_if_well_formed(row, refuse=not is_document) for row in outcomes]
+    if not unseen:
+        outcomes = [_unless_doubtful(row, as_written=as_written) for row in outcomes]
     # They name headings and members, which are the file's own words.
     notes = await asyncio.to_thread(lambda: tuple(guard.redact(note).text for note in table.notes))
     return ImportPreview(source, scope, tuple(outcomes), notes, is_document, unseen)
@@ -241,7 +248,9 @@ async def _facts_of(
             found = await asyncio.to_thread(qualified_by, await find_candidates(document), found)
     notes += found.notes
     if found.withheld:
-        notes.append(f"Held back: {found.withheld:,} that may not be stored, such as secrets.")
+        notes.append(
+            f"Held back: {found.withheld:,} of its facts, which look like secrets or code."
+        )
     rows = [
         Row(
             c.where,
@@ -302,10 +311,16 @@ def _if_well_formed(row: RowOutcome, *, refuse: bool) -> RowOutcome:
     if faults and row.ticked and refuse:
         return RowOutcome(row.where, Outcome.REFUSED, row.key, cause=f"{faults[0]} {_AS_WRITTEN}")
     return (
-        replace(row, ticked=False, cause="An address in it is malformed.")
+        replace(row, ticked=False, cause=_DOUBTS[WarningKind.MALFORMED])
         if faults and row.ticked
         else row
     )
+
+
+def _unless_doubtful(row: RowOutcome, *, as_written: bool) -> RowOutcome:
+    kinds = {each.kind for each in row.warnings} & _DOUBTS.keys()
+    kinds &= {WarningKind.LOOKALIKE} if as_written else kinds
+    return replace(row, ticked=False, cause=_DOUBTS[max(kinds)]) if kinds and row.ticked else row
 
 
 def _shown_key(request: Save | Delete, refusal: Error) -> str | None:

@@ -13,6 +13,7 @@ from orgmem.domain.chains import chain_named, key_on_chain
 from orgmem.domain.entries import MAX_REMARK_CHARS
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.requests import Delete, Save
+from orgmem.domain.retirement import is_danger, retirement, retirement_above
 from orgmem.intake.files import some
 from orgmem.intake.qualifiers import (
     EXPLORER,
@@ -24,10 +25,7 @@ from orgmem.intake.qualifiers import (
     chain_of_file,
     chain_prefix,
     is_address,
-    is_danger,
     is_filler,
-    retirement,
-    retirement_above,
     retirement_in,
 )
 from orgmem.intake.rows import Naming, Row, Table

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from orgmem.domain.chains import CHAINS, chain_named
 from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.requests import Save
+from orgmem.domain.retirement import declares_retired, is_danger, retirement
 from orgmem.intake import markup
 from orgmem.intake.columns import (
     MOST_COLUMNS,
@@ -27,10 +28,7 @@ from orgmem.intake.qualifiers import (
     addresses_in,
     chain_around,
     chain_label,
-    declares_retired,
     is_address,
-    is_danger,
-    retirement,
 )
 from orgmem.intake.rows import Naming, Row, Table, read_rows
 

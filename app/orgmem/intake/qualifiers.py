@@ -8,6 +8,7 @@ from typing import NamedTuple
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.chains import CHAINS, chain_named, chains_in
 from orgmem.domain.keys import fold_key
+from orgmem.domain.retirement import plain_words, retirement
 
 EXPLORER = "linked to"  # the label of a link's host, which may be all that tells the chain
 
@@ -47,80 +48,20 @@ def chain_prefix(address: str) -> str:
     return parts[1] if parts and parts[1] and chain_named(parts[1]) else ""
 
 
-def _words(pattern: str) -> re.Pattern[str]:
-    negated = r"(?<!\bnot )(?<!\bnon-)(?<!n't )"
-    return re.compile(rf"(?<![a-z]){negated}(?:{pattern})(?![a-z])")
-
-
-_DANGER = (
-    "compromised|hacked|exploited|stolen|drained|scam(?:mer)?|phishing|malicious|poisoned"
-    "|attacker|exploiter|blacklisted|blocklisted|sanctioned|leaked|lost keys?|keys? lost"
-)
-_ENDED = (
-    "deprecated|obsolete|retired|decommissioned|discontinued|sunset(?:ted)?|superseded|revoked"
-    "|defunct|outdated|abandoned|delisted|replaced (?:by|with)"
-    "|(?:no longer|not) (?:be )?(?:in use|used|active|valid|supported|maintained|ours)"
-)
-_FORBIDDEN = (
-    "(?:do not|don['’]?t|never|must not|should not) (?:be )?"
-    "(?:used?|send|pay|fund|deposit|transfer|interact)"
-)
-_IS_DANGEROUS = _words(f"{_DANGER}|(?:do not|don['’]?t|never) (?:send|pay)")
-_HAS_ENDED = _words(f"{_DANGER}|{_ENDED}")
-_IS_RETIRED = _words(f"{_DANGER}|{_ENDED}|{_FORBIDDEN}")
-# These also occur in names in use, such as "Legacy Frax Dollar", so they must stand apart.
-_STATUS = re.compile(
-    r"(?:\A|[(\[,;:›–—/]|\s-)\W{0,4}"
-    r"(old|legacy|former|previous|archived?|inactive|disabled|unused|closed|frozen|removed|fake)"
-    r"(?:(?: \w+)? (?:wallet|address|contract|deployment|multisig|safe|signer|treasury|version"
-    r"|account|vault)(?:e?s)?)?\s?(?:\Z|[)\],;:›–—/.]|\s-)"
-)
-_OLD = re.compile(r"\W*(old|legacy|former|previous|past|archived?|inactive|unused)\b")
-_DECLARES = _words(
-    rf"(?:is|are|was|were|been|got)(?: (?!not )\w+){{0,2}} (?:{_DANGER}|{_ENDED})"
-    rf"|\A\W*(?:\w+: )?(?:{_DANGER}|{_ENDED})|{_FORBIDDEN}(?= (?:th[eiao]|any|funds|to|it)|\W*\Z)"
-)
 _YES, _NO = {"true", "yes", "y", "1", "x"}, {"false", "no", "n", "0", "-", "null"}
 _IN_USE = re.compile(r"(?:is )?(?:active|enabled|in use|current)")
-
-
-def retirement(text: str, *, of_address: bool = True) -> str:
-    """The words, if any, by which a name, a heading or a remark says not to use a value."""
-    plain = _plain(text)
-    if found := (_IS_RETIRED if of_address else _HAS_ENDED).search(plain):
-        return found[0]
-    return status[1] if of_address and (status := _STATUS.search(plain)) else ""
-
-
-def retirement_above(heading: str, *, of_address: bool) -> str:
-    """A heading also counts if it only begins so, as "Legacy emergency brakes" does."""
-    opening = _OLD.match(heading.lower()) if of_address else None
-    return opening[1] if opening else retirement(heading, of_address=of_address)
 
 
 def retirement_in(remark: Remark, *, of_address: bool) -> str:
     """`deprecated: false` says nothing, and `active: false` does."""
     answer = remark.text.strip().lower()
     if answer in _NO:
-        return "not active" if _IN_USE.fullmatch(_plain(remark.label)) and answer != "-" else ""
+        return (
+            "not active" if _IN_USE.fullmatch(plain_words(remark.label)) and answer != "-" else ""
+        )
     return retirement(remark.text, of_address=of_address) or retirement(
         remark.label, of_address=of_address and answer in _YES
     )
-
-
-def declares_retired(sentence: str) -> bool:
-    """In prose, "these are deprecated" counts and "see the deprecated ones" does not."""
-    return _DECLARES.search(_plain(sentence)) is not None
-
-
-def is_danger(text: str) -> bool:
-    """Unlike an address that was merely replaced, this holds wherever the address is listed."""
-    return _IS_DANGEROUS.search(_plain(text)) is not None
-
-
-def _plain(text: str) -> str:
-    spaced = re.sub(r"(?<=\bis)(?=[A-Z])", " ", text)  # isDeprecated
-    return " ".join(spaced.lower().replace("*", "").replace("_", " ").split())
 
 
 # Each says which network of a chain is meant, and alone it means Ethereum's.

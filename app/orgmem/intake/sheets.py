@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.keys import MAX_KEY_CHARS
+from orgmem.domain.retirement import retirement
 from orgmem.intake.columns import (
     MOST_COLUMNS,
     Choice,
@@ -21,7 +22,7 @@ from orgmem.intake.columns import (
     names_addresses,
 )
 from orgmem.intake.files import UnreadableFile, some
-from orgmem.intake.qualifiers import chain_around, is_address, retirement
+from orgmem.intake.qualifiers import chain_around, is_address
 from orgmem.intake.rows import Cell, Row, Table, check_row_count, puts_day_first, read_rows
 
 MAX_CELLS = 1_000_000

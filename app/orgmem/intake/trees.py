@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+from orgmem.domain.retirement import retirement
 from orgmem.intake.files import MAX_FILE_BYTES, UnreadableFile
-from orgmem.intake.qualifiers import addresses_in, chain_around, retirement
+from orgmem.intake.qualifiers import addresses_in, chain_around
 from orgmem.intake.sheets import check_cell_count
 
 MAX_DEPTH = 32

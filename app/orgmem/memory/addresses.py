@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from weakref import WeakKeyDictionary
 
@@ -12,9 +13,11 @@ from orgmem.domain.checksums import failed_checksum
 from orgmem.domain.damage import Damaged, left_out
 from orgmem.domain.entries import Action, Entry, RevisionRef
 from orgmem.domain.errors import InvalidInput, OutOfMemory, Unreachable
+from orgmem.domain.people import ActorKind, Door
 from orgmem.domain.proposals import Change
 from orgmem.domain.records import Record
-from orgmem.domain.scopes import Scope
+from orgmem.domain.retirement import retirement, retirement_beside
+from orgmem.domain.scopes import Audience, Scope
 from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
 from orgmem.domain.whois import (
     AddressBook,
@@ -29,7 +32,8 @@ from orgmem.domain.whois import (
     urls_in,
 )
 from orgmem.memory.access import Access
-from orgmem.memory.read import Reader, Status, entries_by_id
+from orgmem.memory.projects import Projects
+from orgmem.memory.read import Reader, Status, entries_by_id, load_view
 from orgmem.memory.resources import compute
 from orgmem.store.head import Head
 from orgmem.store.store import Store
@@ -50,13 +54,26 @@ class Addresses:
         self._store = access.resources.store
 
     async def whois(self, text: str, views: Sequence[ScopeView] | None = None) -> Whois:
-        """Of the one address in `text`, over the scopes here or `views` that this session read."""
-        views = await self._views() if views is None else views
-        address = _address_asked_about(text)
+        """Of the one address in `text`, over `views` that this session read.
+
+        Without them: the scopes here and, for a person who asks in private, their channels too.
+        """
+        address, channels = _address_asked_about(text), []
+        if views is None:
+            here = await self._views()
+            channels = await self._channels_beyond(here)
+            views = [*here, *channels]
+        found = await self._judge(address, views)
+        for scope in {h.where.scope for h in found.holders} & {v.where.scope for v in channels}:
+            await self._access.enter(scope)  # a list of channels is not the last word
+        return replace(found, looked_in=tuple(view.where.name for view in views))
+
+    async def _judge(self, address: str, views: Sequence[ScopeView]) -> Whois:
         held = [(view, await _held(view.snapshot)) for view in views]
         name = identity(address)
         if known := [_holder(view, e, name) for view, each in held for e in each.entries(name)]:
-            return Whois(address, Verdict.KNOWN, tuple(known))
+            warnings = _doubts(known, await self._former_holders(name, views), views)
+            return Whois(address, Verdict.KNOWN, tuple(known), warnings=tuple(warnings))
         _check_whole(views)
         if former := await self._former_holders(name, views):
             return Whois(address, Verdict.FORMER, former)
@@ -105,6 +122,16 @@ class Addresses:
             if read.status is Status.FAILED:
                 raise Unreachable(read.reason)
         return [read.view for read in reads if read.view]
+
+    async def _channels_beyond(self, views: Sequence[ScopeView]) -> list[ScopeView]:
+        access, actor = self._access, self._access.actor
+        is_in_person = actor.kind is ActorKind.MEMBER and actor.door in (Door.SLACK, Door.CONSOLE)
+        if not is_in_person or access.place.audience is not Audience.PRIVATE:
+            return []
+        read = {view.where.scope for view in views}
+        scopes = [each.scope for each in await Projects(access).visible() if each.scope not in read]
+        head = await access.head(*scopes)
+        return [await load_view(access, head, scope) for scope in scopes]
 
     async def _former_holders(self, name: str, views: Sequence[ScopeView]) -> tuple[Holder, ...]:
         holders = [
@@ -158,6 +185,49 @@ def _check_whole(views: Iterable[ScopeView]) -> None:
 
 def _holder(view: ScopeView, entry: Entry, name: str) -> Holder:
     return Holder(view.where, view.shown(entry), _addresses_of(entry)[name])
+
+
+def _doubts(
+    known: Sequence[Holder], former: Sequence[Holder], views: Sequence[ScopeView]
+) -> Iterator[str]:
+    """All that memory says against using an address that it holds."""
+    snapshots = {view.where.scope: view.snapshot for view in views}
+    for holder in known:
+        entry = holder.entry
+        said = {
+            "note": retirement(entry.note),
+            "name": retirement(entry.key),
+            "value": retirement_beside(holder.address, entry.value),
+        }
+        yield from (
+            f"The {at} of {entry.key} says “{words}”." for at, words in said.items() if words
+        )
+        for other in snapshots[entry.scope].with_links:
+            if entry.id in other.superseded_ids:
+                yield f"{entry.key} is superseded by {other.key}."
+    for holder in former:
+        if holder.ended and not _stays_in_use(holder.ended, known):
+            yield f"It was {_how_retired(holder.ended)}"
+
+
+def _stays_in_use(ended: Entry, known: Sequence[Holder]) -> bool:
+    """The entry that gave it up has taken it back, or was only a spare copy of another."""
+    return any(
+        holder.entry.id == ended.id
+        or (
+            ended.deleted
+            and not (ended.reason or retirement(ended.note) or retirement(ended.key))
+            and holder.entry.value == ended.value
+            and holder.entry.value_stamp.at <= ended.stamp.at
+        )
+        for holder in known
+    )
+
+
+def _how_retired(ended: Entry) -> str:
+    what = f"deleted with {ended.key}" if ended.deleted else f"replaced in {ended.key}"
+    why = f" The reason given: {ended.reason}" if ended.reason else ""
+    return f"retired: {what} on {ended.stamp.at:%Y-%m-%d} by {ended.stamp.who}.{why}"
 
 
 # What a scope holds now
@@ -305,7 +375,8 @@ def _warnings(
                     WarningKind.CHECKSUM, key, f"{problem} It will be saved as written."
                 )
             if change.action is not Action.RESTORE and (pairs := retired.get(name)):
-                yield _retired_warning(key, address, pairs[-1][1])
+                message = f"{address} was {_how_retired(pairs[-1][1])}"
+                yield CardWarning(WarningKind.RETIRED, key, message)
             if any(each.entries(name) for each in held):  # so it is known to be one of its own
                 continue
             resembled = [
@@ -322,18 +393,9 @@ def _warnings(
 
 
 def _checksum_problem(address: str) -> str | None:
-    checksum = failed_checksum(address)
-    return checksum and (
-        f"{address} fails its {checksum} checksum, so it may hold a typo. "
-        "Check it against its source."
+    return failed_checksum(address) and (
+        f"{address} fails its checksum, so it may hold a typo. Check it against its source."
     )
-
-
-def _retired_warning(key: str, address: str, ended: Entry) -> CardWarning:
-    what = f"deleted with {ended.key}" if ended.deleted else f"replaced in {ended.key}"
-    why = f" The reason given: {ended.reason}" if ended.reason else ""
-    when = f"on {ended.stamp.at:%Y-%m-%d} by {ended.stamp.who}"
-    return CardWarning(WarningKind.RETIRED, key, f"{address} was retired: {what} {when}.{why}")
 
 
 def _lookalike_warning(key: str, address: str, original: str, its_key: str) -> CardWarning:

@@ -1,8 +1,9 @@
 """Settings of the org and of projects. Only a person changes one, and that is audited."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from orgmem import guard
@@ -13,6 +14,8 @@ from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed
 from orgmem.domain.policy import MAX_WRITE_MODE, Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.memory.access import Access
+from orgmem.memory.following import note_switch
+from orgmem.store.transaction import Transaction
 
 
 class Admin:
@@ -78,8 +81,9 @@ class Admin:
             following = settings.following
             return {"following": following | {channel} if on else following - {channel}}
 
-        setting = f"{name} follows changes: {_on_off(on)}"
-        await self._configure(ORG, lambda _: setting, "follow", update)
+        setting = f"alerts in {name}: {_on_off(on)}"
+        announce = partial(note_switch, self._access, channel, on)
+        await self._configure(ORG, lambda _: setting, "follow", update, announce)
 
     async def set_citable(self, name: str, on: bool) -> None:
         """Let entries cite a repository, team or project, which orgmem may then ask about."""
@@ -133,6 +137,7 @@ class Admin:
         describe: Callable[[ScopeSettings], str],
         power: str,
         update: Callable[[ScopeSettings], dict[str, Any]],
+        along: Callable[[Transaction], Awaitable[None]] | None = None,
     ) -> None:
         access = self._access
         access.check_is_person("change a setting")
@@ -150,6 +155,8 @@ class Admin:
                 transaction.audit(
                     self_audit_record(access, scope, Action.CONFIGURE, setting=setting)
                 )
+                if along:
+                    await along(transaction)
                 await transaction.commit()
 
         await self._resources.decide(attempt)

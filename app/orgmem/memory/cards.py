@@ -4,15 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from textwrap import shorten
 
 from orgmem.domain import policy
 from orgmem.domain.addresses import find_addresses, may_hold_address
 from orgmem.domain.cards import Card, CardWarning, WarningKind
-from orgmem.domain.dates import has_relative_date
-from orgmem.domain.entries import Action
+from orgmem.domain.dates import dates_written_in, has_relative_date
+from orgmem.domain.entries import Action, Content, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
-from orgmem.domain.people import Role
+from orgmem.domain.people import Actor, Role
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
@@ -39,6 +40,7 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     size = sum(len(content.value) for content in (*here.entries, *(c.after for c in changes)))
     by_admin = await access.is_known_admin(proposal.proposer, head)
     warnings = await warnings_for(access, head, scope, changes)
+    warnings += await _private_sources(access, proposal)
     warnings += await compute(lambda: _similar(changes, here), size)
     return Card(
         proposal=proposal.model_copy(update={"changes": await shown(access, head, scope, changes)}),
@@ -74,7 +76,49 @@ def _similar(changes: Sequence[Change], here: Snapshot) -> list[CardWarning]:
 
     values = [change for change in changes if change.sets_value]
     buckets = buckets_for((change.after for change in values), here) if values else {}
-    return [w for c in values for w in similar_warnings(c.after, c.entry_id, here, buckets)]
+    on_card = {change.key for change in changes}
+
+    def offered(change: Change, warning: CardWarning) -> CardWarning:
+        """On a card of several, updating an entry with its own value would only lose a row."""
+        twin = here.by_key[warning.update_instead or ""]
+        is_idle = len(changes) > 1 and (twin.value == change.after.value or twin.key in on_card)
+        return replace(warning, update_instead=None) if is_idle else warning
+
+    return [
+        offered(change, warning)
+        for change in values
+        for warning in similar_warnings(change.after, change.entry_id, here, buckets)
+    ]
+
+
+async def _private_sources(access: Access, proposal: Proposal) -> list[CardWarning]:
+    if proposal.scope.kind is ScopeKind.PERSONAL:
+        return []
+    message = "This was forwarded from a private conversation, and more people would see it here."
+    return [
+        CardWarning(WarningKind.PRIVATE_SOURCE, change.key, message)
+        for change in proposal.changes
+        if change.sets_value
+        and await private_origin(access, change.after.sources, proposal.proposer)
+        not in (None, proposal.scope, proposal.origin)
+    ]
+
+
+async def private_origin(access: Access, sources: Sequence[Source], by: Actor) -> Scope | None:
+    """The private conversation that a quoted message was written in, if it was."""
+    for source in () if access.actor.is_at_server else sources:
+        if not (source.author and (channel_id := source.channel_id)):
+            continue
+        if channel_id.startswith("D"):
+            is_private = source.author.name != by.name  # one's own words are one's own to share
+        else:
+            is_private = True
+            with suppress(LookupFailed):
+                channel_id = await access.resources.directory.project_id(channel_id)
+                is_private = (await access.resources.directory.channel(channel_id)).is_private
+        if is_private:
+            return Scope.project(channel_id)
+    return None
 
 
 def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWarning]:
@@ -92,6 +136,7 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
         return
     if change.current and change.action is Action.UPDATE:
         yield from _loss_warnings(key, change.current.value, after.value)
+        yield from _reminder_warnings(change.current, after)
     for author in dict.fromkeys(source.author for source in after.sources):
         if author and author.role in _OUTSIDE_ROLES:
             message = f"{author.name} wrote this, and is {_OUTSIDE_ROLES[author.role]}. Check it."
@@ -112,6 +157,16 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
             message,
             detail=shorten(theirs.value, 200, placeholder="…"),
         )
+
+
+def _reminder_warnings(old: Content, new: Content) -> Iterator[CardWarning]:
+    stays = new.review_on and new.review_on == old.review_on
+    if stays and dates_written_in(old.value) - dates_written_in(new.value):
+        message = (
+            f"A date in this changes, but its reminder stays on {new.review_on}. "
+            "Set a new one if it should move too."
+        )
+        yield CardWarning(WarningKind.REMINDER_STAYS, new.key, message)
 
 
 def _loss_warnings(key: str, old: str, new: str) -> Iterator[CardWarning]:

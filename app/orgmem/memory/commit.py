@@ -74,7 +74,7 @@ async def withdraw(
     transaction.drop_proposal(proposal)
     if successor:
         transaction.put_proposal(successor)
-    elif access.actor.id != proposal.proposer.id and not outdated:
+    elif (proposal.submitted or access.actor.id != proposal.proposer.id) and not outdated:
         declined = {"declined": True, "decline_reason": reason, "submitted": False}
         transaction.put_proposal(proposal.model_copy(update=declined))
     await _settle(

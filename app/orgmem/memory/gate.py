@@ -26,6 +26,7 @@ from orgmem.domain.errors import (
     MemoryFull,
 )
 from orgmem.domain.keys import to_key
+from orgmem.domain.people import Door
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.records import new_id
@@ -44,6 +45,7 @@ _ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still get
 _REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
 
 _RAISING_THE_LIMIT = "Whoever runs the server can raise the limit with ORGMEM_MAX_ENTRIES."
+_ASKING_FOR_ROOM = "Whoever runs the server can raise the limit."
 
 Screened = Request | Error
 
@@ -208,7 +210,7 @@ async def _memory_full(
         f"There is no room in {view.where.name}: it holds {live_count:,} of {view.max_entries:,} "
         f"entries, and this would make {live_count + growth:,}. Delete or update an entry."
         + (f" Worth a look first: {', '.join(candidates)}." if candidates else "")
-        + f" {_RAISING_THE_LIMIT}"
+        + f" {_ASKING_FOR_ROOM if access.actor.door is Door.SLACK else _RAISING_THE_LIMIT}"
     )
     refusal.could_go, refusal.scope = candidates, scope
     return refusal

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.cards import AwaitingApproval, Card, Outcome
-from orgmem.domain.entries import Action, Basis, Entry
+from orgmem.domain.cards import AwaitingApproval, Card, Outcome, Receipt
+from orgmem.domain.entries import Basis, Entry
 from orgmem.domain.errors import Error, Forbidden, LookupFailed, ProposalGone
 from orgmem.domain.notices import (
     AddressNotice,
@@ -14,29 +14,30 @@ from orgmem.domain.notices import (
     CardNotice,
     CorrectionNotice,
     EndedNotice,
-    FollowNotice,
+    HandOverNotice,
     Notice,
+    ObjectionNotice,
     OutcomeNotice,
     PurgeNotice,
 )
-from orgmem.domain.people import Actor, ActorKind, Door
-from orgmem.domain.proposals import Change, Proposal, Settlement
-from orgmem.domain.scopes import ORG, Audience, Place, Scope
+from orgmem.domain.people import Actor, Door
+from orgmem.domain.proposals import Proposal, Settlement
+from orgmem.domain.questions import QUESTION_LIFETIME
+from orgmem.domain.scopes import Place, Scope
 from orgmem.domain.threads import Recipient
-from orgmem.memory.access import Access, outside_reason
+from orgmem.memory.access import Access
 from orgmem.memory.commit import questions_in, revisions_made
+from orgmem.memory.following import alerts, entered_by, news_of_switch
 from orgmem.memory.org import Org
-from orgmem.memory.proposals import status_of
-from orgmem.memory.read import shown
+from orgmem.memory.proposals import objections_in, status_of
 from orgmem.memory.reminders import send_reminders
 from orgmem.memory.resources import Resources
 from orgmem.memory.watchers import label_for, view_for, watchers_of
 from orgmem.store.events import Event, EventKind
-from orgmem.store.head import Head
 from orgmem.telemetry import record
 
 MAX_APPROVERS_ASKED = 10  # the rest find it in App Home
-MAX_ADDRESS_NOTICES = 20
+MAX_ENTRY_NOTICES = 20
 _RETRY_SECONDS = 86_400
 _BETWEEN_REMINDER_CHECKS = timedelta(seconds=15)
 
@@ -76,18 +77,28 @@ class Notices:
                 await self._store.scratch.put(mark, "sent", _RETRY_SECONDS)
 
     async def _notices(self, event: Event) -> AsyncIterator[_Named]:
-        if event.kind is EventKind.ADDRESS_PURGED:
-            person_id, scope = event.subject.split()
-            if where := await label_for(self._resources, person_id, Scope(scope)):
-                yield person_id, PurgeNotice(person_id, where)
+        if event.kind in (EventKind.ADDRESS_PURGED, EventKind.FOLLOWED, EventKind.UNFOLLOWED):
+            if notice := await self._apart_from_proposals(event):
+                yield event.kind, notice
             return
         match await self._store.proposals.find(event.subject):
+            case Settlement() as settlement if event.kind is EventKind.OBJECTED:
+                async for named in self._objections(settlement):
+                    yield named
             case Proposal() as proposal:
                 async for card in self._cards(proposal, event.kind):
                     yield card.person_id, card
             case Settlement() as settlement if event.kind is EventKind.SETTLED:
                 async for named in self._after(settlement):
                     yield named
+
+    async def _apart_from_proposals(self, event: Event) -> Notice | None:
+        if event.kind is EventKind.ADDRESS_PURGED:
+            person_id, scope = event.subject.split()
+            where = await label_for(self._resources, person_id, Scope(scope))
+            return PurgeNotice(person_id, where) if where else None
+        on = event.kind is EventKind.FOLLOWED
+        return await news_of_switch(self._resources, Scope(event.subject), on=on)
 
     async def _cards(self, proposal: Proposal, kind: EventKind) -> AsyncIterator[CardNotice]:
         proposer = proposal.proposer
@@ -112,19 +123,39 @@ class Notices:
             if outcome and not isinstance(outcome, Card):
                 yield "outcome", OutcomeNotice(proposer.id, outcome)
         pairs = await revisions_made(self._store, settlement)
-        async for answer in _answers(self._resources, settlement, [made for _, made in pairs]):
-            yield f"answer:{answer.person_id}", answer
+        async for named in _answers(self._resources, settlement, [made for _, made in pairs]):
+            yield named
+        async for hand_over in _hand_overs(self._resources, settlement, pairs):
+            yield f"owner:{hand_over.after.id}", hand_over
+        async for named in self._to_those_who_relied(settlement, pairs):
+            yield named
+
+    async def _to_those_who_relied(
+        self, settlement: Settlement, pairs: Sequence[tuple[Entry | None, Entry]]
+    ) -> AsyncIterator[_Named]:
         ended = [(before, made) for before, made in pairs if before and _ends(before, made)]
         addresses = [pair for pair in ended if _ends_an_address(*pair)]
-        for before, made in addresses[:MAX_ADDRESS_NOTICES]:
+        for before, made in addresses[:MAX_ENTRY_NOTICES]:
             for person_id in await watchers_of(self._store, before) - _deciders(settlement):
                 if view := await view_for(self._resources, person_id, made.scope):
                     notice = AddressNotice(person_id, view.where, *map(view.shown, (before, made)))
                     yield f"{person_id}:{made.id}", notice
         async for correction in corrections(self._resources, settlement, ended):
             yield f"{correction.thread_id}:{correction.private_to}", correction
-        async for followed in _followed(self._resources, settlement.scope, pairs):
-            yield f"follower:{followed.channel_id}", followed
+        async for channel, alert in alerts(self._resources, settlement.scope, pairs):
+            yield f"follower:{channel}", alert
+
+    async def _objections(self, settlement: Settlement) -> AsyncIterator[_Named]:
+        table = objections_in(self._store, settlement.scope)
+        for name, objection in (await table.all()).items():
+            if objection.proposal_id != settlement.proposal_id:
+                continue
+            for actor in objection.to:
+                receipt = await self._as_seen_by(actor, settlement.proposal_id)
+                if isinstance(receipt, Receipt):
+                    notice = ObjectionNotice(actor.id, objection.by, objection.reason, receipt)
+                    yield f"{name}:{actor.id}", notice
+            await table.drop(name)
 
     async def _as_seen_by(self, actor: Actor, proposal_id: str) -> Card | Outcome | None:
         if actor.is_at_server:
@@ -168,19 +199,23 @@ def _ends_an_address(before: Entry, made: Entry) -> bool:
 
 MAX_CORRECTIONS = 20
 
-# Sees every scope, which leaves only the audience to be judged.
-_ANY_READER = Actor.at_server("orgmem", ActorKind.OPERATOR, Door.SLACK)
-
 
 async def corrections(
     resources: Resources, settlement: Settlement, ended: Sequence[tuple[Entry, Entry]]
 ) -> AsyncIterator[CorrectionNotice]:
-    """One for each thread. `ended` pairs each revision that was given with the one after it."""
+    """One for each channel's thread, and one for each person who was answered in private.
+
+    `ended` pairs each revision that was given with the one after it.
+    """
     threads, moment = resources.store.threads, settlement.at.timestamp()
     given: dict[Recipient, list[tuple[Entry, Entry]]] = {}
-    for before, made in ended:
-        for recipient in await threads.recipients(made.id, before=moment):
-            given.setdefault(recipient, []).append((before, made))
+    latest: dict[str, Recipient] = {}  # by person
+    for pair in ended:
+        for recipient in await threads.recipients(pair[1].id, before=moment):
+            person = recipient.private_to
+            told = latest.setdefault(person.id, recipient) if person else recipient
+            if pair not in given.setdefault(told, []):
+                given[told].append(pair)
     failure = None
     for recipient, pairs in list(given.items())[:MAX_CORRECTIONS]:
         try:
@@ -207,62 +242,45 @@ async def _may_be_told(resources: Resources, recipient: Recipient, settlement: S
     if recipient.private_to:
         return await label_for(resources, recipient.private_to.id, settlement.scope) is not None
     assert recipient.project, "an answer that is not private was given in a channel"
-    return await _entered_by(resources, recipient.project, settlement.scope) is not None
-
-
-async def _entered_by(
-    resources: Resources, channel: Scope, scope: Scope
-) -> tuple[Access, Head] | None:
-    """If everyone who is in the channel now may see the scope."""
-    if await outside_reason(resources, channel.id, fresh=True):
-        return None
-    access = Access(resources, _ANY_READER, Place(Audience.CHANNEL, channel))
-    with suppress(Forbidden):
-        return access, await access.enter(scope)
-    return None
-
-
-async def _followed(
-    resources: Resources, scope: Scope, pairs: Sequence[tuple[Entry | None, Entry]]
-) -> AsyncIterator[FollowNotice]:
-    changes = [change for pair in pairs if _is_followed(change := Change.between(*pair))]
-    following = (await resources.store.heads.read()).org_settings.following if changes else ()
-    failure = None
-    for channel in sorted(each for each in following if scope in (ORG, each)):
-        try:
-            entered = await _entered_by(resources, channel, scope)
-        except LookupFailed as error:  # the others are told now, and this one on another try
-            entered, failure = None, error
-        if entered:
-            access, head = entered
-            yield FollowNotice(
-                head.states[channel].settings.channel_id or channel.id,
-                access.label(head, scope),
-                await shown(access, head, scope, changes),
-                pairs[0][1].stamp,
-            )
-    if failure:
-        raise failure
-
-
-def _is_followed(change: Change) -> bool:
-    sides = [change.after, *filter(None, [change.current])]
-    moves = change.sets_value or change.action is Action.DELETE or change.key != sides[-1].key
-    return any(side.protected or (moves and find_addresses(side.value)) for side in sides)
+    return await entered_by(resources, recipient.project, settlement.scope) is not None
 
 
 async def _answers(
     resources: Resources, settlement: Settlement, entries: Sequence[Entry]
-) -> AsyncIterator[AnswerNotice]:
-    questions = questions_in(resources.store, settlement.scope)
-    if not (entries and settlement.question_id):
-        return
-    question = await questions.find(settlement.question_id)
-    if question is None or not question.answered:
-        return
-    for asker in question.askers:
-        if asker.is_at_server or asker.id in _deciders(settlement):
+) -> AsyncIterator[tuple[str, AnswerNotice]]:
+    """Closes the question that a card was made for, and any that names a saved key."""
+    questions, live = (
+        questions_in(resources.store, settlement.scope),
+        [e for e in entries if not e.deleted],
+    )
+    for question in (await questions.all()).values() if live else ():
+        if question.answered:
+            answers = live if question.id == settlement.question_id else []
+        else:
+            is_open = timedelta() <= settlement.at - question.asked_at <= QUESTION_LIFETIME
+            answers = [entry for entry in live if is_open and question.asks_for(entry.key)]
+        if not answers:
             continue
-        if view := await view_for(resources, asker.id, settlement.scope):
-            yield AnswerNotice(asker.id, question.text, view.where, tuple(map(view.shown, entries)))
-    await questions.drop(question.id)
+        for asker in question.askers:
+            if asker.is_at_server or asker.id in _deciders(settlement):
+                continue
+            if view := await view_for(resources, asker.id, settlement.scope):
+                shown = tuple(map(view.shown, answers))
+                notice = AnswerNotice(asker.id, question.text, view.where, shown)
+                yield f"answer:{question.id}:{asker.id}", notice
+        await questions.drop(question.id)
+
+
+async def _hand_overs(
+    resources: Resources, settlement: Settlement, pairs: Sequence[tuple[Entry | None, Entry]]
+) -> AsyncIterator[HandOverNotice]:
+    taken = [
+        (before, made)
+        for before, made in pairs
+        if before
+        and not (before.deleted or before.owned_by.is_at_server)
+        and before.owned_by.id not in (made.owned_by.id, *_deciders(settlement))
+    ]
+    for before, made in taken[:MAX_ENTRY_NOTICES]:
+        if view := await view_for(resources, before.owned_by.id, made.scope):
+            yield HandOverNotice(before.owned_by.id, view.where, *map(view.shown, (before, made)))

@@ -9,7 +9,15 @@ from dataclasses import replace
 from hashlib import sha256
 
 from orgmem.domain import policy
-from orgmem.domain.cards import AskedAgain, AwaitingApproval, Cancelled, Card, Outcome, Unchanged
+from orgmem.domain.cards import (
+    AskedAgain,
+    AwaitingApproval,
+    Cancelled,
+    Card,
+    Outcome,
+    Receipt,
+    Unchanged,
+)
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import (
     Error,
@@ -19,10 +27,10 @@ from orgmem.domain.errors import (
     ProposalGone,
     RevisionConflict,
 )
-from orgmem.domain.people import ActorKind
+from orgmem.domain.people import Actor, ActorKind
 from orgmem.domain.planning import keys_of, request_behind, reversal_of, still_fits
 from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
-from orgmem.domain.records import new_id
+from orgmem.domain.records import Record, new_id
 from orgmem.domain.requests import Delete, Request, Save
 from orgmem.domain.scopes import Scope
 from orgmem.memory import gate
@@ -36,8 +44,23 @@ from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
+from orgmem.store.store import Store
+from orgmem.store.tables import Table
 
 _Step = Callable[[Head, Proposal], Awaitable[Outcome]]
+
+
+class Objection(Record):
+    """The reason of a decline that came too late, kept until it is passed on."""
+
+    proposal_id: str
+    by: Actor
+    to: tuple[Actor, ...]
+    reason: str
+
+
+def objections_in(store: Store, scope: Scope) -> Table[Objection]:
+    return store.table(f"{scope}:objections", Objection, quotes=True, backed_up=False)
 
 
 class Proposals:
@@ -50,7 +73,15 @@ class Proposals:
         return await status_of(self._access, proposal_id)
 
     async def pending(self) -> list[Card]:
-        return await pending(self._access)
+        return [await card_for(self._access, *each) for each in await waiting(self._access)]
+
+    async def waiting(self) -> list[Draft]:
+        """What `pending` lists, for counting and choosing before `card` does the costly part."""
+        return await waiting(self._access)
+
+    async def card(self, one: Draft) -> Card:
+        """For one that `waiting` has given."""
+        return await card_for(self._access, *one)
 
     async def confirm(self, proposal_id: str, *, override_protection: bool = False) -> Outcome:
         """Say yes, as the proposer or as an approver. Everything is checked afresh."""
@@ -76,7 +107,27 @@ class Proposals:
                 reason,
             )
 
-        return await self._settle(proposal_id, Ending.CANCELLED, step)
+        outcome = await self._settle(proposal_id, Ending.CANCELLED, step)
+        if reason and isinstance(outcome, Receipt):
+            return await self._resources.decide(lambda: self._object(outcome, reason))
+        return outcome
+
+    async def _object(self, receipt: Receipt, reason: str) -> Receipt:
+        """It may be a warning of fraud, so those who made the change still get it."""
+        actor, store, scope = self._access.actor, self._resources.store, receipt.where.scope
+        head, stamp = await self._access.enter(scope), receipt.stamp
+        makers = {each.id: each for each in (stamp.proposed_by, stamp.confirmed_by)}
+        to = tuple(
+            each for each in makers.values() if each.id != actor.id and not each.is_at_server
+        )
+        if not (to and head.workspace_id):
+            return receipt
+        objection = Objection(proposal_id=receipt.id, by=actor, to=to, reason=reason)
+        transaction = store.transaction(head)
+        transaction.put_row(objections_in(store, scope), f"{receipt.id}:{actor.id}", objection)
+        transaction.announce(EventKind.OBJECTED, receipt.id)
+        await transaction.commit()
+        return replace(receipt, objection_to=tuple(each.name for each in to))
 
     async def edit(
         self,
@@ -286,25 +337,25 @@ async def _took_part(access: Access, head: Head, settlement: Settlement) -> bool
     return policy.may_revisit(access.actor, settlement, by_admin=by_admin)
 
 
-async def pending(access: Access) -> list[Card]:
+async def waiting(access: Access) -> list[Draft]:
     """Newest first: the actor's own, and those that wait for their approval."""
     actor = access.actor
     await access.member(actor)
     everyone = actor.kind is ActorKind.OPERATOR
-    cards: list[Card] = []
-    waiting = await access.resources.store.proposals.pending(None if everyone else actor.id)
-    visible = await Projects(access).among({proposal.scope for proposal in waiting})
-    for proposal in reversed(waiting):
+    found: list[Draft] = []
+    stored = await access.resources.store.proposals.pending(None if everyone else actor.id)
+    visible = await Projects(access).among({proposal.scope for proposal in stored})
+    for proposal in reversed(stored):
         if proposal.declined or proposal.scope not in visible:
             continue
         # A channel that the bot has left must not take everyone's list down with it.
         with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
             head = await enter_for(access, proposal)
             access.check_flow(head, proposal.origin, proposal.scope)
-            cards.append(await card_for(access, head, proposal))
-        if len(cards) == MAX_LISTED:
+            found.append(Draft(head, proposal))
+        if len(found) == MAX_LISTED:
             break
-    return cards
+    return found
 
 
 async def awaiting(access: Access, head: Head, proposal: Proposal) -> AwaitingApproval:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 from orgmem.domain import policy
 from orgmem.domain.cards import Card, CardWarning, Outcome, Receipt, Unchanged
-from orgmem.domain.entries import Basis
+from orgmem.domain.entries import Basis, Source
 from orgmem.domain.errors import (
     Forbidden,
     InvalidInput,
@@ -23,7 +24,7 @@ from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind
 from orgmem.memory import gate
 from orgmem.memory.access import Access
 from orgmem.memory.approvers import basis_for, standing_approval
-from orgmem.memory.cards import card_for, warnings_for
+from orgmem.memory.cards import card_for, private_origin, warnings_for
 from orgmem.memory.commit import commit
 from orgmem.memory.gate import Draft, Screened, draft, enter_to_write
 from orgmem.memory.history import History
@@ -70,6 +71,18 @@ class Writer:
         if self._access.place.project is None:
             raise InvalidInput("Which channel or project is this for? Name it, or ask me there.")
         return self._access.place.project
+
+    async def scope_for_quote(self, sources: Sequence[Source]) -> Scope:
+        """Where a message's text goes when nobody says: a private one stays with its people."""
+        access, usual = self._access, await self.default_scope()
+        origin = await private_origin(access, sources, access.actor)
+        if origin and usual == ORG and access.place.audience is Audience.PRIVATE:
+            personal = Scope.personal(access.actor.id)
+            for scope in [personal] if origin.id.startswith("D") else [origin, personal]:
+                with suppress(Forbidden, LookupFailed):
+                    await enter_to_write(access, scope, None)
+                    return scope
+        return usual
 
     async def home_for(self, requests: Sequence[Request]) -> Scope:
         """Where requests that name no memory go. One with no new value goes to its entry."""
@@ -135,7 +148,8 @@ class Writer:
                 kept = await self.propose(
                     requests, scope, to_choose_from=True, question_id=question_id
                 )
-                refusal.retry_id = kept.proposal.id if isinstance(kept, Card) else None
+                if isinstance(kept, Card):
+                    refusal.retry_id, refusal.kept = kept.proposal.id, kept
             raise
 
     async def at_once(self, request: Request, scope: Scope) -> Card | Outcome:

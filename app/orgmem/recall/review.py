@@ -13,12 +13,13 @@ from orgmem.domain.scopes import ScopeLabel
 from orgmem.domain.snapshots import ScopeView, Snapshot
 
 _ALWAYS_SUGGESTED = 5
+_NEARLY_FULL = 0.8
 
 _NOT_CHECKED = (
     "Whether any value is true: saved never means verified.",
     "Whether sources that are not cited still say what they said, or links in values still work.",
     "Entries that repeat or contradict each other in different words under unrelated keys.",
-    "Entries in other scopes.",
+    "Entries in other memories.",
     "How often an entry is used.",
 )
 
@@ -56,6 +57,10 @@ class Review:
     findings: tuple[Finding, ...]
     prune_candidates: tuple[str, ...]  # keys, best first
     not_checked: tuple[str, ...] = _NOT_CHECKED
+
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.used >= _NEARLY_FULL * self.max_entries
 
     @property
     def capacity(self) -> str:

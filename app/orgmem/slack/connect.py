@@ -41,7 +41,11 @@ _USAGE = (
     "/memory connect [write] [NAME] [30 days] makes a token for your agent, read-only without "
     "“write”. /memory tokens lists them, and /memory revoke ID ends one."
 )
-_KINDS = {"read": "Read-only token", "write": "Token that may propose", "service": "Service token"}
+_KINDS = {
+    "read": "Read-only token",
+    "write": "Token to propose changes",
+    "service": "Service token",
+}
 _CARE = (
     "Only you can see this, and it is shown only once. {} Keep it out of repositories and chats."
 )
@@ -49,7 +53,7 @@ _REACH = "Whoever holds it can read all that you may read, your personal memory 
 _SERVICE = "A service token is for CI. It only reads, belongs to no person, and outlasts its maker."
 _NO_ADDRESS = (
     "⚠️ I don't know where your agent reaches me. Ask whoever runs orgmem for the address, and "
-    "put it in place of SERVER_URL. (For them: ORGMEM_PUBLIC_URL is not set.)"
+    "put it in place of SERVER_URL below. (Tell them that ORGMEM_PUBLIC_URL is not set.)"
 )
 
 

@@ -7,6 +7,7 @@ from orgmem.domain.notices import (
     AnswerNotice,
     CorrectionNotice,
     EndedNotice,
+    FollowingNotice,
     FollowNotice,
     Notice,
     ReminderNotice,
@@ -52,7 +53,7 @@ async def _post(services: Services, notice: Notice) -> None:
         return
     panel, poster = notice_panel(notice), services.poster
     match notice:
-        case FollowNotice(channel_id=channel_id):
+        case FollowNotice(channel_id=channel_id) | FollowingNotice(channel_id=channel_id):
             await poster.post(channel_id, None, draw_card(panel))
         case CorrectionNotice(private_to=person_id):
             channel_id, thread_ts = thread_of(notice.thread_id)

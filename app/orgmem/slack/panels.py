@@ -157,7 +157,7 @@ def _bottom(panel: Panel, *more_buttons: Block) -> list[Block]:
 
 
 def _caution(caution: Caution, limit: int) -> Iterator[Block]:
-    subject = (code(caution.key), " ") if caution.key else ()
+    subject = (code(caution.key), ": ") if caution.key else ()
     detail = [verbatim(shorten(caution.detail, limit))] if caution.detail else []
     yield rich(line("⚠️ ", *subject, shorten(caution.text, limit)), *detail)
     if buttons := draw_buttons([caution.button] if caution.button else []):

@@ -24,13 +24,16 @@ class EventKind(StrEnum):
     SUBMITTED = "submitted"
     SETTLED = "settled"
     ADDRESS_PURGED = "address_purged"
+    FOLLOWED = "followed"
+    UNFOLLOWED = "unfollowed"
+    OBJECTED = "objected"  # with a decline that came too late
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     id: str
     kind: EventKind
-    subject: str  # a proposal's id or, after a purge, a person's id and a scope
+    subject: str  # ids, such as a proposal's; after a purge, a person's and a scope
 
     @property
     def age_seconds(self) -> float:

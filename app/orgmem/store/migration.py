@@ -3,12 +3,13 @@
 It is one commit, so a crash leaves one format or the other, whole.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from orgmem.domain.backups import TableKind, renames_for
-from orgmem.domain.entries import Entry
+from orgmem.domain.backups import TableKind, renames_for, with_value_stamps
+from orgmem.domain.entries import Entry, RevisionRef
+from orgmem.domain.proposals import Proposal
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import Scope, ScopeSettings
 from orgmem.store.connection import BULK_DEADLINE_SECONDS, Argument, Connection
@@ -24,7 +25,7 @@ from orgmem.store.head import (
 from orgmem.store.journal import Journal
 from orgmem.store.keyspace import Keyspace
 from orgmem.store.lookups import Pointer
-from orgmem.store.records import dump, intact, seal
+from orgmem.store.records import all_intact, dump, intact, seal
 from orgmem.store.transaction import Moved, Transaction
 
 
@@ -45,22 +46,24 @@ async def _migrate(
     head = Head(fields.get("id", ""), workspace_id, {}, tallies, expected_of(fields, scopes))
     transaction = Transaction(connection, names, head, journal)
     transaction.tie_to_workspace(workspace_id)
+    rewritten: dict[RevisionRef, Entry] = {}
     for scope in scopes:
         text = seal(fields.get(settings_field(scope), "{}"))
         if settings := intact(ScopeSettings, text):  # or else they stay damaged
             transaction.configure(scope, settings)
-        await _seal_scope(connection, names, transaction, scope)
+        rewritten |= await _seal_scope(connection, names, transaction, scope)
     tokens = names.table("tokens")
     for digest, text in (await connection.call("HGETALL", tokens)).items():
         transaction.add("HSET", tokens, digest, seal(text))
         transaction.add("HSET", names.tables, "tokens", dump(TableKind(backed_up=False)))
-    await _seal_expiring(connection, names, transaction)
+    await _seal_expiring(connection, names, transaction, rewritten)
     await transaction.commit()
 
 
 async def _seal_scope(
     connection: Connection, names: Keyspace, transaction: Transaction, scope: Scope
-) -> None:
+) -> dict[RevisionRef, Entry]:
+    """Returns the revisions that gained more than a check."""
     live, deleted, revisions, audit = await connection.pipeline(
         [
             ("HGETALL", names.live(scope)),
@@ -70,15 +73,19 @@ async def _seal_scope(
         ],
         seconds=BULK_DEADLINE_SECONDS,
     )
-    for field, text in revisions.items():
-        transaction.add("HSET", names.revisions(scope), field, seal(text))
+    sealed = {field: seal(text) for field, text in revisions.items()}
+    filled = with_value_stamps(all_intact(Entry, sealed.values()))
+    rewritten = {ref: entry for ref, entry in filled.items() if entry.value_set}
+    sealed |= {f"{entry.id}:{entry.revision}": dump(entry) for entry in rewritten.values()}
+    for field, text in sealed.items():
+        transaction.add("HSET", names.revisions(scope), field, text)
     transaction.add("DEL", names.audit(scope))
     for text in audit:
         transaction.audit_text(scope, seal(text))
     latest = []
     for key, old in (live | deleted).items():
         field = old.partition("@")[0]
-        if entry := intact(Entry, seal(revisions.get(field, ""))):
+        if entry := intact(Entry, sealed.get(field)):
             latest.append(entry)
             transaction.point(scope, key, Pointer.to(entry))
         else:
@@ -86,9 +93,15 @@ async def _seal_scope(
             transaction.point(scope, key, Pointer(entry_id, _number(revision), 0, key in deleted))
     for renamed, before in renames_for(latest, utc_now()):
         transaction.add_revision(renamed, before)
+    return rewritten
 
 
-async def _seal_expiring(connection: Connection, names: Keyspace, transaction: Transaction) -> None:
+async def _seal_expiring(
+    connection: Connection,
+    names: Keyspace,
+    transaction: Transaction,
+    rewritten: Mapping[RevisionRef, Entry],
+) -> None:
     """Each keeps its time to live, and one that has expired meanwhile does not come back."""
     keys = await connection.scan(names.prefix)
 
@@ -98,9 +111,10 @@ async def _seal_expiring(connection: Connection, names: Keyspace, transaction: T
         found = await connection.pipeline(commands, seconds=BULK_DEADLINE_SECONDS)
         return zip(own, found[::2], found[1::2], strict=True)
 
-    for prefix in (names.proposal(""), names.settlement("")):
-        for key, text, _ in await read(prefix, "GET"):
-            transaction.add("SET", key, seal(text or ""), "XX", "KEEPTTL")
+    for key, text, _ in await read(names.proposal(""), "GET"):
+        transaction.add("SET", key, _still_fitting(seal(text or ""), rewritten), "XX", "KEEPTTL")
+    for key, text, _ in await read(names.settlement(""), "GET"):
+        transaction.add("SET", key, seal(text or ""), "XX", "KEEPTTL")
     for key, texts, ends in await read(names.thread(""), "LRANGE", 0, -1):
         sealed = (("RPUSH", key, seal(text)) for text in texts)
         transaction.apply([("DEL", key), *sealed, ("PEXPIREAT", key, ends)])
@@ -108,6 +122,19 @@ async def _seal_expiring(connection: Connection, names: Keyspace, transaction: T
         pairs = zip(items[::2], items[1::2], strict=True)
         scored = (("ZADD", key, score, seal(text)) for text, score in pairs)
         transaction.apply([("DEL", key), *scored, ("PEXPIREAT", key, ends)])
+
+
+def _still_fitting(text: str, rewritten: Mapping[RevisionRef, Entry]) -> str:
+    """A waiting card holds copies of the revisions that it was made against."""
+    if (proposal := intact(Proposal, text)) is None:
+        return text
+    changes = tuple(
+        each.model_copy(update={"before": rewritten.get(each.before.ref, each.before)})
+        if each.before
+        else each
+        for each in proposal.changes
+    )
+    return dump(proposal.model_copy(update={"changes": changes}))
 
 
 def _number(text: str) -> int:

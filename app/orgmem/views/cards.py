@@ -83,13 +83,13 @@ def card_panel(card: Card, viewer: Actor | None = None) -> Panel:
 
 def pending_panel(card: Card, viewer: Actor) -> Panel:
     """A card from `proposals.pending`, as it stands for this person."""
-    if waits_for_others(card, viewer):
+    if waits_for_others(card.proposal, viewer):
         return _waiting(AwaitingApproval(card, ()))
     return card_panel(card, viewer)
 
 
-def waits_for_others(card: Card, viewer: Actor) -> bool:
-    return card.proposal.submitted and card.proposal.proposer.id == viewer.id
+def waits_for_others(proposal: Proposal, viewer: Actor) -> bool:
+    return proposal.submitted and proposal.proposer.id == viewer.id
 
 
 def spent_panel(proposal_id: str, outcome: Outcome, *, for_outsiders: bool = False) -> Panel:
@@ -161,8 +161,10 @@ def _question(card: Card) -> str:
         warning = f", deleting {entries(deletes)}" if deletes else ""
         return f"{proposal.proposer.label} asks for approval of {what} {place}{warning}"
     if proposal.is_undo:
-        what = "this" if len(changes) == 1 else f"these {entries(len(changes))}"
-        return f"Undo the change to {what} in {place}?"
+        what = (
+            "this change" if len(changes) == 1 else f"the change to these {entries(len(changes))}"
+        )
+        return f"Undo {what} in {place}?"
     return f"{_deeds(changes, place, 'this')}?"
 
 
@@ -270,11 +272,14 @@ def _receipt(receipt: Receipt) -> Panel:
 
 def _cancelled(ended: Cancelled) -> Panel:
     reason = f"\nReason: {ended.reason}" if ended.reason else ""
+    about = f" It was to {summary(ended.changes)}." * bool(
+        ended.changes and ended.verb != "declined"
+    )
     return Panel(
         preface=TOO_LATE if ended.too_late else "",
         title=f"{capitalized(ended.verb)} by {ended.by.label}",
         tone=Tone.ENDED,
-        text=f"Nothing changed in {ended.where.name}.{reason}",
+        text=f"Nothing changed in {ended.where.name}.{about}{reason}",
         items=change_items(ended.changes) if ended.verb == "declined" else (),
     )
 
@@ -296,4 +301,14 @@ def refusal_panel(error: Error) -> Panel:
     """Why something was not done. What a full memory refused can be tried again."""
     retry_id = error.retry_id if isinstance(error, MemoryFull) else None
     retry = (Button(Do.RETRY, "Try again", retry_id),) if retry_id else ()
-    return Panel(text=str(error), tone=Tone.WARNING, buttons=retry)
+    panel = Panel(text=str(error), tone=Tone.WARNING, buttons=retry)
+    kept = error.kept if isinstance(error, MemoryFull) else None
+    if isinstance(kept, Card) and is_retried_at_once(kept):
+        items = change_items(kept.proposal.changes)
+        return replace(panel, items=items, small_print=audience(kept.where))
+    return panel
+
+
+def is_retried_at_once(kept: Card) -> bool:
+    """The refusal shows such a change in full, so its button can be the yes."""
+    return len(kept.proposal.changes) == 1 and not kept.needs_button

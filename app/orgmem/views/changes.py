@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from orgmem.domain.citations import Citation, Evidence
-from orgmem.domain.entries import Action, Content, Relation, Source
+from orgmem.domain.entries import Action, Content, Relation, Source, SourceKind
 from orgmem.domain.proposals import Change
 from orgmem.views.diff import Diff
 from orgmem.views.panels import Fact, Item
@@ -27,7 +27,7 @@ def change_item(change: Change) -> Item:
         diff=Diff(current.value, after.value) if current and is_compared else None,
         is_reminder=not change.sets_value,
         details=tuple(_alterations(change)),
-        facts=(*_notes(current, after), *_sources(current, after), *reason),
+        facts=(*_notes(current, after), *_reminder(change), *_sources(current, after), *reason),
     )
 
 
@@ -80,12 +80,21 @@ def evidence(content: Content) -> list[str]:
 def source_facts(source: Source, label: str = "Source") -> Iterator[Fact]:
     reference = source.reference
     captured = f", captured {when(source.captured_at)}" if source.captured_at else ""
-    digest = f", SHA-256 {source.sha256[:12]}…" if source.sha256 else ""
+    digest = f", fingerprint {source.sha256[:12]}…" if source.sha256 else ""
     url = reference if _LINK.fullmatch(reference) else ""
     if citation := source.citation:
         yield Fact(label, f"{reference} ({_standing(citation)}: {citation.meaning})", url)
     else:
         yield Fact(label, reference + captured + digest, url)
+    yield from _author(source)
+
+
+def authors(content: Content) -> list[Fact]:
+    """Whose words it holds, for where there is no room for the sources themselves."""
+    return list(dict.fromkeys(fact for source in content.sources for fact in _author(source)))
+
+
+def _author(source: Source) -> Iterator[Fact]:
     if author := source.author:
         yield Fact("Written by", f"{author.name} ({author.role})")
 
@@ -104,11 +113,23 @@ def _alterations(change: Change) -> Iterator[str]:
     was, now = traits(before), traits(after)
     yield from (trait for trait in now if trait not in was)
     yield from (f"no longer {trait}" for trait in was if trait not in now)
-    if before.review_on != after.review_on:
-        yield f"review on {after.review_on}" if after.review_on else "no review date"
     if current and after.owner and after.owner.id != current.owned_by.id:
         yield f"handed over from {current.owned_by.name} to {after.owner.name}"
     yield from _links(before, after, change.link_keys)
+
+
+def _reminder(change: Change) -> Iterator[Fact]:
+    current, after = change.current, change.after
+    had = current and current.review_on
+    old = f"{current.owned_by.name}'s reminder on {had}" if current and had else ""
+    if not after.review_on:
+        yield from [Fact("No review date", f"this removes {old}.")] if old else []
+        return
+    is_handed_over = current and after.owner and after.owner.id != current.owned_by.id
+    if after.review_on != had or is_handed_over:
+        whom = after.owner.name if after.owner else "its owner"
+        replaces = f" This replaces {old}." if old else ""
+        yield Fact("Reminder", f"for {whom} to review on {after.review_on}.{replaces}")
 
 
 def _links(before: Content, after: Content, keys: Mapping[str, str]) -> Iterator[str]:
@@ -130,6 +151,8 @@ def _sources(before: Content | None, after: Content) -> Iterator[Fact]:
         if source not in had:
             yield from source_facts(source)
     kept = {source.reference for source in after.sources}
+    is_replaced = before and before.value != after.value
     for source in had:
-        if source.reference not in kept:
+        # The message that gave the old value goes with it as a matter of course.
+        if source.reference not in kept and not (is_replaced and source.kind is SourceKind.SLACK):
             yield next(source_facts(source, "Source removed"))

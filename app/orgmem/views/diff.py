@@ -144,7 +144,9 @@ def _changed(was: str, now: str) -> Iterator[tuple[Piece, Piece]]:
                 done = old.stop
             yield _same(was[done:])
             return
-    yield Piece(_seen(was), changed=True), Piece(_seen(now), changed=True)
+    is_plain = " " in (was, now) and _visible(was + now)  # a space where a comma was needs no sign
+    old_text, new_text = (was, now) if is_plain else (_seen(was), _seen(now))
+    yield Piece(old_text, changed=True), Piece(new_text, changed=True)
 
 
 def _differing_characters(was: str, now: str) -> list[tuple[slice, slice]]:

@@ -28,6 +28,7 @@ def entry_row(entry: Entry, today: date) -> Item:
     """For a list of live or deleted entries."""
     is_due = not entry.deleted and entry.is_due_for_review(today)
     opening = Do.HISTORY if entry.deleted else Do.OPEN
+    stamp = entry.stamp if entry.deleted else entry.value_stamp
     return Item(
         key=entry.key,
         label="deleted" if entry.deleted else "",
@@ -35,8 +36,8 @@ def entry_row(entry: Entry, today: date) -> Item:
         is_reminder=True,
         details=(*traits(entry), *evidence(entry), *(["⚠ due for review"] if is_due else [])),
         facts=note(entry),
-        who=entry.stamp.who,
-        at=entry.stamp.at,
+        who=stamp.who,
+        at=stamp.at,
         buttons=(Button(opening, "Open", str(Target.of(entry))),),
     )
 
@@ -48,18 +49,21 @@ def entry_item(entry: Entry) -> Item:
         value=entry.value,
         details=tuple(traits(entry)),
         facts=(*note(entry), *(fact for each in entry.sources for fact in source_facts(each))),
-        who=entry.stamp.who,
-        at=entry.stamp.at,
+        who=entry.value_stamp.who,
+        at=entry.value_stamp.at,
     )
 
 
 def answer_panel(entry: Entry, where: ScopeLabel, *, review_due: bool = False) -> Panel:
     """An entry that someone asked for."""
     standing = [where.standing_approval] if where.standing_approval else []
+    upkeep = [f"review on {entry.review_on}"] if entry.review_on and not review_due else []
+    if entry.review_on or entry.owned_by.id != entry.value_stamp.confirmed_by.id:
+        upkeep.append(f"owned by {entry.owned_by.name}")
     return Panel(
         items=(entry_item(entry),),
         cautions=(review_caution(entry),) if review_due else (),
-        small_print=(where.name, f"revision {entry.revision}", *standing),
+        small_print=(where.name, f"revision {entry.revision}", *upkeep, *standing),
     )
 
 

@@ -13,7 +13,7 @@ from orgmem.views.panels import Item, Panel, Tone
 KINDS = {
     Kind.FACT: "Fact",
     Kind.DECISION: "Decision",
-    Kind.RULE: "Rule: always put before the assistant",
+    Kind.RULE: "Rule: the assistant always reads it",
     Kind.PROCEDURE: "Procedure: steps, loaded when needed",
 }
 RELATION_CHOICES = {Relation.RELATED: "is related to", Relation.SUPERSEDES: "supersedes"}

@@ -14,9 +14,10 @@ from orgmem.domain.scopes import ScopeLabel
 from orgmem.views.changes import change_item, what_happened
 from orgmem.views.entries import change_button, entry_item, purge_button
 from orgmem.views.panels import Button, Do, Item, Panel, Target
-from orgmem.views.words import audience
+from orgmem.views.words import audience, when
 
 _TOKEN_RECORD = re.compile(r"(.*token \S+) (issued|revoked)(.*)")
+_SWITCH_RECORD = re.compile(r"([^:]*): (on|off)")
 
 
 def revision_item(entry: Entry, before: Entry | None, link_keys: Mapping[str, str] = {}) -> Item:
@@ -68,6 +69,7 @@ def revision_panel(entry: Entry, where: ScopeLabel, day: date | None = None) -> 
         small_print=(
             where.name,
             f"Revision {entry.revision}",
+            *([when(stamp.at)] if entry.value_set else []),
             f"Proposed by {stamp.proposed_by.label}",
             f"Confirmed by {stamp.confirmed_by.label}",
         ),
@@ -115,6 +117,8 @@ def _without_content(line: AuditLine) -> str:
     if record.setting:
         if token := _TOKEN_RECORD.fullmatch(record.setting):
             return token.expand(r"\2 \1\3")
+        if switch := _SWITCH_RECORD.fullmatch(record.setting):
+            return switch.expand(r"turned \2 \1")
         return f"set {record.setting}" if record.action is Action.CONFIGURE else record.setting
     if record.action is Action.PURGE:
         return "purged an entry"

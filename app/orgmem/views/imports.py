@@ -38,7 +38,7 @@ def import_panel(preview: ImportPreview, *, every_row: bool = False) -> Panel:
         text="\n".join(filter(None, (preview.summary or "I found nothing to offer.", outcome))),
         items=tuple(map(row_item, rows)),
         cautions=tuple(map(Caution, preview.notes)),
-        small_print=("I keep only the file's name and hash, and what you confirm",),
+        small_print=("I keep only what you confirm, with the file's name and fingerprint",),
     )
 
 

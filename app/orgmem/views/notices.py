@@ -11,23 +11,28 @@ from orgmem.domain.notices import (
     CardNotice,
     CorrectionNotice,
     Due,
+    FollowingNotice,
     FollowNotice,
+    HandOverNotice,
     Message,
+    ObjectionNotice,
     OutcomeNotice,
     PurgeNotice,
     ReminderNotice,
+    SilenceNotice,
 )
-from orgmem.views.cards import card_panel, outcome_panel, summary
+from orgmem.views.cards import card_panel, outcome_panel
 from orgmem.views.changes import change_items
 from orgmem.views.entries import entry_item
 from orgmem.views.history import revision_item
-from orgmem.views.panels import Button, Do, Item, Panel, Style, Target, Tone
+from orgmem.views.panels import Button, Caution, Do, Item, Panel, Style, Target, Tone
 from orgmem.views.words import entries, named, stamped
 
 _IF_UNEXPECTED = "If you did not expect this, tell an admin"
+_ALERTS = "changes to addresses and protected entries"
 
 
-def notice_panel(notice: Message) -> Panel:
+def notice_panel(notice: Message) -> Panel:  # noqa: C901
     match notice:
         case CardNotice(card=card):
             panel = card_panel(card)
@@ -75,9 +80,36 @@ def notice_panel(notice: Message) -> Panel:
             )
         case FollowNotice(where=where, changes=changes, stamp=stamp):
             return Panel(
-                title=f"Changed in {where.name}: {summary(changes)}",
+                title=f"Changed in {where.name}: {named([change.key for change in changes])}",
                 items=change_items(changes),
                 small_print=(f"By {stamped(stamp)}", "To stop these, use /memory unfollow"),
+            )
+        case FollowingNotice(by=by, on=True):
+            return Panel(text=f"{by.name} turned alerts on: I will post {_ALERTS} here.")
+        case FollowingNotice(by=by):
+            text = f"{by.name} turned alerts off: I will no longer post {_ALERTS} here."
+            return Panel(
+                text=text, tone=Tone.WARNING, small_print=("To resume, use /memory follow",)
+            )
+        case SilenceNotice(channel=channel, outside_reason=reason, stopped_by=by):
+            cause = f"I cannot post {_ALERTS} there while {reason}. They resume when that ends."
+            return Panel(
+                title=f"Alerts have stopped in {channel.name}",
+                tone=Tone.WARNING,
+                text=f"{by.name} turned them off." if by else cause.replace("this channel", "it"),
+            )
+        case HandOverNotice(where=where, before=before, after=after):
+            return Panel(
+                title=f"{after.owned_by.name} now owns {after.key} in {where.name}",
+                text="You owned it until now, and will no longer be reminded of it.",
+                items=(revision_item(after, before),),
+            )
+        case ObjectionNotice(by=by, reason=reason, receipt=receipt):
+            objection = Caution(f"{by.name} tried to decline this, but came too late: {reason}")
+            panel = outcome_panel(receipt)
+            title = f"{by.name} objects to this change, which is already made"
+            return replace(
+                panel, title=title, short_title="", tone=Tone.WARNING, cautions=(objection,)
             )
         case _:
             assert_never(notice)

@@ -4,14 +4,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from orgmem.domain.cards import AskedAgain, AwaitingApproval, Card, Outcome, Receipt
+from orgmem.domain.cards import AskedAgain, AwaitingApproval, Cancelled, Card, Outcome, Receipt
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.planning import requests_rekeyed
 from orgmem.domain.requests import Delete, Request, Restore, Save, still_true
 from orgmem.domain.scopes import Scope
-from orgmem.views.cards import TOO_LATE, outcome_panel
+from orgmem.views.cards import TOO_LATE, is_retried_at_once, outcome_panel
 from orgmem.views.entries import purge_question, purge_receipt
-from orgmem.views.panels import Do, Panel, Target, Tone
+from orgmem.views.panels import Caution, Do, Panel, Target, Tone
+from orgmem.views.words import named
 
 if TYPE_CHECKING:
     from orgmem.memory.session import Session
@@ -45,7 +46,18 @@ async def press(
     is_answer = do in (Do.CONFIRM, Do.CANCEL, Do.DECLINE)
     if is_answer and isinstance(result, AwaitingApproval) and panel.proposal_id != argument:
         panel = replace(panel, preface=f"{TOO_LATE} This newer card has taken its place.")
+    if do in (Do.CANCEL, Do.DECLINE) and (fate := _fate_of(reason.strip(), result)):
+        panel = replace(panel, cautions=(Caution(fate), *panel.cautions))
     return Pressed(panel, result)
+
+
+def _fate_of(reason: str, result: Card | Outcome) -> str:
+    """Of a decline's reason, unless it went with the decline."""
+    if not reason or (isinstance(result, Cancelled) and result.reason == reason):
+        return ""
+    if isinstance(result, Receipt) and result.objection_to:
+        return f"I am passing your reason on to {named(result.objection_to)}: {reason}"
+    return f"Your reason was not sent to anyone: {reason}"
 
 
 async def session_in(session: "Session", scope: Scope) -> "Session":
@@ -127,7 +139,8 @@ class _Press:
         return await session.write.clear(kind, keys, Scope(scope))
 
     async def retry(self) -> Card | Outcome:
-        return await self.session.proposals.get(self.argument)
+        kept = await self.session.proposals.get(self.argument)
+        return await self.confirm() if isinstance(kept, Card) and is_retried_at_once(kept) else kept
 
     async def unlink(self) -> Card | Outcome:
         _, key, revision = self.target

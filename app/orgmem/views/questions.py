@@ -16,6 +16,13 @@ NO_QUESTIONS = Panel(
 )
 
 
+def where_it_waits(asked: "OpenQuestion") -> str:
+    return (
+        f"That is now an open question in {asked.where.name}. It waits in my Home tab, under "
+        "Questions, and nobody was notified. I'll tell you when someone saves an answer."
+    )
+
+
 def question_panel(asked: "OpenQuestion", permissions: Permissions | None = None) -> Panel:
     """With `permissions` it has buttons."""
     question = asked.question

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
 
 _TITLES = {
+    FindingKind.ORPHANED: "It links to a deleted entry",
     FindingKind.EVIDENCE_CHANGED: "Its evidence has changed",
     FindingKind.OWNER_LEFT: "Its owner has left",
     FindingKind.NAMES_LEAVER: "Someone has left",
@@ -70,7 +71,7 @@ def assessment_panels(assessment: Assessment) -> list[Panel]:
 
 def review_heading(review: Review, *, with_limits: bool = False) -> Panel:
     """`with_limits` adds what a review does not check."""
-    count, prunable = len(review.findings), review.prune_candidates
+    count, prunable = len(review.findings), review.prune_candidates if review.is_nearly_full else ()
     limits = ("Not checked:", *review.not_checked) if with_limits else ()
     return Panel(
         title=f"{count:,} to look at" if count else "Nothing stands out",

@@ -138,8 +138,8 @@ def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
     )
     yield Setting(
         SettingId.CITABLE,
-        "What may be cited",
-        f"{len(settings.citable):,} allowed" if settings.citable else "nothing",
+        "Evidence that entries can cite",
+        f"{len(settings.citable):,} allowed" if settings.citable else "none yet",
         "Entries can cite these as evidence: github:OWNER/REPO, linear:TEAM or jira:PROJECT.",
         names=tuple(sorted(settings.citable)),
         why_not=why_not,
@@ -147,10 +147,10 @@ def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
 
 
 def _write_mode(where: ScopeLabel, why_not: str) -> Setting:
-    setting, title = SettingId.WRITE_MODE, "Org write mode"
+    setting, title = SettingId.WRITE_MODE, "Let your agent save without asking"
     if standing := where.standing_approval:
         return Setting(setting, title, ON, f"{standing}.", {OFF: "End now"}, why_not=why_not)
-    meaning = "Your own agent writes to org memory without cards, protected entries aside."
+    meaning = "Org write mode: your agent changes org memory with no card, unless it is protected."
     spans = {str(minutes): f"For {minutes} minutes" for minutes in _WRITE_MODE_MINUTES}
     return Setting(setting, title, OFF, meaning, spans, asks_first=meaning, why_not=why_not)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from orgmem.domain.whois import Holder, Verdict, Whois
-from orgmem.views.changes import evidence, note
+from orgmem.views.changes import authors, evidence, note
 from orgmem.views.entries import entry_item
 from orgmem.views.panels import Caution, Fact, Item, Panel, Tone
 from orgmem.views.words import named, preview, stamped
@@ -20,23 +20,29 @@ _ADVICE = {
     Verdict.LOOK_ALIKE: "Don't send anything to it. It may be a typo, or made to deceive.",
     Verdict.UNKNOWN: "That says nothing about whether it is safe.",
 }
+_DOUBTED = "This address is stored, but with a warning"
+_DOUBTED_ADVICE = "Don't send anything to it before you have checked this."
+_MOST_PLACES_NAMED = 10
 _TONES = {Verdict.KNOWN: Tone.DONE, Verdict.UNKNOWN: Tone.PLAIN}
 
 
 def whois_panel(whois: Whois) -> Panel:
     verdict, is_compared = whois.verdict, whois.difference is not None
-    title = VERDICTS[verdict]
+    title, tone, advice = VERDICTS[verdict], _TONES.get(verdict), _ADVICE.get(verdict, "")
+    if whois.warnings:
+        title, tone, advice = _DOUBTED, None, "\n".join((_DOUBTED_ADVICE, *whois.warnings))
     cautions = [Caution(whois.problem)] if whois.problem else []
+    looked = [f"Looked in {named(whois.looked_in, _MOST_PLACES_NAMED)}"] if whois.looked_in else []
     if is_compared:
         text = "This is the address that it resembles. The marks show where they differ."
         cautions.append(Caution(text, whois.keys[0], whois.difference or ""))
     return Panel(
         title=f"{title}: {named(whois.keys)}" if whois.keys and not is_compared else title,
-        tone=_TONES.get(verdict, Tone.WARNING),
-        text=_ADVICE.get(verdict, ""),
+        tone=tone or Tone.WARNING,
+        text=advice,
         items=tuple(map(_holder_item, whois.holders)),
         cautions=tuple(cautions),
-        small_print=(f"Asked about {whois.address}",) if whois.address else (),
+        small_print=(f"Asked about {whois.address}", *looked) if whois.address else (),
     )
 
 
@@ -51,7 +57,7 @@ def _holder_item(holder: Holder) -> Item:
             *evidence(entry),
             *(["inside a longer value"] if is_long else []),
         ),
-        facts=note(entry),
+        facts=(*note(entry), *authors(entry)),
     )
     if ended is None:
         return item

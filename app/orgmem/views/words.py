@@ -52,7 +52,7 @@ def preview(value: str, room: int = PREVIEW_CHARS) -> str:
 
 def audience(where: ScopeLabel) -> tuple[str, ...]:
     """Who can see a place, and any standing approval that is on there."""
-    readers = f"Visible to {where.readers}"
+    readers = f"Visible to {where.readers}".replace("to only ", "only to ", 1)
     return (readers, where.standing_approval) if where.standing_approval else (readers,)
 
 

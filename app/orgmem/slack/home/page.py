@@ -6,12 +6,12 @@ from enum import StrEnum
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
-from orgmem.domain.cards import Card
 from orgmem.domain.people import Directory
 from orgmem.domain.policy import Permissions
 from orgmem.domain.records import Record
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.snapshots import ScopeView
+from orgmem.memory.gate import Draft
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import Block, Paged, T, button, field, plain, text_box
 from orgmem.slack.interaction import Interaction
@@ -91,14 +91,14 @@ class Page:
     at: Position
     view: ScopeView
     permissions: Permissions
-    pending: Sequence[Card]  # of every scope
+    pending: Sequence[Draft]  # of every scope
 
     @classmethod
     async def load(cls, interaction: Interaction, at: Position) -> Self:
         session = await interaction.session()
         view = await session.read.view(at.scope)
         permissions = await session.admin.permissions(at.scope)
-        pending = await session.proposals.pending()
+        pending = await session.proposals.waiting()
         return cls(session, interaction.bot.directory, at, view, permissions, pending)
 
     def part_of(self, items: Sequence[T], size: int) -> Paged[T]:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from orgmem.domain.addresses import find_attempts
-from orgmem.domain.cards import Card
 from orgmem.domain.dates import parse_span
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput, NotStored
+from orgmem.domain.keys import fold_key
+from orgmem.memory.gate import Draft
 from orgmem.memory.history import AuditFilter
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import (
@@ -40,6 +41,7 @@ from orgmem.views.presses import session_in
 from orgmem.views.questions import NO_QUESTIONS, question_panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 from orgmem.views.whois import whois_panel
+from orgmem.views.words import named
 
 _ENTRIES_PER_PAGE = 10
 _FINDINGS_PER_PAGE = 7
@@ -120,7 +122,10 @@ async def draw_audit(page: Page) -> list[Block]:
             at.scope, only, limit=_AUDIT_ROWS_PER_PAGE, cursor=at.cursor
         )
     except (InvalidInput, NotStored) as error:
-        return [*_audit_filters(at), paragraph(f"⚠️ {error}")]
+        part = fold_key(at.key) if isinstance(error, NotStored) else ""
+        near = [entry.key for entry in page.view.entries if part and part in entry.key]
+        hint = f" Did you mean {named(near)}?" if near else ""
+        return [*_audit_filters(at), paragraph(f"⚠️ {error}{hint}")]
     turns = [go("Newest", at.but(cursor=None))] if at.cursor is not None else []
     turns += [go("Older", at.but(cursor=audit.cursor))] if audit.cursor is not None else []
     rows = draw(audit_panel(audit), ROW_CHARS)
@@ -158,7 +163,7 @@ def _audit_filters(at: Position) -> list[Block]:
 async def _results(page: Page) -> list[Block]:
     query, clearing = page.at.query, go("Clear search", page.at.at_tab(Tab.ENTRIES))
     if [query] == find_attempts(query):
-        whois = await page.session.addresses.whois(query, [page.view])
+        whois = await page.session.addresses.whois(query)
         return [*draw(whois_panel(whois), ROW_CHARS), actions(clearing)]
     found = await page.session.read.search(query, _MAX_RESULTS, [page.view])
     paged = page.part_of([each.entry for each in found], _ENTRIES_PER_PAGE)
@@ -177,7 +182,7 @@ def _rows(page: Page, entries: Iterable[Entry]) -> list[Block]:
 
 async def _newest_cards(page: Page) -> list[Block]:
     """For the front page, which shows only what this person can decide now."""
-    cards = [card for card in page.pending if not waits_for_others(card, page.session.actor)]
+    cards = [one for one in page.pending if not waits_for_others(one.proposal, page.session.actor)]
     blocks = await _cards(page, cards[:_CARDS_ON_FRONT_PAGE])
     if more := len(cards[_CARDS_ON_FRONT_PAGE:]):
         everything = go("See all", page.at.at_tab(Tab.PENDING))
@@ -185,9 +190,10 @@ async def _newest_cards(page: Page) -> list[Block]:
     return blocks
 
 
-async def _cards(page: Page, cards: Iterable[Card]) -> list[Block]:
+async def _cards(page: Page, waiting: Iterable[Draft]) -> list[Block]:
     blocks: list[Block] = []
-    for card in cards:
+    for one in waiting:
+        card = await page.session.proposals.card(one)
         blocks += [*await drawn(page.session, pending_panel(card, page.session.actor)), divider()]
     return blocks
 

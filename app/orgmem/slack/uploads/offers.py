@@ -194,9 +194,7 @@ async def _report(interaction: Interaction, preview: ImportPreview, upload: _Upl
 
 async def _offer(interaction: Interaction, preview: ImportPreview) -> None:
     session = await interaction.session()
-    outcome = await intake.propose_import(
-        session, preview, skip_refused=True, to_choose_from=preview.is_document
-    )
+    outcome = await intake.propose_import(session, preview, skip_refused=True, to_choose_from=True)
     panel = outcome_panel(outcome)
     if isinstance(outcome, Card):
         panel = import_card(outcome, preview, await session.read.view(preview.scope))

@@ -1,0 +1,86 @@
+"""The words by which people say that an address, or another value, is not to be used."""
+
+import re
+
+from orgmem.domain.addresses import find_addresses
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    negated = r"(?<!\bnot )(?<!\bnon-)(?<!n't )"
+    return re.compile(rf"(?<![a-z]){negated}(?:{pattern})(?![a-z])")
+
+
+_DANGER = (
+    "compromised|hacked|exploited|stolen|drained|scam(?:mer)?|phishing|malicious|poisoned"
+    "|attacker|exploiter|blacklisted|blocklisted|sanctioned|leaked|lost keys?|keys? lost"
+    "|bricked|wrong address|lost access"
+)
+_ENDED = (
+    "deprecat(?:ed|ion)|obsolete|retired|decommissioned|discontinued|sunset(?:ted)?|superseded|revoked"
+    "|defunct|outdated|abandoned|delisted|replaced (?:by|with)"
+    "|(?:no longer|not) (?:be )?(?:in use|used|active|valid|supported|maintained|ours)"
+)
+_FORBIDDEN = (
+    "(?:do not|don['’]?t|never|must not|should not) (?:be )?"
+    "(?:used?|send|pay|fund|deposit|transfer|interact)"
+)
+_IS_DANGEROUS = _words(f"{_DANGER}|(?:do not|don['’]?t|never) (?:send|pay)")
+_HAS_ENDED = _words(f"{_DANGER}|{_ENDED}")
+_IS_RETIRED = _words(f"{_DANGER}|{_ENDED}|{_FORBIDDEN}")
+# These also occur in names in use, such as "Legacy Frax Dollar", so they must stand apart.
+_STATUS = re.compile(
+    r"(?:\A|[(\[,;:›–—/]|\s-)\W{0,4}"
+    r"(old|legacy|former|previous|archived?|inactive|disabled|unused|closed|frozen|removed|fake)"
+    r"(?:(?: \w+)? (?:wallet|address|contract|deployment|multisig|safe|signer|treasury|version"
+    r"|account|vault)(?:e?s)?)?\s?(?:\Z|[)\],;:›–—/.]|\s-)"
+)
+_OLD = re.compile(r"\W*(old|legacy|former|previous|past|archived?|inactive|unused)\b")
+_DECLARES = _words(
+    rf"(?:is|are|was|were|been|got)(?: (?!not )\w+){{0,2}} (?:{_DANGER}|{_ENDED})"
+    rf"|\A\W*(?:\w+: )?(?:{_DANGER}|{_ENDED})|{_FORBIDDEN}(?= (?:th[eiao]|any|funds|to|it)|\W*\Z)"
+)
+_CLAUSE_END = re.compile(r"[.;!] ")
+
+
+def retirement(text: str, *, of_address: bool = True) -> str:
+    """The words, if any, by which a name, a heading or a remark says not to use a value."""
+    plain = plain_words(text)
+    if found := (_IS_RETIRED if of_address else _HAS_ENDED).search(plain):
+        return found[0]
+    return status[1] if of_address and (status := _STATUS.search(plain)) else ""
+
+
+def retirement_above(heading: str, *, of_address: bool) -> str:
+    """A heading also counts if it only begins so, as "Legacy emergency brakes" does."""
+    opening = _OLD.match(heading.lower()) if of_address else None
+    return opening[1] if opening else retirement(heading, of_address=of_address)
+
+
+def retirement_beside(address: str, value: str) -> str:
+    """What a value says of one address in it: on its line, or in the heading above that."""
+    heading = ""
+    for line in value.splitlines():
+        if address in line:
+            is_shared = len(set(find_addresses(line))) > 1
+            parts = _CLAUSE_END.split(line) if is_shared else [line]
+            said = " ".join(part.replace(address, " ") for part in parts if address in part)
+            if words := retirement(said.strip()) or retirement_above(heading, of_address=True):
+                return words
+        elif line.startswith("#") or line.rstrip(" *").endswith(":"):
+            heading = line
+    return ""
+
+
+def declares_retired(sentence: str) -> bool:
+    """In prose, "these are deprecated" counts and "see the deprecated ones" does not."""
+    return _DECLARES.search(plain_words(sentence)) is not None
+
+
+def is_danger(text: str) -> bool:
+    """Unlike an address that was merely replaced, this holds wherever the address is listed."""
+    return _IS_DANGEROUS.search(plain_words(text)) is not None
+
+
+def plain_words(text: str) -> str:
+    spaced = re.sub(r"(?<=\bis)(?=[A-Z])", " ", text)  # isDeprecated
+    return " ".join(spaced.lower().replace("*", "").replace("_", " ").split())
