@@ -8,7 +8,9 @@ from functools import partial
 from orgmem.assistant import guidance
 from orgmem.assistant import intents as to
 from orgmem.assistant.intents import Intent
-from orgmem.assistant.interpreter import SWITCHES, by_hand, interpret, link, scope_named
+from orgmem.assistant.interpreter import interpret, scope_named
+from orgmem.assistant.interpreter.message import by_hand
+from orgmem.assistant.interpreter.requests import SWITCHES, link
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.linker import Query, key_for
 from orgmem.assistant.replies import FORMATS, format_named

@@ -36,7 +36,6 @@ MAX_ADDRESSES = 5
 MAX_ON_A_TOPIC = 40
 _CLOSE = 0.17  # the least score of an entry that is worth showing
 _MEANT = 0.35  # a cosine at which meaning alone makes an entry relevant
-_SAME = 0.45  # and at which it may be the very thing, in other words
 _WHOLE_CHARS = 1_000  # a longer value that is merely close is shown on request
 
 
@@ -101,16 +100,9 @@ async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
     buttons += guidance.ask_the_team(turn.text)
     notice = turn.session.read.search_notice
     notes = [Text(notice)] if notice else []
-    # Only a plain name, to which every entry lacks a word and has another in its place.
-    is_absent = all(m.missing - m.hinted and (m.spare or not m.may_be_shown) for m in close)
-    is_absent = (
-        is_absent and question.is_plain and all(m.nearness < _SAME for m in close if m.may_be_shown)
-    )
-    absence = (
-        is_absent
-        and key_for(query.name)
-        and f"{key_for(query.name)} is not stored in {turn.looked_in}."
-    )
+    key = key_for(query.name)
+    is_absent = key and question.is_plain and all(match.is_something_else for match in close)
+    absence = f"{key} is not stored in {turn.looked_in}." if is_absent else None
     if shown:
         lead = Text(
             f"{absence or f'No entry in {turn.looked_in} answers that exactly.'} The closest:"

@@ -70,13 +70,13 @@ def is_exact(text: str) -> bool:
 def is_alike(old: str, new: str) -> bool:
     """Whether one value is the sort of thing that could take the other's place."""
     had, has = sorts_in(old), sorts_in(new)
-    if is_exact(old) or is_exact(new) or not had:
+    if is_exact(old) or is_exact(new) or not had or ("money" in has - had and had != {"number"}):
         return bool(had & has) or had == has
     return bool(had & has.union(*(_ALSO.get(sort, ()) for sort in has)))
 
 
-def is_list(value: str) -> bool:
-    return "\n" in value or _JOINT.search(value) is not None
+def items_in(value: str) -> list[str]:
+    return list(map(without_bullet, value.splitlines())) if "\n" in value else _JOINT.split(value)
 
 
 def date_in(value: str) -> str:
@@ -160,7 +160,7 @@ def _spliced(old: str, new: str) -> str | None:
         twins = [each for each in parts if each.lastgroup == sort]
         like = [place for place in places if place.lastgroup == sort]
         like = like or [place for place in places if place.lastgroup in _ALSO.get(sort, ())]
-        if not like:
+        if not like or (sort == "money" and like[0].lastgroup != sort and places[1:]):
             return ""
         if len(like) != len(twins):
             return new if len(parts) >= len(places) - 1 > 0 and parts[1:] else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.lexicon import ENDINGS, SILENT, WORDS
 from orgmem.assistant.reader.linker import key_for
-from orgmem.assistant.reader.reading import Reading, Role, Span, read, tokens_of
+from orgmem.assistant.reader.reading import Reading, Role, Span, Token, read, tokens_of
 from orgmem.domain.chains import key_on_chain, split_chain
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 
@@ -20,9 +20,15 @@ _FENCE = re.compile(
     r"```(?:(?:sql|json|ya?ml|bash|sh|python|js|text|graphql)?\r?\n)?(.*?)\r?\n?```", re.DOTALL
 )
 _AFTER_IS = re.compile(r"(?i) (?:is|are) (?P<code>(?=\w+ ?[<>!]?= |select\s))?")
+_REMARK = re.compile(r"""(?i)(?<=\w) (?:now|instead|from now on)(?:, [^"`\n]*)?$""")
 _SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
 _HAS_A_STOP = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$|\w\w\. |\n")
 _IDLE = SILENT | WORDS["vague"]
+_JOINING = (
+    _IDLE | WORDS["saving"] | {"refers", "referring", "talking", "defined", "stands", "named"}
+)
+_STOPS = (".", "!", "?", "<line>")
+_UNSURE = 0.6  # the odds of the roles, below which they may have missed words
 _LEADS = WORDS["saving"] | WORDS["courtesy"]
 
 
@@ -107,37 +113,26 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
 
     old, note = (next((s.text for s in spans if s.role is r), "") for r in (Role.OLD, Role.NOTE))
     said = [span for span in spans if span.role in (*_NAMES, Role.VALUE, Role.FILLER)]
-    names = [span for span in said if span.role in _NAMES]
-    values = [span for span in said if span.role is Role.VALUE]
     if not said:
         return Fact(old=unquoted(old))
-    first, last = _widened(reading, said[0].start, said[-1].end)
+    names = [span for span in said if span.role in _NAMES]
+    values = [span for span in said if span.role is Role.VALUE]
+    first, last = _start(reading, said[0].start), _end(reading, said[-1].end)
     start, end = (values[0].start, values[-1].end) if values else (last, last)
-    is_statement = first < said[0].start or any(
-        span.role is Role.FILLER and span.text.lower() not in ("is", "are") for span in said
-    )
-    if values and not (is_statement and said[-1].role is Role.FILLER):
-        if edits.is_exact(cut(start, end)) and end == said[-1].end:
-            note = note or reading.text[end:last].strip(" ,-(")
-        elif (
-            not old
-            and (not names or names[0].start < start)
-            and not (is_statement and reading.act == "set")
-        ):  # whatever follows the value is more of it
-            names, end = [span for span in names if span.start < start] or names, last
-        else:
-            is_statement |= reading.act != "set" and (
-                last > said[-1].end or values[-1].start > names[0].start
-            )
-    gap = reading.text[names[0].end : start] if names and values else ""
+    is_statement = first < said[0].start or _says_more(reading, said)
+    if edits.is_exact(cut(start, end)) and said[-1].role is Role.VALUE:
+        note = note or reading.text[end:last].strip(" ,-(")
+    elif values and not (is_statement or old) and (not names or names[0].start < start):
+        names, end = [span for span in names if span.start < start], last  # the rest is the value
+    elif reading.act != "set":
+        is_statement |= bool(values) and (last > said[-1].end or len(values) > 1)
     rest = _AFTER_IS.match(reading.text, names[0].end) if names and not old else None
     if rest and (rest["code"] is not None or not (values or is_statement)):
         start, end, is_statement = rest.end(), max(end, len(reading.text.rstrip(". "))), False
-    is_statement |= bool(re.search(r"(?<!-)[<>]", gap))
     name = " ".join(unquoted(span.text) for span in names)
-    if names and names[0].role is Role.TERM:
-        name = f"{fold_key(name)}_definition"
+    name = f"{fold_key(name)}_definition" if names and names[0].role is Role.TERM else name
     typed = cut(start, end)
+    typed = _REMARK.split(typed)[0] if reading.act == "set" and len(typed) < 200 else typed
     value = bare if edits.is_exact(bare := typed.strip("*_<>")) else unquoted(typed)
     first -= len(subject[0]) if (subject := _SUBJECT.search(reading.text[:first][-30:])) else 0
     statement = cut(first, last) if is_statement or not value else ""
@@ -148,32 +143,50 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     return Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
 
 
-def _widened(reading: Reading, start: int, end: int) -> tuple[int, int]:
-    """Takes in words of substance that the tagger passed over: a long value beats a clipped one."""
-    is_unsure = reading.span_odds < 0.6
-    if reading.act == "set" and (not is_unsure or reading.text[end : end + 1] != " "):
-        return start, end
-    free = [span for span in reading.spans if span.role is Role.NONE]
-    loose = [t for t in reading.tokens for span in free if span.start <= t.start < span.end]
-    before = next((span for span in free if start - 3 < span.end <= start), None)
-    after = next((span for span in free if end <= span.start < end + 3), None)
-    for token in reversed(loose) if is_unsure and reading.act != "set" else ():
-        if before and before.start <= token.start < before.end:
+def _says_more(reading: Reading, said: Sequence[Span]) -> bool:
+    """Whether more than "is" or "means" ties the name to the value."""
+    if any(span.role is Role.FILLER and span.text.lower() not in ("is", "are") for span in said):
+        return True
+    if reading.act == "set" or len(said) < 2 or said[0].role not in _NAMES:
+        return False
+    gap = reading.text[said[0].end : said[1].start].lower()
+    return bool(re.search(r"(?<![-=])[<>]", gap) or set(re.findall(r"[a-z]{3,}", gap)) - _JOINING)
+
+
+# A long value beats a clipped one, so these take in words that the tagger passed over.
+
+
+def _start(reading: Reading, start: int) -> int:
+    if reading.act != "set" and reading.span_odds < _UNSURE:
+        for token in reversed(_unmarked(reading, start - 1)):
             is_verb = reading.act == "save" and not token.start
-            if not token.word[0].isalnum() or token.word in _LEADS or is_verb:
+            if token.word in {":", "-", *_STOPS, *_LEADS} or is_verb:
                 break
-            start = start if token.word in SILENT - {"no", "not", "only"} else token.start
-    for token in loose:
-        if after and after.start <= token.start < after.end:
-            if token.word in {".", "!", "?", "<line>", *_LEADS - SILENT}:
-                break
-            is_idle = token.word in _IDLE or token.text[0] in ":🙏🙂😊👍😅" or not token.word[1:]
-            end = (
-                end
-                if is_idle and not (token.text == ")" and "(" in reading.text[start:end])
-                else token.end
+            start = start if token.word in {",", *SILENT} else token.start
+    return start
+
+
+def _end(reading: Reading, end: int) -> int:
+    runs_on = reading.span_odds < _UNSURE and reading.text[end : end + 1] == " "
+    for token in _unmarked(reading, end + 1) if reading.act != "set" or runs_on else ():
+        if token.word in {*_STOPS, *_LEADS - SILENT}:
+            break
+        is_idle = token.word in _IDLE or token.text[0] in ":🙏🙂😊👍😅" or not token.word[1:]
+        end = (
+            end
+            if is_idle
+            and (
+                token.text != ")" or reading.text[:end].rfind("(") <= reading.text[:end].rfind(")")
             )
-    return start, end
+            else token.end
+        )
+    return end
+
+
+def _unmarked(reading: Reading, near: int) -> list[Token]:
+    """The tokens of the span with no role that touches this place."""
+    spans = [s for s in reading.spans if s.role is Role.NONE and s.start <= near <= s.end]
+    return [t for t in reading.tokens for span in spans[:1] if span.start <= t.start < span.end]
 
 
 def _on_its_chain(fact: Fact, before: Fact | None) -> Fact:

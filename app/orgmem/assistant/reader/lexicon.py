@@ -37,6 +37,7 @@ ENDINGS = {verb: end for end, verbs in _TABLES["endings"].items() for verb in ve
 
 # The rest hold stems.
 VAGUE, ASPECTS = _stems(_TABLES["words"]["vague"]), _stems(_TABLES["words"]["aspect"])
+EDITING = _stems(" ".join(WORDS["editing"] | WORDS["saving"]))
 DOINGS = _stems(_TABLES["words"]["doing"])
 SORTS = {sort: _stems(words) for sort, words in _TABLES["sorts"].items()}
 SAME, NEAR = _groups("same"), _groups("near")

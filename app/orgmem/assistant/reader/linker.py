@@ -42,6 +42,7 @@ _KEY, _KEY_SAME, _VALUE, _VALUE_SAME, _SORT, _KEY_NEAR, _VALUE_NEAR = (
 )
 _ACCOUNTED = _SORT
 _NEAR_ENOUGH = 0.5  # a cosine
+_WELL_BACKED = 0.25
 _ASIDE_WEIGHT = 0.4
 _PAST = SAME["old"]
 _PURSES = frozenset(stems_of(["wallet", "safe", "multisig"]))
@@ -85,6 +86,7 @@ class Match:
     missing: frozenset[str]  # telling terms that the entry does not account for
     hinted: frozenset[str]  # those of them that it at least suggests
     unasked: frozenset[str]  # terms of its key that were not said
+    suggested: frozenset[str]  # terms of its key that some word at least hints at
     unanswered: frozenset[str]  # asides that it does not account for
     is_named: bool  # its key has a telling term that is more than a sort, or was said in full
     nearness: float
@@ -94,17 +96,26 @@ class Match:
         """What the key says that makes it something narrower than was asked for."""
         return self.unasked - ASPECTS - VAGUE - _PURSES
 
-    def could_be_meant(self, *, is_backed: bool) -> bool:
-        """Though it misses a word. `is_backed` says that something else speaks for it too."""
-        if any(term in QUALIFIERS or not term.isalpha() for term in self.missing):
-            return False
+    @property
+    def is_something_else(self) -> bool:
+        """As `gas_budget` is to "marketing budget", or any address to a name that it lacks."""
         unknown = self.missing - self.hinted
+        if any(term in QUALIFIERS or not term.isalpha() for term in unknown):
+            return True
         if may_hold_address(self.entry.value):
-            return not unknown and not self.spare
-        if not unknown:
-            return self.is_named or is_backed or self.nearness > _NEAR_ENOUGH
-        is_sibling = self.spare and unknown - ASPECTS  # as gas_budget is to "marketing budget"
-        return is_backed and not is_sibling and (self.is_named or self.nearness > _NEAR_ENOUGH)
+            return bool(unknown)
+        return bool(unknown - ASPECTS and self.spare) and self.nearness < _NEAR_ENOUGH
+
+    def could_be_meant(self, *, backing: float) -> bool:
+        """Though it misses a word. `backing` is how much its value speaks for it."""
+        if self.missing & QUALIFIERS or may_hold_address(self.entry.value):
+            return not (self.is_something_else or self.missing & QUALIFIERS or self.spare)
+        is_indicated = self.is_named or self.nearness > _NEAR_ENOUGH
+        if self.missing == self.hinted:
+            return is_indicated or (backing > 0 and not self.spare - self.suggested)
+        if self.is_something_else:
+            return self.is_named and backing > _WELL_BACKED and not self.missing & QUALIFIERS
+        return is_indicated and backing > 0
 
     @property
     def may_be_shown(self) -> bool:
@@ -245,6 +256,7 @@ def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float
         missing,
         frozenset(term for term in missing if strengths.get(term)),
         unasked,
+        frozenset(suggested),
         unmet - missing - VAGUE,
         is_named=not unasked or any(strengths[term] >= least for term in subject),
         nearness=nearness,

@@ -1,0 +1,153 @@
+"""A message that has been read, and the ways of finding the entry that it is about."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from orgmem.assistant import guidance
+from orgmem.assistant.reader import edits
+from orgmem.assistant.reader.facts import unquoted
+from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, QUALIFIERS, VAGUE
+from orgmem.assistant.reader.linker import Linker, Match, Query, key_for, terms_of
+from orgmem.assistant.reader.reading import Reading, Role
+from orgmem.assistant.replies import Choices, EditByHand, Part
+from orgmem.assistant.turn import Turn
+from orgmem.domain.entries import Entry, Kind
+from orgmem.domain.requests import Save
+from orgmem.recall.terms import words_of
+
+STATING = ("save", "state", "set", "add")
+ASKING = ("get", "ask", "more", "list")
+MARGIN = 0.08  # by which an entry must lead the next, to be the one that is meant
+MAX_CHOICES = 3
+
+# How well an entry suits what is to be done to it. Less than nothing rules it out.
+Fit = Callable[[Entry], float]
+
+
+class Unclear(Exception):
+    """Nothing can be done yet, and this is what to say instead."""
+
+    def __init__(self, part: Part) -> None:
+        self.part = part
+
+
+class Message:
+    def __init__(self, turn: Turn, reading: Reading, *, is_told: bool) -> None:
+        self.turn, self.reading, self.is_told = turn, reading, is_told
+        self.words = {token.word for token in reading.tokens}
+        self.name = " ".join(map(unquoted, reading.all(Role.NAME)))
+        self.reason = reading.first(Role.REASON)
+        self.is_guess = False
+
+    @property
+    def names(self) -> list[str]:
+        """Each of `a, b and c`, unless that is one key."""
+        if self.turn.linker.exact(self.name):
+            return [self.name]
+        names = map(unquoted, self.reading.all(Role.NAME))
+        return [part for name in names for part in re.split(r",? and |, ", name)] or [""]
+
+    @property
+    def kind(self) -> Kind | None:
+        return next((kind for kind in Kind if kind == self.reading.first(Role.KIND).lower()), None)
+
+    @property
+    def person(self) -> str:
+        return re.sub(r"^@|['’]s$", "", self.reading.first(Role.PERSON))
+
+    @property
+    def nouns(self) -> set[str]:
+        """Unmarked words that could name a subject. With none, it may be "it" or "that"."""
+        words = (w for w in words_of(self._unmarked) if PART_OF.get(w, "noun").startswith("noun"))
+        return set(terms_of(" ".join(words))) - VAGUE - ASPECTS - EDITING
+
+    @property
+    def _unmarked(self) -> str:
+        spans = self.reading.spans
+        return " ".join(s.text for s in spans if s.role in (Role.NONE, Role.FILLER))[:400]
+
+    async def entry(self, name: str, command: str = "get {}", fit: Fit | None = None) -> Entry:
+        """Or else the person is asked which, with buttons that run `command` on each key."""
+        entry = await (self.find(name, fit) if terms_of(name) else self.unnamed(fit))
+        if not entry:
+            raise await self.which(name, command)
+        return entry
+
+    async def find(self, name: str, fit: Fit | None = None, around: str = "") -> Entry | None:
+        """The one entry that a name means. Another of the same sort is never taken for it."""
+        if name and (entry := self.turn.linker.exact(name)) and not (fit and fit(entry) < 0):
+            return entry
+        for meaning in ("", name or around):  # words come first, as they cost less
+            scored = [
+                (match.score + bonus, match)
+                for match in await self.turn.matches(Query.of(name, around), meaning)
+                if (bonus := fit(match.entry) if fit else 0) >= 0
+                if (not match.missing and (name or match.is_named))
+                or (name and meaning and match.could_be_meant(backing=bonus))
+            ]
+            scored.sort(key=lambda pair: -pair[0])
+            if scored and (not scored[1:] or scored[0][0] - scored[1][0] > MARGIN):
+                best = scored[0][1]
+                self.is_guess |= bool(meaning or best.spare) or not best.is_named
+                return best.entry
+        return None
+
+    async def unnamed(self, fit: Fit | None) -> Entry | None:
+        """The entry that a message's other words point to, or else the one just spoken of."""
+        self.is_guess = True
+        subject = None if self.nouns else await self.turn.subject()
+        if subject and not (fit and fit(subject) < 0):
+            return subject
+        return await self.find("", fit, self._unmarked)
+
+    async def holders(self, words: str) -> list[Entry]:
+        matches = await self.turn.matches(Query.of(words))
+        return [match.entry for match in matches if edits.holds(match.entry.value, words)]
+
+    async def key_even_if_deleted(self) -> str:
+        turn, name = self.turn, self.name
+        if not name or turn.linker.exact(name):
+            return (await self.entry(name, "history {}")).key
+        deleted = []
+        for view in turn.nearest_first:
+            entries = await turn.session.history.deleted(view.where.scope)
+            deleted.append(replace(view.snapshot, by_key={each.key: each for each in entries}))
+        if match := sole_answer(Linker(deleted).rank(Query.of(name))):
+            return match.entry.key
+        entry = await self.find(name, lambda _: 0.1)
+        self.is_guess |= not entry
+        return entry.key if entry else key_for(name) or name
+
+    async def which(self, name: str, command: str, *more: tuple[str, str]) -> Unclear:
+        words = name or self.reading.text[:200]
+        matches = await self.turn.matches(Query.of(words), words)
+        keys = [match.entry.key for match in matches[:MAX_CHOICES]]
+        text = (
+            "Which entry do you mean?" if keys else "Please say that again with the entry's name."
+        )
+        if name and all(match.is_something_else for match in matches[:MAX_CHOICES]):
+            text = f"{key_for(name)} is not stored in {self.turn.looked_in}."
+            text += " Did you mean one of these?" if keys else ""
+        buttons = ((key, command.replace("{}", key, 1)) for key in keys)
+        return Unclear(Choices(text, guidance.options(*buttons, *more)))
+
+    def update(self, entry: Entry, value: str | None) -> Save:
+        """With no value, the place of the change is unclear, and the editor is offered."""
+        if value is None:
+            raise Unclear(by_hand(self.turn, entry, "I can't tell exactly what should change."))
+        return Save(entry.key, value, reason=self.reason)
+
+
+def by_hand(turn: Turn, entry: Entry, why: str = "") -> EditByHand:
+    shown = turn.recalled(entry)
+    return EditByHand(f"{why} Press Edit to change {entry.key}.".strip(), shown.entry, shown.where)
+
+
+def sole_answer(matches: Sequence[Match]) -> Match | None:
+    """The entry that accounts for every telling word, if no other does nearly as well."""
+    whole = [match for match in matches if not match.missing]
+    if not whole or not (best := whole[0]).is_named or best.spare & QUALIFIERS:
+        return None
+    has_rival = any(best.spare or other.score > best.score - MARGIN for other in whole[1:])
+    return None if has_rival else best

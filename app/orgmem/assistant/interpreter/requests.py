@@ -1,0 +1,157 @@
+"""Messages that ask for something to be done to an entry, other than giving it a new value."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from orgmem.assistant import guidance, intents
+from orgmem.assistant.intents import Intent
+from orgmem.assistant.interpreter.inquiries import talk
+from orgmem.assistant.interpreter.message import Message, Unclear, by_hand
+from orgmem.assistant.reader import edits
+from orgmem.assistant.reader.facts import unquoted
+from orgmem.assistant.reader.lexicon import CHAIN_WORDS
+from orgmem.assistant.reader.linker import Query, key_for, terms_of
+from orgmem.assistant.reader.reading import Role
+from orgmem.assistant.replies import Choices, Text
+from orgmem.domain.dates import find_span
+from orgmem.domain.entries import Entry, Relation
+from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
+
+SWITCHES = {
+    "pin": Save("", pinned=True),
+    "unpin": Save("", pinned=False),
+    "protect": Save("", protected=True),
+    "unprotect": Save("", protected=False),
+    "override": Save("", overrides_org=True),
+    "unoverride": Save("", overrides_org=False),
+}
+_SURE_YES = 0.8  # a yes saves, so it needs better odds than an offer does
+_EVERY = {"all", "every", "everything"}
+_LATER = {"In a month": 30, "In three months": 91, "In a year": 365}  # days
+
+
+def link(key: str, other: str, verb: str) -> Save:
+    if verb == "unlink":
+        return Save(key, unlink=(other,))
+    relation = Relation.SUPERSEDES if verb == "supersede" else Relation.RELATED
+    return Save(key, link=(LinkTo(other, relation),))
+
+
+async def yes_or_no(message: Message) -> Intent:
+    yes, latest = message.reading.act == "yes", (await message.turn.own_past())[:1]
+    if yes and message.reading.odds["yes"] < _SURE_YES:
+        return await talk(message)
+    # With no card in question, it may be the answer to something that a model asked.
+    return intents.Settle(yes, tentative=not (latest and latest[0].exchange.proposal_id))
+
+
+async def button(message: Message) -> Intent:
+    """These act with no card, so a reading of free text only ever offers them."""
+    if (act := message.reading.act) != "team":
+        text = "I can post in a channel when an address or a protected entry changes."
+        label = "Follow changes here" if act == "follow" else "Stop following here"
+        return intents.Say(Choices(text, guidance.options((label, act))))
+    for past in (await message.turn.own_past())[:1]:
+        if said := past.exchange.said:
+            return intents.Say(Choices(f"I can ask: {said}", guidance.ask_the_team(said)))
+    return intents.Say(Text("Say what to ask, as in: /memory ask who is our auditor?"))
+
+
+async def remember_that(message: Message) -> Intent:
+    return intents.RememberThat(message.name, message.person, tentative=True)
+
+
+async def items(message: Message) -> Intent:
+    """Adds to a list, or takes from one."""
+    is_added = message.reading.act == "add"
+    said = message.reading.all(Role.VALUE if is_added else Role.OLD)
+    item = ", ".join(re.sub(r"['’]s$", "", unquoted(each)) for each in said)
+    if not item:
+        return await (tend(message) if is_added else delete(message))
+    edit, is_chain = edits.added if is_added else edits.removed, set(terms_of(item)) & CHAIN_WORDS
+
+    def fit(entry: Entry) -> float:
+        if not is_added:
+            return 0.5 if edit(entry.value, item) else 0
+        if not edits.items_in(entry.value)[1:]:
+            return 0 if entry.key.endswith("s") else -1
+        return 0.35 if is_chain and set(terms_of(entry.value[:200])) & CHAIN_WORDS else 0.15
+
+    entry = await message.find(message.name, fit) if terms_of(message.name) else None
+    if not is_added and not (entry and fit(entry)):
+        message.is_guess = True
+        holders = [each for each in await message.holders(item) if fit(each)]
+        if (holders and message.words & _EVERY) or (len(holders) == 1 and not entry):
+            together = (each for each in holders if each.scope == holders[0].scope)
+            return intents.Edit(tuple(message.update(e, edit(e.value, item)) for e in together))
+    entry = entry or await message.entry(message.name, "edit {}", fit)
+    return intents.Edit((message.update(entry, edit(entry.value, item)),))
+
+
+async def delete(message: Message) -> Intent:
+    names, requests = message.names, list[Request]()
+    # Several names are several entries only in a list: "delete X, we closed that account" is one.
+    for name in names if "and" in message.words else names[:1]:
+        entry = await message.entry(name, "delete {}")
+        # "Remove Bob" takes him off the list that names him, and leaves the list.
+        is_item = name.casefold() in map(str.casefold, edits.items_in(entry.value))
+        if is_item and edits.items_in(entry.value)[1:] and not {"entry", "that", "it"} & message.words:
+            requests.append(message.update(entry, edits.removed(entry.value, name)))
+        else:
+            requests.append(Delete(entry.key, reason=message.reason))
+    return intents.Edit(tuple(dict.fromkeys(requests)))
+
+
+async def restore(message: Message) -> Intent:
+    revision, key = message.reading.first(Role.VALUE), await message.key_even_if_deleted()
+    number = int(revision) if revision.isdecimal() else None
+    return intents.Edit((Restore(key, number, reason=message.reason),))
+
+
+async def tend(message: Message) -> Intent:
+    reading, act = message.reading, message.reading.act
+    if switch := SWITCHES.get(act):
+        matches = await message.turn.matches(Query.of(message.name))
+        entries = [m.entry for m in matches if not m.missing and edits.is_exact(m.entry.value)]
+        if not (entries and message.words & _EVERY):
+            entries = [await message.entry(name, f"{act} {{}}") for name in message.names]
+        return intents.Edit(tuple(replace(switch, key=entry.key) for entry in entries))
+    entry = await message.entry(message.names[0], "edit {}")
+    other, note = unquoted(reading.first(Role.OTHER)), unquoted(reading.first(Role.NOTE))
+    match act:
+        case "promote":
+            return intents.Promote(entry.key)
+        case "owner" if message.person:
+            return intents.HandOver(entry.key, message.person)
+        case "cite" if url := reading.first(Role.VALUE):
+            save = Save(entry.key, cite=(url,))
+        case "rename" if other:
+            save = Save(entry.key, rename_to=key_for(other))
+        case "link" | "unlink" | "supersede" if other:
+            save = link(entry.key, (await message.entry(other)).key, act)
+        case "kind" | "note" if note or message.kind:
+            save = Save(entry.key, note=note or None, kind=message.kind)
+        case _:
+            raise Unclear(by_hand(message.turn, entry))
+    return intents.Edit((save,))
+
+
+async def remind(message: Message) -> Intent:
+    """On a date, or some time before the date that the entry itself holds."""
+    today, when = message.turn.today, message.reading.first(Role.WHEN)
+    entry = await message.entry(
+        message.name, "get {}", lambda e: 0.3 * bool(edits.date_in(e.value))
+    )
+    lead, is_before, _ = re.split(r"(?i)( before| ahead of|$)", when, maxsplit=1)
+    span = find_span(re.sub(r"(?i)^by ", "", lead), today, ahead=True)
+    day = span.first if span else None
+    if is_before:
+        event = find_span(edits.date_in(entry.value), today, ahead=True)
+        day = event.first - (day - today) if event and day else None
+    if not day or day < today:
+        later = ((at, f"review {entry.key} on {today + timedelta(n)}") for at, n in _LATER.items())
+        text = f"When should {entry.key} come up for review? Pick a time, or give its date."
+        raise Unclear(Choices(text, guidance.options(*later)))
+    owner = message.turn.session.actor if "me" in message.words else None
+    return intents.Edit((Save(entry.key, review_on=day, owner=owner),))

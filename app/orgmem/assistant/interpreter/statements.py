@@ -1,0 +1,194 @@
+"""Messages that state a fact: a new entry, or a new value for one that is stored."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from orgmem.assistant import intents
+from orgmem.assistant.intents import Intent
+from orgmem.assistant.interpreter.inquiries import talk
+from orgmem.assistant.interpreter.message import STATING, Message
+from orgmem.assistant.reader import edits
+from orgmem.assistant.reader.facts import Fact, facts_in
+from orgmem.assistant.reader.lexicon import QUALIFIERS, WORDS
+from orgmem.assistant.reader.linker import Match, Query, terms_of
+from orgmem.assistant.reader.reading import Reading, Role
+from orgmem.domain.cards import Card
+from orgmem.domain.entries import Entry
+from orgmem.domain.planning import request_behind
+from orgmem.domain.requests import Save
+
+# The odds that a fact needs if nobody asked to keep it: with a figure or a name in it, and without.
+_DETAILED, _PLAIN = 0.65, 0.88
+_RIVAL = 0.4  # the score at which a change may be to that entry, and so no new one is made
+_ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "set"}
+_VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
+_LEAD = re.compile(r"(?i)^(?:(?:remember|save|note|store):?\s+)?(?:that\s+)?")
+
+
+def is_no_change(reading: Reading) -> bool:
+    """Whether nothing in a named fact says that it replaces another."""
+    is_cued = not (WORDS["change"] | _ORDERS).isdisjoint(token.word for token in reading.tokens)
+    return bool(reading.first(Role.NAME)) and not (is_cued or reading.first(Role.OLD))
+
+
+async def facts(message: Message) -> Intent:
+    stated = await _stated(message)
+    if not all(fact.whole for fact in stated) or not _is_meant(message, stated):
+        return await talk(message)
+    is_change = message.reading.act == "set"
+    if is_change and not stated[0].name and (amended := await _amendment(message, stated[0])):
+        return amended
+    message.is_guess |= message.reading.act == "state" or any(fact.statement for fact in stated)
+    saves: list[Save] = []
+    for fact in stated:
+        save = await _save(message, fact, [each.key for each in saves])
+        message.is_guess |= str(save.value) not in message.reading.text
+        saves.append(
+            replace(save, note=fact.note or None, reason=message.reason, kind=message.kind)
+        )
+    is_edit = is_change and any(message.turn.holder(save.key) for save in saves)
+    return intents.Edit(tuple(saves)) if is_edit else intents.Remember(tuple(saves))
+
+
+async def _stated(message: Message) -> list[Fact]:
+    reading, names = message.reading, message.reading.all(Role.NAME)
+    first, *more = facts_in(reading)
+    other = reading.first(Role.OTHER) or ("".join(names[1:]) if "same" in message.words else "")
+    if other and names:  # "the same as the ops multisig"
+        return [Fact(names[0], (await message.entry(other)).value, is_marked=True)]
+    is_prose = first.statement and message.is_told and not reading.first(Role.WHERE)
+    if not more and (is_prose or (reading.act == "save" and not first.whole)):
+        return [replace(first, statement=_LEAD.sub("", reading.text))]
+    return [replace(first, name=first.name or other), *more]
+
+
+def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
+    """Unasked, only what names, counts or rules something is offered, and no passing remark."""
+    reading, first = message.reading, stated[0]
+    said = " ".join(fact.value for fact in stated)
+    if message.is_told or reading.odds["save"] > _DETAILED or _is_an_order(message):
+        return True
+    is_code = re.fullmatch(r"(?=.*\d.*\d)(?=.*[A-Z])\S{5,}", said) and not edits.sorts_in(said) - {"number", "phone"}
+    if first.name and (is_code or edits.sorts_in(said) & {"address", "email", "code"}):
+        return True
+    if "my" in message.words and not reading.first(Role.OLD):
+        return False
+    is_passing = message.words & WORDS["passing"] and not message.words & WORDS["change"]
+    if is_passing or WORDS["mood"].intersection(said.lower().split()) or reading.text[-1] == "?":
+        return False
+    details = (re.search(r"[^a-z\s']", said), edits.sorts_in(said), first.statement)
+    is_detailed = any(details) or f"to {said}" in reading.text
+    is_about_something = first.name or first.statement or reading.act == "set"
+    return bool(is_about_something) and reading.odds_of(*STATING) > (
+        _DETAILED if is_detailed else _PLAIN
+    )
+
+
+def _is_an_order(message: Message) -> bool:
+    first = message.reading.spans[0]
+    lead = [
+        t.word for t in message.reading.tokens if first.role is Role.NONE and t.end <= first.end
+    ]
+    return message.reading.act == "set" and not _ORDERS.isdisjoint(lead) and lead[-1] != ":"
+
+
+async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
+    turn, is_change = message.turn, message.reading.act == "set"
+    entry = await (_changed_by if is_change else _restated_by)(message, fact)
+    if entry and entry.key not in taken:
+        return message.update(entry, _new_value(message, entry.value, fact))
+    key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
+    matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
+    rivals = [m for m in matches if m.score > _RIVAL and not m.missing & QUALIFIERS]
+    rivals = [m for m in rivals if edits.is_alike(m.entry.value, fact.value)]
+    is_new = edits.is_exact(fact.value) or "set" in message.words or "_" in fact.name
+    is_doubtful = not fact.name or (_is_an_order(message) and not is_new) or fact.old
+    if is_change and (is_doubtful or any(not (is_new and m.is_something_else) for m in rivals)):
+        as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
+        raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
+    message.is_guess |= is_change or any(not match.missing for match in rivals)
+    return Save(key, fact.whole)
+
+
+async def _restated_by(message: Message, fact: Fact) -> Entry | None:
+    """The entry that already states this fact, perhaps with another value."""
+    if not fact.statement and (entry := message.turn.linker.exact(fact.name)):
+        is_sentence = set(terms_of(fact.name)) <= set(terms_of(entry.value[:200]))
+        if not is_sentence or edits.is_alike(entry.value, fact.value):
+            return entry
+    for match in await message.turn.matches(
+        Query.of(fact.name, fact.statement.replace(fact.value, " "))
+    ):
+        if match.is_named and (match.entry.value == fact.whole or _is_restated(match, fact)):
+            message.is_guess = True
+            return match.entry
+    return None
+
+
+def _is_restated(match: Match, fact: Fact) -> bool:
+    """Two statements on one subject are one fact only if they agree in more than that."""
+    if not fact.value or match.missing or match.spare & QUALIFIERS:
+        return False
+    has_sort = bool(edits.sorts_in(fact.value))
+    leeway = has_sort and not edits.is_exact(fact.value)
+    is_close = len(match.spare) <= leeway and len(match.unanswered) <= has_sort
+    is_close &= has_sort or not (fact.statement and match.unasked - _VAGUE_ASPECTS)
+    return is_close and edits.is_alike(match.entry.value, fact.value)
+
+
+async def _changed_by(message: Message, fact: Fact) -> Entry | None:
+    sorts = edits.sorts_in(fact.value)
+
+    def fit(entry: Entry) -> float:
+        if fact.old and edits.holds(entry.value, fact.old):
+            return 0.6
+        if edits.is_alike(entry.value, fact.value):
+            return 0.3 if sorts & edits.sorts_in(entry.value) - {"number"} else 0.15
+        is_apart = edits.is_exact(entry.value) or edits.is_exact(fact.value) or fact.statement
+        return -1 if is_apart else 0
+
+    if (exact := message.turn.linker.exact(fact.name)) and (fit(exact) >= 0 or not fact.statement):
+        return exact
+    rest = message.reading.text.replace(fact.value, " ").replace(message.reason or fact.value, " ")
+    if fact.name and (entry := await message.find(fact.name, fit, rest)):
+        return entry
+    message.is_guess = True
+    if len(holders := await message.holders(fact.old) if fact.old else []) == 1:
+        return holders[0]
+    return None if fact.name else await message.unnamed(fit)
+
+
+def _new_value(message: Message, old: str, fact: Fact) -> str | None:
+    is_change = message.reading.act == "set"
+    if not fact.value:
+        return old if old == fact.whole else None
+    if fact.old and (value := edits.replaced(old, fact.old, fact.value)):
+        return value
+    if fact.is_marked or old == fact.whole:
+        return fact.whole
+    is_sentence = fact.statement and set(terms_of(fact.name)) & set(terms_of(old[:200]))
+    if is_sentence and not edits.sorts_in(fact.value):
+        return fact.statement
+    value = edits.changed(old, fact.value, outright=not is_change)
+    if is_sentence and value in (None, fact.value):
+        return fact.statement
+    # News is not an order: "the fee is now eating 5% of every trade" gives no new fee, and "Bo is
+    # a signer now" no new list.
+    is_wordier = edits.sorts_in(old) and len(fact.value.split()) > len(old.split()) + 2
+    is_one_item = len(edits.items_in(old)) > 2 and not edits.items_in(fact.value)[1:]
+    is_news = value == fact.value and not _is_an_order(message)
+    return None if is_news and (is_one_item or (is_wordier and is_change)) else value
+
+
+async def _amendment(message: Message, fact: Fact) -> Intent | None:
+    """`actually it's 5pm`, straight after a card."""
+    for past in (await message.turn.own_past())[:1]:
+        proposal_id = None if past.ending else past.exchange.proposal_id
+        card = await message.turn.session.proposals.get(proposal_id) if proposal_id else None
+        if isinstance(card, Card) and len(card.proposal.changes) == 1 and not message.nouns:
+            [change] = card.proposal.changes
+            value = _new_value(message, change.after.value, fact)
+            if isinstance(request := request_behind(change), Save) and value:
+                return intents.Amend(card.proposal.id, replace(request, value=value))
+    return None
