@@ -83,9 +83,9 @@ def expand(template: str) -> str:
 def example(act: str, template: str) -> Example:
     """A message as someone might type it, with the role of each character."""
     if act not in BARE:
-        lead = rng.choices(["", "{hi} ", "{aside} ", "{hi} {aside} "], [76, 16, 6, 2])[0]
+        lead = rng.choices(["", "{hi} ", "{aside} ", "{hi} {aside} "], [68, 15, 14, 3])[0]
         ends = ["", ".", "!", " {bye}"] if "{block}" not in template else [""] * 4
-        template = lead + template + rng.choices(ends, [68, 14, 2, 16])[0]
+        template = lead + template + rng.choices(ends, [64, 13, 2, 21])[0]
     marked = re.sub(r" +(?=[,.:?!](?:\s|$))", "", re.sub(" +", " ", expand(template))).strip()
     marked = re.sub(r"\?[.!]$", rng.choice(["?", ""]), marked.replace("\\n", "\n"))
     if rng.random() < 0.25:

@@ -31,7 +31,8 @@ async def test_a_fact_is_offered_to_the_scope_that_is_meant(start, channel, text
 async def test_personal_memory_is_not_read_in_a_channel(start, chat):
     await save(chat.session, "desk", "by the window", PERSONAL)
     seen = await (await start(channel=PUBLIC)).say("what's my desk?")
-    assert seen.text == "desk is not stored in org memory or #public."
+    assert "Ask me in a direct message" in seen.text
+    assert seen.reply.is_private
 
 
 async def test_scopes_that_disagree_are_both_shown_until_an_override_is_confirmed(start):
@@ -65,7 +66,7 @@ async def test_an_entry_is_promoted_after_a_preview(chat):
 async def test_an_isolated_project_keeps_its_text_and_can_forbid_the_model(model, start):
     chat = await start(channel=PRIVATE)
     await chat.session.admin.set_isolation(Scope.project(PRIVATE), True, model_allowed=False)
-    assert "is not stored" in (await chat.say("How is the deal going?")).text
+    assert "in org memory or #private" in (await chat.say("How is the deal going?")).text
     assert (await chat.say("remember for me that the deal is off")).one(Refusal).code == "forbidden"
     assert (await chat.say("remember the deal is on")).one(Card).where.name == "#private"
     assert model.requests == []

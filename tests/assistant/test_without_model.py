@@ -264,3 +264,47 @@ async def test_a_greeting_teaches_something(chat):
     for text in ("hi", "what should I know?", "nice weather today"):
         assert "remember that" in (await chat.say(text)).text
     assert "just tell me" in (await chat.say("thanks!")).text
+
+
+async def test_nothing_is_ever_glued_to_an_address(chat):
+    for tail, reason, note in [
+        (" because the key leaked", "the key leaked", ""),
+        (" since we moved to a new Safe", "we moved to a new Safe", ""),
+        (" (compromised, do not use)", "", "compromised, do not use"),
+        (", Arbitrum only, max 10k per day", "", "Arbitrum only, max 10k per day"),
+    ]:
+        verb = "Update the payroll wallet to" if reason else "Remember that the ops wallet is"
+        [change] = (await chat.say(f"{verb} {NEW_WALLET}{tail}")).one(Card).proposal.changes
+        assert (change.after.value, change.reason, change.after.note) == (NEW_WALLET, reason, note)
+
+
+async def test_a_mistyped_address_is_corrected_on_its_card(chat):
+    await chat.say(f"remember the ops wallet is {NEW_WALLET[:-1]}")
+    card = (await chat.say(f"sorry, it is {NEW_WALLET}")).one(AskedAgain).card
+    assert card.proposal.changes[0].after.value == NEW_WALLET
+
+
+async def test_a_compromised_wallet_can_be_marked(chat):
+    seen = await chat.say("the payroll wallet was compromised")
+    [change] = (await chat.press(seen, "Mark it as not to be used")).one(Card).proposal.changes
+    assert (change.after.value, change.after.note[:10]) == (OTHER_WALLET, "Do not use")
+
+
+async def test_two_requests_are_taken_one_at_a_time(chat):
+    seen = await chat.say("change the standup to 11am and delete the dune contract")
+    assert not seen.offered
+    first = await chat.press(seen, next(iter(seen.buttons)))
+    assert first.offered == {"standup": "11am CET mon-thu"}
+
+
+async def test_a_reminder_is_listed_and_stopped_and_its_entry_stays(chat):
+    await chat.confirm(await chat.run("/memory review dune_contract on 2099-02-01"))
+    assert "2099-02-01: dune_contract" in (await chat.say("what reminders do I have?")).text
+    seen = await chat.say("stop reminding me about the Dune contract")
+    [change] = seen.one(Card).proposal.changes
+    assert (change.action, change.after.review_on) == ("update", None)
+
+
+async def test_a_fee_is_no_answer_to_who(chat):
+    await save(chat.session, "audit_fee", "$40k")
+    assert all(part.is_closest for part in (await chat.say("Who is our auditor?")).all(Recalled))

@@ -8,9 +8,10 @@ from functools import partial
 from orgmem.assistant import guidance
 from orgmem.assistant import intents as to
 from orgmem.assistant.intents import Intent
-from orgmem.assistant.interpreter import interpret, scope_named
+from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.interpreter.message import by_hand
 from orgmem.assistant.interpreter.requests import SWITCHES, link
+from orgmem.assistant.interpreter.safeguards import scope_named
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.linker import Query, key_for
 from orgmem.assistant.replies import FORMATS, format_named
@@ -36,6 +37,8 @@ async def memory(turn: Turn) -> Intent:
     word, rest, *_ = *turn.text.strip().split(maxsplit=1), "", ""
     if word.lower() == "remember":
         return await remember(turn, rest)
+    if word == "do":  # a button's sentence
+        return await interpret(turn, rest)
     parser = _PARSERS.get(word.lower())
     if parser and (intent := parser(turn, rest)):
         return intent
@@ -78,7 +81,7 @@ def _set(turn: Turn, rest: str, *, is_update: bool = False) -> Intent | None:
     # `set preferred chain to Base` has a name of two words, and not the key `preferred`.
     found = _fits(r"(?P<name>[^\s=:]+(?: [^\s=:]+){0,3}?) to\s+(?P<value>\S.*)", rest)
     if found and not (" " in found["name"] and "_" in rest.split()[0]):
-        if is_update:
+        if is_update and not (_fits(r"\S+", found["name"]) and _fits(r"\S+", found["value"])):
             return None  # a sentence, which may ask for part of a value to change
     else:
         found = _fits(rf"{_NAME}(?:\s*=\s*|:\s+|\s+)(?P<value>\S.*)", rest)
@@ -119,6 +122,12 @@ def _pair(verb: str, turn: Turn, rest: str) -> Intent | None:
     return to.Edit(
         (Save(key, rename_to=other) if verb == "rename" else link(key, _key(turn, other), verb),)
     )
+
+
+def _note(turn: Turn, rest: str) -> Intent | None:
+    found = _fits(rf"{_NAME}\s+(?P<note>.+)", rest)
+    entry = found and turn.linker.exact(unquoted(found["name"]))
+    return to.Edit((Save(entry.key, note=found["note"]),)) if found and entry else None
 
 
 def _cite(turn: Turn, rest: str) -> Intent | None:
@@ -195,6 +204,8 @@ def _review(turn: Turn, rest: str) -> Intent | None:
     if _fits(_SCOPE, rest):
         return to.ShowReview(scope=scope_named(rest))
     if found := _fits(r"(.+?) (?:on|by|in|(?=next\s))\s*(.+)", rest):
+        if found[2].lower() == "never":
+            return to.Edit((Save(_key(turn, found[1]), review_on="never"),))
         day = parse_span(found[2], turn.today, ahead=True).first
         return to.Edit((Save(_key(turn, found[1]), review_on=day),))
     return None
@@ -218,6 +229,7 @@ _PARSERS: dict[str, Callable[[Turn, str], Intent | None]] = {
     "get": _get,
     "set": _set,
     "update": partial(_set, is_update=True),
+    "note": _note,
     "cite": _cite,
     "edit": _edit,
     "restore": _restore,

@@ -34,6 +34,7 @@ SETTINGS = Text(
     "Approvals, admins and tokens are in my Home tab in Slack, and /memory connect sets up a "
     "coding agent. Whoever runs the server can raise the number of entries."
 )
+ASK_IN_PRIVATE = Text("I don't read your personal memory in a channel. Ask me in a direct message.")
 SAY_WHAT = "Say what to remember, as in: remember that our main chain is Base."
 
 

@@ -12,7 +12,7 @@ from orgmem.assistant.reader.linker import key_for
 from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import Reply, Text
 from orgmem.assistant.turn import RECENT, Turn
-from orgmem.domain.cards import Card, Receipt
+from orgmem.domain.cards import AwaitingApproval, Card, Receipt
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import GuardRefusal, InvalidInput, NotStored, ProposalGone
 from orgmem.domain.proposals import Ending
@@ -20,6 +20,7 @@ from orgmem.domain.requests import Request, Restore, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.domain.threads import Post
 
+_CARDS_SHOWN = 5
 _CARDS_TRIED = 20  # in looking for the last change to undo
 _SMALL_TALK = ("thanks", "greet", "yes", "no")
 _AGREED = re.compile(r"(?i)\b(?:agreed?|decided|decision|settled|final|let'?s go with)\b")
@@ -47,13 +48,18 @@ async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:  # n
             return await _settle(turn, yes)
         case intents.Undo():
             return await _undo(turn)
+        case intents.ShowPending():
+            cards = (await session.aside().proposals.pending())[:_CARDS_SHOWN]
+            return Reply(tuple(cards) or (Text("Nothing is waiting."),), is_private=True)
         case intents.Follow(on):
             await session.admin.set_following(on)
             verb = "will post" if on else "will no longer post"
             return Reply((Text(f"I {verb} here when an address or a protected entry changes."),))
         case intents.AskTeam(question):
             asked = await session.questions.ask(question)
-            text = f"That is now an open question in {asked.where.name}. I'll tell you the answer."
+            text = (
+                f"Your question waits in {asked.where.name}, in my Home tab. Nobody was notified."
+            )
             return Reply((Text(text),))
         case intents.OpenConsole():
             link = await session.aside().console.sign_in_link()
@@ -181,8 +187,8 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
     card_id = latest.exchange.proposal_id if latest and latest.ending is None else None
     if not latest or not card_id or not isinstance(card := await proposals.get(card_id), Card):
         raise NotStored(
-            "My last message to you here was no open card, so nothing was changed. "
-            "For an earlier card, use its buttons."
+            "I have no card here that takes a typed answer, so nothing was changed. "
+            "Please use the buttons on the card that you mean."
         )
     if turn.session.clock() - latest.exchange.at > RECENT:
         return Reply((Text("That card is from a while ago, so please use its buttons."),))
@@ -195,15 +201,17 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
 
 async def _undo(turn: Turn) -> Reply:
     """The asker's last change in this thread, or else their last one in this place."""
-    proposals = turn.session.proposals
-    here = [
-        each.exchange.proposal_id for each in await turn.own_past() if each.ending is Ending.APPLIED
-    ]
-    for proposal_id in filter(None, here or (await turn.offered_lately())[:_CARDS_TRIED]):
+    proposals = turn.session.aside().proposals
+    here = (each.exchange.proposal_id for each in await turn.own_past())
+    for proposal_id in [*filter(None, here), *await turn.offered_lately()][:_CARDS_TRIED]:
         with suppress(ProposalGone):
-            if isinstance(receipt := await proposals.get(proposal_id), Receipt):
-                is_private = receipt.where.scope not in [view.where.scope for view in turn.views]
-                return Reply((await proposals.propose_undo(receipt.id),), is_private=is_private)
+            last = await proposals.get(proposal_id)
+            if isinstance(last, AwaitingApproval):
+                lead = Text("Your last change still waits for approval. You can withdraw it here.")
+                return Reply((lead, last), is_private=True)
+            if isinstance(last, Receipt):
+                is_private = last.where.scope not in [view.where.scope for view in turn.views]
+                return Reply((await proposals.propose_undo(last.id),), is_private=is_private)
     raise NotStored(
         "I found no recent change of yours here to undo. To bring back an entry's earlier value, "
         "say: restore KEY."

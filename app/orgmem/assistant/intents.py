@@ -147,6 +147,16 @@ class SendFile(_Intent):
 
 
 @dataclass(frozen=True)
+class ShowReminders(_Intent):
+    pass
+
+
+@dataclass(frozen=True)
+class ShowPending(_Intent):
+    """The cards that wait for the asker, or that the asker waits on."""
+
+
+@dataclass(frozen=True)
 class Introduce(_Intent):
     """What a newcomer should know."""
 
@@ -165,8 +175,8 @@ class Say(_Intent):
 
 Question = (
     Get | Closest | GetAt | Identify | ShowHistory | ShowAudit | ShowAll | ShowTopic | Search
-) | (ShowReview | SendFile | Introduce | Say)
+) | (ShowReview | ShowReminders | SendFile | Introduce | Say)
 Instruction = (Remember | RememberThat | Edit | Amend | HandOver | Promote | Settle | Undo) | (
-    Follow | AskTeam | OpenConsole
+    Follow | ShowPending | AskTeam | OpenConsole
 )
 Intent = Question | Instruction

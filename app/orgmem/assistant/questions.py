@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import ceil
 
 from orgmem.assistant import guidance, intents
-from orgmem.assistant.reader.linker import Query, key_for
+from orgmem.assistant.reader.linker import Query, key_for, sole_answer
 from orgmem.assistant.replies import (
     Audit,
     Choices,
@@ -66,6 +66,8 @@ async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # n
             return [Review(tuple(await review_panels(turn.session, scope))) for scope in scopes]
         case intents.SendFile():
             return [_export(view, question) for view in _worth_showing(turn, question)]
+        case intents.ShowReminders():
+            return [_reminders(turn)]
         case intents.Introduce():
             return _introduction(turn)
         case intents.Say(part):
@@ -87,6 +89,10 @@ async def _values(turn: Turn, key: str) -> list[Part]:
 
 async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
     query = question.query
+    match = sole_answer(await turn.matches(query))
+    if match and not (question.otherwise or match.unanswered or match.spare):
+        keys = (match.entry.key, *await _rested_on(turn, match.entry))
+        return [part for key in keys for part in await _values(turn, key)]
     matches = await turn.matches(query, turn.text)
     least = max(_CLOSE, matches[0].score / 3) if matches else 0
     close = [match for match in matches if match.score >= least][:MAX_CLOSEST]
@@ -95,8 +101,8 @@ async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
     shown = [m.entry for m in close if m.may_be_shown and len(m.entry.value) <= _WHOLE_CHARS]
     if close and close[0].may_be_shown and not close[0].missing and close[0].entry not in shown:
         shown.insert(0, close[0].entry)
-    keys = [match.entry.key for match in close if match.entry not in shown]
-    buttons = guidance.options(*((f"Show {key}", f"get {key}") for key in keys))
+    more = [match.entry.key for match in close if match.entry not in shown]
+    buttons = guidance.options(*((f"Show {key}", f"get {key}") for key in more))
     buttons += guidance.ask_the_team(turn.text)
     notice = turn.session.read.search_notice
     notes = [Text(notice)] if notice else []
@@ -108,10 +114,26 @@ async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
             f"{absence or f'No entry in {turn.looked_in} answers that exactly.'} The closest:"
         )
         values = (replace(turn.recalled(entry), is_closest=True) for entry in shown)
-        also = f"Also close: {', '.join(keys)}." if keys else "Not what you need?"
+        also = f"Also close: {', '.join(more)}." if more else "Not what you need?"
         return [lead, *values, *notes, Choices(also, buttons)]
     text = absence or f"No entry in {turn.looked_in} answers that."
-    return [Choices(f"{text} The closest: {', '.join(keys)}." if keys else text, buttons), *notes]
+    return [Choices(f"{text} The closest: {', '.join(more)}." if more else text, buttons), *notes]
+
+
+async def _rested_on(turn: Turn, entry: Entry) -> list[str]:
+    """A definition comes with the entries that it speaks of."""
+    matches = await turn.matches(Query.of(entry.value[:300])) if "_definition" in entry.key else []
+    keys = [match.entry.key for match in matches if match.is_named and not match.spare]
+    return [key for key in keys if key != entry.key][:MAX_CLOSEST]
+
+
+def _reminders(turn: Turn) -> Text:
+    dated = sorted(
+        (e.review_on, e.key, e.owned_by.name) for v in turn.views for e in v.entries if e.review_on
+    )
+    lines = [f"• {day}: {key}, to {owner}" for day, key, owner in dated[:ENTRIES_PER_PAGE]]
+    none = 'No reminder is set. Say, for one: "remind me a month before the lease ends".'
+    return Text("\n".join(["The next reminders:", *lines]) if lines else none)
 
 
 def disagreement(found: Sequence[Found]) -> list[Text]:

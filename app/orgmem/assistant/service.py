@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from orgmem import guard, telemetry
-from orgmem.assistant import commands, intents
+from orgmem.assistant import commands, guidance, intents
 from orgmem.assistant.instructions import carry_out
 from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.model.path import ModelPath, Progress
@@ -24,6 +24,7 @@ from orgmem.domain.errors import (
     RateLimited,
     Unreachable,
 )
+from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.threads import Post, ReadThread
 from orgmem.intake import Document, Shortlist
 from orgmem.memory.read import Status
@@ -136,6 +137,8 @@ class Assistant:
 async def _act(turn: Turn, intent: intents.Intent) -> Reply:
     try:
         if isinstance(intent, intents.Question):
+            if intent.scope is ScopeKind.PERSONAL and not turn.session.place.is_private:
+                return Reply((guidance.ASK_IN_PRIVATE,), is_private=True)
             return Reply(tuple(await answer(turn, intent)))
         return await carry_out(turn, intent)
     except NotStored as absence:

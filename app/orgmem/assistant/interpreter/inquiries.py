@@ -7,14 +7,13 @@ from itertools import pairwise
 
 from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
-from orgmem.assistant.interpreter.message import ASKING, MAX_CHOICES, STATING, Message, sole_answer
+from orgmem.assistant.interpreter.message import ASKING, STATING, Message
 from orgmem.assistant.reader.lexicon import ASPECTS, PART_OF, QUALIFIERS, SILENT, VAGUE, WORDS
-from orgmem.assistant.reader.linker import Query, terms_of
+from orgmem.assistant.reader.linker import Query, sole_answer, terms_of
 from orgmem.assistant.reader.reading import Role
 from orgmem.assistant.replies import Choices, Text, format_named
 from orgmem.domain.addresses import find_attempts
 from orgmem.domain.dates import Span, find_span
-from orgmem.domain.entries import Entry
 
 _POSSIBLE = 0.15  # odds that are worth a button
 _QUESTION = re.compile(r"(?i)(?:^|[,.] )(?:wh(?:at|o|ere|ich|y)|how|can|do|is)\b|\?\W*$")
@@ -25,21 +24,27 @@ _BEFORE_A_DATE = re.compile(r"(?i)^(?:back|over|for|from|at the end of) ")
 async def question(message: Message) -> Intent:
     turn, reading, act = message.turn, message.reading, message.reading.act
     if addresses := find_attempts(reading.text):
-        return intents.Identify(tuple(addresses), tentative=act != "whois")
+        is_plain = (
+            act == "whois" and reading.odds[act] > 0.97 and not message.words & {"maybe", "it"}
+        )
+        return intents.Identify(tuple(addresses), tentative=not is_plain)
     if act == "get" and message.names[1:]:
         found = [sole_answer(await turn.matches(Query.of(name))) for name in message.names]
         if all(found):
             return intents.Get(tuple(match.entry.key for match in found if match))
     query = await _query(message)
+    if act == "more":  # the last subject decides between `payroll` and `payroll_wallet`
+        whole = [m for m in await turn.matches(query) if not m.missing and m.is_named]
+        if whole and not whole[0].spare - set(query.aside):
+            return intents.Get((whole[0].entry.key,), tentative=True)
     is_plain = act == "more" or (act == "get" and set(query.aside) <= VAGUE)
     message.is_guess = not is_plain
     is_just_a_name = is_plain and set(query.telling) <= set(terms_of(query.name))
     if entry := turn.linker.exact(query.name if is_just_a_name else reading.text[:100]):
         return intents.Get((entry.key,))
-    match = sole_answer(await turn.matches(query))
-    if match and (is_plain or not (match.unanswered or match.unasked - ASPECTS)):
+    if is_plain and (match := sole_answer(await turn.matches(query))):
         message.is_guess |= not set(query.telling) - ASPECTS <= set(terms_of(match.entry.key))
-        return intents.Get((match.entry.key, *await _mentioned_in(message, match.entry)))
+        return intents.Get((match.entry.key,))
     return intents.Closest(query, is_plain, tentative=True)
 
 
@@ -114,7 +119,7 @@ async def _query(message: Message) -> Query:
     if act == "more" and (subject := await message.turn.subject()):
         carried = tuple(term for term in terms_of(subject.key) if term not in QUALIFIERS)
         if not set(query.telling) <= QUALIFIERS | ASPECTS:
-            return replace(query, aside=carried)
+            return replace(query, aside=carried, sort=next(iter(ASPECTS.intersection(carried)), ""))
         # "And on Base?" is still about the same thing.
         carried = tuple(term for term in carried if term not in ASPECTS) or carried
         return replace(query, telling=(*query.telling, *carried), aside=())
@@ -130,15 +135,6 @@ def _acting_words(message: Message) -> Iterator[str]:
             yield word
         if word in WORDS["people"] and (after in SILENT or PART_OF.get(after) in ("verb", "verbs")):
             yield word
-
-
-async def _mentioned_in(message: Message, entry: Entry) -> list[str]:
-    """A question that needs live data gets a definition, and the entries that it rests on."""
-    if message.reading.act != "ask" or not entry.key.endswith("_definition"):
-        return []
-    matches = await message.turn.matches(Query.of(entry.value[:300]))
-    keys = [match.entry.key for match in matches if match.is_named and not match.spare]
-    return [key for key in keys if key != entry.key][:MAX_CHOICES]
 
 
 def _days(message: Message) -> Span | None:

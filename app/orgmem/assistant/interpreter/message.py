@@ -1,14 +1,14 @@
 """A message that has been read, and the ways of finding the entry that it is about."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from orgmem.assistant import guidance
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import unquoted
-from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, QUALIFIERS, VAGUE
-from orgmem.assistant.reader.linker import Linker, Match, Query, key_for, terms_of
+from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, VAGUE
+from orgmem.assistant.reader.linker import MARGIN, Linker, Query, key_for, sole_answer, terms_of
 from orgmem.assistant.reader.reading import Reading, Role
 from orgmem.assistant.replies import Choices, EditByHand, Part
 from orgmem.assistant.turn import Turn
@@ -18,8 +18,8 @@ from orgmem.recall.terms import words_of
 
 STATING = ("save", "state", "set", "add")
 ASKING = ("get", "ask", "more", "list")
-MARGIN = 0.08  # by which an entry must lead the next, to be the one that is meant
 MAX_CHOICES = 3
+_POINTERS = {"it", "its", "that", "thats", "this", "actually", "no", "sorry", "wait", "and"}
 
 # How well an entry suits what is to be done to it. Less than nothing rules it out.
 Fit = Callable[[Entry], float]
@@ -33,11 +33,11 @@ class Unclear(Exception):
 
 
 class Message:
-    def __init__(self, turn: Turn, reading: Reading, *, is_told: bool) -> None:
+    def __init__(self, turn: Turn, reading: Reading, reason: str, *, is_told: bool) -> None:
         self.turn, self.reading, self.is_told = turn, reading, is_told
         self.words = {token.word for token in reading.tokens}
         self.name = " ".join(map(unquoted, reading.all(Role.NAME)))
-        self.reason = reading.first(Role.REASON)
+        self.reason = reason or reading.first(Role.REASON)
         self.is_guess = False
 
     @property
@@ -46,7 +46,9 @@ class Message:
         if self.turn.linker.exact(self.name):
             return [self.name]
         names = map(unquoted, self.reading.all(Role.NAME))
-        return [part for name in names for part in re.split(r",? and |, ", name)] or [""]
+        parts = [part for name in names for part in re.split(r",? and |, ", name)] or [""]
+        # "Delete X, we closed that account" is about one entry, unlike a list with its "and".
+        return parts if "and" in self.words else parts[:1]
 
     @property
     def kind(self) -> Kind | None:
@@ -83,7 +85,7 @@ class Message:
                 (match.score + bonus, match)
                 for match in await self.turn.matches(Query.of(name, around), meaning)
                 if (bonus := fit(match.entry) if fit else 0) >= 0
-                if (not match.missing and (name or match.is_named))
+                if (not match.missing and (name or (match.is_named and (bonus or not fit))))
                 or (name and meaning and match.could_be_meant(backing=bonus))
             ]
             scored.sort(key=lambda pair: -pair[0])
@@ -96,7 +98,8 @@ class Message:
     async def unnamed(self, fit: Fit | None) -> Entry | None:
         """The entry that a message's other words point to, or else the one just spoken of."""
         self.is_guess = True
-        subject = None if self.nouns else await self.turn.subject()
+        points_back = self.words & _POINTERS or not terms_of(self._unmarked)
+        subject = await self.turn.subject() if points_back and not self.nouns else None
         if subject and not (fit and fit(subject) < 0):
             return subject
         return await self.find("", fit, self._unmarked)
@@ -142,12 +145,3 @@ class Message:
 def by_hand(turn: Turn, entry: Entry, why: str = "") -> EditByHand:
     shown = turn.recalled(entry)
     return EditByHand(f"{why} Press Edit to change {entry.key}.".strip(), shown.entry, shown.where)
-
-
-def sole_answer(matches: Sequence[Match]) -> Match | None:
-    """The entry that accounts for every telling word, if no other does nearly as well."""
-    whole = [match for match in matches if not match.missing]
-    if not whole or not (best := whole[0]).is_named or best.spare & QUALIFIERS:
-        return None
-    has_rival = any(best.spare or other.score > best.score - MARGIN for other in whole[1:])
-    return None if has_rival else best

@@ -23,6 +23,7 @@ SWITCHES = {
     "unpin": Save("", pinned=False),
     "protect": Save("", protected=True),
     "unprotect": Save("", protected=False),
+    "unremind": Save("", review_on="never"),
     "override": Save("", overrides_org=True),
     "unoverride": Save("", overrides_org=False),
 }
@@ -66,9 +67,10 @@ async def items(message: Message) -> Intent:
     """Adds to a list, or takes from one."""
     is_added = message.reading.act == "add"
     said = message.reading.all(Role.VALUE if is_added else Role.OLD)
+    said = said if "and" in message.words else said[:1]
     item = ", ".join(re.sub(r"['’]s$", "", unquoted(each)) for each in said)
     if not item:
-        return await (tend(message) if is_added else delete(message))
+        return await (delete(message) if not is_added and message.name else tend(message))
     edit, is_chain = edits.added if is_added else edits.removed, set(terms_of(item)) & CHAIN_WORDS
 
     def fit(entry: Entry) -> float:
@@ -86,21 +88,39 @@ async def items(message: Message) -> Intent:
             together = (each for each in holders if each.scope == holders[0].scope)
             return intents.Edit(tuple(message.update(e, edit(e.value, item)) for e in together))
     entry = entry or await message.entry(message.name, "edit {}", fit)
+    message.is_guess |= is_added and "\n" in entry.value  # a step may belong in the middle
     return intents.Edit((message.update(entry, edit(entry.value, item)),))
 
 
 async def delete(message: Message) -> Intent:
     names, requests = message.names, list[Request]()
-    # Several names are several entries only in a list: "delete X, we closed that account" is one.
-    for name in names if "and" in message.words else names[:1]:
+    if {"from", "off"} & message.words and not {"memory", "channel"} & message.words:
+        entry = await message.entry(names[-1], "edit {}")  # something is to go from it
+        raise Unclear(by_hand(message.turn, entry, "I can't tell what should go."))
+    for name in names:
         entry = await message.entry(name, "delete {}")
         # "Remove Bob" takes him off the list that names him, and leaves the list.
         is_item = name.casefold() in map(str.casefold, edits.items_in(entry.value))
-        if is_item and edits.items_in(entry.value)[1:] and not {"entry", "that", "it"} & message.words:
+        if (
+            is_item
+            and edits.items_in(entry.value)[1:]
+            and not {"entry", "that", "it"} & message.words
+        ):
             requests.append(message.update(entry, edits.removed(entry.value, name)))
         else:
             requests.append(Delete(entry.key, reason=message.reason))
     return intents.Edit(tuple(dict.fromkeys(requests)))
+
+
+async def alarm(message: Message) -> Intent:
+    """`the payout wallet was compromised`."""
+    key = (await message.entry(message.name)).key
+    buttons = guidance.options(
+        ("Mark it as not to be used", f"note {key} Do not use. {message.reading.text[:200]}"),
+        ("Replace it", f"edit {key}"),
+        ("Delete it", f"delete {key}"),
+    )
+    return intents.Say(Choices(f"I still give out {key}. What should happen to it?", buttons))
 
 
 async def restore(message: Message) -> Intent:
@@ -116,7 +136,7 @@ async def tend(message: Message) -> Intent:
         entries = [m.entry for m in matches if not m.missing and edits.is_exact(m.entry.value)]
         if not (entries and message.words & _EVERY):
             entries = [await message.entry(name, f"{act} {{}}") for name in message.names]
-        return intents.Edit(tuple(replace(switch, key=entry.key) for entry in entries))
+        return intents.Edit(tuple(dict.fromkeys(replace(switch, key=e.key) for e in entries)))
     entry = await message.entry(message.names[0], "edit {}")
     other, note = unquoted(reading.first(Role.OTHER)), unquoted(reading.first(Role.NOTE))
     match act:

@@ -23,6 +23,8 @@ _DETAILED, _PLAIN = 0.65, 0.88
 _RIVAL = 0.4  # the score at which a change may be to that entry, and so no new one is made
 _ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "set"}
 _VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
+_GARBLED = 0.12  # odds of the roles, below which nothing is offered unasked
+_CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Z])\S{5,}")  # such as PL-2291
 _LEAD = re.compile(r"(?i)^(?:(?:remember|save|note|store):?\s+)?(?:that\s+)?")
 
 
@@ -39,7 +41,9 @@ async def facts(message: Message) -> Intent:
     is_change = message.reading.act == "set"
     if is_change and not stated[0].name and (amended := await _amendment(message, stated[0])):
         return amended
-    message.is_guess |= message.reading.act == "state" or any(fact.statement for fact in stated)
+    message.is_guess |= message.reading.act == "state" or any(
+        fact.statement and not message.is_told for fact in stated
+    )
     saves: list[Save] = []
     for fact in stated:
         save = await _save(message, fact, [each.key for each in saves])
@@ -67,10 +71,13 @@ def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
     """Unasked, only what names, counts or rules something is offered, and no passing remark."""
     reading, first = message.reading, stated[0]
     said = " ".join(fact.value for fact in stated)
-    if message.is_told or reading.odds["save"] > _DETAILED or _is_an_order(message):
+    if message.is_told or reading.odds["save"] > 0.5 or _is_an_order(message):
         return True
-    is_code = re.fullmatch(r"(?=.*\d.*\d)(?=.*[A-Z])\S{5,}", said) and not edits.sorts_in(said) - {"number", "phone"}
-    if first.name and (is_code or edits.sorts_in(said) & {"address", "email", "code"}):
+    if reading.span_odds < _GARBLED:
+        return False
+    if first.name and (
+        _CODE.fullmatch(said) or edits.sorts_in(said) & {"address", "email", "code"}
+    ):
         return True
     if "my" in message.words and not reading.first(Role.OLD):
         return False
@@ -107,7 +114,7 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
     if is_change and (is_doubtful or any(not (is_new and m.is_something_else) for m in rivals)):
         as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
         raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
-    message.is_guess |= is_change or any(not match.missing for match in rivals)
+    message.is_guess |= is_change or any(not m.is_something_else for m in matches if m.is_named)
     return Save(key, fact.whole)
 
 
@@ -128,7 +135,12 @@ async def _restated_by(message: Message, fact: Fact) -> Entry | None:
 
 def _is_restated(match: Match, fact: Fact) -> bool:
     """Two statements on one subject are one fact only if they agree in more than that."""
-    if not fact.value or match.missing or match.spare & QUALIFIERS:
+    if (
+        not fact.value
+        or match.missing
+        or match.spare & QUALIFIERS
+        or (match.spare and not match.said)
+    ):
         return False
     has_sort = bool(edits.sorts_in(fact.value))
     leeway = has_sort and not edits.is_exact(fact.value)
@@ -163,7 +175,8 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     is_change = message.reading.act == "set"
     if not fact.value:
         return old if old == fact.whole else None
-    if fact.old and (value := edits.replaced(old, fact.old, fact.value)):
+    is_swap = fact.old and (edits.is_alike(fact.old, fact.value) or not edits.sorts_in(fact.value))
+    if is_swap and (value := edits.replaced(old, fact.old, fact.value)):
         return value
     if fact.is_marked or old == fact.whole:
         return fact.whole
@@ -178,7 +191,9 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     is_wordier = edits.sorts_in(old) and len(fact.value.split()) > len(old.split()) + 2
     is_one_item = len(edits.items_in(old)) > 2 and not edits.items_in(fact.value)[1:]
     is_news = value == fact.value and not _is_an_order(message)
-    return None if is_news and (is_one_item or (is_wordier and is_change)) else value
+    loses_parts = len(edits.sorts_in(old) - edits.sorts_in(fact.value)) > 1
+    is_loss = is_one_item or (is_change and (is_wordier or loses_parts))
+    return None if is_news and is_loss else value
 
 
 async def _amendment(message: Message, fact: Fact) -> Intent | None:
@@ -190,5 +205,7 @@ async def _amendment(message: Message, fact: Fact) -> Intent | None:
             [change] = card.proposal.changes
             value = _new_value(message, change.after.value, fact)
             if isinstance(request := request_behind(change), Save) and value:
-                return intents.Amend(card.proposal.id, replace(request, value=value))
+                return intents.Amend(
+                    card.proposal.id, replace(request, value=value), tentative=True
+                )
     return None

@@ -48,8 +48,9 @@ _ALSO = {
 }
 _EXACT = {"address", "url", "email"}
 _INSTRUCTION = re.compile(
-    r"(?i)(?:also|use|include|exclude|add|remove|drop|replace|require|mention|reflect|say|be|have"
-    r"|make|allow|match|show|something|whatever|what|the same|same as|this|that|it)\b"
+    r"(?i)(?:not|no longer|also|use|include|exclude|add|remove|drop|replace|require|mention"
+    r"|reflect|say|be|have|make|allow|match|show"
+    r"|something|whatever|what|the same|same as|this|that|it)\b"
     r"|the \w+ one\b|.{0,30}\b(?:later|earlier|higher|lower|longer|shorter)\W*$"
 )
 _BULLET = re.compile(r"[ \t]*(?:[-*•◦–]|(\d\d?)[.)])[ \t]+")
@@ -96,7 +97,7 @@ def changed(old: str, new: str, *, outright: bool = False) -> str | None:
     """`outright` says that `new` was stated as a value, and so is no instruction."""
     if (spliced := _spliced(old, new)) != "":
         return spliced or (new if outright and len(old) <= SHORT_CHARS else None)
-    if outright:
+    if outright and not re.match(r"(?i)not |no longer ", new):
         return new
     is_long = len(old) > SHORT_CHARS or "\n" in old
     if _INSTRUCTION.match(new) or (is_long and len(new) < 0.4 * min(len(old), 400)):

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from orgmem.assistant.reader import edits
-from orgmem.assistant.reader.lexicon import ENDINGS, SILENT, WORDS
+from orgmem.assistant.reader.lexicon import ENDINGS, PART_OF, SILENT, WORDS
 from orgmem.assistant.reader.linker import key_for
 from orgmem.assistant.reader.reading import Reading, Role, Span, Token, read, tokens_of
-from orgmem.domain.chains import key_on_chain, split_chain
+from orgmem.domain.chains import chain_named, key_on_chain, split_chain
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 
 MAX_LINES = 50
@@ -19,8 +19,14 @@ _LINE = re.compile(r"\|?\s*([^:=|]{1,60}?)\s*(?::\s|=|\s[-–—]\s|\|)\s*([^|]+
 _FENCE = re.compile(
     r"```(?:(?:sql|json|ya?ml|bash|sh|python|js|text|graphql)?\r?\n)?(.*?)\r?\n?```", re.DOTALL
 )
-_AFTER_IS = re.compile(r"(?i) (?:is|are) (?P<code>(?=\w+ ?[<>!]?= |select\s))?")
-_REMARK = re.compile(r"""(?i)(?<=\w) (?:now|instead|from now on)(?:, [^"`\n]*)?$""")
+_TIE = re.compile(r"(?i)(?P<number> \d{1,3})? (?:is|are) (?P<code>(?=\w+ ?[<>!]?= |select\s))?")
+_REMARK = re.compile(
+    r"""(?i)(?<=\w)(?: (?:now|instead|from now on)(?:,|$)"""
+    r"""|, (?=same |it'?s |\w+ stays|the rest ))[^"`\n]*$"""
+)
+_PLEA = re.compile(
+    r"(?i)[,.] (?:(?:please|pls|so) )?(?:keep|save|remember|don'?t(?: let us)? forget)\b.{0,8}$"
+)
 _SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
 _HAS_A_STOP = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$|\w\w\. |\n")
 _IDLE = SILENT | WORDS["vague"]
@@ -112,35 +118,86 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
         return text + "." * bool(reading.text[end : end + 1] == "." and _HAS_A_STOP.search(text))
 
     old, note = (next((s.text for s in spans if s.role is r), "") for r in (Role.OLD, Role.NOTE))
-    said = [span for span in spans if span.role in (*_NAMES, Role.VALUE, Role.FILLER)]
-    if not said:
+    if not (said := _said(reading, spans)):
         return Fact(old=unquoted(old))
     names = [span for span in said if span.role in _NAMES]
     values = [span for span in said if span.role is Role.VALUE]
     first, last = _start(reading, said[0].start), _end(reading, said[-1].end)
     start, end = (values[0].start, values[-1].end) if values else (last, last)
     is_statement = first < said[0].start or _says_more(reading, said)
-    if edits.is_exact(cut(start, end)) and said[-1].role is Role.VALUE:
+    if plea := _PLEA.search(reading.text, first):
+        end, last = min(end, plea.start()), min(last, plea.start())
+    address = next((t for t in reading.tokens if t.start == start and t.word == "<address>"), None)
+    if address and "address" not in edits.sorts_in(reading.text[address.end : spans[-1].end]):
+        end, note = address.end, _remark(reading, spans, address.end) or note
+        is_statement = any(span.role is Role.FILLER and span.start < start for span in said)
+        last = max(last, spans[-1].end) if note else last
+    elif edits.is_exact(cut(start, end)) and said[-1].role is Role.VALUE:
         note = note or reading.text[end:last].strip(" ,-(")
     elif values and not (is_statement or old) and (not names or names[0].start < start):
         names, end = [span for span in names if span.start < start], last  # the rest is the value
     elif reading.act != "set":
         is_statement |= bool(values) and (last > said[-1].end or len(values) > 1)
-    rest = _AFTER_IS.match(reading.text, names[0].end) if names and not old else None
-    if rest and (rest["code"] is not None or not (values or is_statement)):
-        start, end, is_statement = rest.end(), max(end, len(reading.text.rstrip(". "))), False
-    name = " ".join(unquoted(span.text) for span in names)
-    name = f"{fold_key(name)}_definition" if names and names[0].role is Role.TERM else name
+    name, tie = _name(reading, names), _TIE.match(reading.text, names[0].end) if names else None
+    if tie and not old and (tie["code"] is not None or not (values or is_statement)):
+        start, end, is_statement = tie.end(), max(end, len(reading.text.rstrip(". "))), False
+    if tie and tie["number"] and start < tie.end() < end:  # "signer 2 is Bo"
+        name, start = name + tie["number"], tie.end()
     typed = cut(start, end)
     typed = _REMARK.split(typed)[0] if reading.act == "set" and len(typed) < 200 else typed
     value = bare if edits.is_exact(bare := typed.strip("*_<>")) else unquoted(typed)
     first -= len(subject[0]) if (subject := _SUBJECT.search(reading.text[:first][-30:])) else 0
     statement = cut(first, last) if is_statement or not value else ""
-    if statement and edits.is_exact(value) and "address" in edits.sorts_in(value):
-        # An address stands alone, so that it can be copied.
-        note, statement = statement.replace(typed, "").strip(), ""
-        name = f"{name or next(Fact(value=note).keys())} address"
-    return Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
+    fact = Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
+    return _with_its_address_alone(fact)
+
+
+def _said(reading: Reading, spans: Sequence[Span]) -> list[Span]:
+    """The spans of the fact itself. What leads up to a colon is no part of it."""
+    said = [span for span in spans if span.role in (*_NAMES, Role.VALUE, Role.FILLER)]
+    colon = reading.text.rfind(": ", 0, said[-1].start) if said else -1
+    later = [span for span in said if span.start > colon]
+    return later if {Role.NAME, Role.VALUE} <= {span.role for span in later} else said
+
+
+def _name(reading: Reading, names: Sequence[Span]) -> str:
+    name = " ".join(unquoted(span.text) for span in names)
+    if names and names[0].role is Role.TERM:
+        return f"{fold_key(name)}_definition"
+    for before in _unmarked(reading, names[0].start - 1)[-1:] if names else ():
+        if _is_unknown(before) and (before.start or reading.act != "save"):
+            return f"{before.text} {name}"
+    return name
+
+
+def _with_its_address_alone(fact: Fact) -> Fact:
+    """So that it can be copied. The words around it become the note."""
+    if not (
+        fact.statement and edits.is_exact(fact.value) and edits.sorts_in(fact.value) == {"address"}
+    ):
+        return fact
+    note = fact.statement.replace(fact.value, "").strip()
+    name = fact.name or next(Fact(value=note).keys())
+    return replace(fact, name=f"{name} address", statement="", note=note)
+
+
+def _is_unknown(token: Token) -> bool:
+    """A word that no list has is most likely the name of something."""
+    word = token.word
+    is_verb = word in WORDS["change"] | WORDS["editing"] or word.startswith("rem")
+    return word.isalpha() and not (is_verb or word in PART_OF or word in _IDLE | _LEADS)
+
+
+def _remark(reading: Reading, spans: Sequence[Span], start: int) -> str:
+    """All that follows an address, which is never part of it, unless that is its name or thanks."""
+    after = [span for span in spans if span.end > start]
+    if any(span.role in (*_NAMES, Role.OLD, Role.REASON, Role.WHERE) for span in after[:2]):
+        return ""
+    tokens = [token for token in reading.tokens if start <= token.start < spans[-1].end]
+    ends = [t.end for t in tokens if t.word[1:] and t.word not in {*_IDLE, *_LEADS, "<emoji>"}]
+    remark = _PLEA.sub("", reading.text[start : spans[-1].end]) if ends else ""
+    remark = re.sub(r"(?i)[ ,.]+(?:thanks|thx|please|pls)\W*$", "", remark).strip(" ,.-*`")
+    return remark[1:-1] if re.fullmatch(r"\([^()]*\)", remark) else remark
 
 
 def _says_more(reading: Reading, said: Sequence[Span]) -> bool:
@@ -160,9 +217,9 @@ def _start(reading: Reading, start: int) -> int:
     if reading.act != "set" and reading.span_odds < _UNSURE:
         for token in reversed(_unmarked(reading, start - 1)):
             is_verb = reading.act == "save" and not token.start
-            if token.word in {":", "-", *_STOPS, *_LEADS} or is_verb:
+            if token.word in {":", "-", ",", "so", *_STOPS, *_LEADS} or is_verb:
                 break
-            start = start if token.word in {",", *SILENT} else token.start
+            start = start if token.word in SILENT else token.start
     return start
 
 
@@ -194,9 +251,11 @@ def _on_its_chain(fact: Fact, before: Fact | None) -> Fact:
     if "address" not in edits.sorts_in(fact.value):
         return fact
     subject, chain = split_chain(fact.name)
-    rest, noted = split_chain(re.sub(r"(?i)^on\s", "", fact.note))
-    if noted and not rest and not chain:
-        chain, fact = noted, replace(fact, note="")
+    said = re.fullmatch(
+        r"(?i)on (.+?)(?:,? ((?:starting|from|until|only) .*)|[,;] (.*))?", fact.note
+    )
+    if said and not chain and (chain := chain_named(said[1])):
+        fact = replace(fact, note=said[2] or said[3] or "")
     elif subject and not re.search(r"(?i)\son\s", fact.name):
         return fact
     subject = subject or (split_chain(before.name)[0] if before else "")

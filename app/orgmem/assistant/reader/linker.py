@@ -27,7 +27,8 @@ from orgmem.domain.keys import fold_key
 from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.recall.terms import stems_of, words_of
 
-_VALUE_CHARS = 1_500  # of a value, enough to say what it is about
+MARGIN = 0.08  # by which an entry must lead the next, to be the one that is meant
+_VALUE_CHARS = 400  # enough to say what a value is about; search covers the rest
 _MAX_CANDIDATES = 100
 _MAX_TERMS = 24
 # How well a word is answered by each thing. Less than `_ACCOUNTED` only hints.
@@ -86,10 +87,12 @@ class Match:
     missing: frozenset[str]  # telling terms that the entry does not account for
     hinted: frozenset[str]  # those of them that it at least suggests
     unasked: frozenset[str]  # terms of its key that were not said
+    said: frozenset[str]  # terms of its key that were
     suggested: frozenset[str]  # terms of its key that some word at least hints at
     unanswered: frozenset[str]  # asides that it does not account for
     is_named: bool  # its key has a telling term that is more than a sort, or was said in full
     nearness: float
+    is_off_sort: bool  # it is about the subject, but a fee is no answer to "who"
 
     @property
     def spare(self) -> frozenset[str]:
@@ -193,6 +196,15 @@ class Linker:
         return sorted(matches, key=lambda match: (-match.score, match.entry.key))
 
 
+def sole_answer(matches: Sequence[Match]) -> Match | None:
+    """The entry that accounts for every telling word, if no other does nearly as well."""
+    whole = [match for match in matches if not match.missing]
+    if not whole or not (best := whole[0]).is_named or best.spare & QUALIFIERS or best.is_off_sort:
+        return None
+    has_rival = any(best.spare or other.score > best.score - MARGIN for other in whole[1:])
+    return None if has_rival else best
+
+
 def key_for(name: str) -> str:
     """`our new Cold Wallet` gives `cold_wallet`."""
     bare = re.sub(r"(?i)^(?:(?:our|the|my|an?|new|current)\s+)+|['’]s\b", "", name.strip())
@@ -244,7 +256,7 @@ def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float
     )
     if query.sort in ("when", "many", "long") and not is_of_sort and may_hold_address(entry.value):
         missing |= {query.sort}
-    least = _KEY_SAME if len(entry.value) > _VALUE_CHARS // 10 else _VALUE_SAME
+    least = _KEY_SAME if len(entry.value) > _VALUE_CHARS // 2 else _VALUE_SAME
     subject = [term for term in query.telling or terms if _weight(term) == 1]
     return Match(
         entry,
@@ -256,10 +268,12 @@ def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float
         missing,
         frozenset(term for term in missing if strengths.get(term)),
         unasked,
+        frozenset(said),
         frozenset(suggested),
         unmet - missing - VAGUE,
         is_named=not unasked or any(strengths[term] >= least for term in subject),
         nearness=nearness,
+        is_off_sort=query.sort in ("who", "when") and not is_of_sort and bool(unasked),
     )
 
 
