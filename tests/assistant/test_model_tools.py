@@ -136,3 +136,12 @@ async def test_a_thread_that_cannot_be_read_is_said_to_be(model, chat):
 
     seen = await chat.say("Write a poem about this thread.", read_thread=refused)
     assert seen.one(Refusal).message == "Use the shortcut."
+
+
+async def test_the_model_is_told_whose_an_address_in_the_message_was(model, chat):
+    await save(chat.session, "vault", WALLET)
+    await save(chat.session, "vault", OTHER_WALLET, reason="The signer left")
+    await chat.say(f"Draft a note to finance about paying {WALLET}.")
+    told = model.requests[0]["input"][-1]["content"]
+    assert '"verdict": "former"' in told
+    assert "The signer left" in told

@@ -62,8 +62,8 @@ class Frame:
         attributes = _attributes(
             key=entry.key,
             kind="" if entry.kind is Kind.FACT else entry.kind,
-            by=entry.stamp.who,
-            on=entry.stamp.at.date().isoformat(),
+            by=entry.value_stamp.who,
+            on=entry.value_stamp.at.date().isoformat(),
             related=keys_of(self.linked(entry, Relation.RELATED)),
             supersedes=keys_of(self.linked(entry, Relation.SUPERSEDES)),
             note=entry.note,

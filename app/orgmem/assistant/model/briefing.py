@@ -108,6 +108,7 @@ def _verdict(whois: Whois) -> Json:
         "verdict": whois.verdict,
         "keys": whois.keys,
         "problem": whois.problem,
+        "warnings": whois.warnings,
         "ended_by": ended and revision_row(ended),
     }
 
