@@ -115,7 +115,7 @@ async def keep_mentioning(slack: TimedSlack, channels: list[str], count: int) ->
     right = sum("Base" in answer.text for _, answer in answers())
     print(
         f"{count} mentions: {len(sent)} lost, {right} right, {overheard} read by a guest, "
-        f"{private} private for want of the roster. Median {statistics.median(waits):.2f} s, "
+        f"{private} private with no guest there. Median {statistics.median(waits):.2f} s, "
         f"95th percentile {statistics.quantiles(waits, n=20)[-1]:.2f} s, "
         f"longest {max(waits):.2f} s."
     )

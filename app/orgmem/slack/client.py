@@ -35,7 +35,7 @@ _PASSING = {
     "service_unavailable",
 }
 
-_INVITE = "If that is a channel, I have to be invited to it first."
+_INVITE = "I can't see that channel. Invite me to it first."
 _DOCTOR = "Whoever runs orgmem can find the cause with `orgmem doctor`."
 _ADVICE = {
     "channel_not_found": _INVITE,
@@ -51,7 +51,13 @@ class SlackFailed(Error):
 
     def __init__(self, method: str, reason: str) -> None:
         self.reason, self.advice = reason, _ADVICE.get(reason, "Try again shortly.")
-        super().__init__(f"The call to Slack's {method} failed ({reason}). {self.advice}")
+        super().__init__(self.explained(f"The call to Slack's {method} failed"))
+
+    def explained(self, what_failed: str) -> str:
+        """Slack's code is left out where the person can put things right without it."""
+        return (
+            _INVITE if self.advice == _INVITE else f"{what_failed} ({self.reason}). {self.advice}"
+        )
 
     @property
     def may_pass(self) -> bool:

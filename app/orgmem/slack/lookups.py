@@ -66,9 +66,8 @@ class Lookups(Generic[T]):
         try:
             return await asyncio.shield(lookup.task)
         except SlackFailed as failure:
-            raise LookupFailed(
-                f"I could not check {self._subject} with Slack ({failure.reason}). {failure.advice}"
-            ) from None
+            problem = failure.explained(f"I could not check {self._subject} with Slack")
+            raise LookupFailed(problem) from None
 
     def has_asked(self, key: str) -> bool:
         """Lately, whatever came of it."""
