@@ -65,7 +65,7 @@ async def preview(visit: Visit) -> Response:
 
 
 async def confirm(visit: Visit) -> Response:
-    """The preview was the card, unless the rows together bring a warning that it did not show."""
+    """The preview was the card, unless there is a new warning or a malformed address to fix."""
     try:
         rows = [_Row.model_validate_json(text) for text in visit.form.getlist("row")]
     except ValidationError:
@@ -75,7 +75,9 @@ async def confirm(visit: Visit) -> Response:
     session = visit.session
     offered = await session.write.propose([row.change.as_request() for row in rows], visit.scope)
     shown = {warning for row in rows for warning in row.warnings}
-    if isinstance(offered, Card) and set(map(_named, offered.warnings)) <= shown:
+    if not isinstance(offered, Card) or offered.has_malformed_address:
+        return show_outcome(visit, offered)
+    if set(map(_named, offered.warnings)) <= shown:
         return show_outcome(visit, await session.proposals.confirm(offered.proposal.id))
     return show_outcome(visit, offered)
 
