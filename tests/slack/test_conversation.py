@@ -154,7 +154,7 @@ async def test_a_private_channel_without_the_bot_is_told_to_invite_it(slack):
 
     await slack.command(MEMBER, "/memory list", PRIVATE)
 
-    assert await slack.wait_for(MEMBER, "I have to be invited")
+    assert await slack.wait_for(MEMBER, "Invite me")
 
 
 async def test_commands_are_private_and_work_where_the_bot_is_not_a_member(slack, stored):

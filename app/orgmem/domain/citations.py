@@ -75,6 +75,8 @@ class Check(Record):
 
 def as_of(citation: Citation, check: Check | None, now: datetime) -> Citation:
     """With its status. One that is unavailable says only what kind of thing it was."""
+    if citation.status is Evidence.UNAVAILABLE:  # shown before, and no check answers to it now
+        return citation
     if check is None or check.at < citation.cited_at:
         check = Check(at=citation.cited_at, digest=citation.digest)
     if check.digest is None:
