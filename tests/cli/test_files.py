@@ -1,11 +1,13 @@
 import asyncio
+import csv
 import json
+import re
 
 import pytest
 
 from orgmem.domain.scopes import ORG
 from orgmem.store.keyspace import Keyspace
-from tests.cli.terminals import cli, fake_password, store, stored
+from tests.cli.terminals import Pty, cli, fake_password, store, stored
 from tests.standins.openai_server import OpenAIServer
 from tests.workspace import OTHER_WALLET, WALLET
 
@@ -167,5 +169,58 @@ def test_a_dry_run_shows_every_warning_and_yes_leaves_unticked_rows_out(file):
     table = file("wallets.csv", rows)
     shown = cli("import", table, "--dry-run").out
     assert all(each in shown for each in ("looks like", "[ ]", "compromised"))
-    cli("import", table, "--yes")
-    assert set(stored()) == {"treasury", "payroll"}
+    assert "Left out, as not ticked: 2 rows" in cli("import", table, "--yes", status=1).err
+    assert set(stored()) == {"treasury"}
+
+
+def test_an_older_export_does_not_bring_a_retired_address_back(file):
+    store(safe=WALLET, day="Friday")
+    older = file("memory.csv", cli("export", "--format", "csv").out)
+    store("--reason", "compromised", safe=OTHER_WALLET, day="Monday")
+    ran = cli("import", older, "--yes")
+    assert "Left out, as not ticked: 1 row" in ran.err
+    assert stored() == {"safe": OTHER_WALLET, "day": "Friday"}
+
+
+def test_a_malformed_address_is_imported_only_as_written(file):
+    table = file("wallets.csv", f"name,address\nshort,{WALLET[:-1]}\nfine,{OTHER_WALLET}\n")
+    assert "--as-written" in cli("import", table, "--yes").err
+    cli("import", table, "--yes", "--only", "short", status=1)
+    assert set(stored()) == {"fine"}
+    cli("import", table, "--yes", "--as-written")
+    assert stored()["short"] == WALLET[:-1]
+
+
+def test_unclear_columns_are_asked_for_at_a_terminal(file):
+    with Pty("import", file("teams.csv", UNCLEAR), "--dry-run") as terminal:
+        terminal.answer("Keys", "2\r")
+        terminal.answer("Values", "City\r")
+        assert terminal.finish() == 0
+    assert re.search(r"growth +Lisbon", terminal.text)
+
+
+def test_the_audit_csv_shows_a_changed_note_and_a_former_key():
+    store("--note", "draft", policy="Two signers")
+    cli("edit", "policy", "--note", "from 1 Feb", "--yes")
+    cli("rename", "policy", "signing", "--yes")
+    renamed, noted, _ = csv.DictReader(cli("audit", "--format", "csv").out.splitlines())
+    assert (renamed["key"], renamed["former_key"]) == ("signing", "policy")
+    assert (noted["former_note"], noted["note"], noted["former_key"]) == ("draft", "from 1 Feb", "")
+
+
+@pytest.mark.parametrize("key", ["path", "ld_preload", "https_proxy", "orgmem_url"])
+def test_env_sets_no_variable_that_steers_programs(key):
+    store(**{key: "elsewhere", "vault_proxy": "x"})
+    ran = cli("get", "vault_proxy", key, "--env", status=1)
+    assert (ran.out, key.upper() in ran.err) == ("", True)
+    assert cli("get", "vault_proxy", "--env").out == "VAULT_PROXY=x\n"
+
+
+def test_check_counts_the_files_with_findings_and_names_a_missing_path(file):
+    store(safe=WALLET)
+    store(safe=OTHER_WALLET)
+    paths = file("a.txt", f"{WALLET}\n{WALLET}\n"), file("b.txt", "")
+    assert "Found 2 in 1 of 2 files" in cli("check", *paths, status=1).err
+    assert "nope does not exist" in cli("check", "nope", status=1).err
+    url, secret = fake_password()
+    assert secret not in cli("check", url, status=1).all

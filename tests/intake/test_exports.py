@@ -3,6 +3,7 @@ import json
 from datetime import UTC, date, datetime
 from io import StringIO
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -133,3 +134,24 @@ def test_a_safe_address_book_holds_only_what_is_sure_and_names_the_rest():
     assert f"{OTHER},grants,10" in export_entries([memory], ExportFormat.SAFE, chain="oeth").text
     back = read_table("book.csv", book.text.encode()).rows
     assert [row.request.key for row in back] == ["payroll arbitrum", "treasury base"]
+
+
+@pytest.mark.parametrize(
+    ("key", "note", "chain", "row", "said"),
+    [
+        ("gnosis_safe", "", "ethereum", "gnosis_safe,1", ""),
+        ("gnosis_safe", "", None, "", "no chain is named"),
+        ("gnosis_safe_base", "", None, "gnosis_safe,8453", ""),
+        ("treasury_base", "", "ethereum", "treasury,8453", ""),
+        ("base_fee_recipient", "", "ethereum", "base_fee_recipient,1", "mentions another chain"),
+        ("base_treasury", "", None, "base_treasury,8453", "how the key begins"),
+        ("optimism_grants", "on Ethereum mainnet", "base", "optimism_grants,1", "the note says"),
+        ("bridge_to_base", "", None, "", "no chain is named"),
+        ("treasury_base", "on Arbitrum", None, "", "more than one chain"),
+        ("vault", "chain: Base or Ethereum", "base", "", "more than one chain"),
+    ],
+)
+def test_a_safe_address_book_names_every_chain_that_it_infers(key, note, chain, row, said):
+    book = export_entries([view([entry(key, ADDRESS, note=note)])], ExportFormat.SAFE, chain=chain)
+    assert book.text.splitlines()[1:] == ([f"{ADDRESS},{row}"] if row else [])
+    assert [said in each and key in each for each in book.notes] == ([True] if said else [])

@@ -183,7 +183,7 @@ async def test_a_malformed_address_warns_in_the_preview_and_is_not_saved_unseen(
     text = f"name,address\nShort,{ADDRESS[:-1]}\nFine,{OTHER}"
     short, _ = (await preview(operator, text)).rows
     assert [warning.kind for warning in short.warnings] == [WarningKind.MALFORMED]
-    assert "cut short" in (await preview(operator, text, unseen=True)).refused[0].cause
+    assert "malformed" in (await preview(operator, text, unseen=True)).unticked[0].cause
     await confirm(operator, await preview(operator, text, unseen=True, as_written=True))
     assert (await stored(operator))["short"] == ADDRESS[:-1]
 

@@ -72,6 +72,7 @@ _QUALIFIER = re.compile(
     r"|display|public)(?=.*\w)"
 )
 _NAMES_ADDRESSES = re.compile(r"(?i)addr|wallet|contract|account|safe|multisig|proxy|recipient")
+_PAYEES = {"receiver", "recipient", "to", "payee", "beneficiary"}
 _NUMBER = re.compile(r"[-+$€£ ]*\d[\d.,' ]*(?:[%kKM]| ?[A-Z]{3,4})?")
 _SHOWABLE = re.compile(r"[^\W\d](?:[^\W\d]|[ ()/#.-]|\d(?!\w)){0,40}")
 _DESCRIBING = (Field.KEY, Field.VALUE, Field.CHAIN, Field.NOTE)
@@ -251,6 +252,13 @@ def _as_address_book(columns: Columns, contents: Sequence[Holds]) -> Columns:
         contested = Field.VALUE
     plain = [at for at in addresses if (_loose_meaning_of(names[at]) or [None])[0] is Field.VALUE]
     values = plain if len(plain) == 1 else addresses
+    # In a list of payouts, the token only says what each receiver gets.
+    payees = [at for at in addresses if _folded(names[at]).removesuffix("_address") in _PAYEES]
+    if payees and all("token" in _folded(names[at]) for at in addresses if at not in payees):
+        is_unnamed = Field.KEY not in named.positions and len(payees) < len(addresses)
+        if is_unnamed:
+            return Columns(named.positions | {Field.VALUE: payees[0]}, names, None, tuple(payees))
+        values = payees
     free = [
         at
         for at, held in enumerate(contents)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from io import StringIO
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.chains import Chain, chain_named, split_chain
@@ -19,11 +19,14 @@ from orgmem.domain.retirement import retirement
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
+from orgmem.intake.qualifiers import without_products
 from orgmem.intake.sheets import defused
+from orgmem.intake.signs import chains_stated, is_destination
 
 _NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)
 _CSV_COLUMNS = [field for field in Field if field not in _NOT_EXPORTED]
 _AUDIT_COLUMNS = ("at", "scope", "action", "key", "revision", "before", "after", "reason", "who")
+_AUDIT_DETAILS = ("what", "note", "sources", "former_note", "former_key")
 _EVM_ADDRESS = re.compile(r"(?:([\w-]{1,30}):)?(0x[0-9a-fA-F]{40})")
 
 
@@ -75,17 +78,14 @@ def export_entries(
 
 def export_audit(lines: Iterable[AuditLine], describe: Callable[[AuditLine], str]) -> str:
     """`describe` says in words what happened."""
-    rows = ([*_audit_cells(line), describe(line), *_qualifiers(line.entry)] for line in lines)
-    return _as_csv([*_AUDIT_COLUMNS, "what", "note", "sources"], rows)
+    rows = (_audit_cells(line, describe(line)) for line in lines)
+    return _as_csv([*_AUDIT_COLUMNS, *_AUDIT_DETAILS], rows)
 
 
-def _qualifiers(entry: Entry | None) -> list[str]:
-    return [entry.note, "\n".join(each.reference for each in entry.sources)] if entry else ["", ""]
-
-
-def _audit_cells(line: AuditLine) -> list[object]:
+def _audit_cells(line: AuditLine, what: str) -> list[object]:
     record, entry = line.record, line.entry
-    values = [each.value if each and not each.deleted else None for each in (line.before, entry)]
+    before = line.before
+    values = [each.value if each and not each.deleted else None for each in (before, entry)]
     return [
         record.at.isoformat(timespec="seconds"),
         record.scope,
@@ -95,6 +95,11 @@ def _audit_cells(line: AuditLine) -> list[object]:
         *values,
         entry and entry.reason,
         record.who,
+        what,
+        entry and entry.note,
+        entry and "\n".join(source.reference for source in entry.sources),
+        before.note if before and entry and before.note != entry.note else None,
+        before.key if before and entry and before.key != entry.key else None,
     ]
 
 
@@ -147,20 +152,31 @@ def _as_safe_book(entries: Sequence[Entry], chain_name: str | None) -> Export:
     if chain_name and not (fallback and fallback.id):
         raise InvalidInput("That is not an EVM chain that orgmem knows. Give its id, as in 8453.")
     names: dict[tuple[str, int], str] = {}
-    left_out = defaultdict(list)
+    noted = defaultdict(list)
     for entry in entries:
         try:
-            address, chain_id, name = _safe_row(entry, fallback)
-            if names.setdefault((address, chain_id), name) != name:
+            address, place = _safe_row(entry, fallback)
+            if not place.chain.id:
+                raise InvalidInput("its chain is not an EVM chain")
+            if names.setdefault((address, place.chain.id), place.name) != place.name:
                 raise InvalidInput("the address is in the book under another name")
         except InvalidInput as cause:
-            left_out[str(cause)].append(entry.key)
+            noted[f"Left out, because {cause}"].append(entry.key)
+        else:
+            if place.inference:
+                noted[f"Put on {place.chain.name}, {place.inference}"].append(entry.key)
     rows = (f"{address},{defused(name)},{at}\n" for (address, at), name in names.items())
-    notes = [f"Left out, because {cause}: {some(keys)}." for cause, keys in left_out.items()]
+    notes = [f"{what}: {some(keys)}." for what, keys in noted.items()]
     return Export("".join(["address,name,chainId\n", *rows]), notes)
 
 
-def _safe_row(entry: Entry, fallback: Chain | None) -> tuple[str, int, str]:
+class _Place(NamedTuple):
+    chain: Chain
+    name: str
+    inference: str = ""  # how the chain was arrived at, if someone should check that
+
+
+def _safe_row(entry: Entry, fallback: Chain | None) -> tuple[str, _Place]:
     if not (parts := _EVM_ADDRESS.fullmatch(entry.value.strip())):
         raise InvalidInput("the value is not one 0x address")
     prefix, address = parts.groups()
@@ -168,11 +184,31 @@ def _safe_row(entry: Entry, fallback: Chain | None) -> tuple[str, int, str]:
         raise InvalidInput("the address fails its checksum")
     if retirement(entry.key) or retirement(entry.note):
         raise InvalidInput("the address is marked as not to be used")
-    name, named = split_chain(entry.key)
-    chain = chain_named(prefix) if prefix else named or fallback
-    if not (chain and chain.id):
-        raise InvalidInput("no chain is named, as in treasury_base")
-    return checksummed(address), chain.id, name if name and chain == named else entry.key
+    return checksummed(address), _place_of(entry, prefix, fallback)
+
+
+def _place_of(entry: Entry, prefix: str | None, fallback: Chain | None) -> _Place:
+    """A key's ending states a chain. Its first word, as in `base_fee_recipient`, only hints."""
+    key = without_products(entry.key)
+    rest, in_key = split_chain(key)
+    is_ending = key.startswith(rest) and not rest.endswith(("_to", "_from"))
+    ending = in_key if is_ending else None
+    name = (split_chain(entry.key)[0] if ending else "") or entry.key
+    in_prefix, in_note = chain_named(prefix or ""), chains_stated(entry.note)
+    if prefix and not in_prefix:
+        raise InvalidInput("its prefix is not a chain that orgmem knows")
+    if len({in_prefix, ending, *in_note} - {None}) > 1:
+        raise InvalidInput("its key, prefix and note give more than one chain")
+    if stated := in_prefix or ending:
+        return _Place(stated, name)
+    if in_note:
+        return _Place(in_note[0], name, "as the note says")
+    if fallback:
+        agrees = in_key in (None, fallback)
+        return _Place(fallback, name, "" if agrees else "though the key mentions another chain")
+    if in_key and not is_destination(key):
+        return _Place(in_key, name, "going only by how the key begins")
+    raise InvalidInput("no chain is named, as in treasury_base")
 
 
 def _markdown_blocks(listing: Listing, keys: Mapping[str, str]) -> Iterator[str]:

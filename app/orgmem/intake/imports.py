@@ -32,13 +32,13 @@ if TYPE_CHECKING:  # so that importing this package stays quick
     from orgmem.memory.session import Session
 
 _MOST_NAMED = 5
-_AS_WRITTEN = "To save it as it is, give --as-written."
-_PLANNED_AT_ONCE = 1_000
-_DOUBTS = {
+_NOT_TICKED_FOR = {
     WarningKind.MALFORMED: "An address in it is malformed.",
     WarningKind.CHECKSUM: "An address in it may hold a typo.",
+    WarningKind.RETIRED: "It would bring back an address that was retired.",
     WarningKind.LOOKALIKE: "An address in it looks like another.",
 }
+_PLANNED_AT_ONCE = 1_000
 
 DrawFacts = Callable[[Document], Awaitable[Shortlist]]
 
@@ -173,10 +173,6 @@ async def preview_import(
         source, table = await asyncio.to_thread(_rows_of, name, data, choice, scope)
     rows = [_from_source(row, source, as_written=as_written) for row in table.rows]
     outcomes = await _outcomes(session, rows, scope)
-    if not as_written and (unseen or is_document):
-        outcomes = [_if_well_formed(row, refuse=not is_document) for row in outcomes]
-    if not unseen:
-        outcomes = [_unless_doubtful(row, as_written=as_written) for row in outcomes]
     # They name headings and members, which are the file's own words.
     notes = await asyncio.to_thread(lambda: tuple(guard.redact(note).text for note in table.notes))
     return ImportPreview(source, scope, tuple(outcomes), notes, is_document, unseen)
@@ -194,6 +190,7 @@ async def edit_row(
         raise InvalidInput(row.cause)
     if row.key != old.key and any(other.key == row.key for other in preview.rows):
         raise InvalidInput("Another row has that key. Choose a different one.")
+    row = replace(row, ticked=True, cause=None)
     return replace(preview, rows=(*preview.rows[:index], row, *preview.rows[index + 1 :]))
 
 
@@ -299,28 +296,18 @@ def _outcome(
     if plan:  # a row that was previewed as new must not turn into an overwrite
         request = replace(request, expect_revision=plan.current.revision if plan.current else 0)
     outcome = _OUTCOME_OF[plan.action] if plan else Outcome.UNCHANGED
-    caution = row.caution
+    caution = row.caution or _doubt(request, warnings)
     if row.naming is Naming.LAYOUT and plan and plan.current and plan.sets_value:
         caution = caution or "It would replace a stored value."
     key = fold_key(request.key)
     return RowOutcome(row.where, outcome, key, plan, caution, request, tuple(warnings), not caution)
 
 
-def _if_well_formed(row: RowOutcome, *, refuse: bool) -> RowOutcome:
-    faults = [each.message for each in row.warnings if each.kind is WarningKind.MALFORMED]
-    if faults and row.ticked and refuse:
-        return RowOutcome(row.where, Outcome.REFUSED, row.key, cause=f"{faults[0]} {_AS_WRITTEN}")
-    return (
-        replace(row, ticked=False, cause=_DOUBTS[WarningKind.MALFORMED])
-        if faults and row.ticked
-        else row
-    )
-
-
-def _unless_doubtful(row: RowOutcome, *, as_written: bool) -> RowOutcome:
-    kinds = {each.kind for each in row.warnings} & _DOUBTS.keys()
-    kinds &= {WarningKind.LOOKALIKE} if as_written else kinds
-    return replace(row, ticked=False, cause=_DOUBTS[max(kinds)]) if kinds and row.ticked else row
+def _doubt(request: Save | Delete, warnings: Sequence[CardWarning]) -> str | None:
+    kinds = {warning.kind for warning in warnings}
+    if isinstance(request, Save) and request.as_written:
+        kinds -= {WarningKind.MALFORMED, WarningKind.CHECKSUM}
+    return next((why for kind, why in _NOT_TICKED_FOR.items() if kind in kinds), None)
 
 
 def _shown_key(request: Save | Delete, refusal: Error) -> str | None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.chains import CHAINS, chain_named
-from orgmem.intake.qualifiers import EXPLORER, Remark, addresses_in, chain_prefix, is_address
+from orgmem.intake.qualifiers import Remark, addresses_in, chain_prefix, is_address
+from orgmem.intake.signs import links_to
 
 _LONGEST_ASIDE_WORDS = 12
 
@@ -36,7 +37,6 @@ _DECORATION = re.compile(
     r"\*\*|`|\\(?=[^\w\s])|\{#[\w-]++\}|</?(?:b|i|em|strong|code|sup|a|span)\b[^<>]*+>|&nbsp;"
 )
 _WRAPPED = re.compile(r"`([^`]+)`|\*\*([^*]+)\*\*|<(https?://[^\s>]+)>")
-_HOST = re.compile(r"https?://(?:www\.)?([^/?#@]+)/")
 
 Value = tuple[str, tuple[Remark, ...]]
 
@@ -47,6 +47,7 @@ class Line:
     text: str
     is_code: bool = False
     is_caption: bool = False
+    is_aside: bool = False  # a footnote, or a paragraph about the one item above it
 
 
 def split_lines(text: str) -> list[str]:
@@ -70,6 +71,10 @@ def lines_of(text: str) -> Iterator[Line]:
             fence = mark[1]
         elif mark and mark[1].startswith(fence):
             fence = ""
+
+
+def indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 def plain(text: str) -> str:
@@ -120,9 +125,7 @@ def read_value(text: str) -> Value:
             aside = after.strip(" -–—:,.;\"'#/")
             aside = aside[1:-1] if re.fullmatch(r"\([^()]*\)|\[[^\[\]]*\]", aside) else aside
             remarks = [Remark("", said) for said in (chain, aside) if any(map(str.isalnum, said))]
-            if explorer := _HOST.search(text):
-                remarks.append(Remark(EXPLORER, explorer[1]))
-            return address, tuple(remarks)
+            return address, (*remarks, *links_to(address, text))
     wrapped = _WRAPPED.fullmatch(text)
     return "".join(wrapped.groups("")) if wrapped else text, ()
 

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
+from itertools import combinations
 
 from orgmem import guard
 from orgmem.domain.addresses import identity
-from orgmem.domain.chains import chain_named, key_on_chain
+from orgmem.domain.chains import chain_named, key_on_chain, split_chain
 from orgmem.domain.entries import MAX_REMARK_CHARS
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.retirement import is_danger, retirement, retirement_above
 from orgmem.intake.files import some
 from orgmem.intake.qualifiers import (
-    EXPLORER,
+    TIERS,
     Qualifiers,
     Remark,
     addresses_in,
@@ -29,6 +30,7 @@ from orgmem.intake.qualifiers import (
     retirement_in,
 )
 from orgmem.intake.rows import Naming, Row, Table
+from orgmem.intake.signs import LINKED_TO, chain_of_site, chains_stated, is_destination, links_to
 
 _LONGEST_NAME = 1_000  # beyond this it is no name, and is refused as a key
 _LONGEST_HINT = 60
@@ -53,6 +55,7 @@ class _Draft:
     remarks: list[Remark]
     chain_before: str = ""
     chain_after: str = ""
+    rival_chains: Sequence[str] = ()  # where the file gives it several, it gets none
     problem: str | None = None
     is_repeat: bool = False
 
@@ -96,6 +99,7 @@ class _Namer:
         # Kept for one file only: the same few headings and remarks recur in thousands of rows.
         self._chain_around = cache(chain_around)
         self._chain_label = cache(chain_label)
+        self._chain_of_site = cache(chain_of_site)
         self._retirement = cache(retirement_above)
         self._retirement_in = cache(retirement_in)
         self._noted: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -114,14 +118,61 @@ class _Namer:
         is_inferred = has_address and row.naming is Naming.LAYOUT
         if is_inferred and _SAYS_NOTHING.fullmatch(fold_key(request.key)):
             self._name_after_parent(draft)
-        stated = about.chain or (chain_prefix(value) if row.naming is not Naming.KEY else "")
-        if stated and len(stated) <= _LONGEST_CHAIN and (has_address or chain_named(stated)):
-            self._put_on_chain(draft, stated)
-        elif stated:
-            draft.remarks.insert(0, Remark("network", stated))
-        elif has_address and row.naming is not Naming.KEY:
-            self._infer_chain(draft)
+        if has_address and row.naming is not Naming.KEY:
+            self._find_chain(draft, about.chain)
+        elif about.chain:
+            self._take_stated_chain(draft, about.chain)
         return draft
+
+    def _find_chain(self, draft: _Draft, column: str) -> None:
+        """What the row itself says comes before what it stands under."""
+        prefix, linked = chain_prefix(draft.value), self._linked_chain(draft)
+        in_words = [] if column or prefix else _chains_in_words(draft, linked)
+        signs = [sign for sign in (column, prefix, linked, *in_words) if sign]
+        around = self._chain_around(tuple(draft.parents))
+        # People link to Etherscan for an address on any chain, so alone it proves nothing.
+        is_habit = signs == [linked] == ["ethereum"] and not chain_around([draft.name])
+        if not signs or (is_habit and not (around or self._file_chain)):
+            self._infer_chain(draft)
+        elif not all(_may_agree(*pair) for pair in combinations(signs, 2)):
+            draft.rival_chains = signs
+        elif column or prefix:
+            is_vague = fold_key(column) in TIERS and not _is_same(column, signs[-1])
+            self._take_stated_chain(draft, signs[-1] if is_vague else signs[0])
+        elif _is_test(around) and not _is_test(signs[0]) and not chain_named(draft.name):
+            draft.rival_chains = [signs[0], around]  # links are often copied from the mainnet page
+        elif _is_chain_alone(draft.name, signs[0]):
+            self._name_after_parent_on(draft, signs[0])
+        elif _is_same(signs[0], around) and not chain_around([draft.name]):
+            self._infer_chain(draft)
+        else:
+            if in_words and not split_chain(draft.name)[1]:  # `on BNB` gives way to `bnb_chain`
+                draft.words[-1] = re.sub(r" on \w+\Z", "", draft.words[-1])
+            self._put_on_chain(draft, signs[0])
+
+    def _linked_chain(self, draft: _Draft) -> str:
+        """Links to several chains say only that the address is the same on each."""
+        if not is_address(draft.value):
+            return ""
+        in_cells = (link for r in draft.remarks for link in links_to(draft.value.strip(), r.text))
+        sites = (r.text for r in (*draft.remarks, *in_cells) if r.label == LINKED_TO)
+        chains = set(filter(None, map(self._chain_of_site, sites)))
+        return chains.pop() if len(chains) == 1 else ""
+
+    def _take_stated_chain(self, draft: _Draft, stated: str) -> None:
+        if len(stated) <= _LONGEST_CHAIN and (draft.has_address or chain_named(stated)):
+            self._put_on_chain(draft, stated)
+        else:
+            draft.remarks.insert(0, Remark("network", stated))
+
+    def _name_after_parent_on(self, draft: _Draft, chain: str) -> None:
+        """`Base: 0x…` is whatever it stands under, on Base."""
+        if telling := [p for p in draft.parents if not is_filler(p) and not chain_named(p)]:
+            draft.parents.remove(telling[-1])
+            draft.words = [telling[-1]]
+            self._put_on_chain(draft, chain)
+        elif chain_named(chain):
+            draft.words = [self._chain_label(chain)]
 
     def _name_after_parent(self, draft: _Draft) -> None:
         """`Address: 0x…` is the address of whatever it stands under."""
@@ -154,8 +205,10 @@ class _Namer:
             ]
         elif chain_named(draft.name) and (both := chain_around([chain, draft.name])) != own:
             draft.words = [both]  # `Arbitrum` under `Testnets`
-        elif chain_named(own) != chain_named(chain) and not draft.parents:
+        elif not _is_same(own, chain) and (not draft.parents or is_destination(draft.name)):
             draft.chain_after = f"on {chain}"  # a bridge to Base, in the list for Ethereum
+        elif not (chain_named(draft.name) or _may_agree(own, chain)):
+            draft.rival_chains = [own, chain]
 
     def settle(self, rivals: Sequence[_Draft]) -> None:
         """For rows that nothing in the file tells apart."""
@@ -189,7 +242,8 @@ class _Namer:
         if row.about is None or isinstance(draft.request, Delete):
             return replace(row, request=replace(draft.request, key=name), about=None)
         warning, word = self._warning(draft)
-        parts = [warning]
+        rivals = " or ".join(dict.fromkeys(map(chain_label, draft.rival_chains)))
+        parts = [warning, rivals and f"chain: {rivals}"]
         # A name that the guard refuses stays whole, to be refused: cut short, it might pass.
         is_long = len(name) <= _LONGEST_NAME and len(fold_key(name)) > MAX_KEY_CHARS
         if is_long and not guard.reasons(name, draft.value):
@@ -199,6 +253,8 @@ class _Namer:
         parts += " › ".join(above), *self._remarks(draft)
         request = replace(draft.request, key=name, note=self._note(parts, name, row.where) or None)
         caution = f'The file marks it as "{word}".' if word else row.caution
+        if rivals and not caution:
+            caution = "The file gives it more than one chain, as its note says."
         return replace(row, request=request, about=None, caution=caution)
 
     def _remarks(self, draft: _Draft) -> Iterator[str]:
@@ -207,7 +263,7 @@ class _Namer:
             is_said = remark.text.casefold() == draft.request.key.casefold()
             if _FOR_PROGRAMS.fullmatch(remark.label):
                 self._noted["Not imported, being for programs"][remark.label] = None
-            elif not (is_said or (has_chain and remark.label == EXPLORER)):
+            elif not (is_said or (has_chain and remark.label == LINKED_TO)):
                 yield str(remark)
 
     def _warning(self, draft: _Draft) -> tuple[str, str]:
@@ -236,6 +292,49 @@ class _Namer:
             self._noted[f"The note is cut to {MAX_REMARK_CHARS} characters"][where] = None
             note = note[:MAX_REMARK_CHARS].rpartition(" ")[0] + "…"  # never inside an address
         return note
+
+
+def _chains_in_words(draft: _Draft, linked: str) -> list[str]:
+    """As in `Vault on BNB` or `0x… (on BNB)`, and a name that is only a chain's, beside a link."""
+    if not is_address(draft.value):
+        return []
+    asides = (r.text for r in draft.remarks if not r.label and r.text.lower().startswith("on "))
+    chains = [chain for text in (draft.name, *asides) for chain in chains_stated(text)]
+    if linked and chain_around([draft.name]) and (named := chain_named(draft.name)):
+        chains.append(named)
+    return ["mainnet" if _says_only_mainnet(draft.name, c.key) else c.key for c in chains]
+
+
+def _says_only_mainnet(name: str, chain: str) -> bool:
+    return chain == "ethereum" and chain_around([name]) == "mainnet"
+
+
+def _is_chain_alone(name: str, chain: str) -> bool:
+    """`Base`, `Mode` or `Binance Smart Chain (BSC)`."""
+    bare = name.partition("(")[0].strip()
+    is_ticker = bare.isupper() and not chain_around([bare])  # OP is a token, and BSC is not
+    return _is_same(bare, chain) and not is_ticker
+
+
+def _is_same(one: str, other: str) -> bool:
+    return (chain_named(one) or fold_key(one)) == (chain_named(other) or fold_key(other))
+
+
+def _is_test(label: str) -> bool:
+    chain = chain_named(label)
+    return chain.is_test if chain else label.endswith(TIERS[1:])
+
+
+def _may_agree(one: str, other: str) -> bool:
+    """`Mainnet` and `Sepolia` fit many chains, and a name that is not in the table may fit any."""
+    first, second = chain_named(one), chain_named(other)
+    if not (first and second) or first == second:
+        return True
+    return any(
+        not chain.is_test if tier == "mainnet" else tier in chain.key
+        for tier, chain in ((fold_key(one), second), (fold_key(other), first))
+        if tier in TIERS
+    )
 
 
 def _share_warnings(drafts: Sequence[_Draft], asides: Sequence[tuple[str, str]]) -> None:
@@ -303,6 +402,8 @@ def _hints(draft: _Draft, *, with_remarks: bool) -> Mapping[int | str, str]:
 
 def _fits_a_key(remark: Remark) -> bool:
     label, text = remark
+    if label == LINKED_TO:
+        return False
     is_wordy = any(map(str.isalpha, text)) or label.lower() == "version"
     if len(text) > _LONGEST_HINT or not is_wordy or "://" in text or _FOR_PROGRAMS.fullmatch(label):
         return False

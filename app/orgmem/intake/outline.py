@@ -1,7 +1,7 @@
 """The facts that a document's layout gives away: labelled lines, addresses, tables, sections."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 
@@ -10,6 +10,7 @@ from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.requests import Save
 from orgmem.domain.retirement import declares_retired, is_danger, retirement
 from orgmem.intake import markup
+from orgmem.intake.asides import Aside, replaced_in, take_asides, warnings_in_comments
 from orgmem.intake.columns import (
     MOST_COLUMNS,
     Choice,
@@ -31,6 +32,7 @@ from orgmem.intake.qualifiers import (
     is_address,
 )
 from orgmem.intake.rows import Naming, Row, Table, read_rows
+from orgmem.intake.signs import links_to
 
 _MAX_FACTS = 5_000
 _MAX_NAME_WORDS = 6
@@ -68,7 +70,7 @@ class _Section:
 
 def find_facts(text: str, title: str = "") -> Table:
     """`title` names the text of a document that has no headings."""
-    lines = list(markup.lines_of(text))
+    lines, asides = take_asides(list(markup.lines_of(text)))
     sections = list(_sections(lines))
     rows: list[Row] = []
     left_out = []
@@ -96,7 +98,7 @@ def find_facts(text: str, title: str = "") -> Table:
         notes.append(
             f"Left out, as unnamed, struck out or commented out: addresses on line {some(missed)}."
         )
-    return Table(rows, notes, list(_warnings_in_prose(lines)))
+    return Table(rows, notes, [*asides, *warnings_in_comments(text), *_warnings_in_prose(lines)])
 
 
 def _lines_with_other_addresses(text: str, rows: Sequence[Row]) -> list[str]:
@@ -110,12 +112,16 @@ def _lines_with_other_addresses(text: str, rows: Sequence[Row]) -> list[str]:
     ]
 
 
-def _warnings_in_prose(lines: Sequence[Line]) -> Iterator[tuple[str, str]]:
+def _warnings_in_prose(lines: Sequence[Line]) -> Iterator[Aside]:
     """A sentence such as "0x… was compromised" holds for the table three pages up."""
     for line in lines:
-        if len(addresses := addresses_in(line.text)) == 1 and not _in_table(line.text):
+        if not (addresses := addresses_in(line.text)) or _in_table(line.text):
+            continue
+        if len(addresses) > 1:
+            yield from replaced_in(markup.plain(line.text))
+        elif not _label(line.text):
             said = markup.plain(line.text).replace(addresses[0], "it")
-            if not _label(line.text) and (is_danger(said) or declares_retired(said)):
+            if is_danger(said) or declares_retired(said):
                 yield addresses[0], said.strip(_AROUND_A_NAME)
 
 
@@ -181,7 +187,8 @@ class _SectionReader:
             remark for remark in remarks if not remark.label and chain_named(remark.text) in CHAINS
         ]
         parents = (*self._parents, *(chain_label(remark.text) for remark in chains))
-        others = tuple(remark for remark in remarks if remark not in chains)
+        links = links_to(value, line.text) if is_address(value) else ()
+        others = tuple(each for each in dict.fromkeys([*remarks, *links]) if each not in chains)
         return self._warned(_fact(line, markup.plain(name), value, parents, others))
 
     def _warned(self, row: Row) -> Row:
@@ -220,7 +227,7 @@ class _SectionReader:
     ) -> Iterator[Row]:
         values = columns.parallel or (columns.positions[Field.VALUE],)
         may_span = 0 in (columns.positions.get(Field.KEY), columns.positions.get(Field.CHAIN))
-        parents, first_above = self._parents, ""
+        parents, first_above, is_parallel = self._parents, "", bool(columns.parallel)
         for line, row in zip(lines, rows, strict=True):
             cells = [cell[0] if at in values else _as_words(cell) for at, cell in enumerate(row)]
             if cells[0] and not any(cells[1:]) and not is_address(cells[0]):
@@ -230,17 +237,17 @@ class _SectionReader:
                 self.has_prose = self.has_prose or any(cells[1:])
                 continue
             cells[0] = first_above = cells[0] or first_above * may_span
-            for found in read_rows(f"line {line.number}", cells, columns, parents):
-                yield from self._if_a_fact(found, dict(row), is_parallel=bool(columns.parallel))
+            for at in values:  # one at a time, because each cell has its own link
+                alone = ["" if n != at and n in values else cell for n, cell in enumerate(cells)]
+                for found in read_rows(f"line {line.number}", alone, columns, parents):
+                    yield from self._if_a_fact(found, row[at][1], is_parallel=is_parallel)
 
-    def _if_a_fact(
-        self, row: Row, asides: Mapping[str, Sequence[Remark]], *, is_parallel: bool
-    ) -> Iterator[Row]:
+    def _if_a_fact(self, row: Row, beside: Sequence[Remark], *, is_parallel: bool) -> Iterator[Row]:
         save, about = row.request, row.about
         if isinstance(save, Save) and save.value and about:
             is_short = len(save.key) <= _MAX_NAME_CHARS and not is_parallel
             if is_short or addresses_in(save.value):
-                about = replace(about, remarks=(*asides.get(save.value, ()), *about.remarks))
+                about = replace(about, remarks=(*beside, *about.remarks))
                 yield self._warned(replace(row, naming=Naming.LAYOUT, about=about))
                 return
         self.has_prose = True
@@ -249,7 +256,7 @@ class _SectionReader:
         texts, index = [line.text for line in lines], 0
         while index < len(texts):
             line, text, index = lines[index], texts[index], index + 1
-            if not text:
+            if not text or line.is_aside:
                 continue
             self._leave_bullets(text)
             if not (label := _label(text) or _named_address(text)):
@@ -277,13 +284,13 @@ class _SectionReader:
 
     def _enter(self, text: str, name: str) -> None:
         """A line that is no bullet stands over the whole list that follows it."""
-        indent = _indent(text) if _BULLET.match(text) else -1
+        indent = markup.indent(text) if _BULLET.match(text) else -1
         self._bullets = [*self._bullets[-8:], (indent, markup.plain(name)[:200].rstrip(":： "))]
 
     def _leave_bullets(self, text: str) -> None:
         # `Compromised:` also stands over the plain `name: address` lines below it.
-        is_listed = _BULLET.match(text) or _indent(text) or addresses_in(text)
-        indent = _indent(text) if is_listed else -1
+        is_listed = _BULLET.match(text) or markup.indent(text) or addresses_in(text)
+        indent = markup.indent(text) if is_listed else -1
         self._bullets = [bullet for bullet in self._bullets if bullet[0] < indent]
 
 
@@ -297,8 +304,9 @@ def _fact(
 def _warning_in(lines: Sequence[Line]) -> str:
     """A sentence such as "This deployment is deprecated." One that ends in a colon leads a list."""
     for line in lines:
-        is_prose = not (line.is_code or _in_table(line.text) or _BULLET.match(line.text))
-        if is_prose and line.text and not (addresses_in(line.text) or line.is_caption):
+        stands_apart = line.is_code or line.is_caption or line.is_aside
+        is_prose = not (stands_apart or _in_table(line.text) or _BULLET.match(line.text))
+        if is_prose and line.text and not addresses_in(line.text):
             if _BOLD_LINE.fullmatch(line.text) and len(line.text.split()) < 4:
                 continue
             for sentence in re.split(r"(?<=[.!])\s", markup.plain(line.text)):
@@ -381,7 +389,7 @@ def _named_address(text: str) -> tuple[str, str] | None:
 def _is_item(text: str, previous: str, first: str) -> bool:
     """Whether a line is part of what `Signers:` introduces: a list, or the lines right below."""
     if _BULLET.match(text) and _BULLET.match(first):
-        return _indent(text) > _indent(first)
+        return markup.indent(text) > markup.indent(first)
     if not text or _BULLET.match(text):
         return True
     return _is_wrapped(text, previous, first) if _BULLET.match(previous) else bool(previous)
@@ -391,7 +399,7 @@ def _is_wrapped(text: str, previous: str, first: str) -> bool:
     """Whether a line is the rest of the value above it, which must not be offered cut short."""
     if not text or _BULLET.match(text):
         return False
-    if _indent(text) > _indent(first) or previous.endswith(","):
+    if markup.indent(text) > markup.indent(first) or previous.endswith(","):
         return True
     if previous is first and addresses_in(first) and not _ONE_WORD_VALUE.search(first):
         return text.lstrip()[0].islower() and not addresses_in(text)
@@ -401,10 +409,6 @@ def _is_wrapped(text: str, previous: str, first: str) -> bool:
         return is_long and bool(_REST_OF_A_LINK.fullmatch(text))
     is_full = len(previous) > _FULL_LINE_CHARS and not previous.endswith(_SENTENCE_ENDS)
     return is_full or text.lstrip()[0].islower()
-
-
-def _indent(text: str) -> int:
-    return len(text) - len(text.lstrip())
 
 
 def _is_name(text: str) -> bool:

@@ -10,8 +10,6 @@ from orgmem.domain.chains import CHAINS, chain_named, chains_in
 from orgmem.domain.keys import fold_key
 from orgmem.domain.retirement import plain_words, retirement
 
-EXPLORER = "linked to"  # the label of a link's host, which may be all that tells the chain
-
 
 class Remark(NamedTuple):
     label: str  # a column's name; empty for an aside or a comment
@@ -103,13 +101,19 @@ def chain_around(parents: Sequence[str]) -> str:
     return family if is_whole else f"{family}_{tier}"
 
 
+def without_products(name: str) -> str:
+    """A Gnosis Safe may be on any chain."""
+    return re.sub(r"(?i)gnosis[ _-]?(?=safe|multisig)", "", name)
+
+
 def _chain_in(heading: str) -> str:
-    words = fold_key(heading[:200]).split("_")
-    if (number := _CHAIN_ID.search(heading[:200])) and (chain := chain_named(number[1])):
+    heading = without_products(heading[:200])
+    words = fold_key(heading).split("_")
+    if (number := _CHAIN_ID.search(heading)) and (chain := chain_named(number[1])):
         is_labelled = "chain" in heading.lower() or int(number[1]) > 100
-        if is_labelled or chain in chains_in(heading[:200]).values():
+        if is_labelled or chain in chains_in(heading).values():
             return chain.key
-    found = {name: chain for name, chain in chains_in(heading[:200]).items() if name not in TIERS}
+    found = {name: chain for name, chain in chains_in(heading).items() if name not in TIERS}
     tiers = [word.removesuffix("s") for word in words if word.removesuffix("s") in TIERS]
     if found:
         chain, *others = set(found.values())

@@ -14,10 +14,17 @@ from orgmem.domain.errors import InvalidInput
 from orgmem.domain.keys import fold_key
 from orgmem.domain.records import utc_now
 from orgmem.domain.requests import Delete, Save
+from orgmem.domain.retirement import retirement_above
 from orgmem.domain.scopes import Scope
 from orgmem.intake.columns import Columns, Field
 from orgmem.intake.files import UnreadableFile
-from orgmem.intake.qualifiers import Qualifiers, Remark, chain_around, is_address, is_filler
+from orgmem.intake.qualifiers import (
+    Qualifiers,
+    Remark,
+    chain_around,
+    is_address,
+    is_filler,
+)
 
 MAX_ROWS = 50_000
 
@@ -98,7 +105,8 @@ def read_rows(
         positions = {Field.KEY: -1} | columns.positions | {Field.VALUE: position}
         padded = [*(_cell(cells, at) for at in range(len(columns.names))), header]
         is_chain = has_name and bool(chain_around([header]))
-        above = (*parents, header) if is_chain else parents
+        is_heading = is_chain or retirement_above(header, of_address=True)  # `Old address`
+        above = (*parents, header) if is_heading else parents
         row = read_row(where, padded, replace(columns, positions=positions), above)
         if row.request and not is_chain:  # `Proxy`, unlike `Mainnet`, is a part of the name
             words = [word for word in header.split() if not is_filler(word)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from orgmem.domain.retirement import retirement
+from orgmem.domain.retirement import is_danger, retirement
 from orgmem.intake.files import MAX_FILE_BYTES, UnreadableFile
 from orgmem.intake.qualifiers import addresses_in, chain_around
 from orgmem.intake.sheets import check_cell_count
@@ -17,6 +17,7 @@ MAX_DEPTH = 32
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _LITERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?|true|false")
 _COMMENT = re.compile(r"(?:\A|\s)#++\s*+(.*)")
+_OF_SEVERAL = re.compile(r"(?i)\b(?:these|those|all|both|below|following|are|were|\w{3,}[^s\W]s)\b")
 _HEX = re.compile(r"\b0x([0-9a-fA-F]++)")
 _DOTTED_KEY = re.compile(r"""(?:\.[\w"' \t-]++){200}""")  # tomllib takes quadratic time over one
 
@@ -185,19 +186,28 @@ def _yaml_mapping(nodes: Sequence[object]) -> Object:
 def comments_on_addresses(text: str) -> Iterator[tuple[str, str]]:
     """In YAML and TOML: the comment beside an address, and the one above it.
 
-    A warning or a chain holds for all the lines down to an empty one.
+    A warning or a chain holds for all the lines down to an empty one. But "compromised", with no
+    empty line before it and no plural in it, speaks only of the next member.
     """
-    above, was_comment = "", False
+    above, was_comment, follows_code = "", False, False
+    member_indent = None  # of the one member that `above` speaks of
     for line in text.splitlines():
         comment = _COMMENT.search(line)
         code, said = (line[: comment.start()], comment[1].strip()) if comment else (line, "")
+        indent = len(code) - len(code.lstrip())
         if not code.strip():
-            above = f"{above * was_comment} {said}".strip()[:1_000] if comment else ""
+            above = f"{above if was_comment else ''} {said}".strip()[:1_000] if comment else ""
+            was_comment, follows_code, member_indent = True, follows_code and bool(comment), None
+            continue
+        if member_indent is not None and indent <= member_indent:
+            above = ""
         for address in addresses_in(code):
             yield from ((address, remark) for remark in (said, above) if remark)
-        if was_comment and code.strip() and not (retirement(above) or chain_around([above])):
+        if was_comment and not (retirement(above) or chain_around([above])):
             above = ""
-        was_comment = not code.strip()
+        elif was_comment and follows_code and is_danger(above) and not _OF_SEVERAL.search(above):
+            member_indent = None if code.lstrip().startswith("[") else indent  # a TOML table
+        was_comment, follows_code = False, True
 
 
 def as_text(node: object) -> str:

@@ -45,8 +45,14 @@ class Report:
 def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ()) -> Report:
     """The files are read here, and nothing of them goes anywhere."""
     for position, path in enumerate(paths, 1):
-        if not (path.exists() or path.is_symlink()):  # unnamed: it may be a misplaced secret
-            raise InvalidInput(f"Path {position} of {len(paths)} does not exist.")
+        if not (path.exists() or path.is_symlink()):
+            from orgmem import guard  # slow to import
+
+            is_secret = guard.reasons(
+                "path", str(path).replace(":/", "://")
+            )  # a Path has one slash
+            name = f"Path {position} of {len(paths)}" if is_secret else path
+            raise InvalidInput(f"{name} does not exist.")
     report = Report()
 
     def note(error: OSError) -> None:

@@ -38,7 +38,7 @@ async def export(
         file_format: JSON, unless this or the file's name says otherwise. safe is a Safe's address
             book.
         at: As it stood at the end of that day or period.
-        chain: For a Safe: the chain of addresses whose key names none.
+        chain: For a Safe: the chain of addresses whose key does not end in one.
         output: Write a file that only you can read.
         force: Replace that file if it exists.
     """

@@ -17,6 +17,18 @@ from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 
+# Whoever can save an entry must not choose what a script runs, loads or connects to.
+_STEERS_PROGRAMS = r"""(?x)
+        (?:CD|F|MAN|CLASS|NODE_|GEM_|LIBRARY_|GCONV_|LOC)?PATH | HOME | PWD | OLDPWD | TMPDIR | IFS
+      | SHELL | SHELLOPTS | ENV | BASH(?:OPTS|_\w+) | ZDOTDIR | GLOBIGNORE | HISTFILE | PS[0-4]
+      | PROMPT(?:_COMMAND)? | USER | LOGNAME | E?UID | LANG | LC_\w+ | TERM | EDITOR | VISUAL
+      | PAGER | BROWSER | (?:LD|DYLD|XDG|ORGMEM|NPM_CONFIG|SSL_CERT)_\w+ | GLIBC_TUNABLES
+      | PYTHON[A-Z]+ | PERL5[A-Z]+ | RUBY(?:OPT|LIB) | (?:NODE|JAVA_TOOL|_JAVA)_OPTIONS
+      | GIT_(?:SSH|CONFIG|EXEC|DIR|ASKPASS|PROXY|EDITOR|PAGER|EXTERNAL|SSL)\w*
+      | SSH_(?:ASKPASS|AUTH_SOCK) | (?:HTTPS?|ALL|NO)_PROXY | \w+_CA_(?:BUNDLE|CERTS)
+      | (?:PIP|UV)_\w*INDEX\w* | GITHUB_(?:ENV|PATH|OUTPUT)
+"""
+
 
 class _Found(NamedTuple):
     where: ScopeLabel
@@ -127,6 +139,11 @@ def _variable_names(keys: Sequence[str]) -> list[str]:
     names = [re.sub(r"^(?=\d)|\W", "_", fold_key(key)).upper() for key in keys]
     if not all(map(str.isascii, names)):
         raise InvalidInput("A shell's variables have ASCII names. Get that key without --env.")
+    if taken := next((name for name in names if re.fullmatch(_STEERS_PROGRAMS, name)), None):
+        raise InvalidInput(
+            f"{taken} steers the shell or other programs, so --env does not set it. "
+            "Get that key without --env."
+        )
     if len(set(names)) < len(set(map(fold_key, keys))):
         raise InvalidInput("Two of those keys would set the same variable. Get them one by one.")
     return names

@@ -28,6 +28,7 @@ from orgmem.cli.terminal import (
     red,
     show,
     tell,
+    warn,
     yellow,
 )
 from orgmem.domain.errors import Forbidden, InvalidInput
@@ -81,8 +82,9 @@ async def import_file(
 ) -> int:
     """The rows are previewed, confirmed once, and imported whole or not at all.
 
-    What a file calls obsolete or compromised starts unticked, as does a document's fact that would
-    replace a stored value. --yes leaves those out, and asks no model.
+    A row starts unticked if the file warns of it or gives it two chains, if its address is retired,
+    malformed or a look-alike, or if it is a document's and would replace a stored value. --yes
+    leaves those out, and asks no model.
 
     $ orgmem import wallets.csv --dry-run
     $ orgmem import holdings.xlsx --key-column Name --value-column Address
@@ -107,6 +109,11 @@ async def import_file(
             return int(is_blocked)
         if is_blocked and rows.has_changes:
             await _agree_to_skip(rows, can_ask=can_ask)
+        if consent.yes and rows.unticked:
+            warn(
+                f"Left out, as not ticked: {counted(len(rows.unticked), 'row')}. To tick one, name "
+                "it with --only. A mistyped address needs --as-written."
+            )
         skip = rows.has_changes or not is_blocked
         propose = partial(intake.propose_import, session, rows, skip_refused=skip)
         return await decide(session, propose, consent, **_as_json(rows))

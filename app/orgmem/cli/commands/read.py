@@ -63,7 +63,7 @@ async def whois(address: str, /, *, which: Which = USUAL, as_json: AsJson = Fals
     $ orgmem whois "$RECIPIENT" && ./pay.sh "$RECIPIENT"
 
     Args:
-        address: Letter case and a prefix such as arb1: do not matter.
+        address: It may have a prefix such as arb1:. In a 0x address, letter case does not matter.
     """
     from orgmem.views.whois import whois_panel
 

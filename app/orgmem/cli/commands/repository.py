@@ -48,7 +48,8 @@ async def check(
         complain(problem)
     files = counted(report.files, "file")
     if found:
-        complain(f"Found {len(found):,} in {files}. To accept a line, put {checks.ACCEPT} on it.")
+        where = f"{len({each.path for each in found}):,} of {files}"
+        complain(f"Found {len(found):,} in {where}. To accept a line, put {checks.ACCEPT} on it.")
     elif not (book.ours or book.retired):
         warn("This memory holds no address or URL, so there was nothing to look for.")
     elif not report.unreadable:
