@@ -56,6 +56,10 @@ async def test_a_rows_own_link_or_words_beat_a_heading(text, key):
     assert {key: caution for key, (_, _, caution) in rows.items()} == {key: None}
 
 
+async def test_a_number_that_orders_files_is_no_chain():
+    assert set(await addresses("01_addresses.md", f"Vault: {A}")) == {"vault"}
+
+
 async def test_each_cell_keeps_its_own_link():
     text = table("Name | Base | Ethereum", f"Vault | {BASESCAN} | {ETHERSCAN}")
     assert set(await addresses("a.md", text)) == {"base_vault", "ethereum_vault"}

@@ -143,7 +143,7 @@ class _Namer:
             draft.rival_chains = [signs[0], around]  # links are often copied from the mainnet page
         elif _is_chain_alone(draft.name, signs[0]):
             self._name_after_parent_on(draft, signs[0])
-        elif _is_same(signs[0], around) and not chain_around([draft.name]):
+        elif _is_same(signs[0], around or self._file_chain) and not chain_around([draft.name]):
             self._infer_chain(draft)
         else:
             if in_words and not split_chain(draft.name)[1]:  # `on BNB` gives way to `bnb_chain`

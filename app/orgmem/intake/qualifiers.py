@@ -83,8 +83,8 @@ def chain_label(stated: str) -> str:
 
 
 def chain_of_file(stem: str) -> str:
-    """`arb1.json` and `deployments-8453.json` name a chain, and `2026.csv` does not."""
-    words = [word for word in fold_key(stem).split("_") if not is_filler(word)]
+    """`arb1.json` and `deployments-8453.json` name a chain. `2026.csv` and `01-list.md` do not."""
+    words = [word for word in fold_key(stem).split("_") if not (is_filler(word) or word[:1] == "0")]
     chain = chain_named("_".join(words))
     return chain_label("_".join(words)) if chain in CHAINS else chain_around([stem])
 
