@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+import pytest_asyncio
 from aiohttp import web
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import async_playwright, expect
@@ -65,11 +66,16 @@ class Person:
         return (await (await started.value).path()).read_text("utf-8-sig")
 
 
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    async with async_playwright() as driver:
+        yield await driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
 @pytest.fixture
-async def signed_in(server, org, hold):
+async def signed_in(browser, server, org):
     """`await signed_in(...)` is an admin's browser. A script's error or a foreign request fails."""
-    driver, faults = await hold(async_playwright()), []
-    browser = await driver.chromium.launch(executable_path=shutil.which("chromium"))
+    faults = []
 
     async def person(**device):
         permissions = ["clipboard-read", "clipboard-write"]
@@ -84,7 +90,8 @@ async def signed_in(server, org, hold):
         return Person(page)
 
     yield person
-    await browser.close()
+    for context in browser.contexts:
+        await context.close()
     assert not faults
 
 

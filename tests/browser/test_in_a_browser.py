@@ -16,9 +16,20 @@ def test_each_page_does_its_job_in_chromium():
         lack = "The console's browser tests need chromium on the PATH, and the `browser` extra."
         (pytest.fail if os.environ.get("TEST_BROWSER") == "required" else pytest.skip)(lack)
     pages = Path(__file__).with_name("pages.py")
+    one_loop = [f"-oasyncio_default_{each}_loop_scope=module" for each in ("fixture", "test")]
 
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", pages],
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "--tb=short",
+            "-p",
+            "no:cacheprovider",
+            *one_loop,
+            pages,
+        ],
         capture_output=True,
         text=True,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, Protocol
@@ -102,13 +103,15 @@ class Ownership(Result):
     holders: tuple[Holder, ...] = Field(description="Entries that hold, held or resemble it.")
     problem: str | None = None
     difference: str | None = Field(None, description="From ours, for a fixed-width font.")
+    warnings: tuple[str, ...] = Field((), description="Against using it, even if it is `known`.")
+    looked_in: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, whois: Whois, org: str) -> Ownership:
         return cls(org=org, **{n: getattr(whois, n) for n in cls.model_fields if n != "org"})
 
     def as_whois(self) -> Whois:
-        return Whois(self.address, self.verdict, self.holders, self.problem)
+        return Whois(**{field.name: getattr(self, field.name) for field in fields(Whois)})
 
 
 class Addresses(Result):

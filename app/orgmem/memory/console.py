@@ -7,6 +7,7 @@ the console.
 import secrets
 from dataclasses import dataclass, field
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from pydantic import AwareDatetime
 
@@ -20,6 +21,7 @@ from orgmem.memory.access import Access
 from orgmem.memory.resources import Resources
 
 CONSOLE = "/console"
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 LINK_LIFETIME = timedelta(minutes=5)
 SESSION_LIFETIME = timedelta(hours=12)
 ADDRESS_LIFETIME = timedelta(days=1)  # a server that keeps running says its address again
@@ -34,7 +36,13 @@ class SignInLink:
     @property
     def advice(self) -> str:
         minutes = LINK_LIFETIME // timedelta(minutes=1)
-        return f"This link signs you in once, within {minutes} minutes. Don't share it."
+        advice = f"This link signs you in once, within {minutes} minutes. Don't share it."
+        if urlsplit(self.url).hostname not in LOOPBACK_NAMES:
+            return advice
+        return (
+            f"{advice} It works only on the machine that runs orgmem. For any other, ask whoever "
+            "runs it to give it a public address."
+        )
 
 
 class _Pass(Record):

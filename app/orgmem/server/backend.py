@@ -15,7 +15,12 @@ from orgmem.api.local import LocalMemory
 from orgmem.domain.errors import Error, Unauthorized, Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.records import Record
-from orgmem.memory.console import ADDRESS_LIFETIME, announce_address, withdraw_address
+from orgmem.memory.console import (
+    ADDRESS_LIFETIME,
+    LOOPBACK_NAMES,
+    announce_address,
+    withdraw_address,
+)
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
 
@@ -29,7 +34,6 @@ OK = "ok"
 NO_SLACK = "not set up"
 _PROBE_SECONDS = 3
 _RETRY_SECONDS = 10
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 class HealthReport(Record):
@@ -53,7 +57,7 @@ class Backend:
     def origins(self) -> set[str]:
         """What a browser calls this server's own pages."""
         local = URL(self.listening_at)
-        urls = [URL(self.address), *map(local.with_host, _LOOPBACK_NAMES)]
+        urls = [URL(self.address), *map(local.with_host, LOOPBACK_NAMES)]
         return {str(url.origin()) for url in urls}
 
     @cached_property
@@ -64,7 +68,7 @@ class Backend:
     def offers_oauth(self) -> bool:
         """It needs https or loopback, and its documents are at the root of a host."""
         url = URL(self.address)
-        is_private = url.scheme == "https" or url.host in _LOOPBACK_NAMES
+        is_private = url.scheme == "https" or url.host in LOOPBACK_NAMES
         return is_private and url.path == "/"
 
     def address_for(self, request: Request) -> str:

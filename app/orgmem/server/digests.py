@@ -15,9 +15,9 @@ from orgmem.api.results import (
     Survey,
 )
 from orgmem.domain.damage import left_out
-from orgmem.domain.entries import Entry, Kind
+from orgmem.domain.entries import Entry, Kind, Stamp
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.domain.whois import Holder
+from orgmem.domain.whois import Holder, Verdict
 
 Digest = dict[str, Any]
 
@@ -60,7 +60,7 @@ def listing(page: Listing) -> Digest:
 
 def history(page: Page) -> Digest:
     revisions = [
-        _present(action=entry.stamp.action, **_entry(entry), reason=entry.reason)
+        _present(action=entry.stamp.action, **_entry(entry, entry.stamp), reason=entry.reason)
         for entry in page.entries
     ]
     earlier = _present(earlier_revisions=page.entries[-1].revision - 1)
@@ -68,12 +68,14 @@ def history(page: Page) -> Digest:
 
 
 def ownership(found: Ownership) -> Digest:
+    is_doubted = found.verdict is Verdict.KNOWN and found.warnings
     return {
         "org": found.org,
         "verdict": found.verdict,
         "keys": list(found.keys),
-        "message": phrase(f"whois_{found.verdict}"),
+        "message": phrase("whois_doubted" if is_doubted else f"whois_{found.verdict}"),
         **_present(
+            warnings=list(found.warnings),
             problem=found.problem,
             difference=found.difference,
             entries=list(map(_holder, found.holders)),
@@ -83,7 +85,7 @@ def ownership(found: Ownership) -> Digest:
 
 def _holder(holder: Holder) -> Digest:
     entry, ended = holder.entry, holder.ended
-    retired = ended and _present(by=ended.stamp.who, on=_day(ended), reason=ended.reason)
+    retired = ended and _present(by=ended.stamp.who, on=_day(ended.stamp), reason=ended.reason)
     return _present(
         scope=entry.scope.kind,
         key=(ended or entry).key,
@@ -93,8 +95,8 @@ def _holder(holder: Holder) -> Digest:
     )
 
 
-def _day(entry: Entry) -> str:
-    return entry.stamp.at.date().isoformat()
+def _day(stamp: Stamp) -> str:
+    return stamp.at.date().isoformat()
 
 
 def proposal(status: ProposalStatus) -> Digest:
@@ -146,10 +148,14 @@ def _match(match: Match) -> Digest:
     for link in match.related:
         links.setdefault(link.relation, []).append(link.key)
     sources = [source.reference for source in entry.sources]
-    return _entry(entry) | links | _present(sources=sources, note=" ".join(filter(None, notes)))
+    return (
+        _entry(entry, entry.value_stamp)
+        | links
+        | _present(sources=sources, note=" ".join(filter(None, notes)))
+    )
 
 
-def _entry(entry: Entry) -> Digest:
+def _entry(entry: Entry, stamp: Stamp) -> Digest:
     return _present(
         key=entry.key,
         value=entry.value,
@@ -158,8 +164,8 @@ def _entry(entry: Entry) -> Digest:
         protected=entry.protected,
         evidence=_evidence(entry),
         revision=entry.revision,
-        by=entry.stamp.who,
-        on=_day(entry),
+        by=stamp.who,
+        on=_day(stamp),
     )
 
 
