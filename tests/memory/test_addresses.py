@@ -1,14 +1,16 @@
 import pytest
 
 from orgmem.domain.cards import WarningKind
-from orgmem.domain.errors import InvalidInput, MalformedAddress
-from orgmem.domain.requests import Delete, Save
+from orgmem.domain.entries import Author, Relation, Source
+from orgmem.domain.errors import InvalidInput, MalformedAddress, NotStored
+from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.whois import AddressBook
 from orgmem.memory.backup import load_backup, save_backup
 from orgmem.memory.org import Org
+from orgmem.views.whois import whois_panel
 from tests.domain.test_addresses import EVM, SEGWIT, SOLANA
-from tests.workspace import BYSTANDER, MEMBER, OTHER_WALLET, PRIVATE, WALLET, save
+from tests.workspace import BYSTANDER, MEMBER, OTHER_WALLET, PRIVATE, PUBLIC, WALLET, save
 
 POISONED = WALLET[:6] + "0123456789abcdef" * 2 + WALLET[-4:]
 
@@ -138,3 +140,86 @@ async def test_a_malformed_address_takes_a_card_or_as_written(operator):
 async def test_a_card_warns_when_much_would_be_lost(operator, old, new, kinds):
     await save(operator, "thing", old)
     assert [warning.kind for warning in await warnings(operator, "thing", new)] == kinds
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "note"),
+    [
+        ("payroll", WALLET, "COMPROMISED, do not use"),
+        ("incident", f"Attacker drained funds to {WALLET}, never send there", None),
+        ("drained_wallet", WALLET, None),
+    ],
+)
+async def test_a_marked_address_is_former_for_people_files_and_cards(operator, key, value, note):
+    await save(operator, key, value, note=note)
+
+    answer = await operator.addresses.whois(WALLET)
+    assert (answer.verdict, whois_panel(answer).title) == (
+        "former",
+        f"This address is marked as not to be used: {key}",
+    )
+    [sighting] = (await operator.addresses.book()).scan(f"pay {WALLET}")
+    assert (sighting.verdict, sighting.mark) == ("former", answer.warnings[0])
+    assert WarningKind.RETIRED in [w.kind for w in await warnings(operator, "vendor", WALLET)]
+
+
+async def test_a_superseded_address_is_former_unless_its_successor_holds_it_too(operator):
+    await save(operator, "first", WALLET)
+    await save(operator, "second", OTHER_WALLET, link=(LinkTo("first", Relation.SUPERSEDES),))
+    assert await verdict(operator, WALLET) == ("former", "first")
+    await save(operator, "second", f"{WALLET} on Base")
+    assert await verdict(operator, WALLET) == ("known", "first", "second")
+
+
+async def test_a_known_address_that_another_entry_retired_leads_with_the_reason(operator):
+    await save(operator, "treasury", WALLET)
+    await save(operator, "treasury", OTHER_WALLET, reason="the ledger was lost")
+    await save(operator, "treasury", rename_to="main_treasury")
+    former = whois_panel(await operator.addresses.whois(WALLET))
+    assert former.title.endswith("main_treasury")
+    assert former.items[0].facts[-1].text == OTHER_WALLET
+    with pytest.raises(NotStored, match="it is now main_treasury"):
+        await operator.read.find("treasury")
+
+    guest = Source(kind="url", reference="a message", author=Author(name="Guest", role="guest"))
+    await save(operator, "old_safe", WALLET, sources=(guest,))
+    answer = await operator.addresses.whois(WALLET)
+    panel = whois_panel(answer)
+    assert (answer.verdict, panel.tone) == ("known", "warning")
+    assert "the ledger was lost" in panel.text
+    assert "says “old”" in panel.text
+    assert panel.items[0].facts[0].text == "Guest (guest)"
+
+
+async def test_deleting_a_spare_copy_casts_no_doubt(operator):
+    await save(operator, "treasury", WALLET)
+    await save(operator, "copy", WALLET)
+    await operator.write.apply([Delete("copy")], ORG)
+    assert (await operator.addresses.whois(WALLET)).warnings == ()
+
+
+async def test_another_chain_than_the_stored_one_is_a_warning(operator):
+    await save(operator, "payroll", f"arb1:{WALLET}", note=f"refunds go to {OTHER_WALLET}")
+    [warning] = (await operator.addresses.whois(f"eth:{WALLET}")).warnings
+    assert warning.endswith("you asked about Ethereum.")
+    assert (await operator.addresses.whois(f"arb1:{WALLET}")).warnings == ()
+    assert await verdict(operator, OTHER_WALLET) == ("unknown", "payroll")
+
+
+@pytest.mark.parametrize(("note", "kept"), [("compromised", ""), ("Base only", "Base only")])
+async def test_a_note_that_bars_an_address_does_not_pass_to_the_next(operator, note, kept):
+    await save(operator, "payroll", WALLET, note=note)
+    assert (await save(operator, "payroll", OTHER_WALLET)).entries[0].note == kept
+
+
+async def test_in_private_a_person_asks_their_channels_too(org):
+    inside = await org.member_in(MEMBER, PRIVATE)
+    await save(inside, "escrow", WALLET, Scope.project(PRIVATE))
+    alone = await org.member(MEMBER)
+
+    assert await verdict(alone, WALLET) == ("known", "escrow")
+    assert await verdict(alone, POISONED) == ("look_alike", "escrow")
+    assert await verdict(alone.as_agent(), WALLET) == ("unknown",)
+    assert await verdict(await org.member_in(MEMBER, PUBLIC), WALLET) == ("unknown",)
+    theirs = await (await org.member(BYSTANDER)).addresses.whois(WALLET)
+    assert (theirs.verdict, theirs.looked_in) == ("unknown", ("org memory", "personal memory"))

@@ -1,18 +1,34 @@
 import asyncio
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 
 from orgmem.domain.cards import Receipt
+from orgmem.domain.entries import Author, Source
 from orgmem.domain.errors import Forbidden, GuardRefusal, InvalidInput, MemoryFull, NotStored
-from orgmem.domain.notices import AnswerNotice, FollowNotice
-from orgmem.domain.people import Role
+from orgmem.domain.notices import (
+    AnswerNotice,
+    CorrectionNotice,
+    FollowingNotice,
+    FollowNotice,
+    HandOverNotice,
+    ObjectionNotice,
+    SilenceNotice,
+)
+from orgmem.domain.people import Door, Role
 from orgmem.domain.requests import Delete, LinkTo, Save
-from orgmem.domain.scopes import ORG, Scope
+from orgmem.domain.scopes import ORG, Policy, Scope
 from orgmem.memory.notices import Notices
 from orgmem.memory.org import Org
 from orgmem.memory.reminders import note_evidence_changed, send_reminders
+from orgmem.views.cards import refusal_panel
+from orgmem.views.changes import change_item
+from orgmem.views.entries import answer_panel, entry_item
+from orgmem.views.notices import notice_panel
+from orgmem.views.panels import Do
+from orgmem.views.presses import press
+from orgmem.views.review import review_heading
 from tests.guard.cases.fakes import Fakes
 from tests.workspace import (
     ADMIN,
@@ -20,6 +36,7 @@ from tests.workspace import (
     COLLEAGUE,
     GUEST,
     MEMBER,
+    OTHER_ADMIN,
     OTHER_WALLET,
     PRIVATE,
     PUBLIC,
@@ -188,3 +205,149 @@ async def test_a_channel_follows_only_addresses_and_only_what_all_in_it_may_see(
     workspace.members[PUBLIC].add(GUEST)
     await save(await org.member(MEMBER), "treasury", OTHER_WALLET)
     assert await delivered(FollowNotice) == []
+
+
+async def test_saved_by_names_who_set_the_value_and_not_who_pinned_it(org, clock):
+    set_by = (await save(await org.member(COLLEAGUE), "treasury", WALLET)).stamp
+    clock.advance(days=1)
+    admin = await org.member(ADMIN)
+    await save(admin, "treasury", pinned=True)
+    await save(admin, "treasury", rename_to="vault")
+
+    item = entry_item(await admin.read.get("vault"))
+    assert (item.who, item.at) == (set_by.who, set_by.at)
+    [changed] = (await save(admin, "vault", OTHER_WALLET)).entries
+    assert changed.value_stamp == changed.stamp
+
+
+@pytest.mark.parametrize(
+    ("value", "warns"),
+    [("1 February 2027", True), ("2027-02-01", True), ("15 March 2027, for 20k", False)],
+)
+async def test_a_card_warns_when_a_date_moves_and_its_reminder_stays(org, value, warns):
+    member = await org.member(MEMBER)
+    await save(member, "renewal", "15 March 2027", review_on=date(2027, 3, 1))
+    assert (await member.write.propose([Save("renewal", value)], ORG)).needs_button is warns
+
+
+async def test_taking_over_a_reminder_says_what_it_replaces_and_tells_its_owner(org, delivered):
+    member, colleague = await org.member(MEMBER), await org.member(COLLEAGUE)
+    await save(member, "renewal", "15 March", review_on=date(2027, 2, 13))
+    receipt = await save(colleague, "renewal", review_on=date(2027, 3, 1), owner=colleague.actor)
+
+    [fact] = change_item(receipt.changes[0]).facts
+    assert f"{colleague.actor.name} to review on 2027-03-01" in fact.text
+    assert f"replaces {member.actor.name}'s reminder on 2027-02-13" in fact.text
+    assert "review on 2027-03-01" in answer_panel(receipt.entries[0], receipt.where).small_print
+    await save(colleague, "renewal", owner=member.actor)
+    [notice] = await delivered(HandOverNotice)
+    assert notice.person_id == MEMBER
+    assert "now owns renewal" in notice_panel(notice).title
+
+
+async def test_a_channel_is_told_who_turned_its_alerts_on_and_off(org, delivered):
+    for person, on in [(MEMBER, True), (MEMBER, True), (COLLEAGUE, False)]:
+        await (await org.member_in(person, PUBLIC)).admin.set_following(on)
+    told = [(n.channel_id, n.by.id, n.on) for n in await delivered(FollowingNotice)]
+    assert told == [(PUBLIC, MEMBER, True), (PUBLIC, COLLEAGUE, False)]
+
+
+async def test_whoever_wanted_alerts_hears_once_that_a_guest_stops_them(org, workspace, delivered):
+    await (await org.member_in(MEMBER, PUBLIC)).admin.set_following(True)
+    admin = await org.member(ADMIN)
+    for visit in range(2):
+        workspace.members[PUBLIC].add(GUEST)
+        await save(admin, f"first_{visit}", WALLET)
+        await save(admin, f"second_{visit}", WALLET)
+        [notice] = await delivered(SilenceNotice)
+        assert notice.person_id == MEMBER
+        assert "while a guest is in it" in notice_panel(notice).text
+        workspace.members[PUBLIC].remove(GUEST)
+        await save(admin, f"third_{visit}", WALLET)
+        assert len(await delivered(FollowNotice)) == 1
+
+
+async def test_a_plain_save_closes_only_the_question_that_it_surely_answers(org, delivered):
+    member, admin = await org.member(MEMBER), await org.member(ADMIN)
+    for text in ("What's our VAT number?", "what is our Swiss VAT number?", "when is the audit?"):
+        await member.questions.ask(text)
+    await save(admin, "vat_number", "CHE-123")
+    await save(admin, "audit", "by Acme")
+
+    [notice] = await delivered(AnswerNotice)
+    assert (notice.person_id, notice.question) == (MEMBER, "What's our VAT number?")
+    assert len(await member.questions.open()) == 2
+
+
+async def test_a_decline_that_comes_too_late_still_reaches_those_who_made_it(org, delivered):
+    member, first, late = [await org.member(each) for each in (MEMBER, ADMIN, OTHER_ADMIN)]
+    await first.admin.set_policy(Policy.REVIEW)
+    card_id = (await save(member, "treasury", WALLET)).card.proposal.id
+    await first.proposals.confirm(card_id)
+
+    panel = (await press(late, Do.DECLINE, card_id, reason="this is phishing")).panel
+    assert "passing your reason on" in panel.cautions[0].text
+    notices = await delivered(ObjectionNotice)
+    assert [notice.person_id for notice in notices] == [MEMBER, ADMIN]
+    assert "this is phishing" in notice_panel(notices[0]).cautions[0].text
+
+    card_id = (await save(member, "chain", "Base")).card.proposal.id
+    await member.proposals.cancel(card_id)
+    panel = (await press(late, Do.DECLINE, card_id, reason="wrong chain")).panel
+    assert "It was to save chain." in panel.text
+    assert panel.cautions[0].text == "Your reason was not sent to anyone: wrong chain"
+
+
+async def test_try_again_saves_at_once_what_its_refusal_showed(settings, workspace):
+    async with Org(settings.model_copy(update={"max_entries": 1}), workspace) as org:
+        member = await org.member(MEMBER)
+        for value, is_saved in [("EUR", True), (WALLET[:-1], False)]:
+            await save(member, "chain", "Base")
+            with pytest.raises(MemoryFull) as refused:
+                await save(member, "currency", value)
+            refusal = refusal_panel(refused.value)
+            assert [item.value for item in refusal.items] == [value] * is_saved
+            await org.operator(Door.CLI).write.apply([Delete("chain")], ORG)
+            outcome = (await press(member, Do.RETRY, refusal.buttons[0].argument)).outcome
+            assert isinstance(outcome, Receipt) is is_saved
+            if is_saved:
+                await member.proposals.undo(outcome.id)
+
+
+async def test_a_message_from_a_private_channel_stays_there_unless_one_insists(org):
+    member, link = await org.member(MEMBER), f"https://example.slack.com/archives/{PRIVATE}/p1"
+    sources = (Source(kind="slack", reference=link, author=Author(name="A", role="member")),)
+
+    assert await member.write.scope_for_quote(sources) == Scope.project(PRIVATE)
+    bystander = await org.member(BYSTANDER)
+    assert await bystander.write.scope_for_quote(sources) == bystander.personal_scope
+    card = await member.write.propose([Save("target", "Acme", sources=sources)], ORG)
+    assert [warning.kind for warning in card.warnings] == ["private_source"]
+
+
+async def test_a_card_of_several_offers_no_update_that_would_only_drop_a_row(org):
+    member = await org.member(MEMBER)
+    await save(member, "treasury", WALLET)
+    card = await member.write.propose([Save("vault", WALLET), Save("chain", "Base")], ORG)
+    assert [(each.kind, each.update_instead) for each in card.warnings] == [("duplicate", None)]
+
+
+async def test_a_review_suggests_making_room_only_when_it_is_short(org):
+    member = await org.member(MEMBER)
+    await save(member, "treasury", WALLET)
+    await save(member, "vault", WALLET)
+    review = await member.read.review()
+    assert review_heading(review).text == ""
+    assert "To make room" in review_heading(replace(review, max_entries=2)).text
+
+
+async def test_one_person_gets_one_correction_however_often_they_asked(org, clock, delivered):
+    member, admin = await org.member(MEMBER), await org.member(ADMIN)
+    [entry] = (await save(admin, "chain", "Base")).entries
+    for thread in ("one", "two", "three"):
+        await member.threads.record(
+            thread, "chain?", "Base", await member.read.views(), cited=[entry]
+        )
+    clock.advance(seconds=5)
+    await save(admin, "chain", "Optimism")
+    assert [n.changed for n in await delivered(CorrectionNotice)] == [("chain",)]

@@ -150,19 +150,23 @@ def _hex_faults(value: str, key: str) -> Iterator[Fault]:
             if 36 <= size <= 44 and len(strays) <= 6:
                 named = f'"{strays[0]}"' if strays[0].isascii() else f"U+{ord(strays[0]):04X}"
                 yield Fault(found[0], f"holds {named}, which no 0x address can")
-        elif _is_meant_as_evm(digits, _subject(_context(value, found.start(), key))):
+        elif _is_meant_as_evm(
+            digits, _subject(_context(value, found.start(), key)), found[0] == value.strip()
+        ):
             what = "is cut short" if size < 40 else "is too long"
             yield Fault(
                 found[0], f"{what}: it has {size} hex digits, and a whole 0x address has 40"
             )
 
 
-def _is_meant_as_evm(digits: str, subject: str | None) -> bool:
+def _is_meant_as_evm(digits: str, subject: str | None, is_alone: bool) -> bool:
     size = len(digits)
     if size in (39, 41) or subject == "address":
         return True
     if subject or len(set(digits)) < 4:  # or a bit mask
         return False
+    if is_alone and size not in (16, 32, 48):  # the usual lengths of ids and short hashes
+        return True
     return 32 < size < 48 or (size >= 16 and _is_mixed_case(digits))
 
 

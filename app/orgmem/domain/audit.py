@@ -56,3 +56,4 @@ class AuditPage:
     where: ScopeLabel
     lines: tuple[AuditLine, ...]
     cursor: int | None
+    period: str = ""  # the days that it was narrowed to, as in "from 2026-10-01 to 2026-12-31"

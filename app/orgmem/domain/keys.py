@@ -15,13 +15,14 @@ _INVISIBLE = re.compile(
     "[\u00ad\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
 )
-# Where a symbol tells two names apart, as in C++, C#, ETH+ or "€ rate", and does not join them.
+# Where a symbol tells two names apart, as in C++, C#, ETH+, -5% or "€ rate", not joins them.
 _TELLING_SYMBOL = re.compile(
     r"(?<=[^\W_])\+\++|(?<=[^\W_])\+(?![^\W_])|(?<=[^\W\d_])(?<![^\W_]{2})\#(?![^\W_])"
-    r"|[$€£¥](?![^\W_])"
+    r"|[$€£¥](?![^\W_])|(?<![^\s(])[-+−](?=\d[\d.,]{0,20} ?%)"
 )
 _SPELLED = str.maketrans(
     {"+": " plus ", "#": " sharp ", "$": " usd ", "€": " eur ", "£": " gbp ", "¥": " yen "}
+    | dict.fromkeys("-−", " minus ")
 )
 
 

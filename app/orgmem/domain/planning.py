@@ -4,16 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orgmem.domain.damage import check_intact
+from orgmem.domain.addresses import find_addresses
+from orgmem.domain.damage import check_intact, is_lost
 from orgmem.domain.entries import Action, Content, Entry, Link, check_attachments
 from orgmem.domain.errors import Error, InvalidInput, NotStored, RevisionConflict
 from orgmem.domain.proposals import Change
 from orgmem.domain.records import new_id
 from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
+from orgmem.domain.retirement import bar_in
 
 Planned = Change | Error | None  # `None`: memory already says this
 
 _ATTRIBUTES = ("note", "owner", "kind", "pinned", "protected", "overrides_org", "review_on")
+_LOST_AND_DELETED = (
+    "its value was lost to damage, and it was then deleted. "
+    "Save it again, or restore an earlier revision by its number."
+)
 
 
 def keys_named_by(request: Request) -> list[str]:
@@ -128,6 +134,8 @@ class Planner:
             raise NotStored(
                 f"{latest.key} has no such earlier revision; its latest is {latest.revision}."
             )
+        if latest.deleted and is_lost(old):
+            raise NotStored(f"{latest.key} cannot be restored as it was: {_LOST_AND_DELETED}")
         # These are the entry's own: an old revision does not undo them.
         own = {"key": latest.key, "protected": latest.protected, "owner": latest.owned_by}
         after = old.content.model_copy(update=own)
@@ -170,6 +178,8 @@ def not_stored(where: str, deleted: Entry | None = None) -> NotStored:
     """Names a key only if it was once stored: an unknown one may be a mistyped secret."""
     if deleted is None:
         return NotStored(f"That key is not stored in {where}.")
+    if is_lost(deleted):
+        return NotStored(f"{deleted.key} is not stored in {where}: {_LOST_AND_DELETED}")
     return NotStored(
         f"{deleted.key} is not stored in {where}: {deleted.stamp.confirmed_by.label} deleted it "
         f"on {deleted.stamp.at:%Y-%m-%d}. It can be restored."
@@ -208,6 +218,8 @@ def _value_and_attributes(request: Save, base: Content) -> dict[str, Any]:
     if request.review_on == "never":
         update["review_on"] = None
     if request.value not in (None, base.value):
+        if request.note is None and _bars_only_the_old(base, request.value or ""):
+            update["note"] = ""
         # The old sources vouch for the old value.
         return update | {"value": request.value, "sources": request.sources}
     cited = {source.reference: source for source in request.sources if source.citation}
@@ -215,6 +227,14 @@ def _value_and_attributes(request: Save, base: Content) -> dict[str, Any]:
     sources = (cited.get(source.reference, source) for source in (*base.sources, *added))
     update["sources"] = tuple(dict.fromkeys(sources))
     return update
+
+
+def _bars_only_the_old(base: Content, value: str) -> bool:
+    """A note such as "compromised" was said of the address that is going, not of the next."""
+    if not (base.note and bar_in(base.note)):
+        return False
+    old, new = ({each.lower() for each in find_addresses(text)} for text in (base.value, value))
+    return bool(old and new) and old.isdisjoint(new)
 
 
 def request_behind(change: Change) -> Request:

@@ -39,7 +39,18 @@ _DECLARES = _words(
     rf"(?:is|are|was|were|been|got)(?: (?!not )\w+){{0,2}} (?:{_DANGER}|{_ENDED})"
     rf"|\A\W*(?:\w+: )?(?:{_DANGER}|{_ENDED})|{_FORBIDDEN}(?= (?:th[eiao]|any|funds|to|it)|\W*\Z)"
 )
-_CLAUSE_END = re.compile(r"[.;!] ")
+# Narrower, because these overrule a person's confirmation: a whole clause has to say so.
+_BARS = re.compile(
+    rf"(?:\A\W*|\b(?:is|are|was|were|been|got)(?: (?!not |never )\w+){{0,2}} )"
+    rf"(?:{_DANGER}|{_ENDED})(?![a-z])"
+    rf"|\b{_FORBIDDEN}(?: (?:any(?:thing| ?more)?|funds|money|to|with|it|this|that|t?here|one"
+    r"|address|wallet|again|ever))*\W*\Z"
+)
+_OF_ANOTHER = re.compile(r"\A\W*which\b|\b(?:old|previous|former|earlier|other|last)\b")
+_SUCCEEDS = re.compile(r"\b(?:replac(?:es|ing|ement)|supersedes|instead of|successor)\b")
+_LEADS_AWAY = re.compile(r"(?i)\b(?:by|with|use|from|of|like|imitates|moved to|our \w+):? *\Z")
+_CLAUSE_END = re.compile(r"[,;:()\n—–]|[.!] | - ")
+_SENTENCE_END = re.compile(r"[.!] (?=(?:\S+ ){4})")  # a few more words, "Do not use.", belong to it
 
 
 def retirement(text: str, *, of_address: bool = True) -> str:
@@ -56,19 +67,38 @@ def retirement_above(heading: str, *, of_address: bool) -> str:
     return opening[1] if opening else retirement(heading, of_address=of_address)
 
 
-def retirement_beside(address: str, value: str) -> str:
-    """What a value says of one address in it: on its line, or in the heading above that."""
-    heading = ""
-    for line in value.splitlines():
+def bar_in(text: str) -> str:
+    """The clause, if any, that says outright not to use an address: not "replaces a hacked one"."""
+    own = _SUCCEEDS.split(text.lower(), maxsplit=1)[0]
+    clauses = map(plain_words, _CLAUSE_END.split(own))
+    barring = (each for each in clauses if _BARS.search(each) and not _OF_ANOTHER.search(each))
+    return next(barring, "").rstrip(".!")[:100]
+
+
+def said_of(address: str, value: str) -> list[str]:
+    """What a value says of one address in it: its own part of a sentence, and the heading above."""
+    heading, said = "", []
+    for line in value.splitlines() if value != address else ():
         if address in line:
-            is_shared = len(set(find_addresses(line))) > 1
-            parts = _CLAUSE_END.split(line) if is_shared else [line]
-            said = " ".join(part.replace(address, " ") for part in parts if address in part)
-            if words := retirement(said.strip()) or retirement_above(heading, of_address=True):
-                return words
+            sentences = (each for each in _SENTENCE_END.split(line) if address in each)
+            said += [heading, *(_own_part(address, each) for each in sentences)]
         elif line.startswith("#") or line.rstrip(" *").endswith(":"):
             heading = line
-    return ""
+        elif not (line.strip() or heading.startswith("#")):
+            heading = ""
+    return said
+
+
+def _own_part(address: str, sentence: str) -> str:
+    before, _, after = sentence.partition(address)
+    if earlier := find_addresses(before):  # what follows that one is about it, up to a break
+        before = re.sub(r"\A[^,;.]*", "", before.rpartition(earlier[-1])[2])
+        before = re.split(r"[,;.]", before)[-1]
+    if later := find_addresses(after):
+        after = re.split(r"[,;.]", after.partition(later[0])[0])[0]
+    if successor := _SUCCEEDS.search(before.lower()):
+        before = before[successor.end() :]
+    return f"{'' if _LEADS_AWAY.search(before) else before}, {after}"
 
 
 def declares_retired(sentence: str) -> bool:

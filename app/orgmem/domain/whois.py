@@ -46,6 +46,11 @@ class Holder:
     entry: Entry
     address: str  # as that entry writes it
     ended: Entry | None = None  # the revision that replaced or deleted it: when, by whom and why
+    now: Entry | None = None  # what that entry is today, if it has ended and was not deleted
+
+    @property
+    def key(self) -> str:
+        return (self.now or self.ended or self.entry).key
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +64,12 @@ class Whois:
 
     @property
     def keys(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((each.ended or each.entry).key for each in self.holders))
+        return tuple(dict.fromkeys(each.key for each in self.holders))
 
     @property
     def difference(self) -> str | None:
         """For a fixed-width font: ours, this one, and a mark under each place that differs."""
-        if self.verdict in (Verdict.KNOWN, Verdict.FORMER) or not self.holders:
+        if self.verdict not in (Verdict.LOOK_ALIKE, Verdict.MALFORMED) or not self.holders:
             return None
         return difference(self.holders[0].address, self.address, "asked")
 
@@ -155,6 +160,7 @@ def retired_by(before: Entry, after: Entry) -> dict[str, str | None]:
 class Listed(Record):
     key: str
     current: str | None = None  # what the key holds in its place; nothing if it was deleted
+    mark: str = ""  # if the key still holds it, the sentence that says not to use it
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +170,7 @@ class Sighting:
     verdict: Verdict  # former or look-alike
     key: str
     current: str | None
+    mark: str = ""  # as on a `Listed`
 
     @property
     def is_faint(self) -> bool:
@@ -203,17 +210,17 @@ class AddressBook(Record):
         body = word[2:] if word.startswith("0x") else _body(word)
         return not self._all_pieces.isdisjoint(_pieces(body))
 
-    def _judge(self, word: str) -> tuple[Verdict, str, str | None] | None:
+    def _judge(self, word: str) -> tuple[Verdict, str, str | None, str] | None:
         in_hex = _HEX_FORMS.fullmatch(word)
         names = [identity(word), *([f"0x{in_hex[1].lower()}"] if in_hex else [])]
         if not self._identities.isdisjoint(names):
             return None
         if listed := next(filter(None, map(self.retired.get, names)), None):
-            return Verdict.FORMER, listed.key, listed.current
+            return Verdict.FORMER, listed.key, listed.current, listed.mark
         original = self._lookalikes.resembled_by(word)
         # A hash may begin as an address does, and a word of prose is no attempt at one.
         if original and abs(len(original) - len(word)) <= _MOST_SLIPS and not word.isalpha():
-            return Verdict.LOOK_ALIKE, self.ours[original], original
+            return Verdict.LOOK_ALIKE, self.ours[original], original, ""
         return None
 
     @cached_property

@@ -11,12 +11,12 @@ from orgmem.domain.addresses import find_addresses, find_attempts, find_faults, 
 from orgmem.domain.cards import CardWarning, WarningKind
 from orgmem.domain.checksums import failed_checksum
 from orgmem.domain.damage import Damaged, left_out
+from orgmem.domain.doubts import doubts, how_retired, marks_on, successors_in, superseded
 from orgmem.domain.entries import Action, Entry, RevisionRef
 from orgmem.domain.errors import InvalidInput, OutOfMemory, Unreachable
 from orgmem.domain.people import ActorKind, Door
 from orgmem.domain.proposals import Change
 from orgmem.domain.records import Record
-from orgmem.domain.retirement import retirement, retirement_beside
 from orgmem.domain.scopes import Audience, Scope
 from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
 from orgmem.domain.whois import (
@@ -44,6 +44,7 @@ _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = re.compile(r"[0-9a-fA-F]{40}")
 _COMPLETE = "complete"  # a row which says that the table covers all of the scope's history
 _PAGE = 1_000
+_MOST_HOLDERS = 20  # of one address, whose marks a card looks for
 
 _Retirement = tuple[Entry, Entry]  # the last revision to hold something, and the one after it
 
@@ -63,16 +64,19 @@ class Addresses:
             here = await self._views()
             channels = await self._channels_beyond(here)
             views = [*here, *channels]
-        found = await self._judge(address, views)
+        found = await self._judge(address, text, views)
         for scope in {h.where.scope for h in found.holders} & {v.where.scope for v in channels}:
             await self._access.enter(scope)  # a list of channels is not the last word
         return replace(found, looked_in=tuple(view.where.name for view in views))
 
-    async def _judge(self, address: str, views: Sequence[ScopeView]) -> Whois:
+    async def _judge(self, address: str, asked: str, views: Sequence[ScopeView]) -> Whois:
         held = [(view, await _held(view.snapshot)) for view in views]
         name = identity(address)
         if known := [_holder(view, e, name) for view, each in held for e in each.entries(name)]:
-            warnings = _doubts(known, await self._former_holders(name, views), views)
+            holding = [(view.snapshot, e) for view, each in held for e in each.entries(name)]
+            if marks := tuple(each.mark for each in _marks(holding, name)):
+                return Whois(address, Verdict.FORMER, tuple(known), warnings=marks)
+            warnings = doubts(known, await self._former_holders(name, views), asked)
             return Whois(address, Verdict.KNOWN, tuple(known), warnings=tuple(warnings))
         _check_whole(views)
         if former := await self._former_holders(name, views):
@@ -88,7 +92,12 @@ class Addresses:
         if resembled:
             return Whois(address, Verdict.LOOK_ALIKE, resembled)
         if find_addresses(address) == [address]:
-            return Whois(address, Verdict.UNKNOWN, problem=_checksum_problem(address))
+            noted = tuple(
+                Holder(view.where, view.shown(entry), address)
+                for view, each in held
+                for entry in each.in_notes.get(name, ())
+            )
+            return Whois(address, Verdict.UNKNOWN, noted, problem=_checksum_problem(address))
         problem = "That is not a stored value, nor an address in a form that I know."
         return Whois("", Verdict.MALFORMED, problem=problem)
 
@@ -96,12 +105,15 @@ class Addresses:
         views = await self._views()
         _check_whole(views)
         entries = [entry for view in reversed(views) for entry in view.snapshot.entries]
+        size = sum(len(entry.value) for entry in entries)
+        marked = await compute(lambda: _all_marked([view.snapshot for view in views]), size)
         ours = await compute(
             lambda: {
                 t: e.key for e in entries for t in (_addresses_of(e) | urls_in(e.value)).values()
             },
-            sum(len(entry.value) for entry in entries),
+            size,
         )
+        ours = {text: key for text, key in ours.items() if identity(text) not in marked}
         retired: dict[str, Listed] = {}
         for view in views:
             retired = await self._retired_in(view.where.scope) | retired
@@ -112,7 +124,8 @@ class Addresses:
                 name: listed.model_copy(update={"current": _successor(name, retired, in_use)})
                 for name, listed in retired.items()
                 if name not in in_use
-            },
+            }
+            | marked,
         )
 
     async def _views(self) -> list[ScopeView]:
@@ -135,7 +148,13 @@ class Addresses:
 
     async def _former_holders(self, name: str, views: Sequence[ScopeView]) -> tuple[Holder, ...]:
         holders = [
-            Holder(view.where, view.shown(before), _addresses_of(before)[name], view.shown(after))
+            Holder(
+                view.where,
+                view.shown(before),
+                _addresses_of(before)[name],
+                view.shown(after),
+                view.get(now.key) if (now := view.snapshot.by_id.get(after.id)) else None,
+            )
             for view in views
             for before, after in (await _retirements(self._store, view.snapshot, [name])).get(
                 name, ()
@@ -187,47 +206,30 @@ def _holder(view: ScopeView, entry: Entry, name: str) -> Holder:
     return Holder(view.where, view.shown(entry), _addresses_of(entry)[name])
 
 
-def _doubts(
-    known: Sequence[Holder], former: Sequence[Holder], views: Sequence[ScopeView]
-) -> Iterator[str]:
-    """All that memory says against using an address that it holds."""
-    snapshots = {view.where.scope: view.snapshot for view in views}
-    for holder in known:
-        entry = holder.entry
-        said = {
-            "note": retirement(entry.note),
-            "name": retirement(entry.key),
-            "value": retirement_beside(holder.address, entry.value),
-        }
-        yield from (
-            f"The {at} of {entry.key} says “{words}”." for at, words in said.items() if words
-        )
-        for other in snapshots[entry.scope].with_links:
-            if entry.id in other.superseded_ids:
-                yield f"{entry.key} is superseded by {other.key}."
-    for holder in former:
-        if holder.ended and not _stays_in_use(holder.ended, known):
-            yield f"It was {_how_retired(holder.ended)}"
+def _marks(holding: Sequence[tuple[Snapshot, Entry]], name: str) -> list[Listed]:
+    """Why an address that these entries hold is not to be used, if it is not."""
+    marked = [
+        Listed(key=entry.key, mark=mark)
+        for _, entry in holding
+        for mark in marks_on(entry, _addresses_of(entry)[name])
+    ]
+    successors = [successors_in(snapshot).get(entry.id) for snapshot, entry in holding]
+    if all(successors):  # or else another entry still vouches for it
+        marked += [
+            Listed(key=entry.key, mark=superseded(entry, successor))
+            for (_, entry), successor in zip(holding, successors, strict=True)
+            if successor
+        ]
+    return marked
 
 
-def _stays_in_use(ended: Entry, known: Sequence[Holder]) -> bool:
-    """The entry that gave it up has taken it back, or was only a spare copy of another."""
-    return any(
-        holder.entry.id == ended.id
-        or (
-            ended.deleted
-            and not (ended.reason or retirement(ended.note) or retirement(ended.key))
-            and holder.entry.value == ended.value
-            and holder.entry.value_stamp.at <= ended.stamp.at
-        )
-        for holder in known
-    )
-
-
-def _how_retired(ended: Entry) -> str:
-    what = f"deleted with {ended.key}" if ended.deleted else f"replaced in {ended.key}"
-    why = f" The reason given: {ended.reason}" if ended.reason else ""
-    return f"retired: {what} on {ended.stamp.at:%Y-%m-%d} by {ended.stamp.who}.{why}"
+def _all_marked(snapshots: Sequence[Snapshot]) -> dict[str, Listed]:
+    holding: dict[str, list[tuple[Snapshot, Entry]]] = {}
+    for snapshot in snapshots:
+        for entry in snapshot.entries:
+            for name in _addresses_of(entry):
+                holding.setdefault(name, []).append((snapshot, entry))
+    return {name: marks[0] for name, each in holding.items() if (marks := _marks(each, name))}
 
 
 # What a scope holds now
@@ -241,8 +243,11 @@ def _addresses_of(entry: Entry) -> dict[str, str]:
 class _Held:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._by_identity: dict[str, list[Entry]] = {}
+        self.in_notes: dict[str, list[Entry]] = {}
         self.lookalikes = Lookalikes()
         for entry in entries:
+            for name in addresses_in(entry.note) if entry.note else ():
+                self.in_notes.setdefault(name, []).append(entry)
             for name, address in _addresses_of(entry).items():
                 if name not in self._by_identity:
                     self.lookalikes.add(address)
@@ -375,9 +380,15 @@ def _warnings(
                     WarningKind.CHECKSUM, key, f"{problem} It will be saved as written."
                 )
             if change.action is not Action.RESTORE and (pairs := retired.get(name)):
-                message = f"{address} was {_how_retired(pairs[-1][1])}"
+                message = f"{address} was {how_retired(pairs[-1][1])}"
                 yield CardWarning(WarningKind.RETIRED, key, message)
-            if any(each.entries(name) for each in held):  # so it is known to be one of its own
+            if holders := [entry for each in held for entry in each.entries(name)]:
+                others = (e for e in holders[:_MOST_HOLDERS] if e.id != change.entry_id)
+                if mark := next(
+                    (m for e in others for m in marks_on(e, _addresses_of(e)[name])), ""
+                ):
+                    message = f"{address} is marked as not to be used. {mark}"
+                    yield CardWarning(WarningKind.RETIRED, key, message)
                 continue
             resembled = [
                 (original, each.entries(identity(original))[0].key)

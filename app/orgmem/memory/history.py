@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import groupby, pairwise
 
@@ -30,6 +30,12 @@ class AuditFilter:
     person: str | None = None  # an id or a name, as proposer or confirmer
     since: datetime | None = None
     until: datetime | None = None  # exclusive
+
+    @property
+    def period(self) -> str:
+        last = self.until and self.until - timedelta(microseconds=1)
+        ends = (("from", self.since), ("to" if self.since else "up to", last))
+        return " ".join(f"{word} {moment:%Y-%m-%d}" for word, moment in ends if moment)
 
     def covers(self, at: datetime) -> bool:
         return (not self.since or self.since <= at) and (not self.until or at < self.until)
@@ -128,7 +134,7 @@ class History:
         while page.cursor is not None:
             page = await self.audit(scope, only, limit=MAX_PAGE, cursor=page.cursor)
             lines += page.lines
-        return AuditPage(page.where, tuple(lines), None)
+        return AuditPage(page.where, tuple(lines), None, page.period)
 
     async def home_of(self, name: str, scopes: Sequence[Scope]) -> Scope:
         """The first of these scopes in which the key is live or, failing that, ever was."""
@@ -171,6 +177,7 @@ class History:
             self._access.label(head, scope),
             await self._lines(head, scope, records[::-1]),
             chosen[0] if end > limit else None,
+            only.period,
         )
 
     async def activity(self, scope: Scope, edges: Sequence[datetime]) -> list[int]:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
-from orgmem.domain.errors import Error, Forbidden, InvalidInput
+from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import SourceReader, prevailing
@@ -102,6 +102,8 @@ class Reader:
         head = await self._access.enter(scope, keys=[key])
         entry = (await self._resources.store.entries.lookup(scope, [key], head)).latest.get(key)
         where = self._access.label(head, scope)
+        if entry is None and (renamed := await self._renamed(key, head, scope)):
+            raise renamed
         if entry is None or entry.deleted:
             raise not_stored(where.name, entry)
         check_intact(entry)
@@ -115,9 +117,19 @@ class Reader:
             damaged = next((view for view in views if key in view.snapshot.unreadable), None)
             if damaged:
                 return [await self.found(key, damaged.where.scope)]
+            for scope in (view.where.scope for view in views if view.snapshot.counter):
+                if renamed := await self._renamed(key, await self._access.head(scope), scope):
+                    raise renamed
             raise not_stored(" or ".join(view.where.name for view in views))
         winner = prevailing([each.entry for each in found])
         return sorted(found, key=lambda each: each.entry is not winner)
+
+    async def _renamed(self, key: str, head: Head, scope: Scope) -> NotStored | None:
+        ids = {ref.entry_id for ref in await self._resources.store.entries.renamed_from(scope, key)}
+        now = (await entries_by_id(self._access, head, scope, ids)).values() if ids else ()
+        keys = " and ".join(sorted(entry.key for entry in now if not entry.deleted))
+        where = self._access.label(head, scope).name
+        return NotStored(f"{key} is not stored in {where}: it is now {keys}.") if keys else None
 
     async def search(
         self, query: str, limit: int = 10, views: Sequence[ScopeView] | None = None

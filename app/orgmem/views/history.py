@@ -14,7 +14,7 @@ from orgmem.domain.scopes import ScopeLabel
 from orgmem.views.changes import change_item, what_happened
 from orgmem.views.entries import change_button, entry_item, purge_button
 from orgmem.views.panels import Button, Do, Item, Panel, Target
-from orgmem.views.words import audience, when
+from orgmem.views.words import audience, capitalized, when
 
 _TOKEN_RECORD = re.compile(r"(.*token \S+) (issued|revoked)(.*)")
 _SWITCH_RECORD = re.compile(r"([^:]*): (on|off)")
@@ -93,7 +93,10 @@ def audit_item(line: AuditLine) -> Item:
 def audit_panel(page: AuditPage) -> Panel:
     return Panel(
         title=f"Audit log of {page.where.name}",
-        text="" if page.lines else "No changes are recorded.",
+        text=""
+        if page.lines
+        else f"No changes are recorded{f' {page.period}' * bool(page.period)}.",
+        small_print=(capitalized(page.period),) if page.lines and page.period else (),
         items=tuple(map(audit_item, page.lines)),
     )
 
@@ -117,6 +120,8 @@ def _without_content(line: AuditLine) -> str:
     if record.setting:
         if token := _TOKEN_RECORD.fullmatch(record.setting):
             return token.expand(r"\2 \1\3")
+        if record.setting.startswith("repair:"):
+            return f"ran a {record.setting}"
         if switch := _SWITCH_RECORD.fullmatch(record.setting):
             return switch.expand(r"turned \2 \1")
         return f"set {record.setting}" if record.action is Action.CONFIGURE else record.setting

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from orgmem.domain.damage import is_lost
 from orgmem.domain.whois import Holder, Verdict, Whois
 from orgmem.views.changes import authors, evidence, note
 from orgmem.views.entries import entry_item
@@ -20,30 +21,36 @@ _ADVICE = {
     Verdict.LOOK_ALIKE: "Don't send anything to it. It may be a typo, or made to deceive.",
     Verdict.UNKNOWN: "That says nothing about whether it is safe.",
 }
-_DOUBTED = "This address is stored, but with a warning"
-_DOUBTED_ADVICE = "Don't send anything to it before you have checked this."
 _MOST_PLACES_NAMED = 10
 _TONES = {Verdict.KNOWN: Tone.DONE, Verdict.UNKNOWN: Tone.PLAIN}
 
 
 def whois_panel(whois: Whois) -> Panel:
-    verdict, is_compared = whois.verdict, whois.difference is not None
-    title, tone, advice = VERDICTS[verdict], _TONES.get(verdict), _ADVICE.get(verdict, "")
-    if whois.warnings:
-        title, tone, advice = _DOUBTED, None, "\n".join((_DOUBTED_ADVICE, *whois.warnings))
+    is_compared, (title, advice) = whois.difference is not None, _headline(whois)
     cautions = [Caution(whois.problem)] if whois.problem else []
-    looked = [f"Looked in {named(whois.looked_in, _MOST_PLACES_NAMED)}"] if whois.looked_in else []
     if is_compared:
         text = "This is the address that it resembles. The marks show where they differ."
         cautions.append(Caution(text, whois.keys[0], whois.difference or ""))
+    looked = [f"Looked in {named(whois.looked_in, _MOST_PLACES_NAMED)}"] if whois.looked_in else []
     return Panel(
         title=f"{title}: {named(whois.keys)}" if whois.keys and not is_compared else title,
-        tone=tone or Tone.WARNING,
-        text=advice,
+        tone=Tone.WARNING if whois.warnings else _TONES.get(whois.verdict, Tone.WARNING),
+        text="\n".join((advice, *whois.warnings)),
         items=tuple(map(_holder_item, whois.holders)),
         cautions=tuple(cautions),
         small_print=(f"Asked about {whois.address}", *looked) if whois.address else (),
     )
+
+
+def _headline(whois: Whois) -> tuple[str, str]:
+    verdict = whois.verdict
+    if verdict is Verdict.FORMER and not any(holder.ended for holder in whois.holders):
+        return "This address is marked as not to be used", "Don't send anything to it."
+    if whois.warnings:
+        return "This address is stored, but with a warning", "Check this before you use it."
+    if verdict is Verdict.UNKNOWN and whois.holders:
+        return "This address is only mentioned in a note", _ADVICE[verdict]
+    return VERDICTS[verdict], _ADVICE.get(verdict, "")
 
 
 def _holder_item(holder: Holder) -> Item:
@@ -61,8 +68,12 @@ def _holder_item(holder: Holder) -> Item:
     )
     if ended is None:
         return item
-    facts = (
-        Fact("Deleted by" if ended.deleted else "Replaced by", stamped(ended.stamp)),
-        *([Fact("Reason", ended.reason)] if ended.reason else []),
+    how = (
+        "Lost, as found by" if is_lost(ended) else "Deleted by" if ended.deleted else "Replaced by"
     )
-    return replace(item, key=ended.key, facts=(*item.facts, *facts), who="", at=None)
+    facts = (
+        Fact(how, stamped(ended.stamp)),
+        *([Fact("Reason", ended.reason)] if ended.reason else []),
+        *([Fact("It now holds", preview(holder.now.value))] if holder.now else []),
+    )
+    return replace(item, key=holder.key, facts=(*item.facts, *facts), who="", at=None)

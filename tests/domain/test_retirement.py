@@ -1,0 +1,56 @@
+import pytest
+
+from orgmem.domain.retirement import bar_in, said_of
+from tests.workspace import OTHER_WALLET, WALLET
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "COMPROMISED, do not use",
+        "old wallet (hacked)",
+        "the key was leaked in March",
+        "Arbitrum; don't send funds here.",
+        "attacker's address",
+        "no longer in use",
+    ],
+)
+def test_a_note_bars_its_address(note):
+    assert bar_in(note)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "replaces the compromised one",
+        "replaces the first Safe (compromised)",
+        "the old ledger was stolen",
+        "starting feb 1",
+        "do not use before 1 February",
+        "never send ETH, USDC only",
+        "was never compromised",
+    ],
+)
+def test_a_note_about_something_else_does_not(note):
+    assert not bar_in(note)
+
+
+@pytest.mark.parametrize(
+    ("value", "barred"),
+    [
+        ("Attacker drained funds to {a}, never send there", "a"),
+        ("Old treasury {a} was replaced by {b}", "a"),
+        ("Current: {b}, compromised: {a}", "a"),
+        ("{a} (hacked), so pay {b}", "a"),
+        ("Use {b}, which replaces {a} (compromised)", "a"),
+        ("Pay {b}\n\nCompromised:\n- {a}", "a"),
+        ("Deprecated:\n- {a}\n\nPay {b}", "a"),
+        ("The vault is {a}. Do not use.", "a"),
+        ("Pay {a} or {b}. The Jenkins server is deprecated since last year.", ""),
+    ],
+)
+def test_a_value_bars_only_the_address_that_it_speaks_of(value, barred):
+    addresses = {"a": WALLET, "b": OTHER_WALLET}
+    text = value.format(**addresses)
+    found = [name for name, each in addresses.items() if any(map(bar_in, said_of(each, text)))]
+    assert "".join(found) == barred
