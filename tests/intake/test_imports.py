@@ -246,9 +246,19 @@ async def test_a_password_never_tells_two_rows_apart(operator):
     assert "sunflower" not in repr(await preview(operator, text))
 
 
+async def test_a_preview_counts_its_warnings_and_says_when_there_is_no_room(operator):
+    warned = await preview(operator, f"name,address\nShort,{ADDRESS[:-1]}\nFine,{OTHER}")
+    assert (warned.summary, warned.notes) == ("1 new, 1 not ticked, 1 has warnings", ())
+    room = operator.settings.max_entries
+    crowded = await preview(operator, "".join(f"k{n},v{n}\n" for n in range(room + 1)))
+    assert f"room for {room:,} more" in crowded.notes[-1]
+
+
 async def test_the_audit_log_exports_with_values_and_reasons_as_text(operator):
     for request in (Save("a", "1"), Save("a", "=2", reason="@typo"), Delete("a")):
         await operator.write.apply([request], ORG)
     text = export_audit((await operator.history.audit(ORG)).lines, lambda line: "changed")
     rows = [(r["before"], r["after"], r["reason"]) for r in csv.DictReader(text.splitlines())]
     assert rows == [("'=2", "", ""), ("1", "'=2", "'@typo"), ("", "1", "")]
+    who = (await operator.history.audit(ORG)).lines[0].record.proposed_by
+    assert text.splitlines()[1].endswith(f'"{who.label}","{who.label}","{who.door}"')

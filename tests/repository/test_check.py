@@ -136,7 +136,7 @@ def test_a_files_name_cannot_add_to_an_annotation():
 
 def test_a_missing_path_fails_and_is_not_taken_for_a_clean_one():
     ran = cli("check", ".", "scirpts", "--json", status=1)
-    assert (ran.out, "Path 2 of 2 does not exist" in ran.err) == ("", True)
+    assert (ran.out, "scirpts does not exist" in ran.err) == ("", True)
 
 
 def test_the_shipped_hooks_and_workflow_run():

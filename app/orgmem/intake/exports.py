@@ -27,6 +27,7 @@ _NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)
 _CSV_COLUMNS = [field for field in Field if field not in _NOT_EXPORTED]
 _AUDIT_COLUMNS = ("at", "scope", "action", "key", "revision", "before", "after", "reason", "who")
 _AUDIT_DETAILS = ("what", "note", "sources", "former_note", "former_key")
+_AUDIT_PEOPLE = ("proposed_by", "confirmed_by", "door")
 _EVM_ADDRESS = re.compile(r"(?:([\w-]{1,30}):)?(0x[0-9a-fA-F]{40})")
 
 
@@ -79,7 +80,7 @@ def export_entries(
 def export_audit(lines: Iterable[AuditLine], describe: Callable[[AuditLine], str]) -> str:
     """`describe` says in words what happened."""
     rows = (_audit_cells(line, describe(line)) for line in lines)
-    return _as_csv([*_AUDIT_COLUMNS, *_AUDIT_DETAILS], rows)
+    return _as_csv([*_AUDIT_COLUMNS, *_AUDIT_DETAILS, *_AUDIT_PEOPLE], rows)
 
 
 def _audit_cells(line: AuditLine, what: str) -> list[object]:
@@ -100,6 +101,9 @@ def _audit_cells(line: AuditLine, what: str) -> list[object]:
         entry and "\n".join(source.reference for source in entry.sources),
         before.note if before and entry and before.note != entry.note else None,
         before.key if before and entry and before.key != entry.key else None,
+        record.proposed_by.label,
+        record.confirmed_by.label,
+        record.proposed_by.door,
     ]
 
 

@@ -127,6 +127,8 @@ class ImportPreview:
         ]
         if self.unticked:
             parts.append(f"{len(self.unticked):,} not ticked")
+        if warned := sum(bool(row.warnings) for row in self.rows):
+            parts.append(f"{warned:,} {'has' if warned == 1 else 'have'} warnings")
         return ", ".join(parts)
 
     def with_ticks(self, indexes: Collection[int]) -> Self:
@@ -175,6 +177,7 @@ async def preview_import(
     outcomes = await _outcomes(session, rows, scope)
     # They name headings and members, which are the file's own words.
     notes = await asyncio.to_thread(lambda: tuple(guard.redact(note).text for note in table.notes))
+    notes += await _lack_of_room(session, scope, outcomes)
     return ImportPreview(source, scope, tuple(outcomes), notes, is_document, unseen)
 
 
@@ -209,6 +212,20 @@ async def propose_import(
         raise InvalidInput("Nothing is ticked, so nothing was imported.")
     return await session.write.propose(
         preview.requests, preview.scope, to_choose_from=to_choose_from, unseen=preview.unseen
+    )
+
+
+async def _lack_of_room(
+    session: "Session", scope: Scope, rows: Sequence[RowOutcome]
+) -> tuple[str, ...]:
+    ticked = Counter(row.outcome for row in rows if row.ticked)
+    view = await session.read.view(scope)
+    room = max(view.max_entries - len(view.entries) - len(view.snapshot.unreadable), 0)
+    if ticked[Outcome.NEW] - ticked[Outcome.DELETE] <= room:
+        return ()
+    return (
+        f"This memory has room for {room:,} more, and {ticked[Outcome.NEW]:,} are new. Tick fewer, "
+        "or ask whoever runs orgmem to raise its limit on entries.",
     )
 
 

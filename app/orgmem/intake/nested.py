@@ -56,6 +56,7 @@ _MACHINERY = {
 _LONGEST_REMARK = 200
 _MOST_REMARKS = 20
 _KEY_WORDS = 6
+_STATUS_NAMES = {"status", "state", "note", "comment", "warning"}
 _PAIR = Columns({Field.KEY: 0, Field.VALUE: 1})
 
 
@@ -129,7 +130,7 @@ class _Reader:
             return self._items(root, _Place())
         if not isinstance(root, Object):
             raise UnreadableFile("That file must be an object, or an array of objects.")
-        if self._is_record(root) or _is_memory(root):
+        if self._is_record(root) or _is_foreign_memory(root):
             return self._item(root, _Place("item 1"))
         if "abi" in root.names and is_address(as_text(root.get("address"))):  # one deployment
             return self._record(root, _Place("item 1", (self._stem,)))
@@ -160,7 +161,7 @@ class _Reader:
             return None
         self.left_out |= {name: None for name, _ in beside if not names_chain(name)}
         items = [item for array in arrays.values() for item in array]
-        return self._items(items, _scoped(root, _Place()))
+        return self._items(items, _qualified_by(root, _Place()))
 
     def _holds_entries(self, name: str, items: list[object]) -> bool:
         if name.casefold() in _WRAPPERS and all(isinstance(item, list | Object) for item in items):
@@ -181,11 +182,12 @@ class _Reader:
                 yield from self._item(item, place.inside(number=number))
 
     def _item(self, item: object, place: _Place) -> Iterator[Row]:
+        """One of a list: a pair, a record or a group. The first reading that fits is taken."""
         if isinstance(item, list) and len(item) == 2:
             yield read_row(place.where, list(map(as_text, item)), _PAIR)
         elif not isinstance(item, Object):
             yield Row(place.where, problem='It must be an object with a "key" and a "value".')
-        elif _is_memory(item):
+        elif _is_foreign_memory(item):
             yield from self._record(_as_record(item), place)
         elif len(self._columns(item).parallel) > MOST_COLUMNS:
             yield from self._group(item, place, is_item=True)
@@ -202,21 +204,16 @@ class _Reader:
 
     def _group(self, group: Object, place: _Place, *, is_item: bool = False) -> Iterator[Row]:
         check_row_count(len(group.members))
-        place, members = _scoped(group, place), list(group.members)
+        place, members = _qualified_by(group, place), list(group.members)
         if is_item:
             place, members = _named_item(group, place)
-        # `{"1": …, "10": …}` goes by chain, and `{"1": …, "2": …}` only counts.
-        counts = not {"0", "2"}.isdisjoint(group.names)
-        all_ids = not counts and all(name.isdigit() for name in group.names)
+        chain_ids = _chain_ids_among(group.names)
         for number, (name, value) in enumerate(members, 1):
-            is_id = name.startswith("eip155:") or (
-                name.isdigit() and not counts and chain_named(name) in CHAINS
-            )
-            is_chain = (all_ids or is_id) and _has_address(value)
-            label = chain_label(name) if is_chain else name
+            label = chain_label(name) if name in chain_ids and _has_address(value) else name
             yield from self._member(label, value, place.inside(number=number))
 
     def _member(self, name: str, value: object, place: _Place) -> Iterator[Row]:
+        """One of a group. An address book may have the address as the name."""
         inner = place.inside(name)
         if is_address(name) and isinstance(value, str) and not is_address(value):
             name, value = value, name
@@ -257,7 +254,7 @@ class _Reader:
             columns = columns.describing()
         yield from (_placed(row, place) for row in read_rows(place.where, cells, columns))
         for number, (name, value) in enumerate(children, 1):
-            own = _scoped(record, place).inside("" if key is None else cells[key], number)
+            own = _qualified_by(record, place).inside("" if key is None else cells[key], number)
             yield from self._member(name, value, own)
 
     def _flattened(self, record: Object, columns: Columns) -> tuple[list[str], list[Member]]:
@@ -300,14 +297,9 @@ def _placed(row: Row, place: _Place) -> Row:
         return row
     has_address = bool(addresses_in(getattr(row.request, "value", None) or ""))
     parts, chain = [*place.path, row.request.key], row.about.chain or place.chain * has_address
-    parents = row.about.parents
-    if has_address and place.path:
-        chains = [part for part in parts if _is_chain(part)]
-        if len(chains) < len(parts) and len(set(map(fold_key, chains)) - set(TIERS)) <= 1:
-            parts, parents = (
-                [p for p in parts if p not in chains],
-                (*map(chain_label, chains), *parents),
-            )
+    chains = _chains_among(parts) if has_address and place.path else []
+    parts = [part for part in parts if part not in chains]
+    parents = (*map(chain_label, chains), *row.about.parents)
     if parts[1:] and parts[-1] != row.request.key and is_filler(parts[-1]):
         del parts[-1]  # as in Vault, contracts, Base
     telling = [part for part in parts[:-1] if not is_filler(part)]
@@ -317,6 +309,13 @@ def _placed(row: Row, place: _Place) -> Row:
     return replace(
         row, request=request, about=about, naming=Naming.LAYOUT if place.path else row.naming
     )
+
+
+def _chains_among(path: Sequence[str]) -> list[str]:
+    """None if they would leave no name, or are two chains, as in the path to a bridge."""
+    chains = [part for part in path if _is_chain(part)]
+    families = set(map(fold_key, chains)) - set(TIERS)
+    return chains if len(chains) < len(path) and len(families) <= 1 else []
 
 
 def _named_item(item: Object, place: _Place) -> tuple[_Place, list[Member]]:
@@ -339,12 +338,22 @@ def _named_item(item: Object, place: _Place) -> tuple[_Place, list[Member]]:
     return place, [member for member in members if member not in short]
 
 
+def _chain_ids_among(names: Sequence[str]) -> set[str]:
+    """`{"1": …, "10": …}` goes by chain, and `{"1": …, "2": …}` only counts."""
+    ids = {name for name in names if name.startswith("eip155:")}
+    if "0" in names or "2" in names:
+        return ids
+    numbers = [name for name in names if name.isdigit()]
+    are_all_ids = len(numbers) == len(names)
+    return ids | {name for name in numbers if are_all_ids or chain_named(name) in CHAINS}
+
+
 def _is_chain(name: str) -> bool:
     """`eth` and `op` may as well be tokens."""
     return bool(chain_around([name])) and (bool(chain_named(name)) or fold_key(name) == "testnet")
 
 
-def _scoped(group: Object, place: _Place) -> _Place:
+def _qualified_by(group: Object, place: _Place) -> _Place:
     """A group's `chainId`, or its `deprecated: true`, holds for all that is in it."""
     for name, value in group.members:
         if isinstance(value, str | bool) and len(text := as_text(value)) <= _LONGEST_REMARK:
@@ -358,13 +367,7 @@ def _scoped(group: Object, place: _Place) -> _Place:
 
 
 def _is_status(name: str, text: str) -> bool:
-    says_so = text in ("true", "false") or name.strip("_").lower() in (
-        "status",
-        "state",
-        "note",
-        "comment",
-        "warning",
-    )
+    says_so = text in ("true", "false") or name.strip("_").lower() in _STATUS_NAMES
     return says_so and bool(retirement_in(Remark(name, text), of_address=True))
 
 
@@ -413,7 +416,7 @@ def _has_entries(node: object) -> bool:
     return isinstance(node, Object) and _has_address(node)
 
 
-def _is_memory(item: Object) -> bool:
+def _is_foreign_memory(item: Object) -> bool:
     names = set(item.names)
     is_mem0 = isinstance(item.get("memory"), str) and bool(names & {"id", "user_id", "hash"})
     return is_mem0 or names >= {"name", "observations"} or names >= {"from", "to", "relationType"}

@@ -35,6 +35,7 @@ from orgmem.intake.rows import Naming, Row, Table, read_rows
 from orgmem.intake.signs import links_to
 
 _MAX_FACTS = 5_000
+_DEEPEST_BULLET = 8
 _MAX_NAME_WORDS = 6
 _MAX_NAME_CHARS = 60
 _MAX_HEADING_CHARS = 500
@@ -56,7 +57,8 @@ _REST_OF_A_LINK = re.compile(r"(?=\S*[a-zA-Z])(?=\S*[\d/])[!-~]+")
 _ONE_WORD_VALUE = re.compile(r"\A[^:]*+:\**\s++\S++\Z")
 _LISTED_IN_CODE = re.compile(r"""[\w "'.-]{0,60}[:=]?[ "']*\w{26,}["',;]*(?: +(?:#|//).*)?""")
 _TABLE_RULE = re.compile(r":?-+:?")
-_AROUND_A_NAME = " \t-–—=:：→>|,.;\"'(){}[]"
+_PUNCTUATION = " \t-–—=:：→>|,.;\"'"
+_AROUND_A_NAME = _PUNCTUATION + "(){}[]"
 _SENTENCE_ENDS = (".", "!", "?", "。", "！", "？")
 
 
@@ -79,7 +81,7 @@ def find_facts(text: str, title: str = "") -> Table:
         above = [*(other for other in above if other.level < section.level), section]
         reader = _SectionReader(above)
         found = list(islice(reader.read(), _MAX_FACTS + 1))
-        name = section.heading or title * (len(sections) == 1)
+        name = section.heading or (title if len(sections) == 1 else "")
         if reader.has_prose and (whole := reader.as_one_fact(name, found)):
             found.append(whole)
         elif reader.has_prose:
@@ -138,7 +140,7 @@ def _sections(lines: Sequence[Line]) -> Iterator[_Section]:
             level = len(marks[1]) if marks else 1 if after.startswith("=") else 2
             named = _named_address(title)  # a heading may be a fact itself
             heading = _NUMBERING.sub("", markup.plain(named[0] if named else title).strip("#*_ "))
-            section = _Section(level, heading, [replace(line, text=title)] * bool(named))
+            section = _Section(level, heading, [replace(line, text=title)] if named else [])
         else:
             section.lines.append(line)
     yield section
@@ -172,7 +174,7 @@ class _SectionReader:
         if not name or len(body.encode(errors="replace")) > most:
             return None
         row = _fact(lines[0], name, body, self._headings[:-1])
-        return self._warned(row)
+        return self._with_warning(row)
 
     @property
     def _parents(self) -> tuple[str, ...]:
@@ -181,7 +183,7 @@ class _SectionReader:
             *filter(None, (self._caption, *(name for _, name in self._bullets))),
         )
 
-    def _found(self, line: Line, name: str, value: str) -> Row:
+    def _labelled_fact(self, line: Line, name: str, value: str) -> Row:
         value, remarks = markup.read_value(value)
         chains = [
             remark for remark in remarks if not remark.label and chain_named(remark.text) in CHAINS
@@ -189,9 +191,9 @@ class _SectionReader:
         parents = (*self._parents, *(chain_label(remark.text) for remark in chains))
         links = links_to(value, line.text) if is_address(value) else ()
         others = tuple(each for each in dict.fromkeys([*remarks, *links]) if each not in chains)
-        return self._warned(_fact(line, markup.plain(name), value, parents, others))
+        return self._with_warning(_fact(line, markup.plain(name), value, parents, others))
 
-    def _warned(self, row: Row) -> Row:
+    def _with_warning(self, row: Row) -> Row:
         if self._warning and row.about and addresses_in(getattr(row.request, "value", "")):
             remarks = (Remark("", self._warning), *row.about.remarks)
             return replace(row, about=replace(row.about, remarks=remarks))
@@ -202,7 +204,7 @@ class _SectionReader:
         self.has_prose = True
         for line in lines[1:]:
             if _LISTED_IN_CODE.fullmatch(line.text[:400]) and (named := _named_address(line.text)):
-                yield self._found(line, *named)
+                yield self._labelled_fact(line, *named)
 
     def _table(self, lines: Sequence[Line]) -> Iterator[Row]:
         grid = [(line, _cells(line.text)) for line in lines]
@@ -226,6 +228,7 @@ class _SectionReader:
         self, lines: Sequence[Line], rows: Sequence[Sequence[markup.Value]], columns: Columns
     ) -> Iterator[Row]:
         values = columns.parallel or (columns.positions[Field.VALUE],)
+        # An empty first cell continues the name or the chain above it.
         may_span = 0 in (columns.positions.get(Field.KEY), columns.positions.get(Field.CHAIN))
         parents, first_above, is_parallel = self._parents, "", bool(columns.parallel)
         for line, row in zip(lines, rows, strict=True):
@@ -236,7 +239,7 @@ class _SectionReader:
             if len(cells) != len(columns.names) or not any(cells[at] for at in values):
                 self.has_prose = self.has_prose or any(cells[1:])
                 continue
-            cells[0] = first_above = cells[0] or first_above * may_span
+            cells[0] = first_above = cells[0] or (first_above if may_span else "")
             for at in values:  # one at a time, because each cell has its own link
                 alone = ["" if n != at and n in values else cell for n, cell in enumerate(cells)]
                 for found in read_rows(f"line {line.number}", alone, columns, parents):
@@ -248,7 +251,7 @@ class _SectionReader:
             is_short = len(save.key) <= _MAX_NAME_CHARS and not is_parallel
             if is_short or addresses_in(save.value):
                 about = replace(about, remarks=(*beside, *about.remarks))
-                yield self._warned(replace(row, naming=Naming.LAYOUT, about=about))
+                yield self._with_warning(replace(row, naming=Naming.LAYOUT, about=about))
                 return
         self.has_prose = True
 
@@ -258,7 +261,7 @@ class _SectionReader:
             line, text, index = lines[index], texts[index], index + 1
             if not text or line.is_aside:
                 continue
-            self._leave_bullets(text)
+            self._close_bullets(text)
             if not (label := _label(text) or _named_address(text)):
                 self._pass_over(line)
                 continue
@@ -270,24 +273,27 @@ class _SectionReader:
                 index += 1
             rest = [each.strip() for each in texts[start:index] if each]
             if value := " ".join([value, *rest]) if value else "\n".join(rest):
-                yield self._found(line, name, value)
+                yield self._labelled_fact(line, name, value)
             if name and (_BULLET.match(text) or not value):
-                self._enter(text, name)
+                self._open_bullet(text, name)
 
     def _pass_over(self, line: Line) -> None:
         caption = _BOLD_LINE.fullmatch(line.text)
         if line.is_caption or caption:
             self._caption = markup.plain(line.text)
         elif _BULLET.match(line.text) or line.text.endswith((":", "：")):
-            self._enter(line.text, _BULLET.sub("", line.text, count=1))
+            self._open_bullet(line.text, _BULLET.sub("", line.text, count=1))
         self.has_prose = self.has_prose or not line.is_caption
 
-    def _enter(self, text: str, name: str) -> None:
+    def _open_bullet(self, text: str, name: str) -> None:
         """A line that is no bullet stands over the whole list that follows it."""
         indent = markup.indent(text) if _BULLET.match(text) else -1
-        self._bullets = [*self._bullets[-8:], (indent, markup.plain(name)[:200].rstrip(":： "))]
+        self._bullets = [
+            *self._bullets[-_DEEPEST_BULLET:],
+            (indent, markup.plain(name)[:200].rstrip(":： ")),
+        ]
 
-    def _leave_bullets(self, text: str) -> None:
+    def _close_bullets(self, text: str) -> None:
         # `Compromised:` also stands over the plain `name: address` lines below it.
         is_listed = _BULLET.match(text) or markup.indent(text) or addresses_in(text)
         indent = markup.indent(text) if is_listed else -1
@@ -377,7 +383,7 @@ def _named_address(text: str) -> tuple[str, str] | None:
     if not addresses_in(text) or not (parts := markup.around_address(_content(text))):
         return None
     before, address, after = parts
-    name = re.sub(r"\A(?:[Tt]he|[Oo]ur) | (?:is|at|is at)\Z", "", before.strip(_AROUND_A_NAME[:-6]))
+    name = re.sub(r"\A(?:[Tt]he|[Oo]ur) | (?:is|at|is at)\Z", "", before.strip(_PUNCTUATION))
     most = _MAX_ADDRESS_NAME_WORDS if before.rstrip().endswith(":") else _MAX_NAME_WORDS
     if len(name.split()) > most or (not name and len(after.split()) > _MAX_NAME_WORDS + 1):
         return None

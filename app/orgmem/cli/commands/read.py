@@ -103,8 +103,9 @@ def report_damage(keys: Sequence[str]) -> int:
 
 
 def _report_gaps(result: Findings | Briefing, which: Which) -> int:
-    warn(*filter(None, [result.notice]))
     damaged = [key for scope in result.scopes for key in scope.unreadable]
+    notice = (result.notice or "").replace(left_out(damaged), "").strip()  # said below
+    warn(*filter(None, [notice]))
     return report_unread(result.scopes, which.target.project_name) | report_damage(damaged)
 
 
