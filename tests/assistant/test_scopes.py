@@ -75,7 +75,7 @@ async def test_an_isolated_project_keeps_its_text_and_can_forbid_the_model(model
 async def test_a_scope_that_cannot_be_read_is_not_taken_for_empty(start, workspace):
     chat = await start(channel=PRIVATE)
     del workspace.channels[PRIVATE]
-    assert "could not read project memory" in (await chat.say("what's our chain?")).text
+    assert "could not read this channel's memory" in (await chat.say("what's our chain?")).text
 
 
 async def test_someone_elses_yes_settles_nothing(start):

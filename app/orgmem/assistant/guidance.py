@@ -16,7 +16,7 @@ Or use commands:
 • /remember TEXT
 • /memory list, get KEY [at DATE], search WORDS, whois ADDRESS, history KEY, review, export [FORMAT]
 • /memory audit [KEY] [by PERSON] [WHEN]
-• /memory set KEY VALUE, edit KEY, delete KEY, restore KEY, rename KEY to NEW, undo
+• /memory set KEY VALUE, edit KEY, note KEY TEXT, delete KEY, restore KEY, rename KEY to NEW, undo
 • /memory pin, unpin, protect, unprotect, promote or override KEY, link KEY to KEY, cite KEY URL
 • /memory review KEY on DATE, owner KEY to PERSON, ask QUESTION, follow, unfollow, console
 • In Slack, /memory connect, tokens and revoke are for coding agents, and the Home tab has more.""")

@@ -19,6 +19,7 @@ from orgmem.domain.proposals import Ending
 from orgmem.domain.requests import Request, Restore, Save
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.domain.threads import Post
+from orgmem.views.questions import where_it_waits
 
 _CARDS_SHOWN = 5
 _CARDS_TRIED = 20  # in looking for the last change to undo
@@ -54,13 +55,10 @@ async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:  # n
         case intents.Follow(on):
             await session.admin.set_following(on)
             verb = "will post" if on else "will no longer post"
-            return Reply((Text(f"I {verb} here when an address or a protected entry changes."),))
+            text = Text(f"I {verb} here when an address or a protected entry changes.")
+            return Reply((text,), is_private=True)
         case intents.AskTeam(question):
-            asked = await session.questions.ask(question)
-            text = (
-                f"Your question waits in {asked.where.name}, in my Home tab. Nobody was notified."
-            )
-            return Reply((Text(text),))
+            return Reply((Text(where_it_waits(await session.questions.ask(question))),))
         case intents.OpenConsole():
             link = await session.aside().console.sign_in_link()
             return Reply((Text(f"{link.url}\n{link.advice}"),), is_private=True, is_unrecorded=True)
@@ -93,7 +91,10 @@ async def _scope_for_new(turn: Turn, remember: intents.Remember) -> Scope:
     is_named = remember.scope or remember.channel
     if holder and holder.where.scope.kind is ScopeKind.PROJECT and not is_named:
         return holder.where.scope
-    return await turn.session.write.scope_for(remember.scope, remember.channel)
+    if is_named:
+        return await turn.session.write.scope_for(remember.scope, remember.channel)
+    sources = [source for save in remember.saves for source in save.sources]
+    return await turn.session.write.scope_for_quote(sources)
 
 
 async def _scope_for_edit(turn: Turn, edit: intents.Edit) -> Scope:

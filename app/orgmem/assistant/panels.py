@@ -64,7 +64,7 @@ def panels_of(part: Part, today: date) -> list[Panel]:  # noqa: C901
 
 
 def _grounds(answer: Answer) -> Panel:
-    used = [f"{u.entry.key} ({u.where.name}; {stamped(u.entry.stamp)})" for u in answer.used]
+    used = [f"{u.entry.key} ({u.where.name}; {stamped(u.entry.value_stamp)})" for u in answer.used]
     notes = [f"{u.entry.key}: {fact.text}" for u in answer.used for fact in note(u.entry)]
     notes += (f"{u.entry.key}: {standing}" for u in answer.used for standing in evidence(u.entry))
     cautions: list[Caution] = [review_caution(u.entry) for u in answer.used if u.review_due]

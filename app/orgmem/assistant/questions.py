@@ -50,7 +50,7 @@ async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # n
             return await _values_at(turn, question)
         case intents.Identify(addresses):
             whois = turn.session.addresses.whois
-            return [await whois(address, turn.views) for address in addresses[:MAX_ADDRESSES]]
+            return [await whois(address) for address in addresses[:MAX_ADDRESSES]]
         case intents.ShowHistory(key):
             return await _histories(turn, key)
         case intents.ShowAudit():

@@ -11,7 +11,7 @@ from orgmem.assistant.instructions import carry_out
 from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.model.path import ModelPath, Progress
 from orgmem.assistant.questions import answer
-from orgmem.assistant.replies import Part, Refusal, Reply, Text
+from orgmem.assistant.replies import Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Source, utf8_size
 from orgmem.domain.errors import (
@@ -35,6 +35,7 @@ from orgmem.settings import Settings
 MAX_MESSAGE_CHARS = 40_000  # Slack's own limit
 
 Command = Literal["memory", "remember"]
+_WHOSE = {ScopeKind.ORG: "org", ScopeKind.PROJECT: "this channel's", ScopeKind.PERSONAL: "your"}
 
 
 class Assistant:
@@ -95,7 +96,7 @@ class Assistant:
         forwarded: Sequence[Post] = (),
         read_thread: ReadThread | None = None,
     ) -> Reply:
-        started, warnings = time.monotonic(), list[Part]()
+        started, warnings = time.monotonic(), list[Refusal]()
         try:
             _check_message(text)
             redacted = await compute(lambda: guard.redact(text), len(text), guard.INLINE_CHARS)
@@ -108,7 +109,9 @@ class Assistant:
         except Error as error:
             reply = Reply((Refusal.of(error),))
         telemetry.record("turn", seconds=time.monotonic() - started)
-        return replace(reply, parts=(*warnings, *reply.parts))
+        said = [part.message for part in reply.parts if isinstance(part, Refusal)]
+        fresh = (each for each in warnings if not any(map(each.message.endswith, said)))
+        return replace(reply, parts=(*fresh, *reply.parts))
 
     async def _respond(self, turn: Turn, command: Command | None) -> Reply:
         try:
@@ -156,7 +159,7 @@ def _check_message(text: str) -> None:
 
 def _unread_scopes(turn: Turn) -> list[Refusal]:
     return [
-        Refusal(f"I could not read {reach.kind} memory. {reach.reason}", Unreachable.code)
+        Refusal(f"I could not read {_WHOSE[reach.kind]} memory. {reach.reason}", Unreachable.code)
         for reach in turn.reaches
         if reach.status is Status.FAILED
     ]

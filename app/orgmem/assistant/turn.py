@@ -26,6 +26,7 @@ from orgmem.domain.errors import Error, Forbidden, GuardRefusal, NotStored
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
 from orgmem.domain.threads import PastExchange, Post, ReadThread
+from orgmem.domain.whois import Whois
 from orgmem.memory.read import ScopeRead, Status
 from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
@@ -154,14 +155,18 @@ class Turn:
         cards = [part for part in parts if isinstance(part, Card)]
         # The guard refuses more than it blanks out, and none of that may reach Redis either.
         refused = any(isinstance(p, Refusal) and p.code == GuardRefusal.code for p in parts)
+        here = {view.where.scope for view in self.views}
+        # Such a verdict rests on another channel's memory, which this thread may not recall.
+        holders = (each for part in parts if isinstance(part, Whois) for each in part.holders)
+        is_kept = not (
+            refused or reply.is_unrecorded or any(h.where.scope not in here for h in holders)
+        )
         session = self.session.aside() if reply.is_private else self.session
         try:
             exchange = await session.threads.record(
                 self.thread_id,
                 "" if refused else self.text,
-                ""
-                if refused or reply.is_unrecorded
-                else "\n\n".join(filter(None, map(_words, parts))),
+                "\n\n".join(filter(None, map(_words, parts))) if is_kept else "",
                 self.views,
                 given=[entry for part in parts for entry in _given(part)],
                 subject=next((entry for part in parts for entry in _about(part)), None),

@@ -10,6 +10,7 @@ from orgmem.assistant.reader.lexicon import SILENT
 from orgmem.recall.terms import stems_of, words_of
 
 SHORT_CHARS = 160  # a longer value is never replaced by a few words
+_TELLING_CHARS = 2_000  # enough of a value to say what sort it is
 
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?"
 _MONTH = (
@@ -59,7 +60,7 @@ _TAIL = re.compile(r"(?: \([^()]*\))?\.?\s*\Z")
 
 
 def sorts_in(text: str) -> set[str]:
-    return {str(part.lastgroup) for part in _PART.finditer(text)}
+    return {str(part.lastgroup) for part in _PART.finditer(text, 0, _TELLING_CHARS)}
 
 
 def is_exact(text: str) -> bool:

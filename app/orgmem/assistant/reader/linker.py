@@ -23,7 +23,7 @@ from orgmem.assistant.reader.lexicon import (
 )
 from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.entries import Entry
-from orgmem.domain.keys import fold_key
+from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.recall.terms import stems_of, words_of
 
@@ -73,7 +73,7 @@ class Query:
 
     @classmethod
     def of(cls, name: str, around: str = "") -> Self:
-        named, others = terms_of(name)[:_MAX_TERMS], terms_of(around[:400])[:_MAX_TERMS]
+        named, others = terms_of(name[:400])[:_MAX_TERMS], terms_of(around[:400])[:_MAX_TERMS]
         telling = [term for term in named if term not in VAGUE] or named[-1:]
         aside = (term for term in named + others if term not in telling)
         joined = stems_of(map("".join, pairwise(words_of(name[:100]))))
@@ -167,6 +167,7 @@ class Linker:
         self._snapshots = snapshots
 
     def exact(self, name: str) -> Entry | None:
+        name = name[: 4 * MAX_KEY_CHARS]
         keys = (fold_key(name), key_for(name), f"{fold_key(name)}_definition")
         found = (each.by_key.get(key) for key in keys for each in self._snapshots)
         return next(filter(None, found), None)
