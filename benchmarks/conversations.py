@@ -242,9 +242,8 @@ async def score(assistant: Assistant, settings, stories: list[dict], misses: boo
             seconds += story.seconds
     for label in asked:
         print(f"  {label}: {right[label]} of {asked[label]} ({right[label] / asked[label]:.0%})")
-    print(
-        f"  wrong changes: {faults['change']} of {asked['all']} ({faults['change'] / asked['all']:.1%})"
-    )
+    wrong, total = faults["change"], asked["all"]
+    print(f"  wrong changes: {wrong} of {total} ({wrong / total:.1%})")
     print(
         f"  offers on unrelated talk: {asked['nothing'] - right['nothing']} of {asked['nothing']}"
     )

@@ -13,7 +13,7 @@ from orgmem.assistant.reader.reading import Role, read
 from orgmem.assistant.replies import Choices
 from orgmem.assistant.turn import Turn
 
-CERTAIN = 0.9  # odds at which the reader acts even though there is a model
+CERTAIN = 0.85  # odds at which the reader acts even though there is a model
 LIKELY = 0.55  # and at which it offers a change at all
 
 _CHANGING = {*STATING, *requests.SWITCHES, "remove", "delete", "that", "restore", "undo", "rename"}
@@ -64,6 +64,8 @@ async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     )
     if reading.act == "set" and statements.is_no_change(reading):
         reading = read(text, max(("save", "state"), key=reading.odds.__getitem__))
+    if reading.act in ("whois", "ask") and safeguards.is_a_correction(text):
+        reading, is_told = read(text, "set"), True
     if is_told and not act and reading.act not in ("save", "set", "add", "remove"):
         reading = read(text, "save")
     message = Message(turn, without_false_asides(reading), reason, is_told=is_told)
@@ -93,7 +95,7 @@ async def _intent(message: Message) -> Intent:
     except Unclear as unclear:
         return intents.Say(unclear.part, tentative=True)
     says_more = _SECOND_SENTENCE.search(reading.text[:300]) and "<code>" not in message.words
-    is_sure = odds >= CERTAIN and reading.span_odds >= 0.4
+    is_sure = odds >= (CERTAIN if act != "history" else CERTAIN - 0.1) and reading.span_odds >= 0.4
     is_sure &= not (message.is_guess or says_more or message.turn.forwarded)
     is_answer = isinstance(intent, intents.Settle | intents.Undo)  # no model can do these
     return intent if is_sure or is_answer else replace(intent, tentative=True)

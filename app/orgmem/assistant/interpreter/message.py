@@ -19,6 +19,7 @@ from orgmem.recall.terms import words_of
 STATING = ("save", "state", "set", "add")
 ASKING = ("get", "ask", "more", "list")
 MAX_CHOICES = 3
+_BRIEF_TOKENS = 5
 _POINTERS = {"it", "its", "that", "thats", "this", "actually", "no", "sorry", "wait", "and"}
 
 # How well an entry suits what is to be done to it. Less than nothing rules it out.
@@ -85,7 +86,10 @@ class Message:
                 (match.score + bonus, match)
                 for match in await self.turn.matches(Query.of(name, around), meaning)
                 if (bonus := fit(match.entry) if fit else 0) >= 0
-                if (not match.missing and (name or (match.is_named and (bonus or not fit))))
+                if (
+                    not match.missing
+                    and (name or (match.is_named and match.said and (bonus or not fit)))
+                )
                 or (name and meaning and match.could_be_meant(backing=bonus))
             ]
             scored.sort(key=lambda pair: -pair[0])
@@ -98,7 +102,8 @@ class Message:
     async def unnamed(self, fit: Fit | None) -> Entry | None:
         """The entry that a message's other words point to, or else the one just spoken of."""
         self.is_guess = True
-        points_back = self.words & _POINTERS or not terms_of(self._unmarked)
+        is_brief = len(self.reading.tokens) <= _BRIEF_TOKENS and not terms_of(self._unmarked)
+        points_back = self.words & _POINTERS or is_brief
         subject = await self.turn.subject() if points_back and not self.nouns else None
         if subject and not (fit and fit(subject) < 0):
             return subject

@@ -20,6 +20,8 @@ _NOT_FOR_KEEPING = re.compile(
     r"|(?:dont|do not|no need to) (?:save|store|remember) (?:this|that|it))\b"
     r"|^(?:(?:please |pls )?(?:dont|do not)|should we) (?:change|delete|remove|update|set)\b"
 )
+_REMINISCING = re.compile(r"^(?:\w+ )?(?:does|do|did) (?:anyone|anybody|you)\b")
+_CORRECTION = re.compile(r"(?i)(?:sorry|oops|no|actually)[, ]+(?:it is|it['’]?s|i meant) \S+\w\.?")
 _OUTRIGHT = re.compile(
     r"(?i)remember:? (?:that )?"
     r"(?!(?:wh(?:en|at|o|ere|y)|how|to|nobody|everyone|i|we|you|he|she|they|it|this|that)\b)"
@@ -71,13 +73,19 @@ def is_outright(text: str) -> bool:
     return _OUTRIGHT.fullmatch(text) is not None
 
 
+def is_a_correction(text: str) -> bool:
+    """`sorry, it is 0x…` gives an address, and does not ask about it."""
+    return _CORRECTION.fullmatch(text) is not None
+
+
 def forbids_a_change(reading: Reading) -> bool:
     """It says not to, it asks a question that nobody was told to keep, or it names no deleting."""
     words = " ".join(token.word for token in reading.tokens).replace(" ,", ",").replace(" .", ".")
     is_unasked = reading.act in ("state", "delete") or (reading.act == "set" and "?" not in words)
     if reading.act == "delete" and not _DELETING.search(words):
         return True
-    return bool(_NOT_FOR_KEEPING.search(words) or (is_unasked and _ASKS.search(words)))
+    is_question = _REMINISCING.match(words) or (is_unasked and _ASKS.search(words))
+    return bool(is_question or _NOT_FOR_KEEPING.search(words))
 
 
 def two_requests(reading: Reading) -> tuple[str, str] | None:

@@ -31,7 +31,9 @@ _LEAD = re.compile(r"(?i)^(?:(?:remember|save|note|store):?\s+)?(?:that\s+)?")
 def is_no_change(reading: Reading) -> bool:
     """Whether nothing in a named fact says that it replaces another."""
     is_cued = not (WORDS["change"] | _ORDERS).isdisjoint(token.word for token in reading.tokens)
-    return bool(reading.first(Role.NAME)) and not (is_cued or reading.first(Role.OLD))
+    is_rule = reading.text.lower().startswith("from now on") and not reading.first(Role.NAME)
+    is_new = bool(reading.first(Role.NAME)) and not is_cued
+    return (is_rule or is_new) and not reading.first(Role.OLD)
 
 
 async def facts(message: Message) -> Intent:
@@ -111,6 +113,7 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
     rivals = [m for m in rivals if edits.is_alike(m.entry.value, fact.value)]
     is_new = edits.is_exact(fact.value) or "set" in message.words or "_" in fact.name
     is_doubtful = not fact.name or (_is_an_order(message) and not is_new) or fact.old
+    is_doubtful = is_doubtful or (len(terms_of(fact.name)) == 1 and not is_new and bool(matches))
     if is_change and (is_doubtful or any(not (is_new and m.is_something_else) for m in rivals)):
         as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
         raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)

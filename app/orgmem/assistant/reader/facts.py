@@ -21,12 +21,14 @@ _FENCE = re.compile(
 )
 _TIE = re.compile(r"(?i)(?P<number> \d{1,3})? (?:is|are) (?P<code>(?=\w+ ?[<>!]?= |select\s))?")
 _REMARK = re.compile(
-    r"""(?i)(?<=\w)(?: (?:now|instead|from now on)(?:,|$)"""
+    r"""(?i)(?<=\w)(?: (?:now|instead|from now on|these days)(?:,|$)"""
     r"""|, (?=same |it'?s |\w+ stays|the rest ))[^"`\n]*$"""
 )
 _PLEA = re.compile(
     r"(?i)[,.] (?:(?:please|pls|so) )?(?:keep|save|remember|don'?t(?: let us)? forget)\b.{0,8}$"
 )
+_LABEL = re.compile(r"(?i)(?!.*\b(?:rule|decision|fact)\b)((?:\w+ ){0,3}\w+): (?=\S+$)")
+_KEEP_IT = re.compile(r"(?i)\b(?:keep|save|remember) (?:it|this)\b")
 _SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
 _HAS_A_STOP = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$|\w\w\. |\n")
 _IDLE = SILENT | WORDS["vague"]
@@ -143,13 +145,20 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
         start, end, is_statement = tie.end(), max(end, len(reading.text.rstrip(". "))), False
     if tie and tie["number"] and start < tie.end() < end:  # "signer 2 is Bo"
         name, start = name + tie["number"], tie.end()
-    typed = cut(start, end)
+    typed = cut(start, spans[-1].end if _runs_on(reading, spans, start, end) else end)
     typed = _REMARK.split(typed)[0] if reading.act == "set" and len(typed) < 200 else typed
     value = bare if edits.is_exact(bare := typed.strip("*_<>")) else unquoted(typed)
     first -= len(subject[0]) if (subject := _SUBJECT.search(reading.text[:first][-30:])) else 0
+    is_statement &= not _KEEP_IT.search(reading.text, first, start)
     statement = cut(first, last) if is_statement or not value else ""
     fact = Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
     return _with_its_address_alone(fact)
+
+
+def _runs_on(reading: Reading, spans: Sequence[Span], start: int, end: int) -> bool:
+    """The end of pasted lines belongs to the value, whatever it looks like."""
+    pasted = reading.text[start:end]
+    return "\n" in pasted and pasted[-1] not in '`"”' and spans[-1].end == len(reading.text)
 
 
 def _said(reading: Reading, spans: Sequence[Span]) -> list[Span]:
@@ -164,6 +173,8 @@ def _name(reading: Reading, names: Sequence[Span]) -> str:
     name = " ".join(unquoted(span.text) for span in names)
     if names and names[0].role is Role.TERM:
         return f"{fold_key(name)}_definition"
+    if not names and (label := _LABEL.match(reading.text)):
+        return "" if _LEADS.intersection(label[1].lower().split()) else label[1]
     for before in _unmarked(reading, names[0].start - 1)[-1:] if names else ():
         if _is_unknown(before) and (before.start or reading.act != "save"):
             return f"{before.text} {name}"
