@@ -35,7 +35,7 @@ class _Report(BaseModel):
 async def assess(session: Session, views: Sequence[ScopeView]) -> Assessment:
     """Of views that this session has read. A failure is raised, and never looks like a result."""
     if not session.settings.model:
-        return Assessment(status="not_configured", not_covered=tuple(_not_in([], views)))
+        return Assessment(status="not_configured")
     is_allowed_here = (await session.read.allowed()).model
     if not is_allowed_here or not all(view.snapshot.settings.allows_model for view in views):
         raise Forbidden("This project does not allow model calls, so it cannot be assessed.")
