@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ORG
 from orgmem.store.keyspace import Keyspace
 from tests.cli.terminals import Pty, cli, fake_password, store, stored
@@ -224,3 +225,17 @@ def test_check_counts_the_files_with_findings_and_names_a_missing_path(file):
     assert "nope does not exist" in cli("check", "nope", status=1).err
     url, secret = fake_password()
     assert secret not in cli("check", url, status=1).all
+
+
+def test_get_and_check_say_when_a_note_bars_an_address(file):
+    store("--note", "COMPROMISED, do not use", payroll=WALLET)
+    ran = cli("get", "payroll")
+    assert (ran.out, "says “compromised”" in ran.err) == (WALLET, True)
+    assert "says “compromised”" in cli("check", file("pay.txt", WALLET), status=1).out
+
+
+def test_a_period_that_has_not_ended_is_not_given_a_future_date():
+    store(day="Friday")
+    today = utc_now().date()
+    said = cli("get", "day", "--at", "this year").err
+    assert ("So far" in said) is ((today.month, today.day) != (12, 31))

@@ -108,6 +108,7 @@ _BY_SHORT_NAME = {name: chain for chain in CHAINS for name in _folded(chain.shor
 _NUMBERED = re.compile(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
 _AFTER_A_NAME = re.compile(r"_(?:mainnet|testnet|network|chain)\Z")
 _AS_A_SPREADSHEET_WRITES = re.compile(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
+_PRODUCT = re.compile(r"gnosis_(?=safe|multisig)")  # a Gnosis Safe may be on any chain
 _MOST_WORDS = 4
 
 
@@ -132,15 +133,15 @@ def split_chain(name: str) -> tuple[str, Chain | None]:
         if chain := _in_full("_".join(words[-size:])):
             return "_".join(words[:-size]).removesuffix("_on"), chain
     for size in sizes:
-        # "Base testnet" is not Base.
-        if (chain := _in_full("_".join(words[:size]))) and "testnet" not in words[size:]:
+        is_no_chain = "testnet" in words[size:] or _PRODUCT.match("_".join(words))  # Base testnet
+        if (chain := _in_full("_".join(words[:size]))) and not is_no_chain:
             return "_".join(words[size:]), chain
     return "_".join(words), None
 
 
 def chains_in(text: str) -> dict[str, Chain]:
     """The chains that a text names in full, by the words that it uses for them."""
-    words, found, start = fold_key(text).split("_"), {}, 0
+    words, found, start = _PRODUCT.sub("", fold_key(text)).split("_"), {}, 0
     while start < len(words):
         names = ("_".join(words[start : start + size]) for size in range(_MOST_WORDS, 0, -1))
         if name := next(filter(_in_full, names), ""):

@@ -19,7 +19,6 @@ from orgmem.domain.retirement import retirement
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
-from orgmem.intake.qualifiers import without_products
 from orgmem.intake.sheets import defused
 from orgmem.intake.signs import chains_stated, is_destination
 
@@ -193,11 +192,11 @@ def _safe_row(entry: Entry, fallback: Chain | None) -> tuple[str, _Place]:
 
 def _place_of(entry: Entry, prefix: str | None, fallback: Chain | None) -> _Place:
     """A key's ending states a chain. Its first word, as in `base_fee_recipient`, only hints."""
-    key = without_products(entry.key)
+    key = entry.key
     rest, in_key = split_chain(key)
     is_ending = key.startswith(rest) and not rest.endswith(("_to", "_from"))
     ending = in_key if is_ending else None
-    name = (split_chain(entry.key)[0] if ending else "") or entry.key
+    name = rest if ending and rest else key
     in_prefix, in_note = chain_named(prefix or ""), chains_stated(entry.note)
     if prefix and not in_prefix:
         raise InvalidInput("its prefix is not a chain that orgmem knows")

@@ -101,13 +101,8 @@ def chain_around(parents: Sequence[str]) -> str:
     return family if is_whole else f"{family}_{tier}"
 
 
-def without_products(name: str) -> str:
-    """A Gnosis Safe may be on any chain."""
-    return re.sub(r"(?i)gnosis[ _-]?(?=safe|multisig)", "", name)
-
-
 def _chain_in(heading: str) -> str:
-    heading = without_products(heading[:200])
+    heading = heading[:200]
     words = fold_key(heading).split("_")
     if (number := _CHAIN_ID.search(heading)) and (chain := chain_named(number[1])):
         is_labelled = "chain" in heading.lower() or int(number[1]) > 100

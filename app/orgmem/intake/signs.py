@@ -61,10 +61,10 @@ def chains_stated(text: str) -> list[Chain]:
     found = []
     for phrase in _ON_A_CHAIN.findall(text):
         for words in map(str.split, phrase.split(" or ")):
+            if words[:1] and words[0].lower() == "gnosis" and not chains_in(" ".join(words[:2])):
+                continue  # on Gnosis Safe
             starts = (" ".join(words[:size]) for size in range(_MOST_WORDS, 0, -1))
             found.append(next(filter(None, map(_meant_as_chain, starts)), None))
-            if " ".join(words[:2]).lower() == "gnosis safe":
-                found.pop()
     return list(dict.fromkeys(filter(None, found)))
 
 

@@ -23,6 +23,8 @@ class Finding:
         found, key, current = self.sighting.text, self.sighting.key, self.sighting.current
         if self.sighting.verdict is not Verdict.FORMER:
             return f"{found} looks like {key}, but differs. Ours is {current}"
+        if self.sighting.mark:
+            return f"{found} is marked as not to be used. {self.sighting.mark}"
         if current:
             return f"{found} was replaced. {key} is now {current}"
         return f"{found} was in {key}, and has been deleted or taken out."
@@ -48,10 +50,8 @@ def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ())
         if not (path.exists() or path.is_symlink()):
             from orgmem import guard  # slow to import
 
-            is_secret = guard.reasons(
-                "path", str(path).replace(":/", "://")
-            )  # a Path has one slash
-            name = f"Path {position} of {len(paths)}" if is_secret else path
+            typed = str(path).replace(":/", "://")  # a Path keeps only one of a URL's slashes
+            name = f"Path {position} of {len(paths)}" if guard.reasons("", typed) else path
             raise InvalidInput(f"{name} does not exist.")
     report = Report()
 

@@ -11,10 +11,12 @@ from cyclopts import Parameter
 
 from orgmem.api.results import AgentMemory, Match, ScopeResult
 from orgmem.cli.options import HERE, AsJson, Date, Where, past_days
-from orgmem.cli.terminal import UsageError, complain, dim, show, show_exactly, tell
+from orgmem.cli.terminal import UsageError, complain, dim, show, show_exactly, tell, warn
+from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.domain.keys import fold_key
+from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
 
 # Whoever can save an entry must not choose what a script runs, loads or connects to.
@@ -84,6 +86,7 @@ async def get(
     for each in found:
         if is_for_eyes or each.namesakes or each.match.review_due:
             _describe(each, whole=is_for_eyes, is_first=each is found[0])
+        _warn_of_marks(each.match.entry)
     return report_unread(found[0].scopes, where.target.project_name)
 
 
@@ -113,7 +116,8 @@ async def _as_it_was(memory: AgentMemory, key: str, moment: datetime, where: Whe
     past = await memory.at(key, moment, where.named_scope or only)
     entry, stamp = past.entry, past.entry.stamp
     people = f"proposed by {stamp.proposed_by.label}, confirmed by {stamp.confirmed_by.label}"
-    tell(dim(f"At the end of {moment:%Y-%m-%d}: revision {entry.revision}, {people}."))
+    when = f"At the end of {moment:%Y-%m-%d}" if moment.date() <= utc_now().date() else "So far"
+    tell(dim(f"{when}: revision {entry.revision}, {people}."))
     match = Match(entry=entry, rank=1, related=(), review_due=False, conflict=None)
     return _Found(past.where, match)
 
@@ -133,6 +137,14 @@ def _describe(found: _Found, *, whole: bool, is_first: bool) -> None:
     winner = found.where if match.conflict == "wins" else None
     conflicts = [disagreement(other.entry.value, place, winner) for place, other in found.namesakes]
     tell(*draw_cautions([*(() if whole else panel.cautions), *conflicts]))
+
+
+def _warn_of_marks(entry: Entry) -> None:
+    """A script sees no note, so whoever runs it must hear that the address is not to be used."""
+    if addresses := find_addresses(entry.value):
+        from orgmem.domain.doubts import marks_on
+
+        warn(*dict.fromkeys(mark for address in addresses for mark in marks_on(entry, address)))
 
 
 def _variable_names(keys: Sequence[str]) -> list[str]:
