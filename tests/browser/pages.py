@@ -33,7 +33,7 @@ class Person:
         self.page, self.main = page, page.locator("main")
 
     async def go(self, name):
-        await self.page.get_by_role("banner").get_by_role("link", name=name, exact=True).click()
+        await self.page.get_by_role("banner").get_by_role("link", name=name).click()
 
     async def press(self, name):
         """The first link or button of that name. One that asks first is then agreed to."""
@@ -227,10 +227,10 @@ async def test_the_audit_log_review_and_export(given, admin, operator):
     await operator.write.apply([change], ORG)
 
     await admin.go("Audit log")
+    await admin.finds_it_usable("3 changes")
     await admin.fill(key="chain", period="this quarter")
     await admin.press("Filter")
     await expect(admin.main.get_by_role("listitem")).to_have_count(2)
-    await admin.finds_it_usable("3 changes")
     rows = list(csv.DictReader((await admin.downloads("Download CSV")).splitlines()))
     assert (rows[0]["before"], rows[0]["after"], rows[0]["reason"]) == (
         "Arbitrum",

@@ -226,3 +226,16 @@ async def test_an_agent_can_forge_neither_an_owner_nor_an_author(http, org):
     assert owned.status_code == 422
     card = await (await org.member(MEMBER)).proposals.get(sourced.json()["id"])
     assert card.proposal.changes[0].after.sources[0].author is None
+
+
+async def test_a_refused_body_is_told_what_would_do_without_being_echoed(http):
+    async def refusal(**more):
+        changes = [{"key": "fee", "value": "5 bps"}, {"key": "old_bridge", **more}]
+        response = await http.post("/v1/proposals", json={"changes": changes})
+        return response.json()["error"]["message"]
+
+    misspelt = await refusal(expect_revison=1)
+
+    assert misspelt.startswith("changes.1: ")
+    assert ("expect_revision" in misspelt, "expect_revison" in misspelt) == (True, False)
+    assert await refusal(cite="https://example.com") == "changes.1.cite: Input should be a list."

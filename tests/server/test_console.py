@@ -146,6 +146,7 @@ async def test_a_form_sent_twice_makes_one_card_one_change_and_one_token(org, co
     agents = await front.click("Agents")
     first, again = [await agents.click("Make the token", name="laptop") for _ in "12"]
     assert re.search("orgmem_[0-9a-f]{48}", first.text)
+    assert (first.field("name"), first.field("days")) == ("", agents.field("days"))
     assert "orgmem_" not in again.text
     assert len(await member.tokens.list()) == 1
 
@@ -203,7 +204,8 @@ async def test_an_agents_link_leads_through_sign_in_to_its_card(server, org, age
     card = await browser.sign_in(await org.member(MEMBER))
 
     assert "Note from March Reason fees" in card.text
-    await card.click("Save")
+    saved = await card.click("Save")
+    assert "over HTTP, confirmed in the console" in (await saved.click("Audit log")).text
     assert (await agent.proposal(status.id)).link is None
     assert (await agent.get("chain")).best_first[0][1].entry.note == "from March"
 
@@ -218,13 +220,14 @@ async def test_protection_takes_a_second_person_or_the_operators_override(operat
     waiting = await (await card_of(MEMBER)).click("Ask for approval")
     assert not waiting.offers("Approve")
     assert (await (await console_of(COLLEAGUE)).browser.open(waiting.url)).status == 403
-    asked = await (await console_of(ADMIN)).click("Pending")
+    asked = await (await console_of(ADMIN)).click("Pending 1")
     assert "Wrong ledger" in (await asked.click("Decline", reason="Wrong ledger")).text
 
     card = await card_of(None)
     [yes] = card.html.xpath("//form[input/@value='confirm']//button/text()")
     refused = await card.click(yes)
     assert (await operator.read.get("vault")).value == WALLET
+    assert all(shown in refused.text for shown in ("vault", WALLET, OTHER_WALLET))
     await refused.click("Override the protection")
     assert (await operator.read.get("vault")).stamp.basis == "operator override"
 
@@ -251,6 +254,7 @@ async def test_mistyped_addresses_and_filters_name_their_cause(operator, given, 
             "/audit?period=whenever",
             "/audit?key=none",
             "/audit/as-of?day=x",
+            "/audit/as-of?day=2999-01-01",
             "/export/file",
             "/connect",
         ),
@@ -298,7 +302,8 @@ async def test_a_filtered_audit_log_is_paged_whole_while_it_grows(org, given, co
 
     revisions = re.findall(r"revision (\d+)", first.text + second.text)
     assert revisions == [str(number) for number in range(27, 0, -1)]
-    assert "54 changes" in first.text
+    assert "54 changes" in (await front.click("Audit log")).text
+    assert "54 changes" not in first.text
     assert not second.offers("Older")
 
 
@@ -311,3 +316,69 @@ async def test_an_open_question_is_answered_by_a_card(org, console_of):
 
     assert "Which chain do we use?" in form.text
     assert await asker.questions.open() == []
+
+
+async def test_after_a_conflict_an_untouched_field_takes_the_newer_value(
+    operator, given, console_of
+):
+    await given(vault=WALLET)
+    form = await (await (await console_of()).click("vault")).click("Edit")
+    await given(vault=OTHER_WALLET)
+
+    stale = await form.click("Review the change", note="on Base only")
+    await (await stale.click("Review the change")).click("Save")
+
+    entry = await operator.read.get("vault")
+    assert (entry.value, entry.note) == (OTHER_WALLET, "on Base only")
+
+
+async def test_an_import_leads_with_its_doubts_and_folds_what_is_unchanged(
+    operator, given, console_of
+):
+    await given(chain="Base")
+    table = f"key,value\nchain,Base\nfee,5 bps\nvault,{WALLET[:-2]}\n".encode()
+    form = await (await console_of(ADMIN)).click("Import")
+
+    preview = await form.click("Preview", file=("facts.csv", table))
+
+    boxes = [(box.get("aria-label"), box.checked) for box in preview.html.xpath("//*[@name='row']")]
+    assert boxes == [("Import vault", False), ("Import fee", True)]
+    for said in ("1 unchanged row", "1 row with a warning", "Room for 49 more"):
+        assert said in preview.text
+    await preview.click("Import the ticked rows")
+    assert [entry.key for entry in (await operator.read.view()).entries] == ["chain", "fee"]
+
+
+async def test_pending_counts_its_cards_and_a_long_one_leads_with_its_warnings(org, console_of):
+    front, member = await console_of(), await org.member(MEMBER)
+    await member.write.propose([Save("chain", "Base")], ORG)
+    many = [Save(f"fee_{number}", f"{number} bps") for number in range(6)]
+    await member.write.propose([*many, Save("vault", WALLET[:-2])], ORG)
+
+    pending = await front.click("Pending")
+    long_card = await pending.click("See all 7 changes")
+
+    assert pending.offers("Pending 2")
+    assert "warning" in pending.text
+    assert len(pending.html.xpath("//main//time")) == 2
+    assert (
+        long_card.text.index("⚠") < long_card.text.index("anyway") < long_card.text.index("5 bps")
+    )
+    assert (await pending.click("Save chain")).offers("Save")
+
+
+async def test_a_search_keeps_exact_matches_apart_from_related_ones(given, console_of):
+    await given(vendor_acme="Paid monthly", vendor_globex="Paid weekly")
+
+    page = await (await console_of()).browser.open("/console?q=vendor+monthly")
+
+    exact, _, related = page.text.partition("Possibly related")
+    assert "1 match" in exact
+    assert ("vendor_acme" in exact, "vendor_globex" in related) == (True, True)
+
+
+async def test_an_agent_is_promised_only_the_memory_that_it_gets(console_of):
+    members, operators = [await (await console_of(each)).click("Agents") for each in (MEMBER, None)]
+
+    assert "and your personal memory" in members.text
+    assert "neither projects nor your personal memory" in operators.text

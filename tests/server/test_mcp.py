@@ -251,3 +251,11 @@ async def test_an_assessment_is_given_or_said_to_be_missing_and_never_passed_ove
     async with connect(server.url, secret) as remote:
         with pytest.raises(ModelFailed):
             await remote.recall("fee", assess=True)
+
+
+async def test_with_no_model_an_assessment_is_a_status_and_a_summary(given, mcp_of):
+    await given(chain="Base")
+
+    answer = await use(await mcp_of(), "recall", query="chain", assess=True)
+
+    assert answer["assessment"].keys() == {"status", "summary"}

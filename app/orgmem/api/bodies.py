@@ -18,6 +18,7 @@ from orgmem.domain.scopes import ScopeKind
 MAX_CHANGES = 100
 _MAX_NAMED = 5
 _UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
+_NOT_KNOWN = "There is a field that orgmem does not know"
 _IN_EVERY_CHANGE = {"key", "expect_revision", "reason"}
 _TAKES_ONLY = {
     Save: "Only a restore takes a revision. A save may name an `expect_revision`.",
@@ -29,6 +30,15 @@ _TAKES_ONLY = {
 class Body(Record):
     # A misspelt `expect_revision` or `scope` must not pass for one that was left out.
     model_config = ConfigDict(extra="forbid", defer_build=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_fields(cls, sent: object) -> object:
+        """Lists ours, because what was sent may be a secret."""
+        if isinstance(sent, dict) and not sent.keys() <= cls.model_fields.keys():
+            known = {"known": ", ".join(cls.model_fields)}
+            raise PydanticCustomError("unknown_field", _NOT_KNOWN + ". It takes: {known}", known)
+        return sent
 
     @model_validator(mode="after")
     def _is_unicode(self) -> Self:
@@ -139,8 +149,9 @@ def invalid_input(problems: Sequence[Mapping[str, Any]]) -> InvalidInput:
 def _sentence(problem: Mapping[str, Any]) -> str:
     path, message = problem["loc"], problem["msg"]
     if problem["type"] in _UNKNOWN_FIELD:
-        path, message = path[:-1], "There is a field that orgmem does not know"
+        path, message = path[:-1], _NOT_KNOWN
     elif problem["type"] == "json_invalid":
         path, message = (), "The body is not valid JSON"
+    message = message.replace("valid tuple", "list").replace("Tuple", "The list")  # JSON has none
     place = ".".join(map(str, path))
     return f"{place}: {message}." if place else f"{message}."

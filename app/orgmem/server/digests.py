@@ -116,10 +116,10 @@ def proposal(status: ProposalStatus) -> Digest:
 def _remarks(survey: Survey) -> Digest:
     remarks, found = _present(notice=survey.notice), survey.assessment
     if found:
-        fields = {"status", "findings", "covered", "not_covered"}
+        details = ("findings", "covered", "not_covered") if found.status == "assessed" else ()
         remarks["assessment"] = {
             "summary": found.summary,
-            **found.model_dump(mode="json", include=fields),
+            **found.model_dump(mode="json", include={"status", *details}),
         }
     return remarks
 

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from pydantic import ValidationError
+from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import Response
 from yarl import URL
 
@@ -20,6 +21,7 @@ async def tokens(visit: Visit, issued: IssuedToken | None = None) -> Response:
         "agents",
         items=list(map(token_item, reversed(await visit.session.tokens.list()))),
         issued=issued,
+        reach=await _reach(visit),
         address=backend.address + MCP,
         offers_oauth=backend.offers_oauth,
         may_make_service=(await visit.session.admin.permissions()).administer,
@@ -35,6 +37,7 @@ async def issue(visit: Visit) -> Response:
         days=visit.number("days", DEFAULT_DAYS),
         service=access == "service",
     )
+    visit.form = ImmutableMultiDict()  # the next token starts from the defaults
     visit.led_to = visit.url("/agents")  # a reload must neither show it again nor make another
     return await tokens(visit, issued)
 
@@ -52,6 +55,7 @@ async def consent(visit: Visit) -> Response:
         publisher=URL(client.id).host if client.id.startswith("https://") else None,
         redirect=redirect,
         asked=asked,
+        reach=await _reach(visit),
         wanted_project=chosen,
         projects=[("", "Any that you can see"), *((p.scope, f"Only {p.name}") for p in projects)],
         days=DEFAULT_DAYS,
@@ -70,6 +74,15 @@ async def decide(visit: Visit) -> Response:
     project = await session.projects.named(named) if named else None
     can_propose = visit.form.get("access") == PROPOSE
     return visit.redirect(await oauth.allow(asked, session.actor, project, can_propose=can_propose))
+
+
+async def _reach(visit: Visit) -> str:
+    """What this person's agent will be let into."""
+    if visit.session.actor.is_at_server:
+        return "It reads org memory, and neither projects nor your personal memory."
+    has_personal = (await visit.session.admin.permissions()).settings.personal_memory
+    personal = ", and your personal memory" if has_personal else ""
+    return f"It reads org memory, those of your projects that allow agents{personal}."
 
 
 def _asked(visit: Visit) -> Asked:

@@ -1,36 +1,49 @@
 """Looking back and keeping watch: the audit log, memory as of a date, and the review."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from starlette.responses import Response
 
 from orgmem.assistant.assessment import assess
+from orgmem.domain.audit import AuditLine
 from orgmem.domain.dates import Span
+from orgmem.domain.errors import InvalidInput
+from orgmem.domain.people import Door
 from orgmem.memory.history import AuditFilter
 from orgmem.server.console.visit import Visit
 from orgmem.views.entries import entry_row
 from orgmem.views.exports import audit_file
 from orgmem.views.history import audit_item
-from orgmem.views.panels import Panel
+from orgmem.views.panels import Item, Panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 
 _ROWS = 15
 _FINDINGS = 20
 _BARS = 45  # at most
 _USUAL_DAYS = 90
+_THROUGH = {
+    Door.SLACK: "in Slack",
+    Door.CLI: "at the command line",
+    Door.PYTHON: "from Python",
+    Door.HTTP: "over HTTP",
+    Door.MCP: "over MCP",
+    Door.CONSOLE: "in the console",
+}
 
 
 async def log(visit: Visit) -> Response:
-    cursor = visit.number("cursor") or None
-    page = await visit.session.history.audit(visit.scope, _only(visit), limit=_ROWS, cursor=cursor)
+    cursor, only = visit.number("cursor") or None, _only(visit)
+    page = await visit.session.history.audit(visit.scope, only, limit=_ROWS, cursor=cursor)
     span = visit.days("period") or Span(visit.today - timedelta(_USUAL_DAYS - 1), visit.today)
     edges = _edges(span)
-    counts = await visit.session.history.activity(visit.scope, edges)
+    is_narrowed = only.key or only.person  # the chart counts everything, and would mislead
+    counts = [] if is_narrowed else await visit.session.history.activity(visit.scope, edges)
     return visit.page(
         "audit",
-        items=list(map(audit_item, page.lines)),
-        is_filtered=_only(visit) != AuditFilter(),
+        items=list(map(_with_doors, page.lines)),
+        is_filtered=only != AuditFilter(),
         cursor=page.cursor,
         span=span,
         bars=list(zip(edges, counts, strict=False)),
@@ -47,6 +60,8 @@ async def log_as_csv(visit: Visit) -> Response:
 
 async def as_of(visit: Visit) -> Response:
     day = visit.days("day")
+    if day and day.first > visit.today:
+        raise InvalidInput("That day has not come yet.")
     held = await visit.session.history.scope_at(day.end, visit.scope) if day else []
     paged = visit.part_of(held)
     rows = [
@@ -77,6 +92,15 @@ async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:
 async def assess_scope(visit: Visit) -> Response:
     view = await visit.session.read.view(visit.scope)
     return await review(visit, assessment_panels(await assess(visit.session, [view])))
+
+
+def _with_doors(line: AuditLine) -> Item:
+    item, record = audit_item(line), line.record
+    proposed, confirmed = (
+        _THROUGH[each.door] for each in (record.proposed_by, record.confirmed_by)
+    )
+    doors = proposed if proposed == confirmed else f"proposed {proposed}, confirmed {confirmed}"
+    return replace(item, details=(*item.details, doors))
 
 
 def _only(visit: Visit) -> AuditFilter:

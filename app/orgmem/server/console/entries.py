@@ -1,6 +1,6 @@
 """The list of a memory's entries, one entry with its history, and the forms that change it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,7 @@ from orgmem.domain.keys import fold_key
 from orgmem.domain.requests import LinkTo, Request, Save
 from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
 from orgmem.domain.value_types import ValueType, type_of
+from orgmem.recall.terms import words_of
 from orgmem.server.console.proposals import show_outcome
 from orgmem.server.console.visit import Visit
 from orgmem.views import entries as views
@@ -34,24 +35,30 @@ async def memory(visit: Visit) -> Response:
     session, query = visit.session, visit.text("q").strip()
     view, whois = await session.read.view(visit.scope), None
     found: Sequence[Entry]
+    related: set[str] = set()
     if len(query.split()) == 1 and find_attempts(query):
         # No list beside the verdict, where a near miss could pass for a hit.
         found, whois = [], whois_panel(await session.addresses.whois(query))
     elif visit.text("deleted"):
         deleted = await session.history.deleted(visit.scope, limit=_MAX_DELETED)
         found = [entry for entry in deleted if fold_key(query) in entry.key]
+    elif query:
+        found, related = await _matches(visit, view, query)
     else:
-        found = await _matches(visit, view, query) if query else _pinned_first(view.snapshot)
+        found = _pinned_first(view.snapshot)
     if kind := visit.text("kind"):
         found = [entry for entry in found if entry.kind == kind]
     if value_type := visit.text("type"):
         found = [entry for entry in found if _type_of(entry) == value_type]
     paged = visit.part_of(found)
+    rows = [(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in paged.items]
     return visit.page(
         "memory",
         view=view,
         paged=paged,
-        rows=[(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in paged.items],
+        rows=[(url, row) for url, row in rows if row.key not in related],
+        related=[(url, row) for url, row in rows if row.key in related],
+        matches=sum(entry.key not in related for entry in found),
         whois=whois,
         notice=session.read.search_notice,
         damage=view.snapshot.unreadable and left_out(view.snapshot.unreadable),
@@ -136,9 +143,11 @@ async def add(visit: Visit) -> Response:
 async def edit_form(visit: Visit) -> Response:
     """After a refusal it stands against the newest revision, and shows what came between."""
     current, newer = await visit.session.read.get(visit.key, visit.scope), None
-    if (opened := visit.number("revision", current.revision)) != current.revision:
+    if (number := visit.number("revision", current.revision)) != current.revision:
         with suppress(NotStored):
-            newer = forms.changed_meanwhile(await _revision(visit, opened), current)
+            opened = await _revision(visit, number)
+            newer = forms.changed_meanwhile(opened, current)
+            visit.kept += _untouched(visit, opened, current)
     return await _entry_form(visit, entry=current, newer=newer)
 
 
@@ -187,12 +196,20 @@ def _pinned_first(snapshot: Snapshot) -> list[Entry]:
     return sorted(snapshot.entries, key=lambda entry: not entry.pinned)
 
 
-async def _matches(visit: Visit, view: ScopeView, query: str) -> list[Entry]:
-    """A half-typed word is no word to a search, so keys that hold it are listed too."""
+async def _matches(visit: Visit, view: ScopeView, query: str) -> tuple[list[Entry], set[str]]:
+    """Those that hold what was typed come first. With the keys of the rest."""
     found = await visit.session.read.search(query, _MAX_MATCHES, [view])
-    typed = fold_key(query)
+    typed, words = fold_key(query), query.casefold().split()
+    # A half-typed word is no word to a search, so keys that hold it are listed too.
     by_key = [entry for entry in view.snapshot.entries if typed in entry.key] if typed else []
-    return list({each.key: each for each in (*by_key, *(f.entry for f in found))}.values())
+    others = [each.entry for each in found if not (typed and typed in each.entry.key)]
+    related = {entry.key for entry in others if not _holds(entry, words)}
+    return by_key + sorted(others, key=lambda entry: entry.key in related), related
+
+
+def _holds(entry: Entry, words: Sequence[str]) -> bool:
+    text = " ".join((entry.key, *words_of(entry.key), entry.note, entry.value)).casefold()
+    return all(word in text for word in words)
 
 
 async def _revision(visit: Visit, number: int) -> Entry:
@@ -214,6 +231,16 @@ def _comparison(old: Entry, new: Entry, link_keys: dict[str, str]) -> Item:
     stamp = old.stamp.model_copy(update={"action": Action.UPDATE})
     before, after = (each.model_copy(update={"stamp": stamp, "reason": ""}) for each in (old, new))
     return revision_item(after, before, link_keys)
+
+
+def _untouched(visit: Visit, opened: Entry, newer: Entry) -> Iterator[tuple[str, str]]:
+    """The fields that were left alone, as they are now, so that they revert nobody's change."""
+    if as_edited(opened.value, visit.text("value")) == opened.value:
+        yield "value", newer.value
+    for name in ("note", "kind", "review_on"):
+        was, now = (str(getattr(entry, name) or "") for entry in (opened, newer))
+        if visit.text(name).strip() == was.strip():
+            yield name, now
 
 
 def _attributes(visit: Visit) -> dict[str, Any]:

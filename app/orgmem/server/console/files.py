@@ -20,6 +20,7 @@ from orgmem.intake import (
     MAX_FILE_BYTES,
     ColumnsUnclear,
     ExportFormat,
+    Outcome,
     RowOutcome,
     preview_import,
 )
@@ -56,10 +57,19 @@ async def preview(visit: Visit) -> Response:
             draw=partial(assistant.draw_facts, visit.session) if settings.model else None,
         )
     await visit.keep_typed(None)
+    view = await visit.session.read.view(visit.scope)
 
     def drawn() -> Response:
-        rows = [(row, row_item(row), _carried(row)) for row in found.rows]
-        return _import_page(visit, columns=(), panel=import_panel(found), rows=rows)
+        listed = sorted((row for row in found.rows if not _is_idle(row)), key=_urgency)
+        return _import_page(
+            visit,
+            columns=(),
+            panel=import_panel(found),
+            rows=[(row, row_item(row), _carried(row)) for row in listed],
+            unchanged=[row.key for row in found.rows if _is_idle(row)],
+            warned=sum(bool(row.warnings) for row in found.rows),
+            room=max(view.max_entries - len(view.snapshot.by_key), 0),
+        )
 
     return await asyncio.to_thread(drawn)
 
@@ -99,6 +109,15 @@ async def download(visit: Visit) -> Response:
 
 def _import_page(visit: Visit, **shown: object) -> Response:
     return visit.page("import", megabytes=MAX_FILE_BYTES >> 20, **shown)
+
+
+def _is_idle(row: RowOutcome) -> bool:
+    return row.outcome is Outcome.UNCHANGED and not (row.warnings or row.cause)
+
+
+def _urgency(row: RowOutcome) -> tuple[bool, bool]:
+    """Warned rows first, then those left out: nobody scrolls through hundreds to find them."""
+    return not row.warnings, row.ticked
 
 
 def _carried(row: RowOutcome) -> str | None:

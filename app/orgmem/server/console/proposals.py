@@ -1,34 +1,45 @@
 """Cards: those that wait, one in full, its editor, and every button that acts."""
 
+from dataclasses import replace
+
 from starlette.responses import Response
 
 from orgmem.domain.cards import AwaitingApproval, Card, Outcome, Receipt
-from orgmem.domain.errors import InvalidInput, ProposalGone
+from orgmem.domain.errors import InvalidInput, NeedsApproval, ProposalGone
+from orgmem.domain.people import ActorKind
 from orgmem.domain.planning import request_behind
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request
 from orgmem.server.console.visit import Visit
+from orgmem.server.failures import status_for
 from orgmem.views import forms
-from orgmem.views.cards import is_editable, outcome_panel, pending_panel, summary
+from orgmem.views.cards import is_editable, outcome_panel, pending_panel, summary, waits_for_others
 from orgmem.views.changes import change_item
 from orgmem.views.diff import as_edited
-from orgmem.views.panels import Do, Panel
+from orgmem.views.entries import purge_question
+from orgmem.views.panels import Do, Panel, Target
 from orgmem.views.presses import PRESSABLE, after_edit, press
 from orgmem.views.questions import question_panel
 
-_CARDS_A_PAGE = 10
-
 
 async def pending(visit: Visit) -> Response:
-    paged = visit.part_of(await visit.session.proposals.pending(), _CARDS_A_PAGE)
-    cards = [
-        (pending_panel(each, visit.session.actor), summary(each.proposal.changes))
-        for each in paged.items
-    ]
+    """Only the next card is built, since warnings are costly. The rest lead to their own page."""
+    session = visit.session
+    waiting = visit.waiting or await session.proposals.waiting()
+    queue = sorted(waiting, key=lambda each: waits_for_others(each.proposal, session.actor))
+    first = await session.proposals.card(queue[0]) if queue else None
+    rest = [each.proposal for each in queue[1:]]
+    places = {scope: await session.read.label(scope) for scope in {each.scope for each in rest}}
     permissions = await visit.session.admin.permissions(visit.scope)
     asked = await visit.session.questions.open(visit.scope)
     questions = [question_panel(each, permissions) for each in asked]
-    return visit.page("pending", paged=paged, cards=cards, questions=questions)
+    return visit.page(
+        "pending",
+        first=first and (first.proposal, pending_panel(first, session.actor)),
+        rest=[(each, places[each.scope], waits_for_others(each, session.actor)) for each in rest],
+        summary=summary,
+        questions=questions,
+    )
 
 
 async def card(visit: Visit) -> Response:
@@ -47,6 +58,12 @@ async def press_button(visit: Visit) -> Response:
         )
     except ValueError:
         raise InvalidInput("That button is out of date. Open the page again.") from None
+    except NeedsApproval as refusal:
+        if visit.session.actor.kind is not ActorKind.OPERATOR:
+            raise
+        return await _ask_to_override(visit, do, refusal)
+    if do in (Do.PURGE, Do.REVOKE):  # what a reload would ask for again is gone
+        visit.led_to = visit.url("/agents" if do is Do.REVOKE else "")
     if pressed.outcome is None or do is Do.UNDO:
         return _draw(visit, pressed.panel, pressed.outcome)
     return show_outcome(visit, pressed.outcome)
@@ -79,7 +96,25 @@ def show_outcome(visit: Visit, outcome: Card | Outcome) -> Response:
 
 def _draw(visit: Visit, panel: Panel, outcome: Card | Outcome | None) -> Response:
     saved = outcome.entries if isinstance(outcome, Receipt) else ()
-    return visit.page("card", panel=panel, entry=saved[0] if len(saved) == 1 else None)
+    made_at = outcome.proposal.created_at if isinstance(outcome, Card) else None
+    return visit.page("card", panel=panel, at=made_at, entry=saved[0] if len(saved) == 1 else None)
+
+
+async def _ask_to_override(visit: Visit, do: Do, refusal: NeedsApproval) -> Response:
+    """Beside exactly what it would let through."""
+    session, argument = visit.session, visit.text("argument")
+    if do is Do.PURGE:
+        target = Target.parse(argument)
+        panel = purge_question(target, await session.read.label(target.scope))
+    elif do in (Do.UNDO, Do.CONFIRM, Do.RETRY):
+        look_up = session.proposals.propose_undo if do is Do.UNDO else session.proposals.get
+        found = await look_up(argument)
+        panel = outcome_panel(found.card if isinstance(found, AwaitingApproval) else found)
+    else:
+        raise refusal
+    await visit.keep_typed(refusal)
+    visit.status = status_for(refusal)
+    return visit.page("override", panel=replace(panel, buttons=(), small_print=()))
 
 
 def _id(visit: Visit) -> str:

@@ -22,15 +22,15 @@ from orgmem import guard
 from orgmem.api.results import Failure
 from orgmem.domain.dates import Span, parse_span
 from orgmem.domain.entries import MAX_VALUE_BYTES
-from orgmem.domain.errors import Error, InvalidInput, NeedsApproval
-from orgmem.domain.people import ActorKind
+from orgmem.domain.errors import Error, InvalidInput
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.memory.console import CONSOLE, SignIns
+from orgmem.memory.gate import Draft
 from orgmem.memory.session import Session
 from orgmem.server.backend import Backend
 from orgmem.server.oauth import Provider
 from orgmem.views import words
-from orgmem.views.cards import refusal_panel
+from orgmem.views.cards import refusal_panel, waits_for_others
 from orgmem.views.exports import File
 from orgmem.views.panels import Button, Do, Target
 from orgmem.views.presses import PRESSABLE
@@ -101,6 +101,7 @@ class Visit:
         self.led_to: str | None = None  # where the same form should lead if it is sent again
         self.is_signed_in = False
         self.scope = ORG
+        self.waiting: Sequence[Draft] | None = None  # counted for a page that is asked for
         is_public = request.headers.get("host") == site.address.host_port_subcomponent
         self.root = (site.address.path.rstrip("/") if is_public else "") + CONSOLE
 
@@ -154,10 +155,9 @@ class Visit:
         return self.session.clock().date()
 
     @property
-    def may_override(self) -> bool:
-        """Protection, which the operator alone may do, and only after being told of it."""
-        is_operator = self.is_signed_in and self.session.actor.kind is ActorKind.OPERATOR
-        return is_operator and isinstance(self.error, NeedsApproval)
+    def cards_to_decide(self) -> int:
+        actor = self.session.actor
+        return sum(not waits_for_others(each.proposal, actor) for each in self.waiting or ())
 
     @property
     def ways_on(self) -> Sequence[Button]:
@@ -287,6 +287,7 @@ def _templates() -> Environment:
         "Do": Do,
         "MAX_VALUE_BYTES": MAX_VALUE_BYTES,
         "MOST_DIFF_LINES": 12,  # in a list of changes
+        "MOST_ITEMS_AT_A_GLANCE": 5,
         "PRESSABLE": PRESSABLE,
         "nonce": lambda: secrets.token_hex(8),
     }

@@ -3,7 +3,9 @@
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const announce = (text) => (document.getElementById("announcer").textContent = text);
 const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
-const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const localTime = new Intl.DateTimeFormat(undefined, {
+  year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short",
+});
 
 function enhance() {
   for (const time of all("time:not([title])")) {
