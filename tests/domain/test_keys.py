@@ -30,3 +30,8 @@ def test_a_name_gives_its_key(name, key):
 @given(st.text())
 def test_a_key_folds_to_itself(name):
     assert fold_key(fold_key(name)) == fold_key(name)
+
+
+def test_the_sign_of_a_percentage_tells_names_apart():
+    names = ("fee +5%", "fee -5%", "fee 1-5%")
+    assert list(map(fold_key, names)) == ["fee_plus_5", "fee_minus_5", "fee_1_5"]

@@ -3,11 +3,13 @@ import pytest
 from orgmem.domain.cards import WarningKind
 from orgmem.domain.entries import Author, Relation, Source
 from orgmem.domain.errors import InvalidInput, MalformedAddress, NotStored
+from orgmem.domain.people import Door
 from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.whois import AddressBook
 from orgmem.memory.backup import load_backup, save_backup
 from orgmem.memory.org import Org
+from orgmem.views.cards import card_panel
 from orgmem.views.whois import whois_panel
 from tests.domain.test_addresses import EVM, SEGWIT, SOLANA
 from tests.workspace import BYSTANDER, MEMBER, OTHER_WALLET, PRIVATE, PUBLIC, WALLET, save
@@ -222,4 +224,36 @@ async def test_in_private_a_person_asks_their_channels_too(org):
     assert await verdict(alone.as_agent(), WALLET) == ("unknown",)
     assert await verdict(await org.member_in(MEMBER, PUBLIC), WALLET) == ("unknown",)
     theirs = await (await org.member(BYSTANDER)).addresses.whois(WALLET)
-    assert (theirs.verdict, theirs.looked_in) == ("unknown", ("org memory", "personal memory"))
+    assert theirs.verdict == "unknown"
+    assert theirs.looked_in == ("org memory", "personal memory", "#public")
+
+
+async def test_a_review_lists_stored_broken_and_look_alike_addresses_until_cleared(org, clock):
+    member = await org.member(MEMBER)
+    await save(member, "treasury", WALLET)
+    clock.advance(days=1)
+    card = await member.write.propose([Save("vendor", POISONED)], ORG)
+    assert [each.label for each in card_panel(card).buttons] == ["Edit", "Save anyway", "Cancel"]
+    await member.proposals.confirm(card.proposal.id)
+    await save(member, "half", OTHER_WALLET[:22].lower())
+    assert "in treasury" in (await member.addresses.whois(POISONED)).warnings[0]
+    assert (await member.addresses.whois(WALLET)).warnings == ()
+
+    findings = (await member.read.review()).findings
+    assert [(f.kind, *f.keys) for f in findings] == [
+        ("malformed", "half"),
+        ("look_alike", "vendor", "treasury"),
+    ]
+    for finding in findings:
+        await member.write.clear(finding.kind, finding.keys, ORG)
+    assert (await member.read.review()).findings == ()
+    assert (await member.addresses.whois(POISONED)).warnings == ()
+
+
+async def test_the_operator_is_not_offered_an_approver(org):
+    operator = org.operator(Door.CONSOLE)
+    await save(operator, "treasury", WALLET, protected=True)
+    panel = card_panel(await operator.write.propose([Save("treasury", protected=False)], ORG))
+
+    assert panel.title == "Unprotect this in org memory?"
+    assert panel.buttons[0].label == "Go on to override"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from orgmem.domain.backups import Backup
 from orgmem.domain.entries import Kind
 from orgmem.domain.errors import (
     Forbidden,
@@ -244,3 +245,9 @@ async def test_a_backup_overwrites_neither_an_org_nor_a_file(org, operator, tmp_
         await save_backup(org, tmp_path / "org.backup")
     with pytest.raises(InvalidInput, match="empty"):
         await load_backup(org, FORMAT_1)
+
+
+def test_format_1_learns_who_set_a_value_that_was_later_renamed():
+    steps = Backup.parse(FORMAT_1.read_bytes()).steps
+    first, renamed, *_ = (step.revision for step in steps if step.revision)
+    assert renamed.value_stamp == first.stamp != renamed.stamp

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from orgmem.domain.cards import Receipt
+from orgmem.domain.dates import parse_span
 from orgmem.domain.entries import Author, Source
 from orgmem.domain.errors import Forbidden, GuardRefusal, InvalidInput, MemoryFull, NotStored
 from orgmem.domain.notices import (
@@ -19,12 +20,14 @@ from orgmem.domain.notices import (
 from orgmem.domain.people import Door, Role
 from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ORG, Policy, Scope
+from orgmem.memory.history import AuditFilter
 from orgmem.memory.notices import Notices
 from orgmem.memory.org import Org
 from orgmem.memory.reminders import note_evidence_changed, send_reminders
 from orgmem.views.cards import refusal_panel
 from orgmem.views.changes import change_item
 from orgmem.views.entries import answer_panel, entry_item
+from orgmem.views.history import audit_panel
 from orgmem.views.notices import notice_panel
 from orgmem.views.panels import Do
 from orgmem.views.presses import press
@@ -42,6 +45,7 @@ from tests.workspace import (
     PUBLIC,
     WALLET,
     WITH_GUEST,
+    offer,
     save,
 )
 
@@ -282,7 +286,8 @@ async def test_a_plain_save_closes_only_the_question_that_it_surely_answers(org,
 async def test_a_decline_that_comes_too_late_still_reaches_those_who_made_it(org, delivered):
     member, first, late = [await org.member(each) for each in (MEMBER, ADMIN, OTHER_ADMIN)]
     await first.admin.set_policy(Policy.REVIEW)
-    card_id = (await save(member, "treasury", WALLET)).card.proposal.id
+    card_id = await offer(member, "treasury", WALLET)
+    await member.proposals.confirm(card_id)
     await first.proposals.confirm(card_id)
 
     panel = (await press(late, Do.DECLINE, card_id, reason="this is phishing")).panel
@@ -291,7 +296,8 @@ async def test_a_decline_that_comes_too_late_still_reaches_those_who_made_it(org
     assert [notice.person_id for notice in notices] == [MEMBER, ADMIN]
     assert "this is phishing" in notice_panel(notices[0]).cautions[0].text
 
-    card_id = (await save(member, "chain", "Base")).card.proposal.id
+    card_id = await offer(member, "chain", "Base")
+    await member.proposals.confirm(card_id)
     await member.proposals.cancel(card_id)
     panel = (await press(late, Do.DECLINE, card_id, reason="wrong chain")).panel
     assert "It was to save chain." in panel.text
@@ -346,8 +352,16 @@ async def test_one_person_gets_one_correction_however_often_they_asked(org, cloc
     [entry] = (await save(admin, "chain", "Base")).entries
     for thread in ("one", "two", "three"):
         await member.threads.record(
-            thread, "chain?", "Base", await member.read.views(), cited=[entry]
+            thread, "chain?", "Base", await member.read.views(), given=[entry]
         )
     clock.advance(seconds=5)
     await save(admin, "chain", "Optimism")
     assert [n.changed for n in await delivered(CorrectionNotice)] == [("chain",)]
+
+
+async def test_an_empty_audit_log_names_the_period_that_it_took(org, clock):
+    span = parse_span("q4 2025", clock().date())
+    page = await (await org.member(MEMBER)).history.audit(
+        ORG, AuditFilter(since=span.start, until=span.end)
+    )
+    assert audit_panel(page).text == "No changes are recorded from 2025-10-01 to 2025-12-31."

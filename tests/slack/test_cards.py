@@ -233,7 +233,7 @@ async def test_a_near_duplicate_can_be_updated_instead(slack, offer, given, stor
 async def test_a_card_can_go_to_personal_memory_instead(slack, offer, stored):
     receipt = await slack.click(MEMBER, await offer(Save("editor", "vim")), "Save for me")
 
-    assert "Visible to only you" in receipt.text
+    assert "Visible only to you" in receipt.text
     assert await stored() == {}
     assert await stored(Scope.personal(MEMBER)) == {"editor": "vim"}
 

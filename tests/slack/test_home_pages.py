@@ -152,7 +152,7 @@ async def test_the_scope_switch_keeps_memories_apart(member, given):
 
     assert ("editor" in personal, "standup" in personal, "signer" in personal) == (1, 0, 0)
     assert ("editor" in project, "standup" in project, "signer" in project) == (0, 0, 1)
-    assert "only the people in #treasury" in project
+    assert "only to the people in #treasury" in project
 
 
 async def test_a_private_channel_is_closed_to_an_admin_outside_it(slack, given):
@@ -168,7 +168,7 @@ async def test_a_private_channel_is_closed_to_an_admin_outside_it(slack, given):
 async def test_a_private_channel_without_the_bot_says_what_to_do(slack, member):
     slack.members[PRIVATE].remove(BOT)
 
-    assert "invited to it first" in (await member.arrive(TREASURY)).text
+    assert "Invite me to it first" in (await member.arrive(TREASURY)).text
 
 
 async def test_an_old_page_is_useless_after_leaving_the_channel(slack, member, given):

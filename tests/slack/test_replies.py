@@ -39,7 +39,7 @@ async def test_a_save_that_found_no_room_is_tried_again(slack, given, operator, 
     refusal = await slack.say(MEMBER, "Remember that our main chain is Base")
     await operator.write.apply([Delete("fact_0")], ORG)
 
-    await slack.click(MEMBER, await slack.click(MEMBER, refusal, "Try again"), "confirm")
+    await slack.click(MEMBER, refusal, "Try again")
 
     assert (await stored())["main_chain"] == "Base"
 

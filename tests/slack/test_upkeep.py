@@ -49,7 +49,8 @@ async def test_a_channel_that_follows_sees_an_address_change(slack, bot, given):
 
     await given(treasury=OTHER_WALLET)
 
-    news = await slack.wait_for(MEMBER, "update treasury")
+    assert (await slack.wait_for(MEMBER, "Admin turned alerts on")).channel == GENERAL
+    news = await slack.wait_for(MEMBER, f"New value\n{OTHER_WALLET}")
     assert news.channel == GENERAL
     assert f"Old value\n{WALLET}\nNew value\n{OTHER_WALLET}" in news.text
 

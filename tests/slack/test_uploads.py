@@ -104,10 +104,11 @@ async def test_a_table_that_changes_nothing_gets_no_card(drop, given):
     assert reply.action_ids == []
 
 
-async def test_a_table_past_the_free_capacity_names_the_setting(drop):
+async def test_a_table_past_the_free_capacity_offers_a_choice(drop):
     reply = await drop("facts.csv", "key,value\n" + "".join(f"k{n},v{n}\n" for n in range(51)))
 
-    assert "ORGMEM_MAX_ENTRIES" in reply.text
+    assert "room for 50 more" in reply.text
+    assert "choose_changes" in reply.action_ids
 
 
 async def test_rows_that_do_not_fit_the_preview_are_in_a_file(slack, drop):

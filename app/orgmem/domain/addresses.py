@@ -207,7 +207,8 @@ def _base58_problem(text: str, context: str, is_alone: bool) -> str | None:
         if strays:
             return f'holds "{strays[0]}", which no Bitcoin address can'
         return "is cut short, too long or mistyped: it fails Bitcoin's Base58Check checksum"
-    if not on_solana and (size < 36 or _OTHER_BASE58.fullmatch(text)):
+    shortest = 30 if subject == "address" else 36
+    if not on_solana and (size < shortest or _OTHER_BASE58.fullmatch(text)):
         return None
     if strays:
         is_near = on_solana or size in (43, 44)

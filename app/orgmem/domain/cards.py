@@ -27,6 +27,14 @@ class WarningKind(StrEnum):
     PRIVATE_SOURCE = "private_source"
 
 
+_ABOUT_AN_ADDRESS = {
+    WarningKind.MALFORMED,
+    WarningKind.CHECKSUM,
+    WarningKind.LOOKALIKE,
+    WarningKind.RETIRED,
+}
+
+
 @dataclass(frozen=True, slots=True)
 class CardWarning:
     """A warning on a card. It never blocks and never corrects."""
@@ -56,6 +64,7 @@ class Card:
     warnings: tuple[CardWarning, ...]
     other_scopes: tuple[ScopeLabel, ...]  # where else it could be saved from here
     offers_protection: bool  # a value is an address and is not protected yet
+    offers_override: bool = False  # its reader is the operator, who has nobody to ask
 
     @property
     def needs_button(self) -> bool:
@@ -65,6 +74,10 @@ class Card:
     @property
     def has_malformed_address(self) -> bool:
         return any(warning.kind is WarningKind.MALFORMED for warning in self.warnings)
+
+    @property
+    def has_doubtful_address(self) -> bool:
+        return any(warning.kind in _ABOUT_AN_ADDRESS for warning in self.warnings)
 
 
 @dataclass(frozen=True, slots=True)

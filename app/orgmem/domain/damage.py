@@ -9,6 +9,7 @@ from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.scopes import Policy, Scope, ScopeKind, ScopeSettings
 
 REPAIR = "Whoever runs the server can fix this with: orgmem repair --yes"
+DELETED_BY_REPAIR = "Its value was lost, and a repair deleted it."  # a revision's reason
 NEVER = datetime.fromtimestamp(0, UTC)  # the time of an audit record that is damaged
 _CLOCKS_DIFFER = timedelta(minutes=5)
 ORGMEM = Actor.at_server("orgmem", ActorKind.OPERATOR, Door.CLI)

@@ -167,6 +167,10 @@ class Entry(Content):
     def owned_by(self) -> Actor:
         return self.owner or self.stamp.confirmed_by
 
+    def is_linked_with(self, other: "Entry") -> bool:
+        pairs = ((self, other), (other, self))
+        return any(link.entry_id == to.id for one, to in pairs for link in one.links)
+
     def is_stale(self, today: date) -> bool:
         """Past its review date or, with none, untouched for half a year."""
         if self.review_on:

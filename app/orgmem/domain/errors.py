@@ -8,6 +8,7 @@ class Error(Exception):
     """The parent of all expected failures. `code` is stable, for programs."""
 
     code: ClassVar[str] = "error"
+    position: int | None = None  # which request of a batch was refused, from 0
 
 
 class InvalidInput(Error):

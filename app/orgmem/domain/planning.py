@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.damage import check_intact, is_lost
+from orgmem.domain.damage import DELETED_BY_REPAIR, check_intact, is_lost
 from orgmem.domain.entries import Action, Content, Entry, Link, check_attachments
 from orgmem.domain.errors import Error, InvalidInput, NotStored, RevisionConflict
 from orgmem.domain.proposals import Change
@@ -17,7 +17,7 @@ Planned = Change | Error | None  # `None`: memory already says this
 
 _ATTRIBUTES = ("note", "owner", "kind", "pinned", "protected", "overrides_org", "review_on")
 _LOST_AND_DELETED = (
-    "its value was lost to damage, and it was then deleted. "
+    "its value was lost, and a repair deleted it. "
     "Save it again, or restore an earlier revision by its number."
 )
 
@@ -134,7 +134,7 @@ class Planner:
             raise NotStored(
                 f"{latest.key} has no such earlier revision; its latest is {latest.revision}."
             )
-        if latest.deleted and is_lost(old):
+        if latest.reason == DELETED_BY_REPAIR and is_lost(old):
             raise NotStored(f"{latest.key} cannot be restored as it was: {_LOST_AND_DELETED}")
         # These are the entry's own: an old revision does not undo them.
         own = {"key": latest.key, "protected": latest.protected, "owner": latest.owned_by}
@@ -178,7 +178,7 @@ def not_stored(where: str, deleted: Entry | None = None) -> NotStored:
     """Names a key only if it was once stored: an unknown one may be a mistyped secret."""
     if deleted is None:
         return NotStored(f"That key is not stored in {where}.")
-    if is_lost(deleted):
+    if deleted.reason == DELETED_BY_REPAIR:
         return NotStored(f"{deleted.key} is not stored in {where}: {_LOST_AND_DELETED}")
     return NotStored(
         f"{deleted.key} is not stored in {where}: {deleted.stamp.confirmed_by.label} deleted it "

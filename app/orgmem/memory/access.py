@@ -180,7 +180,11 @@ class Access:
 
     async def check_may_propose(self, head: Head, scope: Scope) -> None:
         if self.token and not self.token.can_propose:
-            raise Forbidden("This token is read-only. Make one that may propose.")
+            raise Forbidden(
+                "This agent was connected read-only. Connect it again, and let it propose."
+                if self.token.grant
+                else "This token is read-only. Make one that may propose."
+            )
         by_admin = await self.is_admin(self.actor, head)
         if not policy.may_propose(head.states[scope].settings, by_admin=by_admin):
             raise Forbidden(f"Only admins can change {self.label(head, scope).name}. Ask one.")

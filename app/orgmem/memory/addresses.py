@@ -77,7 +77,11 @@ class Addresses:
             if marks := tuple(each.mark for each in _marks(holding, name)):
                 return Whois(address, Verdict.FORMER, tuple(known), warnings=marks)
             warnings = doubts(known, await self._former_holders(name, views), asked)
-            return Whois(address, Verdict.KNOWN, tuple(known), warnings=tuple(warnings))
+            imitated = (o for _, each in held for o in each.imitated_by(known[0]))
+            alike = [
+                f"It looks like an address in {o.key}, which was saved first." for o in imitated
+            ]
+            return Whois(address, Verdict.KNOWN, tuple(known), warnings=(*warnings, *alike[:1]))
         _check_whole(views)
         if former := await self._former_holders(name, views):
             return Whois(address, Verdict.FORMER, former)
@@ -255,6 +259,15 @@ class _Held:
 
     def entries(self, name: str) -> list[Entry]:
         return self._by_identity.get(name, [])
+
+    def imitated_by(self, holder: Holder) -> list[Entry]:
+        """Older entries whose address it resembles, unless a link tells them apart."""
+        original, entry = self.lookalikes.resembled_by(holder.address), holder.entry
+        return [
+            other
+            for other in self.entries(identity(original or ""))
+            if other.value_stamp.at < entry.value_stamp.at and not other.is_linked_with(entry)
+        ]
 
 
 _HELD: WeakKeyDictionary[Snapshot, _Held] = WeakKeyDictionary()

@@ -9,11 +9,11 @@ from textwrap import shorten
 
 from orgmem.domain import policy
 from orgmem.domain.addresses import find_addresses, may_hold_address
-from orgmem.domain.cards import Card, CardWarning, WarningKind
+from orgmem.domain.cards import Approval, Card, CardWarning, WarningKind
 from orgmem.domain.dates import dates_written_in, has_relative_date
 from orgmem.domain.entries import Action, Content, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
-from orgmem.domain.people import Actor, Role
+from orgmem.domain.people import Actor, ActorKind, Door, Role
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
@@ -42,10 +42,13 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     warnings = await warnings_for(access, head, scope, changes)
     warnings += await _private_sources(access, proposal)
     warnings += await compute(lambda: _similar(changes, here), size)
+    approval, actor = await approval_for(access, head, proposal, by_admin=by_admin), access.actor
+    is_operator = actor.kind is ActorKind.OPERATOR and actor.door is Door.CONSOLE
     return Card(
         proposal=proposal.model_copy(update={"changes": await shown(access, head, scope, changes)}),
         where=access.label(head, scope),
-        approval=await approval_for(access, head, proposal, by_admin=by_admin),
+        approval=approval,
+        offers_override=is_operator and approval is Approval.SECOND_PERSON,
         warnings=tuple(warnings),
         other_scopes=await _other_scopes(access, proposal),
         offers_protection=scope.kind is not ScopeKind.PERSONAL

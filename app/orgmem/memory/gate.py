@@ -57,8 +57,9 @@ class Plan:
 
     def changes(self) -> tuple[Change, ...]:
         """All of them, or the first refusal."""
-        for outcome in self.outcomes:
+        for position, outcome in enumerate(self.outcomes):
             if isinstance(outcome, Error):
+                outcome.position = position
                 raise outcome
         return tuple(outcome for outcome in self.outcomes if isinstance(outcome, Change))
 

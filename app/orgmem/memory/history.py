@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 from orgmem.domain.audit import AuditLine, AuditPage, AuditRecord
 from orgmem.domain.damage import Damaged, believed, check_intact, is_lost
@@ -105,20 +105,31 @@ class History:
 
     async def scope_at(self, moment: datetime, scope: Scope = ORG) -> list[Entry]:
         """All that a scope held just before that moment, less what was purged, by key."""
+        return (await self.page_at(moment, scope))[0]
+
+    async def page_at(
+        self, moment: datetime, scope: Scope, start: int = 0, limit: int | None = None
+    ) -> tuple[list[Entry], bool]:
+        """A part of `scope_at`, and whether more follow.
+
+        Pages are cut in the order of first saving, before deleted entries are left out.
+        """
         await self._access.refresh(scope)
         await self._access.enter(scope)
         index = await self._store.audit.indexes.of(scope)
         if index.has_damage:
             raise Damaged.because("A record in the audit log is damaged.")
-        refs = [
+        every = (
             RevisionRef(scope=scope, entry_id=id_, revision=count)
             for id_, times in index.by_entry.items()
             if (count := self._made_before(moment, times))
-        ]
+        )
+        refs = list(islice(every, start, limit and start + limit))
         entries = [e for e in await self._store.entries.revisions(refs) if e and not e.deleted]
         if lost := [entry.key for entry in entries if is_lost(entry)]:
             raise Damaged.because(f"What these held at that time is damaged: {', '.join(lost)}.")
-        return await self._shown(sorted(entries, key=lambda entry: entry.key))
+        shown = await self._shown(sorted(entries, key=lambda entry: entry.key))
+        return shown, next(every, None) is not None
 
     async def line(self, ref: RevisionRef) -> AuditLine:
         """One revision as the audit log shows it, whatever its entry is called now."""

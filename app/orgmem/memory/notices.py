@@ -247,7 +247,7 @@ async def _may_be_told(resources: Resources, recipient: Recipient, settlement: S
 
 async def _answers(
     resources: Resources, settlement: Settlement, entries: Sequence[Entry]
-) -> AsyncIterator[tuple[str, AnswerNotice]]:
+) -> AsyncIterator[_Named]:
     """Closes the question that a card was made for, and any that names a saved key."""
     questions, live = (
         questions_in(resources.store, settlement.scope),

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from orgmem.domain.audit import AuditRecord
 from orgmem.domain.backups import Step, latest_in, renames_for
-from orgmem.domain.damage import Damaged, DiskFull
+from orgmem.domain.damage import DELETED_BY_REPAIR, Damaged, DiskFull
 from orgmem.domain.entries import Action, Stamp
 from orgmem.domain.errors import Unreachable
 from orgmem.domain.people import Door
@@ -149,7 +149,7 @@ async def _mend(org: Org, store: Store, found: Survey) -> None:
 
 def _mended(found: ScopeSurvey, stamp: Stamp) -> list[Step]:
     deletion = stamp.model_copy(update={"action": Action.DELETE})
-    update = {"stamp": deletion, "reason": "Its value was lost, and a repair deleted it."}
+    update = {"stamp": deletion, "reason": DELETED_BY_REPAIR}
     steps = list(found.steps)
     steps += (
         Step(revision=entry.model_copy(update=update | {"revision": entry.revision + 1}))

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
 
+from orgmem.domain.addresses import Fault, find_faults, identity
 from orgmem.domain.cards import WarningKind
 from orgmem.domain.citations import Evidence
 from orgmem.domain.entries import Entry, Kind, Relation
 from orgmem.domain.requests import LinkTo, Save, still_true
 from orgmem.domain.scopes import ScopeLabel
-from orgmem.domain.snapshots import ScopeView, Snapshot
+from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
+from orgmem.domain.whois import Lookalikes, addresses_in
 
 _ALWAYS_SUGGESTED = 5
 _NEARLY_FULL = 0.8
@@ -32,6 +34,8 @@ class FindingKind(StrEnum):
     STALE = "stale"
     CONFLICTING = "conflicting"
     ORPHANED = "orphaned"
+    MALFORMED = "malformed"
+    LOOK_ALIKE = "look_alike"
     EVIDENCE_CHANGED = "evidence_changed"
     OWNER_LEFT = "owner_left"
     NAMES_LEAVER = "names_leaver"
@@ -82,8 +86,10 @@ def review(view: ScopeView, today: date) -> Review:
             *_alike(entry, alike(entry, entry.id, buckets)),
             *_stale(entry, today),
             *_evidence(entry, view, today),
+            *_malformed(entry, today),
         )
     ]
+    found += _lookalikes(snapshot)
     findings = tuple(
         replace(finding, entries=tuple(map(view.shown, finding.entries)))
         for kind in FindingKind
@@ -110,6 +116,36 @@ def _stale(entry: Entry, today: date) -> Iterator[Finding]:
     yield Finding(
         FindingKind.STALE, (entry,), message, still_true(entry.key, entry.revision, today)
     )
+
+
+def _malformed(entry: Entry, today: date) -> Iterator[Finding]:
+    is_vouched_for = entry.value_set and entry.review_on  # as "Still true" leaves it
+    if not is_vouched_for and (faults := _faults_of(entry)):
+        remedy = still_true(entry.key, entry.revision, today)
+        yield Finding(FindingKind.MALFORMED, (entry,), f"In {entry.key}, {faults[0]}", remedy)
+
+
+@kept_while_alive
+def _faults_of(entry: Entry) -> list[Fault]:
+    return find_faults(entry.value, entry.key)
+
+
+def _lookalikes(snapshot: Snapshot) -> Iterator[Finding]:
+    """Of the later of two entries, unless a link says that someone has told them apart."""
+    earlier, holders = Lookalikes(), dict[str, Entry]()
+    for entry in sorted(snapshot.entries, key=lambda each: each.value_stamp.at):
+        fresh = {n: text for n, text in addresses_in(entry.value).items() if n not in holders}
+        resembled = filter(None, map(earlier.resembled_by, fresh.values()))
+        other = next(
+            (o for o in (holders[identity(t)] for t in resembled) if not o.is_linked_with(entry)),
+            None,
+        )
+        if other:
+            message = f"An address in {entry.key} looks like one in {other.key}, but differs."
+            yield Finding(FindingKind.LOOK_ALIKE, (entry, other), message, _keep_both(entry, other))
+        for name, address in fresh.items():
+            earlier.add(address)
+            holders[name] = entry
 
 
 def _evidence(entry: Entry, view: ScopeView, today: date) -> Iterator[Finding]:

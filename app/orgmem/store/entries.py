@@ -20,7 +20,7 @@ from orgmem.store.lookups import Lookup, Pointer, Wanted, look_up, resolve
 from orgmem.store.records import all_intact, intact, is_sealed
 
 _BATCH = 200  # revisions a round trip, so that a large load lets other work in between
-_TIME = '"at":"'
+_STAMP, _TIME = '"stamp":{', '"at":"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +169,7 @@ def _time_in(text: str | None) -> datetime | None:
     """Far cheaper than parsing the record. Inside a value, these quotes would be escaped."""
     if not text or not is_sealed(text):
         return None
-    start = text.rindex(_TIME) + len(_TIME)
+    start = text.index(_TIME, text.rindex(_STAMP)) + len(_TIME)
     return datetime.fromisoformat(text[start : text.index('"', start)])
 
 

@@ -22,7 +22,7 @@ from orgmem.domain.errors import Error, MemoryFull
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
-from orgmem.views.changes import change_items
+from orgmem.views.changes import change_items, what_happened
 from orgmem.views.panels import Button, Caution, Do, Item, Panel, Style, Tone
 from orgmem.views.words import audience, capitalized, entries, named, when
 
@@ -37,6 +37,15 @@ _VERBS = {
     Action.UPDATE: "update",
     Action.RESTORE: "restore",
     Action.DELETE: "delete",
+}
+_SMALL_DEEDS = {
+    "renamed": "Rename",
+    "pinned": "Pin",
+    "unpinned": "Unpin",
+    "protected": "Protect",
+    "unprotected": "Unprotect",
+    "changed the note of": "Change the note of",
+    "changed the links of": "Change the links of",
 }
 
 
@@ -69,6 +78,8 @@ def card_panel(card: Card, viewer: Actor | None = None) -> Panel:
     names_proposer = not proposal.submitted and (is_approver or proposer.kind is ActorKind.AGENT)
     approver = None if is_approver else _APPROVER.get(card.approval)
     needs = f"approval from {approver}" if approver else "your confirmation"
+    if card.offers_override:
+        needs = "a second person in Slack, or your override, which is audited"
     return Panel(
         preface=f"Proposed by {proposer.label}" if names_proposer else "",
         title=_question(card),
@@ -165,6 +176,8 @@ def _question(card: Card) -> str:
             "this change" if len(changes) == 1 else f"the change to these {entries(len(changes))}"
         )
         return f"Undo {what} in {place}?"
+    if len(changes) == 1 and (verb := _SMALL_DEEDS.get(what_happened(changes[0]))):
+        return f"{verb} this in {place}?"
     return f"{_deeds(changes, place, 'this')}?"
 
 
@@ -178,7 +191,7 @@ def _approver_buttons(proposal: Proposal) -> Iterator[Button]:
 def _proposer_buttons(card: Card) -> Iterator[Button]:
     proposal, changes = card.proposal, card.proposal.changes
     style = Style.DANGER if "delete" in _counts(changes) else Style.PRIMARY
-    if card.has_malformed_address:
+    if card.has_doubtful_address:
         if _fits_a_form(changes):
             yield Button(Do.EDIT_CARD, "Edit", proposal.id, Style.PRIMARY)
         if len(changes) > 1:
@@ -208,7 +221,7 @@ def _fits_a_form(changes: Sequence[Change]) -> bool:
 
 def _main_label(card: Card) -> str:
     if card.approval is not Approval.NONE:
-        return "Ask for approval"
+        return "Go on to override" if card.offers_override else "Ask for approval"
     counts = _counts(card.proposal.changes)
     (verb, count), *deletes = counts.items()
     if deletes:

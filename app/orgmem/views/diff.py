@@ -82,7 +82,9 @@ class Diff:
 
 def _differing(old: Sequence[str], new: Sequence[str]) -> list[tuple[slice, slice]]:
     """The stretches that are no part of a longest common subsequence."""
-    from rapidfuzz.distance import Indel  # only a change should pay for loading it
+    if set(old).isdisjoint(new):  # as when one address replaces another
+        return [(slice(0, len(old)), slice(0, len(new)))] if old or new else []
+    from rapidfuzz.distance import Indel  # only a change within a value should pay for loading it
 
     numbers: dict[str, int] = {}
     numbered = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))

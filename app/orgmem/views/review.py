@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
 
 _TITLES = {
+    FindingKind.MALFORMED: "A broken address",
+    FindingKind.LOOK_ALIKE: "Two addresses that look alike",
     FindingKind.ORPHANED: "It links to a deleted entry",
     FindingKind.EVIDENCE_CHANGED: "Its evidence has changed",
     FindingKind.OWNER_LEFT: "Its owner has left",
     FindingKind.NAMES_LEAVER: "Someone has left",
 }
 _REMEDIES = {
+    FindingKind.MALFORMED: "Still true",
     FindingKind.STALE: "Still true",
     FindingKind.NAMES_LEAVER: "Still true",
     FindingKind.EVIDENCE_CHANGED: "Still true",
