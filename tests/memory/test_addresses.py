@@ -257,3 +257,15 @@ async def test_the_operator_is_not_offered_an_approver(org):
 
     assert panel.title == "Unprotect this in org memory?"
     assert panel.buttons[0].label == "Go on to override"
+
+
+@pytest.mark.parametrize("imitation", [POISONED, WALLET[:-1] + "1"])
+async def test_a_retired_address_has_look_alikes_until_it_is_purged(operator, imitation):
+    await save(operator, "treasury", WALLET)
+    await save(operator, "treasury", OTHER_WALLET)
+
+    answer = await operator.addresses.whois(imitation)
+    assert (answer.verdict, answer.keys) == ("look_alike", ("treasury",))
+    assert whois_panel(answer).title.endswith("looks like one that was")
+    await operator.purge("treasury")
+    assert await verdict(operator, imitation) == ("unknown",)

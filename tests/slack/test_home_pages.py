@@ -354,3 +354,12 @@ async def test_the_console_button_gives_a_private_link_or_says_why_not(bot, memb
 
     assert "https://memory.example.com/console/sign-in?code=" in str(member.modal.blocks)
     assert "code=" not in str(member.home.blocks)
+
+
+async def test_the_audit_filter_suggests_a_key_that_holds_what_was_typed(member, given):
+    await given(treasury_wallet="the Safe")
+
+    await member.arrive(tab=Tab.AUDIT)
+    home = await member.click("home_audit:key", "treasury")
+
+    assert "Did you mean treasury_wallet?" in home.text

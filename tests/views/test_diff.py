@@ -93,3 +93,9 @@ def test_new_lines_end_as_the_others_do():
     assert as_edited("a\r\nb", "a\nnew\nb\nlast") == "a\r\nnew\r\nb\r\nlast"
     assert as_edited("a", "a\r\nb") == "a\nb"
     assert as_edited("", "a\r\nb") == "a\nb"
+
+
+def test_a_space_that_replaces_something_visible_is_not_spelled_out():
+    for old in ("Alice, Bob, Carol", "Alice, Bob,and Carol", "Alice, Bob and Dave, Carol"):
+        *_, added = Diff(old, "Alice, Bob and Carol").all_lines
+        assert added.text == "Alice, Bob and Carol"

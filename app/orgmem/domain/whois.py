@@ -115,6 +115,12 @@ def _pieces(body: str) -> tuple[str, ...]:
     return ends, body[:_PIECE], body[2 * _PIECE : 3 * _PIECE] or ends, body[-_PIECE:]
 
 
+def telltales(address: str) -> tuple[str, str]:
+    """An imitation shares the first, and a copy with one slip shares at least one."""
+    ends, _, middle, _ = _pieces(_body(address))
+    return ends, f"…{middle}…"
+
+
 def _resembles(body: str, other: str, least: int = _LEAST_AT_BOTH_ENDS) -> bool:
     from rapidfuzz.distance import Levenshtein
 

@@ -29,6 +29,7 @@ from orgmem.domain.whois import (
     addresses_in,
     difference,
     retired_by,
+    telltales,
     urls_in,
 )
 from orgmem.memory.access import Access
@@ -44,7 +45,7 @@ _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = re.compile(r"[0-9a-fA-F]{40}")
 _COMPLETE = "complete"  # a row which says that the table covers all of the scope's history
 _PAGE = 1_000
-_MOST_HOLDERS = 20  # of one address, whose marks a card looks for
+_MOST_HOLDERS = 20  # of one address or telltale, so that vanity addresses stay cheap
 
 _Retirement = tuple[Entry, Entry]  # the last revision to hold something, and the one after it
 
@@ -91,6 +92,7 @@ class Addresses:
             if (original := each.lookalikes.resembled_by(address))
             for entry in each.entries(identity(original))
         )
+        resembled = resembled or await self._former_resembled(address, views)
         if faults := find_faults(address, "address"):
             return Whois(address, Verdict.MALFORMED, resembled, str(faults[0]))
         if resembled:
@@ -166,6 +168,19 @@ class Addresses:
             if name in _addresses_of(before)
         ]
         return tuple(sorted(holders, key=lambda h: (h.ended or h.entry).stamp.at, reverse=True))
+
+    async def _former_resembled(
+        self, address: str, views: Sequence[ScopeView]
+    ) -> tuple[Holder, ...]:
+        """Old addresses are the ones in a wallet's history, and so the ones that get imitated."""
+        for view in views:
+            found = await _retirements(self._store, view.snapshot, telltales(address))
+            retired = (
+                text for each in found.values() for pair in each for text in retired_by(*pair)
+            )
+            if original := Lookalikes(t for t in retired if "://" not in t).resembled_by(address):
+                return await self._former_holders(identity(original), [view])
+        return ()
 
     async def _retired_in(self, scope: Scope) -> dict[str, Listed]:
         rows = await _table(self._store, scope).all()
@@ -296,6 +311,13 @@ def _row_name(text: str) -> str:
     return sha256(identity(text).encode(errors="replace")).hexdigest()[:32]
 
 
+def _rows_for(pairs: Iterable[_Retirement]) -> Iterator[tuple[str, Entry]]:
+    for before, after in pairs:
+        for text in retired_by(before, after):
+            names = [text] if "://" in text else [text, *telltales(text)]
+            yield from ((_row_name(name), after) for name in names)
+
+
 async def note_retired(
     store: Store, transaction: Transaction, head: Head, scope: Scope, made: Iterable[_Retirement]
 ) -> None:
@@ -303,7 +325,7 @@ async def note_retired(
     table = _table(store, scope)
     if not head.states[scope].counter:
         transaction.put_row(table, _COMPLETE, _Retired())
-    if retired := [(_row_name(text), pair[1]) for pair in made for text in retired_by(*pair)]:
+    if retired := list(_rows_for(made)):
         rows = _merged(await table.some([name for name, _ in retired]), retired)
         for name, row in rows.items():
             transaction.put_row(table, name, row)
@@ -317,7 +339,7 @@ def forget_retired(store: Store, transaction: Transaction, scope: Scope) -> None
 def _merged(rows: dict[str, _Retired], retired: Iterable[tuple[str, Entry]]) -> dict[str, _Retired]:
     for name, entry in retired:
         others = (ref for ref in rows.get(name, _Retired()).by if ref.entry_id != entry.id)
-        rows[name] = _Retired(by=(*others, entry.ref))
+        rows[name] = _Retired(by=(*others, entry.ref)[-_MOST_HOLDERS:])
     return rows
 
 
@@ -342,7 +364,7 @@ async def _index_history(store: Store, scope: Scope) -> dict[str, _Retired]:
         records = await store.audit.between(scope, start, start + _PAGE)
         refs = [ref for r in records if r.action is not Action.CREATE and (ref := r.ref)]
         pairs = await _with_previous(store, refs)
-        _merged(rows, ((_row_name(text), pair[1]) for pair in pairs for text in retired_by(*pair)))
+        _merged(rows, _rows_for(pairs))
     transaction, table = store.transaction(head), _table(store, scope)
     for name, row in rows.items():
         transaction.put_row(table, name, row)

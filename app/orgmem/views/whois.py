@@ -46,6 +46,8 @@ def _headline(whois: Whois) -> tuple[str, str]:
     verdict = whois.verdict
     if verdict is Verdict.FORMER and not any(holder.ended for holder in whois.holders):
         return "This address is marked as not to be used", "Don't send anything to it."
+    if verdict is Verdict.LOOK_ALIKE and all(holder.ended for holder in whois.holders):
+        return "This address is not ours, but looks like one that was", _ADVICE[verdict]
     if whois.warnings:
         return "This address is stored, but with a warning", "Check this before you use it."
     if verdict is Verdict.UNKNOWN and whois.holders:
