@@ -121,7 +121,7 @@ async def test_a_malformed_address_takes_a_card_or_as_written(operator):
     with pytest.raises(MalformedAddress):
         await operator.write.propose([request], ORG, unseen=True)
     card = await operator.write.propose([request], ORG)
-    assert card.has_malformed_address
+    assert card.has_doubtful_address
     assert card.needs_button
 
     await operator.write.apply([Save("treasury", WALLET[:-1], as_written=True)], ORG)
@@ -204,6 +204,7 @@ async def test_another_chain_than_the_stored_one_is_a_warning(operator):
     await save(operator, "payroll", f"arb1:{WALLET}", note=f"refunds go to {OTHER_WALLET}")
     [warning] = (await operator.addresses.whois(f"eth:{WALLET}")).warnings
     assert warning.endswith("you asked about Ethereum.")
+    assert (await operator.addresses.whois(WALLET, said=f"pay eth:{WALLET}?")).warnings
     assert (await operator.addresses.whois(f"arb1:{WALLET}")).warnings == ()
     assert await verdict(operator, OTHER_WALLET) == ("unknown", "payroll")
 

@@ -55,17 +55,20 @@ class Addresses:
         self._access = access
         self._store = access.resources.store
 
-    async def whois(self, text: str, views: Sequence[ScopeView] | None = None) -> Whois:
+    async def whois(
+        self, text: str, views: Sequence[ScopeView] | None = None, *, said: str = ""
+    ) -> Whois:
         """Of the one address in `text`, over `views` that this session read.
 
         Without them: the scopes here and, for a person who asks in private, their channels too.
+        `said` is the message that it was taken from, where it may have a chain's prefix.
         """
         address, channels = _address_asked_about(text), []
         if views is None:
             here = await self._views()
             channels = await self._channels_beyond(here)
             views = [*here, *channels]
-        found = await self._judge(address, text, views)
+        found = await self._judge(address, said or text, views)
         for scope in {h.where.scope for h in found.holders} & {v.where.scope for v in channels}:
             await self._access.enter(scope)  # a list of channels is not the last word
         return replace(found, looked_in=tuple(view.where.name for view in views))
