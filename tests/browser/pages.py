@@ -1,4 +1,7 @@
-"""Each page of the console doing its job in Chromium, with axe looking at what it passes."""
+"""Each page of the console doing its job in Chromium, with axe looking at what it passes.
+
+A page load is costly, so further uses of the same forms are in `tests/server/test_console.py`.
+"""
 
 import csv
 import shutil
@@ -25,6 +28,11 @@ from tests.workspace import OTHER_WALLET, WALLET
 expect.set_options(timeout=15_000)
 
 ZONE = "Asia/Kathmandu"
+AXE = Axe().axe_script
+# Picked out in the page, because carrying a whole report back is slow.
+SERIOUS_FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+    .filter(fault => ["serious", "critical"].includes(fault.impact))
+    .map(fault => [fault.id, fault.nodes[0].html])"""
 RUNBOOK = "".join(f"{n}. Check account {n} against the ledger.\r\n" for n in range(230))
 
 
@@ -53,11 +61,8 @@ class Person:
     async def finds_it_usable(self, text):
         await self.sees(text)
         await self.page.wait_for_load_state()
-        found = (await Axe().run(self.page, options={"resultTypes": ["violations"]})).response[
-            "violations"
-        ]
-        serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert not [(each["id"], each["nodes"][0]["html"]) for each in serious]
+        await self.page.evaluate(AXE)
+        assert not await self.page.evaluate(SERIOUS_FAULTS)
         assert await self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     async def downloads(self, name):
@@ -69,7 +74,9 @@ class Person:
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
     async with async_playwright() as driver:
-        yield await driver.chromium.launch(executable_path=shutil.which("chromium"))
+        # With no graphics card, Chromium would draw each frame through a slow emulation of one.
+        lean = ["--disable-gpu", "--disable-software-rasterizer"]
+        yield await driver.chromium.launch(executable_path=shutil.which("chromium"), args=lean)
 
 
 @pytest.fixture
@@ -77,16 +84,21 @@ async def signed_in(browser, server, org):
     """`await signed_in(...)` is an admin's browser. A script's error or a foreign request fails."""
     faults = []
 
-    async def person(**device):
+    async def person(at="", *, by_its_page=False, **device):
         permissions = ["clipboard-read", "clipboard-write"]
         page = await browser.new_page(timezone_id=ZONE, permissions=permissions, **device)
         page.set_default_timeout(15_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda r: URL(r.url).host != "127.0.0.1" and faults.append(r.url))
-        await page.goto((await (await org.member(ADMIN)).console.sign_in_link(server.url)).url)
-        await page.get_by_role("button", name="Sign in").press("Enter")
-        await page.wait_for_url("**/console")
+        link = URL((await (await org.member(ADMIN)).console.sign_in_link(server.url)).url)
+        if by_its_page:
+            await page.goto(str(link))
+            await page.get_by_role("button", name="Sign in").press("Enter")
+            await page.wait_for_url("**/console")
+        else:
+            await page.request.post(str(link), form=dict(link.query))
+            await page.goto(f"{server.url}/console{at}")
         return Person(page)
 
     yield person
@@ -95,12 +107,8 @@ async def signed_in(browser, server, org):
     assert not faults
 
 
-@pytest.fixture
-async def admin(signed_in):
-    return await signed_in()
-
-
-async def test_a_first_entry_is_added_by_keyboard_alone(admin, operator):
+async def test_a_first_entry_is_added_by_keyboard_alone(signed_in, operator):
+    admin = await signed_in(by_its_page=True)
     keyboard = admin.page.keyboard
 
     async def tab_to(label):
@@ -152,11 +160,10 @@ async def test_memory_is_searched_as_one_types_and_knows_its_addresses(signed_in
 
 
 async def test_an_entry_is_copied_edited_compared_and_taken_through_its_life(
-    given, admin, operator
+    given, signed_in, operator
 ):
-    await given(runbook=RUNBOOK, ledger="In the finance drive")
-    await admin.page.reload()
-    await admin.press("runbook")
+    await given(runbook=RUNBOOK)
+    admin = await signed_in("/entries/runbook")
     await admin.press("Copy")
     await admin.sees("Copied")
     assert await admin.page.evaluate("navigator.clipboard.readText()") == RUNBOOK
@@ -173,46 +180,31 @@ async def test_an_entry_is_copied_edited_compared_and_taken_through_its_life(
     await through_a_card("Edit", key="runbook", value=edited.replace("\r", ""), reason="It moved")
     assert (await operator.read.get("runbook")).value == edited
     await through_a_card("Rename", name="month end")
-    await through_a_card("Link", other="ledger")
-    await through_a_card("Hand over", person=MEMBER)
-    await admin.finds_it_usable("Owner Member")
+    await admin.finds_it_usable("It moved")
     await admin.fill(**{"from": "1"})
     await admin.press("Compare")
     await expect(admin.main.locator("ins mark").first).to_have_text("vault")
     await admin.finds_it_usable("renamed from runbook")
     await admin.press("month_end")
     await through_a_card("Delete", yes="Delete")
-    await through_a_card("Restore", yes="Restore")
     await admin.press("Purge")
     await admin.press("Purge for good")
 
-    await admin.sees("Purged 7 revisions")
+    await admin.sees("Purged 4 revisions")
     with pytest.raises(NotStored):
         await operator.history.of("month_end")
 
 
-async def test_a_projects_entry_is_promoted_protected_and_approved(org, admin, operator):
+async def test_projects_are_listed_and_a_change_is_approved(org, signed_in, operator):
     member = await org.member_in(MEMBER, GENERAL)
     card = await member.write.propose([Save("vault", WALLET)], member.place.project)
     await member.proposals.confirm(card.proposal.id)
-
-    await admin.go("Projects")
-    await admin.finds_it_usable("#general")
-    for name in (
-        "#general",
-        "vault",
-        "Promote to org memory",
-        "Save",
-        "Open vault",
-        "Pin",
-        "Open vault",
-        "Protect",
-        "Save",
-    ):
-        await admin.press(name)
-    await admin.sees("Saved")
+    await operator.write.apply([Save("vault", WALLET, protected=True)], ORG)
     card = await member.write.propose([Save("vault", OTHER_WALLET)], ORG)
     await member.proposals.confirm(card.proposal.id)
+
+    admin = await signed_in("/projects")
+    await admin.finds_it_usable("#general")
     await admin.go("Pending")
     await admin.finds_it_usable("Member asks for approval")
     await admin.press("Approve")
@@ -221,12 +213,12 @@ async def test_a_projects_entry_is_promoted_protected_and_approved(org, admin, o
     assert (await operator.read.get("vault")).value == OTHER_WALLET
 
 
-async def test_the_audit_log_review_and_export(given, admin, operator):
+async def test_the_audit_log_review_and_export(given, signed_in, operator):
     await given(chain="Arbitrum", fee="5 bps")
     change = Save("chain", "Base", reason="Lower fees", review_on=date(2020, 1, 1))
     await operator.write.apply([change], ORG)
 
-    await admin.go("Audit log")
+    admin = await signed_in("/audit")
     await admin.finds_it_usable("3 changes")
     await admin.fill(key="chain", period="this quarter")
     await admin.press("Filter")
@@ -247,17 +239,16 @@ async def test_the_audit_log_review_and_export(given, admin, operator):
     await admin.finds_it_usable("no model is set up")
     await admin.press("Still true")
     await admin.sees("Saved")
-    await admin.go("Review")
-    await admin.sees("Nothing stands out")
+    assert not (await operator.read.review()).findings
 
     await admin.go("Export")
     await admin.finds_it_usable("Safe address book")
     assert '"fee","5 bps"' in await admin.downloads("Download")
 
 
-async def test_a_file_is_imported_with_chosen_columns_and_ticks(admin, operator):
+async def test_a_file_is_imported_with_chosen_columns_and_ticks(signed_in, operator):
     table = b"alpha,beta,gamma\nswap fee,Q1,5 bps\nchain,Q2,Base\nretro,Q3,Fridays\n"
-    await admin.go("Import")
+    admin = await signed_in("/import")
     await admin.page.set_input_files(
         "#file", {"name": "facts.csv", "mimeType": "text/csv", "buffer": table}
     )
@@ -274,8 +265,8 @@ async def test_a_file_is_imported_with_chosen_columns_and_ticks(admin, operator)
     assert stored == {"swap_fee": "5 bps", "chain": "Base"}
 
 
-async def test_settings_tokens_and_an_agents_sign_in(server, admin, operator):
-    await admin.go("Settings")
+async def test_settings_tokens_and_an_agents_sign_in(server, signed_in, operator):
+    admin = await signed_in("/settings")
     await admin.press("Review")
     await admin.fill(person=MEMBER)
     await admin.press("Add")

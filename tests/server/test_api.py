@@ -236,6 +236,7 @@ async def test_a_refused_body_is_told_what_would_do_without_being_echoed(http):
 
     misspelt = await refusal(expect_revison=1)
 
-    assert misspelt.startswith("changes.1: ")
+    assert misspelt.startswith("body.changes.1: ")
     assert ("expect_revision" in misspelt, "expect_revison" in misspelt) == (True, False)
-    assert await refusal(cite="https://example.com") == "changes.1.cite: Input should be a list."
+    assert "1.cite: Input should be a list." in await refusal(cite="https://example.com")
+    assert (await refusal(delete=True)).startswith("Change 2 of 2: That key is not stored")

@@ -9,14 +9,14 @@ import pytest
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import Forbidden
 from orgmem.domain.people import Door
-from orgmem.domain.requests import LinkTo, Save
+from orgmem.domain.requests import Delete, LinkTo, Save
 from orgmem.domain.scopes import ORG, Policy
 from orgmem.server.process import LOOPBACK, open_console, running
 from orgmem.settings import Settings
 from tests.guard.cases.fakes import Fakes
 from tests.redis_data import all_keys_and_values
 from tests.server.browsers import Browser
-from tests.standins.slack import ADMIN, COLLEAGUE, MEMBER
+from tests.standins.slack import ADMIN, COLLEAGUE, GENERAL, MEMBER
 from tests.workspace import OTHER_WALLET, WALLET, save
 
 
@@ -176,7 +176,9 @@ async def test_an_ended_sign_in_keeps_the_form_and_then_sends_it(org, console_of
     await form.browser.sign_in(await org.member(MEMBER))
 
     assert kept.status == 401
-    assert f"Save this to org memory? vault {WALLET}" in (await kept.click("Send it again")).text
+    card = await kept.click("Send it again")
+    assert card.offers("Save")
+    assert f"vault {WALLET}" in card.text
 
 
 async def test_an_edit_changes_only_what_was_edited_and_meets_a_newer_value(
@@ -382,3 +384,47 @@ async def test_an_agent_is_promised_only_the_memory_that_it_gets(console_of):
 
     assert "and your personal memory" in members.text
     assert "neither projects nor your personal memory" in operators.text
+
+
+async def test_memory_as_of_a_day_is_paged_whole_past_what_was_deleted(hold):
+    keys = [f"fee_{number:03}" for number in range(210)]
+    server = await hold(running(Settings(max_entries=len(keys)), LOOPBACK, 0, lambda text: None))
+    operator, browser = server.backend.org.operator(Door.CLI), await hold(Browser(server.url))
+    await browser.sign_in(operator)
+    await operator.write.apply([Save(key, "5 bps") for key in keys], ORG)
+    await operator.write.apply(list(map(Delete, keys[:105])), ORG)
+
+    first = await browser.open("/console/audit/as-of?day=today")
+    second = await first.click("Entries first saved after these")
+
+    assert re.findall(r"fee_\d+", first.text + second.text) == keys[105:]
+    assert not second.offers("Entries first saved after these")
+
+
+async def test_a_projects_entry_is_promoted_and_then_altered_in_each_way(
+    org, operator, given, console_of
+):
+    await given(ledger="In the finance drive")
+    member = await org.member_in(MEMBER, GENERAL)
+    await save(member, "vault", WALLET, member.place.project)
+    page = await console_of(ADMIN)
+    for label in ("Projects", "#general", "vault"):
+        page = await page.click(label)
+
+    for label, typed, *presses in (
+        ("Promote to org memory", None, "Save"),
+        ("Link", {"other": "ledger"}, "Save"),
+        ("Hand over", {"person": MEMBER}, "Save"),
+        ("Delete", None, "Delete"),
+        ("Restore", None, "Restore"),
+        ("Pin", None),
+        ("Protect", None, "Save"),
+    ):
+        page = await page.click(label)
+        page = await page.click("Review the change", **typed) if typed else page
+        for press in (*presses, "Open vault"):
+            page = await page.click(press)
+
+    entry = await operator.read.get("vault")
+    assert (entry.revision, entry.pinned, entry.protected, len(entry.links)) == (7, True, True, 1)
+    assert "Owner Member" in page.text

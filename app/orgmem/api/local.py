@@ -183,7 +183,12 @@ class LocalMemory:
         target = await (
             session.write.scope_for(scope) if scope else session.write.home_for(requests)
         )
-        return await self._status(await session.write.propose(requests, target))
+        try:
+            return await self._status(await session.write.propose(requests, target))
+        except Error as refusal:
+            if len(requests) > 1 and refusal.position is not None:
+                refusal.args = (f"Change {refusal.position + 1} of {len(requests)}: {refusal}",)
+            raise
 
     async def proposal(self, proposal_id: str) -> ProposalStatus:
         session = await self._here()

@@ -9,6 +9,7 @@ from starlette.responses import Response
 from orgmem.assistant.assessment import assess
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.dates import Span
+from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.people import Door
 from orgmem.memory.history import AuditFilter
@@ -20,6 +21,7 @@ from orgmem.views.panels import Item, Panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 
 _ROWS = 15
+_HELD = 100
 _FINDINGS = 20
 _BARS = 45  # at most
 _USUAL_DAYS = 90
@@ -62,14 +64,17 @@ async def as_of(visit: Visit) -> Response:
     day = visit.days("day")
     if day and day.first > visit.today:
         raise InvalidInput("That day has not come yet.")
-    held = await visit.session.history.scope_at(day.end, visit.scope) if day else []
-    paged = visit.part_of(held)
+    held: list[Entry] = []
+    start, has_more = visit.number("cursor"), True
+    while day and has_more and not held:  # all of a page may have been deleted by then
+        held, has_more = await visit.session.history.page_at(day.end, visit.scope, start, _HELD)
+        start += _HELD
     rows = [
         (visit.url(f"/revisions/{entry.id}/{entry.revision}"), entry_row(entry, day.last))
-        for entry in paged.items
+        for entry in held
         if day
     ]
-    return visit.page("as_of", day=day and day.last, paged=paged, rows=rows)
+    return visit.page("as_of", day=day and day.last, rows=rows, cursor=has_more and start)
 
 
 async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:

@@ -75,7 +75,7 @@ async def preview(visit: Visit) -> Response:
 
 
 async def confirm(visit: Visit) -> Response:
-    """The preview was the card, unless there is a new warning or a malformed address to fix."""
+    """The preview was the card, unless there is a new warning or a doubtful address."""
     try:
         rows = [_Row.model_validate_json(text) for text in visit.form.getlist("row")]
     except ValidationError:
@@ -85,7 +85,7 @@ async def confirm(visit: Visit) -> Response:
     session = visit.session
     offered = await session.write.propose([row.change.as_request() for row in rows], visit.scope)
     shown = {warning for row in rows for warning in row.warnings}
-    if not isinstance(offered, Card) or offered.has_malformed_address:
+    if not isinstance(offered, Card) or offered.has_doubtful_address:
         return show_outcome(visit, offered)
     if set(map(_named, offered.warnings)) <= shown:
         return show_outcome(visit, await session.proposals.confirm(offered.proposal.id))
