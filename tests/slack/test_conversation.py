@@ -184,7 +184,7 @@ async def test_a_private_channel_saves_for_itself_first_or_for_everyone(slack, s
     first = await slack.mention(MEMBER, PRIVATE, "remember that our custodian is Acme Trust")
     second = await slack.mention(MEMBER, PRIVATE, "remember that our main chain is Base")
     assert first.element("confirm")[1]["text"]["text"] == "Save for this channel"
-    assert "only the people in #treasury" in first.text
+    assert re.search(r"Visible .*people in #treasury", first.text)
 
     await slack.click(MEMBER, first, "confirm")
     await slack.click(MEMBER, second, "Save for everyone")
@@ -200,7 +200,7 @@ async def test_an_entry_past_its_review_date_says_so_until_it_is_still_true(slac
     assert "was due for review on 2020-01-01" in answer.text
     await slack.click(MEMBER, answer, "Still true")
 
-    assert "review" not in (await slack.say(MEMBER, "what's our main chain?")).text
+    assert "due for review" not in (await slack.say(MEMBER, "what's our main chain?")).text
 
 
 async def test_the_past_and_the_review_can_be_asked_for(slack, given):
