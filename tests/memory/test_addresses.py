@@ -270,3 +270,10 @@ async def test_a_retired_address_has_look_alikes_until_it_is_purged(operator, im
     assert whois_panel(answer).title.endswith("looks like one that was")
     await operator.purge("treasury")
     assert await verdict(operator, imitation) == ("unknown",)
+
+
+async def test_the_part_of_a_token_that_could_be_an_address_is_not_repeated(operator):
+    answer = await operator.addresses.whois("ghp" + "_" + SOLANA[:36])
+    assert (answer.verdict, answer.address) == ("malformed", "")
+    assert SOLANA[:8] not in answer.problem
+    assert "cut short" in (await operator.addresses.whois(SOLANA[:-3])).problem

@@ -72,10 +72,6 @@ class Card:
         return bool(self.warnings) or any(c.action is Action.DELETE for c in self.proposal.changes)
 
     @property
-    def has_malformed_address(self) -> bool:
-        return any(warning.kind is WarningKind.MALFORMED for warning in self.warnings)
-
-    @property
     def has_doubtful_address(self) -> bool:
         return any(warning.kind in _ABOUT_AN_ADDRESS for warning in self.warnings)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hashlib import sha256
 from weakref import WeakKeyDictionary
 
+from orgmem import guard
 from orgmem.domain.addresses import find_addresses, find_attempts, find_faults, identity
 from orgmem.domain.cards import CardWarning, WarningKind
 from orgmem.domain.checksums import failed_checksum
@@ -69,6 +70,9 @@ class Addresses:
             channels = await self._channels_beyond(here)
             views = [*here, *channels]
         found = await self._judge(address, said or text, views)
+        is_a_part = found.address and found.address != text.strip() and not found.holders
+        if is_a_part and found.address not in guard.redact(text).text:
+            return Whois("", Verdict.MALFORMED, problem="That looks like a secret, not an address.")
         for scope in {h.where.scope for h in found.holders} & {v.where.scope for v in channels}:
             await self._access.enter(scope)  # a list of channels is not the last word
         return replace(found, looked_in=tuple(view.where.name for view in views))
