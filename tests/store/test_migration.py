@@ -47,6 +47,8 @@ async def check_entries(org):
         *["old_safe"] * 2,
         "safe",
     ]
+    deleted, _, first = await admin.history.of("old_safe")
+    assert deleted.value_stamp == first.stamp != deleted.stamp
     assert (await admin.read.get("currency", admin.personal_scope)).value == "EUR"
     assert (await admin.read.get("vendor", Scope.project(PRIVATE))).value == "Northvault"
     assert (await admin.admin.permissions()).settings.policy is Policy.REVIEW

@@ -1,8 +1,10 @@
 """What a document says of one address away from its name: in a footnote, a comment or prose."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from orgmem.domain.retirement import declares_retired, is_danger, retirement
 from orgmem.intake import markup
@@ -17,15 +19,19 @@ _EMPHASIS = re.compile(r"(?<![\w\\])\*{1,2}[^*\s][^*|]{0,200}\*{1,2}")
 _COMMENT = re.compile(r"<!--(.{1,300}?)-->|\{/\*(.{1,300}?)\*/\}")
 _TAKES_OVER = re.compile(r"(?i)\b(?:replace[sd]|supersede[sd]|instead of|formerly)\W{0,3}\Z")
 _MOST_IN_A_SENTENCE = 10
+_MOST_FOR_A_LINE = 5
 
 
 def take_asides(lines: Sequence[Line]) -> tuple[list[Line], list[Aside]]:
     """Marks the lines that speak of one item, so that they are not read as about its neighbours."""
     marked, asides = list(lines), list[Aside]()
+    said_of = defaultdict[int, list[str]](list)
     for line_at, aside_at, said in (*_footnotes(lines), *_indented_warnings(lines)):
-        asides += ((address, said) for address in addresses_in(lines[line_at].text))
-        marked[line_at] = replace(lines[line_at], text=_without_marks(lines[line_at].text))
+        said_of[line_at].append(said)
         marked[aside_at] = replace(lines[aside_at], is_aside=True)
+    for at, remarks in said_of.items():
+        asides += product(addresses_in(lines[at].text), remarks[:_MOST_FOR_A_LINE])
+        marked[at] = replace(lines[at], text=_without_marks(lines[at].text))
     return marked, asides
 
 
