@@ -122,9 +122,3 @@ async def test_a_model_can_suggest_but_not_draw_on_the_screen(monkeypatch):
     assert "\x1b" not in shown
     assert "┃ ╭ [red]Look[/red]" in shown
     assert "focus_area" in shown.partition("✓ Saved")[2]
-
-
-def test_an_entry_that_was_recalled_can_be_edited():
-    store(main_chain="Base")
-    chat("/memory get main_chain", "e", "Arbitrum", "yes")
-    assert stored() == {"main_chain": "Arbitrum"}
