@@ -1,9 +1,9 @@
 import pytest
 
 from orgmem.assistant.replies import Recalled, Refusal
-from orgmem.domain.cards import Card, Receipt
+from orgmem.domain.cards import AwaitingApproval, Card, Receipt
 from orgmem.domain.entries import Source, SourceKind
-from orgmem.domain.scopes import ORG, Scope
+from orgmem.domain.scopes import ORG, Policy, Scope
 from tests.standins.openai_server import call, say
 from tests.workspace import ADMIN, COLLEAGUE, MEMBER, PRIVATE, PUBLIC, WALLET, save
 
@@ -133,3 +133,17 @@ async def test_a_channel_named_in_a_dm_never_widens_to_the_org(start, chat, text
     seen = await chat.say(text)
     assert (seen.one(Card).where.scope, seen.offered) == (Scope.project(PRIVATE), {"chain": "Base"})
     assert not (await chat.say(text.replace("#private", "#nowhere"))).all(Card)
+
+
+async def test_a_fact_for_the_org_takes_no_words_from_a_personal_entry(chat):
+    await save(chat.session, "standup", "10am, and I skip it for therapy", PERSONAL)
+    seen = await chat.say("remember our standup is 9:30")
+    assert (seen.one(Card).where.scope, seen.offered) == (ORG, {"standup": "9:30"})
+
+
+async def test_a_change_that_waits_for_approval_is_listed_and_is_what_undo_means(start, chat):
+    await chat.confirm(await chat.say("remember our chain is Base"))
+    await (await start(ADMIN)).session.admin.set_policy(Policy.REVIEW)
+    await chat.confirm(await chat.say("remember our bank is Meridian"))
+    assert (await chat.say("undo")).one(AwaitingApproval).card.proposal.changes[0].key == "bank"
+    assert (await chat.say("what is waiting for approval?")).offered == {"bank": "Meridian"}

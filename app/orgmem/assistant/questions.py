@@ -1,5 +1,6 @@
 """Answers what memory can answer by itself."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -50,7 +51,9 @@ async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # n
             return await _values_at(turn, question)
         case intents.Identify(addresses):
             whois = turn.session.addresses.whois
-            return [await whois(address) for address in addresses[:MAX_ADDRESSES]]
+            return [
+                await whois(_as_typed(address, turn.text)) for address in addresses[:MAX_ADDRESSES]
+            ]
         case intents.ShowHistory(key):
             return await _histories(turn, key)
         case intents.ShowAudit():
@@ -118,6 +121,12 @@ async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
         return [lead, *values, *notes, Choices(also, buttons)]
     text = absence or f"No entry in {turn.looked_in} answers that."
     return [Choices(f"{text} The closest: {', '.join(more)}." if more else text, buttons), *notes]
+
+
+def _as_typed(address: str, text: str) -> str:
+    """With its prefix, such as `arb1:`, which may contradict the chain that it is stored for."""
+    found = re.search(rf"(?:\b[\w-]{{2,20}}:)?{re.escape(address)}", text)
+    return found[0] if found else address
 
 
 async def _rested_on(turn: Turn, entry: Entry) -> list[str]:

@@ -12,6 +12,7 @@ from orgmem.assistant.reader.facts import without_false_asides
 from orgmem.assistant.reader.reading import Role, read
 from orgmem.assistant.replies import Choices
 from orgmem.assistant.turn import Turn
+from orgmem.domain.scopes import ScopeKind
 
 CERTAIN = 0.85  # odds at which the reader acts even though there is a model
 LIKELY = 0.55  # and at which it offers a change at all
@@ -69,8 +70,9 @@ async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     if is_told and not act and reading.act not in ("save", "set", "add", "remove"):
         reading = read(text, "save")
     message = Message(turn, without_false_asides(reading), reason, is_told=is_told)
-    intent = await _intent(message)
     where = where or reading.first(Role.WHERE)
+    message.scope = ScopeKind.PROJECT if "#" in where else safeguards.scope_named(where)
+    intent = await _intent(message)
     if reading.act == "get" and "my" in message.words and isinstance(intent, intents.Closest):
         where = "my"
     if channel := re.search(r"#[\w-]+", where):

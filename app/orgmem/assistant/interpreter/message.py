@@ -14,6 +14,7 @@ from orgmem.assistant.replies import Choices, EditByHand, Part
 from orgmem.assistant.turn import Turn
 from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ScopeKind
 from orgmem.recall.terms import words_of
 
 STATING = ("save", "state", "set", "add")
@@ -39,6 +40,7 @@ class Message:
         self.words = {token.word for token in reading.tokens}
         self.name = " ".join(map(unquoted, reading.all(Role.NAME)))
         self.reason = reason or reading.first(Role.REASON)
+        self.scope: ScopeKind | None = None  # if the message names one
         self.is_guess = False
 
     @property

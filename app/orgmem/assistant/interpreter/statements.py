@@ -17,6 +17,7 @@ from orgmem.domain.cards import Card
 from orgmem.domain.entries import Entry
 from orgmem.domain.planning import request_behind
 from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ScopeKind
 
 # The odds that a fact needs if nobody asked to keep it: with a figure or a name in it, and without.
 _DETAILED, _PLAIN = 0.65, 0.88
@@ -106,6 +107,9 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
     turn, is_change = message.turn, message.reading.act == "set"
     entry = await (_changed_by if is_change else _restated_by)(message, fact)
     if entry and entry.key not in taken:
+        is_personal = entry.scope.kind is ScopeKind.PERSONAL and not is_change
+        if message.scope is not entry.scope.kind and (message.scope or is_personal):
+            return Save(entry.key, fact.whole)  # no word of it may reach another audience
         return message.update(entry, _new_value(message, entry.value, fact))
     key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
     matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
