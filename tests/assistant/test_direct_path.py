@@ -176,3 +176,10 @@ async def test_commands_take_any_key(chat):
 )
 async def test_bad_input_is_refused_with_its_cause(chat, text, cause):
     assert cause in (await chat.say(text)).one(Refusal).message
+
+
+async def test_bare_keys_need_no_slash(chat):
+    await save(chat.session, "standup", "10am")
+    await save(chat.session, "signers", "Ann, Bo")
+    [change] = (await chat.say("Link standup to signers.")).one(Card).proposal.changes
+    assert (change.key, len(change.after.links)) == ("standup", 1)

@@ -308,3 +308,14 @@ async def test_a_reminder_is_listed_and_stopped_and_its_entry_stays(chat):
 async def test_a_fee_is_no_answer_to_who(chat):
     await save(chat.session, "audit_fee", "$40k")
     assert all(part.is_closest for part in (await chat.say("Who is our auditor?")).all(Recalled))
+
+
+async def test_undo_amid_other_words_is_never_an_edit(chat):
+    await chat.confirm(await chat.say("take Bob off the signers"))
+    seen = await chat.say("oh dear undo that, I had the wrong person")
+    assert seen.offered == {"multisig_signers": MEMORY["multisig_signers"]}
+
+
+async def test_a_query_is_never_edited_for_words_that_it_holds_by_chance(chat):
+    seen = await chat.say("we pay every project within 5 days, thats the rule")
+    assert "volume_query" not in seen.offered

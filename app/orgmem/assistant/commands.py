@@ -24,6 +24,10 @@ from orgmem.domain.requests import Delete, Restore, Save
 
 _SCOPE = r"(?:(?P<scope>org|project|channel|personal)\b)?\s*"
 _NAME = r"""(?P<name>"[^"\n]+"|“[^”\n]+”|[^\s=]+?)"""
+_BARE = re.compile(
+    r"(?i)(?P<verb>delete|restore|promote|(?:un)?(?:pin|protect|override)"
+    r"|(?P<pair>rename|(?:un)?link)) (?P<rest>(?P<key>\w+)(?(pair) (?:to|from) \w+))\.?"
+)
 _IN_MEMORY = re.compile(r"(?i)\s(?:from|in) (?:(?:the|my|this) )?(\w+) memory$")
 
 
@@ -31,6 +35,14 @@ async def remember(turn: Turn, text: str) -> Intent:
     if not text.strip():
         raise InvalidInput("Say what to remember, as in: /remember our preferred chain is Base")
     return await interpret(turn, text, "save")
+
+
+def bare(turn: Turn) -> Intent | None:
+    """`Link standup to signers` needs no slash, since its keys leave no doubt."""
+    found = _BARE.fullmatch(turn.text.strip())
+    if found and ("_" in found["key"] or turn.linker.exact(found["key"])):
+        return _PARSERS[found["verb"].lower()](turn, found["rest"])
+    return None
 
 
 async def memory(turn: Turn) -> Intent:

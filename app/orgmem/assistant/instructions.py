@@ -8,6 +8,7 @@ from dataclasses import replace
 from orgmem import guard
 from orgmem.assistant import guidance, intents
 from orgmem.assistant.interpreter import interpret
+from orgmem.assistant.interpreter.message import STATING
 from orgmem.assistant.reader.linker import key_for
 from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import Reply, Text
@@ -21,6 +22,7 @@ from orgmem.domain.scopes import ORG, Scope, ScopeKind
 from orgmem.domain.threads import Post
 from orgmem.views.questions import where_it_waits
 
+_BARELY_A_FACT = 0.05  # odds
 _CARDS_SHOWN = 5
 _CARDS_TRIED = 20  # in looking for the last change to undo
 _SMALL_TALK = ("thanks", "greet", "yes", "no")
@@ -142,7 +144,9 @@ async def _pointed_at(turn: Turn, that: intents.RememberThat) -> tuple[str, tupl
     """The asker's own last message if it stated something, or else one from the thread."""
     past = [] if turn.forwarded or that.author else (await turn.past())[-1:]
     for exchange in (each.exchange for each in past):
-        if exchange.asker.id == turn.session.actor.id and _states_something(exchange.said, that):
+        is_fact = that.name or read(exchange.said).odds_of(*STATING) > _BARELY_A_FACT
+        is_own = exchange.asker.id == turn.session.actor.id
+        if is_own and is_fact and _states_something(exchange.said, that):
             return exchange.said, ()
     posts = [
         post
@@ -174,7 +178,7 @@ def _states_something(text: str, that: intents.RememberThat) -> bool:
 
 def _worth_saving(post: Post) -> int:
     """Coarse, so that the latest of several likely messages wins."""
-    is_fact = read(post.text.strip()).odds_of("state", "save", "set", "add") > 0.5
+    is_fact = read(post.text.strip()).odds_of(*STATING) > 0.5
     return is_fact + bool(_AGREED.search(post.text)) + bool(re.search(r"\d|://", post.text))
 
 
@@ -185,6 +189,8 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
         return Reply(
             (Text("That card has changed since I offered it, so please use its buttons."),)
         )
+    if latest and latest.ending is Ending.APPLIED and not yes and len(turn.text.split()) > 2:
+        return await _undo(turn)  # "no, don't keep that", just too late
     card_id = latest.exchange.proposal_id if latest and latest.ending is None else None
     if not latest or not card_id or not isinstance(card := await proposals.get(card_id), Card):
         raise NotStored(

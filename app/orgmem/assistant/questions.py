@@ -51,9 +51,7 @@ async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # n
             return await _values_at(turn, question)
         case intents.Identify(addresses):
             whois = turn.session.addresses.whois
-            return [
-                await whois(_as_typed(address, turn.text)) for address in addresses[:MAX_ADDRESSES]
-            ]
+            return [await whois(address, said=turn.text) for address in addresses[:MAX_ADDRESSES]]
         case intents.ShowHistory(key):
             return await _histories(turn, key)
         case intents.ShowAudit():
@@ -121,12 +119,6 @@ async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
         return [lead, *values, *notes, Choices(also, buttons)]
     text = absence or f"No entry in {turn.looked_in} answers that."
     return [Choices(f"{text} The closest: {', '.join(more)}." if more else text, buttons), *notes]
-
-
-def _as_typed(address: str, text: str) -> str:
-    """With its prefix, such as `arb1:`, which may contradict the chain that it is stored for."""
-    found = re.search(rf"(?:\b[\w-]{{2,20}}:)?{re.escape(address)}", text)
-    return found[0] if found else address
 
 
 async def _rested_on(turn: Turn, entry: Entry) -> list[str]:
@@ -236,10 +228,11 @@ def _listings(turn: Turn, question: intents.ShowAll) -> list[Part]:
 
 
 async def _topic(turn: Turn, topic: str) -> list[Part]:
-    query = Query.of(topic)
+    query, parts = Query.of(topic), re.split(r",? (?:and|or) |, ", topic)[:MAX_CLOSEST]
     entries = [
         match.entry
-        for match in await turn.matches(query, topic)
+        for part in parts
+        for match in await turn.matches(Query.of(part), part)
         if not match.missing
         or (match.may_be_shown and (match.missing == match.hinted or match.nearness > _MEANT))
     ]

@@ -18,7 +18,6 @@ CERTAIN = 0.85  # odds at which the reader acts even though there is a model
 LIKELY = 0.55  # and at which it offers a change at all
 
 _CHANGING = {*STATING, *requests.SWITCHES, "remove", "delete", "that", "restore", "undo", "rename"}
-_COMMANDS = {*requests.SWITCHES, "delete", "restore", "promote"}  # when a bare key follows
 _FIXED: dict[str, Intent] = {
     "greet": intents.Say(guidance.GREETING),
     "thanks": intents.Say(guidance.WELCOME),
@@ -57,16 +56,14 @@ async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     text, where, reason = safeguards.asides_of(typed.strip())
     if not text and not act:
         return intents.RememberThat() if turn.forwarded else _FIXED["help"]
-    verb, _, name = text.lower().partition(" ")
-    act = act or (verb if verb in _COMMANDS and name.isidentifier() and "_" in name else None)
     reading = read(text, act)
     is_told = bool(act) or (
         safeguards.is_outright(text) and not safeguards.forbids_a_change(reading)
     )
     if reading.act == "set" and statements.is_no_change(reading):
         reading = read(text, max(("save", "state"), key=reading.odds.__getitem__))
-    if reading.act in ("whois", "ask") and safeguards.is_a_correction(text):
-        reading, is_told = read(text, "set"), True
+    if not act and (plain := safeguards.plain_act(reading)):
+        reading, act, is_told = read(text, plain), plain, True
     if is_told and not act and reading.act not in ("save", "set", "add", "remove"):
         reading = read(text, "save")
     message = Message(turn, without_false_asides(reading), reason, is_told=is_told)

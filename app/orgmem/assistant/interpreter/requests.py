@@ -10,7 +10,7 @@ from orgmem.assistant.interpreter.inquiries import talk
 from orgmem.assistant.interpreter.message import Message, Unclear, by_hand
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import unquoted
-from orgmem.assistant.reader.lexicon import CHAIN_WORDS
+from orgmem.assistant.reader.lexicon import ASPECTS, CHAIN_WORDS
 from orgmem.assistant.reader.linker import Query, key_for, terms_of
 from orgmem.assistant.reader.reading import Role
 from orgmem.assistant.replies import Choices, Text
@@ -70,7 +70,7 @@ async def items(message: Message) -> Intent:
     said = said if "and" in message.words else said[:1]
     item = ", ".join(re.sub(r"['’]s$", "", unquoted(each)) for each in said)
     if not item:
-        return await (delete(message) if not is_added and message.name else tend(message))
+        return await (tend(message) if is_added else _remove_what_is_named(message))
     edit, is_chain = edits.added if is_added else edits.removed, set(terms_of(item)) & CHAIN_WORDS
 
     def fit(entry: Entry) -> float:
@@ -92,13 +92,31 @@ async def items(message: Message) -> Intent:
     return intents.Edit((message.update(entry, edit(entry.value, item)),))
 
 
+async def _remove_what_is_named(message: Message) -> Intent:
+    """Something is to go from a list: whichever of its items the message has, if only one."""
+    names = message.reading.all(Role.NAME) or [""]
+    entry = await message.entry(
+        names[-1], "edit {}", lambda each: 0.15 * bool(edits.items_in(each.value)[1:])
+    )
+    named = [
+        item for item in edits.items_in(entry.value) if edits.holds(message.reading.text, item)
+    ]
+    message.is_guess = True
+    value = edits.removed(entry.value, named[0]) if len(named) == 1 else None
+    return intents.Edit((message.update(entry, value),))
+
+
 async def delete(message: Message) -> Intent:
     names, requests = message.names, list[Request]()
     if {"from", "off"} & message.words and not {"memory", "channel"} & message.words:
-        entry = await message.entry(names[-1], "edit {}")  # something is to go from it
-        raise Unclear(by_hand(message.turn, entry, "I can't tell what should go."))
+        return await _remove_what_is_named(message)
     for name in names:
         entry = await message.entry(name, "delete {}")
+        # In "Denver is over, erase that budget", the name alone does not say which budget.
+        key = set(terms_of(entry.key))
+        lacking = message.nouns - key - set(terms_of(entry.value[:400]))
+        if lacking and name and not set(terms_of(name)) - ASPECTS and key - message.nouns - ASPECTS:
+            entry = await message.entry(f"{' '.join(sorted(lacking))} {name}", "delete {}")
         # "Remove Bob" takes him off the list that names him, and leaves the list.
         is_item = name.casefold() in map(str.casefold, edits.items_in(entry.value))
         if (
@@ -135,7 +153,9 @@ async def tend(message: Message) -> Intent:
         matches = await message.turn.matches(Query.of(message.name))
         entries = [m.entry for m in matches if not m.missing and edits.is_exact(m.entry.value)]
         if not (entries and message.words & _EVERY):
-            entries = [await message.entry(name, f"{act} {{}}") for name in message.names]
+            entries = [
+                await message.entry(name, f"{act} {{}}", lambda _: 0.1) for name in message.names
+            ]
         return intents.Edit(tuple(dict.fromkeys(replace(switch, key=e.key) for e in entries)))
     entry = await message.entry(message.names[0], "edit {}")
     other, note = unquoted(reading.first(Role.OTHER)), unquoted(reading.first(Role.NOTE))

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from orgmem.assistant.reader.edits import sorts_in
 from orgmem.assistant.reader.reading import Reading, Role, tokens_of
 from orgmem.domain.scopes import ScopeKind
 
@@ -21,7 +22,7 @@ _NOT_FOR_KEEPING = re.compile(
     r"|^(?:(?:please |pls )?(?:dont|do not)|should we) (?:change|delete|remove|update|set)\b"
 )
 _REMINISCING = re.compile(r"^(?:\w+ )?(?:does|do|did) (?:anyone|anybody|you)\b")
-_CORRECTION = re.compile(r"(?i)(?:sorry|oops|no|actually)[, ]+(?:it is|it['’]?s|i meant) \S+\w\.?")
+_CORRECTION = re.compile(r"(?i)(?:sorry|oops|no|actually)[, ]+(?:it is|it['’]?s|i meant) ([^?]+)")
 _OUTRIGHT = re.compile(
     r"(?i)remember:? (?:that )?"
     r"(?!(?:wh(?:en|at|o|ere|y)|how|to|nobody|everyone|i|we|you|he|she|they|it|this|that)\b)"
@@ -73,9 +74,14 @@ def is_outright(text: str) -> bool:
     return _OUTRIGHT.fullmatch(text) is not None
 
 
-def is_a_correction(text: str) -> bool:
-    """`sorry, it is 0x…` gives an address, and does not ask about it."""
-    return _CORRECTION.fullmatch(text) is not None
+def plain_act(reading: Reading) -> str | None:
+    """A short "undo" is never an edit, and `sorry, it is 0x…` does not ask about that address."""
+    words = [token.word for token in reading.tokens]
+    is_wish = {"how", "wish", "cant", "dont"}.intersection(words) or reading.act == "restore"
+    if "undo" in words[:4] and len(words) < 14 and not is_wish:
+        return "undo"
+    found = _CORRECTION.fullmatch(reading.text[:200])
+    return "set" if found and reading.act != "set" and sorts_in(found[1]) else None
 
 
 def forbids_a_change(reading: Reading) -> bool:

@@ -22,6 +22,7 @@ from orgmem.domain.scopes import ScopeKind
 # The odds that a fact needs if nobody asked to keep it: with a figure or a name in it, and without.
 _DETAILED, _PLAIN = 0.65, 0.88
 _RIVAL = 0.4  # the score at which a change may be to that entry, and so no new one is made
+_RULING = {"we", "our", "must", "never", "always", "only", "no", "need", "needs", "should"}
 _ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "set"}
 _VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
 _GARBLED = 0.12  # odds of the roles, below which nothing is offered unasked
@@ -74,7 +75,9 @@ def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
     """Unasked, only what names, counts or rules something is offered, and no passing remark."""
     reading, first = message.reading, stated[0]
     said = " ".join(fact.value for fact in stated)
-    if message.is_told or reading.odds["save"] > 0.5 or _is_an_order(message):
+    is_specific = bool(re.search(r"[^a-z\s']", said) or edits.sorts_in(said))
+    is_asked = reading.odds["save"] > 0.5 and (is_specific or "i" not in message.words)
+    if message.is_told or is_asked or _is_an_order(message):
         return True
     if reading.span_odds < _GARBLED:
         return False
@@ -87,12 +90,25 @@ def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
     is_passing = message.words & WORDS["passing"] and not message.words & WORDS["change"]
     if is_passing or WORDS["mood"].intersection(said.lower().split()) or reading.text[-1] == "?":
         return False
-    details = (re.search(r"[^a-z\s']", said), edits.sorts_in(said), first.statement)
-    is_detailed = any(details) or f"to {said}" in reading.text
+    is_rule = bool(first.statement and message.words & (_RULING | WORDS["doing"]))
+    is_detailed = is_specific or is_rule or f"to {said}" in reading.text
+    if not (is_detailed or "our" in message.words or reading.act == "set" or _is_a_place(said)):
+        return False
     is_about_something = first.name or first.statement or reading.act == "set"
     return bool(is_about_something) and reading.odds_of(*STATING) > (
         _DETAILED if is_detailed else _PLAIN
     )
+
+
+def _is_a_place(value: str) -> bool:
+    return re.search(r"\b(?:in|on|at|under|behind|next to|outside) the \w", value) is not None
+
+
+def _may_edit(message: Message, entry: Entry, fact: Fact) -> bool:
+    """A query or a long text holds many words by chance, so its key has to be said."""
+    is_long = len(entry.value) > edits.SHORT_CHARS or "code" in edits.sorts_in(entry.value)
+    is_said = set(terms_of(entry.key)) & set(terms_of(message.reading.text[:400]))
+    return bool(is_said or not is_long or not (fact.name or fact.statement))
 
 
 def _is_an_order(message: Message) -> bool:
@@ -106,7 +122,7 @@ def _is_an_order(message: Message) -> bool:
 async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
     turn, is_change = message.turn, message.reading.act == "set"
     entry = await (_changed_by if is_change else _restated_by)(message, fact)
-    if entry and entry.key not in taken:
+    if entry and entry.key not in taken and _may_edit(message, entry, fact):
         is_personal = entry.scope.kind is ScopeKind.PERSONAL and not is_change
         if message.scope is not entry.scope.kind and (message.scope or is_personal):
             return Save(entry.key, fact.whole)  # no word of it may reach another audience
@@ -116,7 +132,7 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
     rivals = [m for m in matches if m.score > _RIVAL and not m.missing & QUALIFIERS]
     rivals = [m for m in rivals if edits.is_alike(m.entry.value, fact.value)]
     is_new = edits.is_exact(fact.value) or "set" in message.words or "_" in fact.name
-    is_doubtful = not fact.name or (_is_an_order(message) and not is_new) or fact.old
+    is_doubtful = bool(not fact.name or (_is_an_order(message) and not is_new) or fact.old)
     is_doubtful = is_doubtful or (len(terms_of(fact.name)) == 1 and not is_new and bool(matches))
     if is_change and (is_doubtful or any(not (is_new and m.is_something_else) for m in rivals)):
         as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []

@@ -117,7 +117,9 @@ def replaced(old: str, gone: str, new: str) -> str | None:
     places = list(_occurrences(gone).finditer(old))
     if not places or (places[1:] and gone[0].isdigit() and "\n" not in old):
         return None
-    return _occurrences(gone).sub(lambda _: new, old)
+    # A full name takes the place of a full name, even if only the first name was said.
+    surname = r"(?-i: [A-Z][a-z]+\b)?" if " " in new and new.istitle() and " " not in gone else ""
+    return re.sub(_occurrences(gone).pattern + surname, lambda _: new, old, flags=re.IGNORECASE)
 
 
 def added(old: str, new: str) -> str | None:

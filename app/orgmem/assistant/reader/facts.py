@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.lexicon import ENDINGS, PART_OF, SILENT, WORDS
@@ -25,7 +26,7 @@ _REMARK = re.compile(
     r"""|, (?=same |it'?s |\w+ stays|the rest ))[^"`\n]*$"""
 )
 _PLEA = re.compile(
-    r"(?i)[,.] (?:(?:please|pls|so) )?(?:keep|save|remember|don'?t(?: let us)? forget)\b.{0,8}$"
+    r"(?i)[,.] (?:(?:please|pls|so) )?(?:keep|save|rem\w+ber|don'?t(?: let us)? forget)\b.{0,8}$"
 )
 _LABEL = re.compile(r"(?i)(?!.*\b(?:rule|decision|fact)\b)((?:\w+ ){0,3}\w+): (?=\S+$)")
 _KEEP_IT = re.compile(r"(?i)\b(?:keep|save|remember) (?:it|this)\b")
@@ -35,6 +36,7 @@ _IDLE = SILENT | WORDS["vague"]
 _JOINING = (
     _IDLE | WORDS["saving"] | {"refers", "referring", "talking", "defined", "stands", "named"}
 )
+_VERBS = WORDS["saving"] | WORDS["change"] | WORDS["editing"]
 _STOPS = (".", "!", "?", "<line>")
 _UNSURE = 0.6  # the odds of the roles, below which they may have missed words
 _LEADS = WORDS["saving"] | WORDS["courtesy"]
@@ -84,6 +86,8 @@ def facts_in(reading: Reading) -> list[Fact]:
         else:  # a stray name or value is more of the fact before it
             facts[-1] = _fact(reading, [span for each in groups[len(facts) - 1 :] for span in each])
             break
+    if any(fact.value for fact in facts[1:]) and not facts[0].value:
+        del facts[0]  # it only leads up to the fact
     is_list = len(facts) == 1 and not facts[0].name and "\n" in facts[0].value
     return (is_list and "```" not in reading.text and _listed(facts[0].value)) or facts
 
@@ -141,8 +145,12 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     elif reading.act != "set":
         is_statement |= bool(values) and (last > said[-1].end or len(values) > 1)
     name, tie = _name(reading, names), _TIE.match(reading.text, names[0].end) if names else None
-    if tie and not old and (tie["code"] is not None or not (values or is_statement)):
-        start, end, is_statement = tie.end(), max(end, len(reading.text.rstrip(". "))), False
+    is_pasted = (
+        tie and "\n" in reading.text[tie.end() : last] and len(names) == 1
+    )  # lines after "X is"
+    if tie and not old and (is_pasted or tie["code"] is not None or not (values or is_statement)):
+        start, end = tie.end(), max(end, len(reading.text.rstrip(". ")))
+        is_statement, note = False, ""
     if tie and tie["number"] and start < tie.end() < end:  # "signer 2 is Bo"
         name, start = name + tie["number"], tie.end()
     typed = cut(start, spans[-1].end if _runs_on(reading, spans, start, end) else end)
@@ -170,15 +178,29 @@ def _said(reading: Reading, spans: Sequence[Span]) -> list[Span]:
 
 
 def _name(reading: Reading, names: Sequence[Span]) -> str:
+    if not names:
+        return "" if reading.first(Role.NAME) else _name_unmarked(reading)
     name = " ".join(unquoted(span.text) for span in names)
-    if names and names[0].role is Role.TERM:
+    if names[0].role is Role.TERM:
         return f"{fold_key(name)}_definition"
-    if not names and (label := _LABEL.match(reading.text)):
-        return "" if _LEADS.intersection(label[1].lower().split()) else label[1]
-    for before in _unmarked(reading, names[0].start - 1)[-1:] if names else ():
-        if _is_unknown(before) and (before.start or reading.act != "save"):
-            return f"{before.text} {name}"
+    for before in reversed(_unmarked(reading, names[0].start - 1)[-KEY_WORDS:]):
+        is_verb = before.word in _VERBS or (reading.act == "save" and not before.start)
+        is_idle = before.word in _IDLE - {"bot"} or not before.word.isalpha()
+        # A word that no list has is most likely the name of something.
+        if is_verb or is_idle or (before.word in PART_OF and reading.span_odds > _UNSURE / 2):
+            break
+        name = f"{before.text} {name}"
     return name
+
+
+def _name_unmarked(reading: Reading) -> str:
+    """An address or a link is named by the words around it."""
+    if label := _LABEL.match(reading.text):
+        return "" if _LEADS.intersection(label[1].lower().split()) else label[1]
+    if reading.act == "set" or not any(t.word in ("<address>", "<url>") for t in reading.tokens):
+        return ""
+    words = (t.text for t in reading.tokens if t.word.isalpha() and t.word not in _IDLE | _LEADS)
+    return " ".join(islice(words, KEY_WORDS))
 
 
 def _with_its_address_alone(fact: Fact) -> Fact:
@@ -190,13 +212,6 @@ def _with_its_address_alone(fact: Fact) -> Fact:
     note = fact.statement.replace(fact.value, "").strip()
     name = fact.name or next(Fact(value=note).keys())
     return replace(fact, name=f"{name} address", statement="", note=note)
-
-
-def _is_unknown(token: Token) -> bool:
-    """A word that no list has is most likely the name of something."""
-    word = token.word
-    is_verb = word in WORDS["change"] | WORDS["editing"] or word.startswith("rem")
-    return word.isalpha() and not (is_verb or word in PART_OF or word in _IDLE | _LEADS)
 
 
 def _remark(reading: Reading, spans: Sequence[Span], start: int) -> str:
@@ -261,7 +276,7 @@ def _on_its_chain(fact: Fact, before: Fact | None) -> Fact:
     """`treasury on Optimism is A and on Polygon B` names two entries."""
     if "address" not in edits.sorts_in(fact.value):
         return fact
-    subject, chain = split_chain(fact.name)
+    subject, chain = split_chain(re.sub(r"(?i)^on ", "", fact.name))
     said = re.fullmatch(
         r"(?i)on (.+?)(?:,? ((?:starting|from|until|only) .*)|[,;] (.*))?", fact.note
     )
