@@ -16,6 +16,7 @@ def environment(tmp_path_factory):
             if name.startswith(("ORGMEM_", "SLACK_", "OPENAI_")):
                 patch.delenv(name)
         patch.setenv("ORGMEM_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("ORGMEM_EMBEDDING_MODEL", "off")
         yield patch
 
 

@@ -1,10 +1,15 @@
-"""Secrets go in wherever text can, at a real `orgmem serve`, and are then looked for everywhere."""
+"""Secrets go in wherever text can, at a real `orgmem serve`, and are then looked for everywhere.
+
+Every door gets every kind of secret. Its ways in take turns at the kinds, two or more each, to save
+time; with `TEST_EVERY_SECRET=1` each gets them all.
+"""
 
 import json
 import logging
+import os
 import re
 import traceback
-from itertools import cycle, product
+from itertools import cycle, islice
 from urllib.parse import quote
 
 import orgmem as python_api
@@ -133,8 +138,11 @@ class Planter:
         self._fakes = Fakes(seed=7)
 
     def each(self, door, templates=("{}",)):
-        """Each template, be it text or data, with each kind of secret in place of its `{}`."""
-        for template, (kind, (wording, make)) in product(templates, KINDS.items()):
+        """Each template, be it text or data, with secrets in place of its `{}`."""
+        sharing = 1 if os.environ.get("TEST_EVERY_SECRET") else len(templates)
+        kinds, turns = cycle(KINDS.items()), max(2, -(-len(KINDS) // sharing))
+        pairs = [(template, kind) for template in templates for kind in islice(kinds, turns)]
+        for template, (kind, (wording, make)) in pairs:
             secret = make(self._fakes)
             for part in (_letters(secret)[:20], _letters(secret)[-20:]):  # it may be cut short
                 self.planted[part] = f"a {kind} through {door}, as {template}"
