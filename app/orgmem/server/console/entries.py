@@ -10,7 +10,7 @@ from starlette.responses import Response
 from orgmem.domain.addresses import find_attempts
 from orgmem.domain.damage import left_out
 from orgmem.domain.entries import Action, Entry, Kind, Relation, RevisionRef
-from orgmem.domain.errors import NotStored
+from orgmem.domain.errors import Error, NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.domain.requests import LinkTo, Request, Save
 from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
@@ -50,6 +50,8 @@ async def memory(visit: Visit) -> Response:
         found = [entry for entry in found if entry.kind == kind]
     if value_type := visit.text("type"):
         found = [entry for entry in found if _type_of(entry) == value_type]
+    with suppress(Error):  # a count must not take the page down
+        visit.waiting = await session.proposals.waiting()
     paged = visit.part_of(found)
     rows = [(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in paged.items]
     return visit.page(

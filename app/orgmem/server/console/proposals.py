@@ -25,8 +25,8 @@ from orgmem.views.questions import question_panel
 async def pending(visit: Visit) -> Response:
     """Only the next card is built, since warnings are costly. The rest lead to their own page."""
     session = visit.session
-    waiting = visit.waiting or await session.proposals.waiting()
-    queue = sorted(waiting, key=lambda each: waits_for_others(each.proposal, session.actor))
+    visit.waiting = await session.proposals.waiting()
+    queue = sorted(visit.waiting, key=lambda each: waits_for_others(each.proposal, session.actor))
     first = await session.proposals.card(queue[0]) if queue else None
     rest = [each.proposal for each in queue[1:]]
     places = {scope: await session.read.label(scope) for scope in {each.scope for each in rest}}

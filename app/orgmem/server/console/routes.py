@@ -112,9 +112,6 @@ async def _answer(visit: Visit, page: _Page) -> Response:
                 await _read_form(visit, page)
         handler = page.post if is_post else page.get
         assert handler, "the route takes no other method"
-        if visit.is_signed_in and not is_post:
-            with suppress(Error):  # a count must not take a page down
-                visit.waiting = await visit.session.proposals.waiting()
         is_marked = visit.is_signed_in and "once" in visit.form
         return await (_once(visit, handler) if is_marked else handler(visit))
     except Exception as error:  # noqa: BLE001

@@ -101,7 +101,7 @@ class Visit:
         self.led_to: str | None = None  # where the same form should lead if it is sent again
         self.is_signed_in = False
         self.scope = ORG
-        self.waiting: Sequence[Draft] | None = None  # counted for a page that is asked for
+        self.waiting: Sequence[Draft] = ()  # costly, so only the front page and Pending count them
         is_public = request.headers.get("host") == site.address.host_port_subcomponent
         self.root = (site.address.path.rstrip("/") if is_public else "") + CONSOLE
 
@@ -157,7 +157,7 @@ class Visit:
     @property
     def cards_to_decide(self) -> int:
         actor = self.session.actor
-        return sum(not waits_for_others(each.proposal, actor) for each in self.waiting or ())
+        return sum(not waits_for_others(each.proposal, actor) for each in self.waiting)
 
     @property
     def ways_on(self) -> Sequence[Button]:
