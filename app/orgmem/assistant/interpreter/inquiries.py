@@ -133,6 +133,8 @@ def _acting_words(message: Message) -> Iterator[str]:
     for word, after in pairwise([*words, "?"]):
         if PART_OF.get(word) in ("verb", "verbs", "adverb") and (after in SILENT or after in "?,"):
             yield word
+        if word in ("pay", "pays"):  # which is what any address does
+            yield word
         if word in WORDS["people"] and (after in SILENT or PART_OF.get(after) in ("verb", "verbs")):
             yield word
 
