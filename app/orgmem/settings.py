@@ -118,6 +118,10 @@ class Settings(BaseModel):
         super().__init__(**_fields_in(os.environ) | given)
 
     @property
+    def uses_slack(self) -> bool:
+        return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
+
+    @property
     def has_trackers(self) -> bool:
         return bool(self.github_token or self.linear_api_key or self.jira_token)
 

@@ -38,7 +38,10 @@ def check(operations, audit, revisions, live, limit):
     for line in audit:
         assert (line.entry is None) == (line.record.entry_id in purged), f"a wrong join: {line}"
     entries = {(line.entry.id, line.entry.revision): line.entry for line in audit if line.entry}
-    assert entries == {(e.id, e.revision): e for e in revisions}, "audit and revisions differ"
+    stored = {(entry.id, entry.revision): entry for entry in revisions}
+    for name in entries.keys() | stored.keys():
+        pair = entries.get(name), stored.get(name)
+        assert pair[0] == pair[1], f"the audit log and the revisions differ: {pair}"
     assert _replay(records, limit) == {e.id: e.revision for e in live}, "the end state differs"
     position = {(record.entry_id, record.revision): at for at, record in enumerate(records)}
     _check_saves(operations, entries.values())

@@ -175,3 +175,31 @@ async def test_a_service_token_outlasts_its_maker_and_reads_no_closed_channel(or
         await service.read.view(Scope.project(PRIVATE))
     [listed] = await (await org.member(OTHER_ADMIN)).tokens.list()
     assert listed.last_used_at is not None
+
+
+async def test_a_note_or_a_reason_is_judged_with_its_key(operator):
+    password = f"Tr0ub&{Fakes(2).hex(8)}Q"
+    await save(operator, "codename", "in the vault", note=password)
+    for request in (
+        Save("codename", rename_to="wifi_password"),
+        Save("wifi_password", "in the vault", reason=password),
+    ):
+        with pytest.raises(GuardRefusal):
+            await operator.write.apply([request], ORG)
+
+
+async def test_the_warning_that_a_guest_wrote_it_leaves_a_private_channel(org):
+    link = f"https://acme.slack.com/archives/{PRIVATE}/p1"
+    source = Source(kind=SourceKind.SLACK, reference=link, author=Author(name="G", role=Role.GUEST))
+    inside = await org.member_in(MEMBER, PRIVATE)
+    await inside.read.views()
+    card = await inside.write.propose([Save("fee", "5 bps", sources=(source,))], ORG)
+    assert [warning.kind for warning in card.warnings] == ["outside_author"]
+    assert PRIVATE not in repr(card.proposal.changes)
+
+
+async def test_a_service_token_is_no_admin(org):
+    proposal_id = await offer(await org.member(MEMBER), "chain", "Base")
+    issued = await (await org.member(ADMIN)).tokens.issue("ci", service=True)
+    with pytest.raises(Forbidden):
+        await (await org.agent(issued.secret, issued.token.owner.door)).proposals.get(proposal_id)

@@ -9,6 +9,7 @@ from orgmem.domain.dates import parse_span
 from orgmem.domain.entries import Author, Source
 from orgmem.domain.errors import Forbidden, GuardRefusal, InvalidInput, MemoryFull, NotStored
 from orgmem.domain.notices import (
+    AddressNotice,
     AnswerNotice,
     CorrectionNotice,
     FollowingNotice,
@@ -365,3 +366,13 @@ async def test_an_empty_audit_log_names_the_period_that_it_took(org, clock):
         ORG, AuditFilter(since=span.start, until=span.end)
     )
     assert audit_panel(page).text == "No changes are recorded from 2025-10-01 to 2025-12-31."
+
+
+async def test_marking_an_address_as_compromised_reaches_those_who_rely_on_it(org, delivered):
+    member = await org.member_in(MEMBER, PUBLIC)
+    await save(member, "treasury", WALLET)
+    await member.admin.set_following(True)
+    await delivered(FollowNotice)
+    await save(await org.member(COLLEAGUE), "treasury", note="compromised, do not use")
+    told = await delivered(FollowNotice | AddressNotice)
+    assert {type(notice) for notice in told} == {FollowNotice, AddressNotice}

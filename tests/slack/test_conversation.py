@@ -247,3 +247,12 @@ async def test_the_bot_shows_that_it_is_busy_and_then_that_it_is_done(slack):
 
     thread = (answer.channel, answer.thread_ts)
     assert slack.statuses == [(*thread, "processing"), (*thread, "active")]
+
+
+async def test_a_yes_never_reaches_past_a_private_card_to_an_older_one(slack, operator):
+    card = await slack.mention(MEMBER, GENERAL, "remember that the offsite city is Lisbon")
+
+    await slack.mention(MEMBER, GENERAL, "remember for me that my shoe size is 44", thread=card)
+    reply = await slack.mention(MEMBER, GENERAL, "yes", thread=card)
+    assert "use the buttons" in reply.text
+    assert (await operator.read.view()).entries == ()

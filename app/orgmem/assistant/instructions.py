@@ -184,7 +184,7 @@ def _worth_saving(post: Post) -> int:
 
 async def _settle(turn: Turn, yes: bool) -> Reply:
     proposals = turn.session.proposals
-    latest = next(iter(await turn.own_past()), None)
+    latest = await turn.own_latest()
     if latest and latest.ending is Ending.REPLACED:
         return Reply(
             (Text("That card has changed since I offered it, so please use its buttons."),)
@@ -192,7 +192,9 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
     if latest and latest.ending is Ending.APPLIED and not yes and len(turn.text.split()) > 2:
         return await _undo(turn)  # "no, don't keep that", just too late
     card_id = latest.exchange.proposal_id if latest and latest.ending is None else None
-    if not latest or not card_id or not isinstance(card := await proposals.get(card_id), Card):
+    is_answerable = latest and (turn.session.place.is_private or not latest.exchange.private)
+    card = await proposals.get(card_id) if card_id and is_answerable else None
+    if not (latest and card_id and isinstance(card, Card)):
         raise NotStored(
             "I have no card here that takes a typed answer, so nothing was changed. "
             "Please use the buttons on the card that you mean."
@@ -209,7 +211,8 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
 async def _undo(turn: Turn) -> Reply:
     """The asker's last change in this thread, or else their last one in this place."""
     proposals = turn.session.aside().proposals
-    here = (each.exchange.proposal_id for each in await turn.own_past())
+    own = [*filter(None, [await turn.own_latest()]), *await turn.own_past()]
+    here = (each.exchange.proposal_id for each in own)
     for proposal_id in [*filter(None, here), *await turn.offered_lately()][:_CARDS_TRIED]:
         with suppress(ProposalGone):
             last = await proposals.get(proposal_id)

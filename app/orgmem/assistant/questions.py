@@ -22,7 +22,7 @@ from orgmem.assistant.replies import (
 from orgmem.assistant.turn import Turn
 from orgmem.domain.dates import Span
 from orgmem.domain.entries import Entry, Kind
-from orgmem.domain.errors import InvalidInput, NotStored
+from orgmem.domain.errors import InvalidInput, NotStored, Renamed
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG
 from orgmem.domain.snapshots import ScopeView
@@ -83,6 +83,8 @@ def _worth_showing(turn: Turn, question: intents.Question) -> list[ScopeView]:
 async def _values(turn: Turn, key: str) -> list[Part]:
     try:
         found = await turn.session.read.find(key, turn.views)
+    except Renamed:
+        raise
     except NotStored:
         raise turn.not_stored(key) from None
     return [*disagreement(found), *(turn.recalled(each.entry) for each in found)]
@@ -173,9 +175,7 @@ async def _histories(turn: Turn, key: str) -> list[Part]:
     for view in turn.views:
         with suppress(NotStored):
             found = await turn.session.history.of(key, view.where.scope, limit=REVISIONS_SHOWN + 1)
-            link_keys: dict[str, str] = {}
-            for linked in (revision for revision in found if revision.links):
-                link_keys |= await turn.session.read.link_keys(linked)
+            link_keys = await turn.session.read.link_keys(*found)
             parts.append(History(view.where, tuple(found), link_keys))
     if not parts:
         raise turn.not_stored(key)

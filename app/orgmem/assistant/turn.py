@@ -27,6 +27,7 @@ from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
 from orgmem.domain.threads import PastExchange, Post, ReadThread
 from orgmem.domain.whois import Whois
+from orgmem.memory.inbox import kept_of
 from orgmem.memory.read import ScopeRead, Status
 from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
@@ -123,6 +124,11 @@ class Turn:
         past = reversed(await self.past())
         return [each for each in past if each.exchange.asker.id == self.session.actor.id]
 
+    async def own_latest(self) -> PastExchange | None:
+        """Even if only the asker saw it: a yes never reaches past that to an older card."""
+        aside = replace(self, session=self.session.aside())
+        return next(iter(await aside.own_past()), None)
+
     async def subject(self) -> Entry | None:
         """The entry that "it" or "that" means: the one that the last exchange was about."""
         for past in (await self.past())[-1:]:
@@ -162,15 +168,19 @@ class Turn:
             refused or reply.is_unrecorded or any(h.where.scope not in here for h in holders)
         )
         session = self.session.aside() if reply.is_private else self.session
+        is_from_here = len(cards) == 1 and cards[0].where.scope in {*here, session.personal_scope}
+        # A request that failed for another reason was never put to the guard as an entry.
+        has_failed = any(isinstance(part, Refusal) for part in parts)
+        said = "" if refused else await kept_of(self.text) if has_failed else self.text
         try:
             exchange = await session.threads.record(
                 self.thread_id,
-                "" if refused else self.text,
+                said,
                 "\n\n".join(filter(None, map(_words, parts))) if is_kept else "",
                 self.views,
                 given=[entry for part in parts for entry in _given(part)],
                 subject=next((entry for part in parts for entry in _about(part)), None),
-                proposal=cards[0].proposal if len(cards) == 1 else None,
+                proposal=cards[0].proposal if is_from_here else None,
                 receipt_id=next((part.id for part in parts if isinstance(part, Receipt)), None),
             )
             if self._is_top_level_dm:
@@ -201,7 +211,8 @@ def _words(part: Part) -> str:
     """Of lists and histories only the keys are kept, as their values may not outlive an entry."""
     match part:
         case Recalled(entry, where):
-            return f"{entry.key} ({where.name}): {entry.value}"
+            note = f"\nNote: {entry.note}" if entry.note else ""
+            return f"{entry.key} ({where.name}): {entry.value}{note}"
         case Answer(text) | Text(text) | Choices(text) | EditByHand(text):
             return text
         case Listing(where, entries):

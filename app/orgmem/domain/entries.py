@@ -40,6 +40,7 @@ class Author(Record):
 
     name: str
     role: Role
+    id: str = ""  # in Slack, if they are a person there
 
 
 class Source(Record):

@@ -46,6 +46,10 @@ class NotStored(Error):
     code = "not_found"
 
 
+class Renamed(NotStored):
+    """Its message gives the key that the entry has now."""
+
+
 class RevisionConflict(Error):
     code = "revision_conflict"
 

@@ -50,10 +50,10 @@ def full_member(person: Person) -> Person:
     return person
 
 
-def is_admin(person: Person | None, org: ScopeSettings) -> bool:
-    """`None` is someone at the server. An agent has its person's role."""
+def is_admin(person: Person | None, org: ScopeSettings, token: Token | None = None) -> bool:
+    """`None` is someone at the server, or a service. An agent has its person's role."""
     if person is None:
-        return True
+        return not (token and token.is_service)
     return person.role is Role.ADMIN or (person.is_full_member and person.id in org.memory_admins)
 
 
@@ -376,7 +376,8 @@ def _is_plain_fact(content: Content) -> bool:
     elevated = (
         content.pinned or content.protected or content.overrides_org or content.superseded_ids
     )
-    return content.kind is Kind.FACT and not elevated and not may_hold_address(content.value)
+    has_address = may_hold_address(f"{content.value}\n{content.note}")
+    return content.kind is Kind.FACT and not elevated and not has_address
 
 
 def _is_own(entry: Entry, agent: Actor) -> bool:

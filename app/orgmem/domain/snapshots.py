@@ -90,9 +90,17 @@ class ScopeView:
         return entry and self.shown(entry)
 
     @property
+    def used(self) -> int:
+        return len(self.snapshot.by_key) + len(self.snapshot.unreadable)
+
+    @property
+    def room(self) -> int:
+        return max(self.max_entries - self.used, 0)
+
+    @property
     def usage(self) -> str:
         unreadable = self.snapshot.unreadable
-        usage = f"{len(self.snapshot.by_key) + len(unreadable):,} of {self.max_entries:,}"
+        usage = f"{self.used:,} of {self.max_entries:,}"
         return f"{usage} (damaged: {', '.join(unreadable)})" if unreadable else usage
 
 

@@ -220,7 +220,7 @@ async def _lack_of_room(
 ) -> tuple[str, ...]:
     ticked = Counter(row.outcome for row in rows if row.ticked)
     view = await session.read.view(scope)
-    room = max(view.max_entries - len(view.entries) - len(view.snapshot.unreadable), 0)
+    room = view.room
     if ticked[Outcome.NEW] - ticked[Outcome.DELETE] <= room:
         return ()
     return (

@@ -142,7 +142,8 @@ class Access:
         return full_member(await self.resources.directory.person(actor.id))
 
     async def is_admin(self, actor: Actor, head: Head) -> bool:
-        return policy.is_admin(await self.member(actor), head.org_settings)
+        token = self.token if actor == self.actor else None
+        return policy.is_admin(await self.member(actor), head.org_settings, token)
 
     async def is_known_admin(self, actor: Actor, head: Head) -> bool:
         """As `is_admin`, for someone else, who may have left or be beyond looking up."""

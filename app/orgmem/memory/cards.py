@@ -113,7 +113,7 @@ async def private_origin(access: Access, sources: Sequence[Source], by: Actor) -
         if not (source.author and (channel_id := source.channel_id)):
             continue
         if channel_id.startswith("D"):
-            is_private = source.author.name != by.name  # one's own words are one's own to share
+            is_private = source.author.id != by.id  # one's own words are one's own to share
         else:
             is_private = True
             with suppress(LookupFailed):

@@ -10,6 +10,7 @@ from orgmem.domain.notices import FollowingNotice, FollowNotice, SilenceNotice
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change
 from orgmem.domain.records import Record
+from orgmem.domain.retirement import bar_in
 from orgmem.domain.scopes import ORG, Audience, Place, Scope
 from orgmem.memory.access import Access, outside_reason
 from orgmem.memory.read import shown
@@ -121,4 +122,5 @@ async def alerts(
 def _is_followed(change: Change) -> bool:
     sides = [change.after, *filter(None, [change.current])]
     moves = change.sets_value or change.action is Action.DELETE or change.key != sides[-1].key
+    moves = moves or bar_in(change.after.note) != bar_in(sides[-1].note)
     return any(side.protected or (moves and find_addresses(side.value)) for side in sides)

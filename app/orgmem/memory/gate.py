@@ -26,7 +26,7 @@ from orgmem.domain.errors import (
     MemoryFull,
 )
 from orgmem.domain.keys import to_key
-from orgmem.domain.people import Door
+from orgmem.domain.people import Door, Role
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.records import new_id
@@ -41,6 +41,7 @@ from orgmem.telemetry import record
 MAX_BRIEF_CHARS = 2_200
 MAX_NAME_CHARS = 2_000  # a key as typed
 MAX_SOURCE_BYTES = 2_000
+_OUTSIDERS = (Role.GUEST, Role.OUTSIDER, Role.BOT)
 _ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still gets a preview
 _REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
 
@@ -124,6 +125,7 @@ def guard_revival(change: Change) -> None:
     current = change.current
     if change.sets_value or (current and current.key != change.key):
         _guard(change.key, change.after.value)
+        guard_remark("note", change.after.note, change.key)
 
 
 async def check_limits(
@@ -142,7 +144,7 @@ def _screened(request: Request, clean_sources: set[Source]) -> Screened:
     try:
         if any(len(name) > MAX_NAME_CHARS for name in keys_named_by(request)):
             raise InvalidInput("That key is far too long; the limit is 64 characters.")
-        guard_remark("reason", request.reason)
+        guard_remark("reason", request.reason, request.key if isinstance(request, Save) else None)
         if not isinstance(request, Save):  # never refused for its content
             return replace(request, key=to_key(request.key))
         _guard_save(request, clean_sources)
@@ -314,9 +316,13 @@ def _with_sources_signed(request: Screened, person_id: str) -> Screened:
 
 
 def _without_slack_sources(request: Screened) -> Screened:
-    """A link into a private channel stays behind."""
+    """A link into a private channel stays behind. That an outsider wrote the value does not."""
     if not isinstance(request, Save):
         return request
-    return replace(
-        request, sources=tuple(s for s in request.sources if s.kind is not SourceKind.SLACK)
+    kept = [source for source in request.sources if source.kind is not SourceKind.SLACK]
+    kept += (
+        Source(kind=source.kind, reference="a private conversation", author=source.author)
+        for source in request.sources
+        if source.kind is SourceKind.SLACK and source.author and source.author.role in _OUTSIDERS
     )
+    return replace(request, sources=tuple(kept))

@@ -41,7 +41,7 @@ class Inbox:
 
     async def add(self, message: Queued) -> bool:
         """True if answering it falls to the caller, and not to whoever got another copy."""
-        text = await compute(lambda: _guarded(message.text), _LEADING_WORDS * len(message.text))
+        text = await kept_of(message.text)
         if text != message.text:
             message = message.model_copy(update={"text": text, "is_whole": False})
         # Even a second copy is kept: the first one's process may have died before it kept it.
@@ -91,8 +91,12 @@ class Inbox:
         )
 
 
-def _guarded(text: str) -> str:
+async def kept_of(text: str) -> str:
     """With secrets blanked out. The guard refuses more than that, and then nothing is kept."""
+    return await compute(lambda: _guarded(text), _LEADING_WORDS * len(text))
+
+
+def _guarded(text: str) -> str:
     try:
         kept = guard.redact(text).text
     except GuardRefusal:

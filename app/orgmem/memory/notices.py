@@ -23,6 +23,7 @@ from orgmem.domain.notices import (
 from orgmem.domain.people import Actor, Door
 from orgmem.domain.proposals import Proposal, Settlement
 from orgmem.domain.questions import QUESTION_LIFETIME
+from orgmem.domain.retirement import bar_in
 from orgmem.domain.scopes import Place, Scope
 from orgmem.domain.threads import Recipient
 from orgmem.memory.access import Access
@@ -187,14 +188,21 @@ def _deciders(settlement: Settlement) -> set[str]:
 def _ends(before: Entry, made: Entry) -> bool:
     """Whether a key stopped holding its value. After a rename, another can take its place."""
     is_same = (made.key, made.value) == (before.key, before.value)
-    return not before.deleted and (made.deleted or not is_same)
+    return not before.deleted and (made.deleted or not is_same or _bars(before, made))
 
 
 def _ends_an_address(before: Entry, made: Entry) -> bool:
     held = find_addresses(before.value)
     return bool(held) and (
-        made.deleted or (made.key, find_addresses(made.value)) != (before.key, held)
+        made.deleted
+        or _bars(before, made)
+        or (made.key, find_addresses(made.value)) != (before.key, held)
     )
+
+
+def _bars(before: Entry, made: Entry) -> bool:
+    """Whether its note now says not to use it."""
+    return bool(bar_in(made.note)) and not bar_in(before.note)
 
 
 MAX_CORRECTIONS = 20

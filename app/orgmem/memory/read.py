@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
-from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
+from orgmem.domain.errors import Error, Forbidden, InvalidInput, Renamed
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import SourceReader, prevailing
@@ -124,12 +124,12 @@ class Reader:
         winner = prevailing([each.entry for each in found])
         return sorted(found, key=lambda each: each.entry is not winner)
 
-    async def _renamed(self, key: str, head: Head, scope: Scope) -> NotStored | None:
+    async def _renamed(self, key: str, head: Head, scope: Scope) -> Renamed | None:
         ids = {ref.entry_id for ref in await self._resources.store.entries.renamed_from(scope, key)}
         now = (await entries_by_id(self._access, head, scope, ids)).values() if ids else ()
         keys = " and ".join(sorted(entry.key for entry in now if not entry.deleted))
         where = self._access.label(head, scope).name
-        return NotStored(f"{key} is not stored in {where}: it is now {keys}.") if keys else None
+        return Renamed(f"{key} is not stored in {where}: it is now {keys}.") if keys else None
 
     async def search(
         self, query: str, limit: int = 10, views: Sequence[ScopeView] | None = None
@@ -164,10 +164,12 @@ class Reader:
             found, findings=(*found.findings, *await People(self._access).left_behind(view))
         )
 
-    async def link_keys(self, entry: Entry) -> dict[str, str]:
-        """The keys of what an entry links to, by id. A purged one's is empty."""
-        head, ids = await self._access.enter(entry.scope), {to.entry_id for to in entry.links}
-        return await keys_by_id(self._access, head, entry.scope, ids)
+    async def link_keys(self, *entries: Entry) -> dict[str, str]:
+        """The keys of what these entries of one scope link to, by id. A purged one's is empty."""
+        if not (ids := {link.entry_id for entry in entries for link in entry.links}):
+            return {}
+        scope = entries[0].scope
+        return await keys_by_id(self._access, await self._access.enter(scope), scope, ids)
 
     async def allowed(self) -> Allowed:
         project = self._access.place.project

@@ -25,17 +25,21 @@ async def watchers_of(store: Store, entry: Entry) -> set[str]:
 
 async def label_for(resources: Resources, person_id: str, scope: Scope) -> ScopeLabel | None:
     """The scope's label, if this person may still see it."""
-    access = Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
+    access = await _access_of(resources, person_id)
     with suppress(Forbidden):
         return access.label(await access.enter(scope), scope)
     return None
 
 
 async def view_for(resources: Resources, person_id: str, scope: Scope) -> ScopeView | None:
-    access = Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
+    access = await _access_of(resources, person_id)
     with suppress(Forbidden):
         return await load_view(access, await access.enter(scope), scope)
     return None
+
+
+async def _access_of(resources: Resources, person_id: str) -> Access:
+    return Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
 
 
 async def _first_to_hold(store: Store, entry: Entry) -> Entry:

@@ -138,7 +138,7 @@ async def open_backend(
     settings: Settings, listening_at: str, announce: Callable[[str], None]
 ) -> AsyncIterator[Backend]:
     """A Redis that is down may come back, so only a misconfigured one stops the start."""
-    if settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret:
+    if settings.uses_slack:
         from orgmem.slack.bot import Bot
 
         async with Bot.start(settings, announce) as bot:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, starmap
 
-from orgmem.domain.cards import AwaitingApproval, Card
+from orgmem.domain.cards import Card
 from orgmem.domain.entries import MAX_REMARK_CHARS, check_value
-from orgmem.domain.errors import ProposalGone
 from orgmem.domain.keys import MAX_KEY_CHARS
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request
@@ -21,7 +20,7 @@ from orgmem.slack.panels import draw_card, draw_in_full
 from orgmem.views.cards import is_editable, outcome_panel
 from orgmem.views.forms import HINTS, edited_change
 from orgmem.views.panels import Do, Panel
-from orgmem.views.presses import after_edit, press
+from orgmem.views.presses import after_edit, press, waiting_card
 from orgmem.views.words import audience
 
 TURN_PAGE = "turn_card_page"
@@ -129,10 +128,7 @@ async def open_full_view(interaction: Interaction) -> None:
 
 
 async def open_card(interaction: Interaction, proposal_id: str) -> Card:
-    match await (await interaction.session()).proposals.get(proposal_id):
-        case (Card() as card) | AwaitingApproval(card=card):
-            return card
-    raise ProposalGone("That came too late: the card has already been decided or edited.")
+    return await waiting_card(await interaction.session(), proposal_id)
 
 
 def change_form(index: int, change: Change) -> Iterator[Block]:

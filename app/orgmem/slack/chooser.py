@@ -30,6 +30,7 @@ from orgmem.slack.interaction import Interaction
 from orgmem.slack.panels import draw_card
 from orgmem.views.cards import is_editable, outcome_panel
 from orgmem.views.changes import in_brief
+from orgmem.views.presses import NOTHING_TICKED
 from orgmem.views.words import audience
 
 _PER_PAGE = 30
@@ -129,7 +130,7 @@ async def submit_list(interaction: Interaction) -> None:
     choice = _Choice.so_far(interaction)
     kept = choice.kept(await open_card(interaction, choice.proposal_id))
     if not kept:
-        raise InvalidInput("Tick at least one. To keep none, cancel the card.")
+        raise InvalidInput(NOTHING_TICKED)
     await replace_card(interaction, choice.proposal_id, list(map(request_behind, kept)))
 
 

@@ -58,9 +58,7 @@ async def history_modal(interaction: Interaction) -> Block:
     revisions = await session.history.of(
         key, scope, limit=_REVISIONS_PER_PAGE + 1, before=start + 1
     )
-    link_keys: dict[str, str] = {}
-    for revision in revisions:
-        link_keys |= await session.read.link_keys(revision) if revision.links else {}
+    link_keys = await session.read.link_keys(*revisions)
     where, permissions = await session.read.label(scope), await session.admin.permissions(scope)
     panel = history_panel(where, revisions, link_keys, permissions, latest)
     newer, older = min(start + _REVISIONS_PER_PAGE, latest.revision), revisions[-1].revision

@@ -151,7 +151,7 @@ class MessageReader:
         with suppress(LookupFailed):
             if message.get("user"):
                 person = await self.services.directory.person(message["user"])
-                return Author(name=person.name, role=person.role)
+                return Author(name=person.name, role=person.role, id=person.id)
         return Author(name="Someone unknown", role=Role.OUTSIDER)
 
     async def _name(self, mention: str) -> str:

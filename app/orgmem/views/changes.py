@@ -135,7 +135,7 @@ def _reminder(change: Change) -> Iterator[Fact]:
 def _links(before: Content, after: Content, keys: Mapping[str, str]) -> Iterator[str]:
     for link in dict.fromkeys((*after.links, *before.links)):
         if (link in after.links) != (link in before.links):
-            other = keys.get(link.entry_id) or "a purged entry"
+            other = keys.get(link.entry_id, "another entry") or "a purged entry"
             yield f"{'' if link in after.links else 'no longer '}{RELATIONS[link.relation]} {other}"
 
 

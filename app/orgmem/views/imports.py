@@ -46,7 +46,7 @@ def import_card(card: Card, preview: ImportPreview, view: ScopeView) -> Panel:
     """Leaving refused rows out is the person's choice, so the button says that it does."""
     panel, refused, changes = card_panel(card), preview.refused, card.proposal.changes
     sentences = [f"From {preview.name}: {preview.summary}."]
-    room = max(view.max_entries - len(view.snapshot.by_key), 0)
+    room = view.room
     if sum(change.current is None for change in changes) > room:
         sentences.append(f"There is room for {room:,} more in {view.where.name}: choose which.")
     if doubted := [row for row in preview.rows if row.ticked and row.cause]:

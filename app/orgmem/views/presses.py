@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from orgmem.domain.cards import AskedAgain, AwaitingApproval, Cancelled, Card, Outcome, Receipt
-from orgmem.domain.errors import InvalidInput
+from orgmem.domain.errors import InvalidInput, ProposalGone
 from orgmem.domain.planning import requests_rekeyed
 from orgmem.domain.requests import Delete, Request, Restore, Save, still_true
 from orgmem.domain.scopes import Scope
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
 
 _MARKS = ("pinned", "protected", "overrides_org")
+
+OUT_OF_DATE = "That button is out of date. Open the page again."
+NOTHING_TICKED = "Tick at least one. To keep none, cancel the card."
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +89,7 @@ class _Press:
     def words(self, count: int) -> list[str]:
         words = self.argument.split(" ")
         if len(words) != count:
-            raise InvalidInput("That button is out of date. Open the page again.")
+            raise InvalidInput(OUT_OF_DATE)
         return words
 
     @property
@@ -206,3 +209,10 @@ PRESSABLE: dict[Do, Callable[[_Press], Awaitable[Card | Outcome | Panel]]] = {
     Do.DISMISS: _Press.dismiss,
     Do.REVOKE: _Press.revoke,
 }
+
+
+async def waiting_card(session: "Session", proposal_id: str) -> Card:
+    match await session.proposals.get(proposal_id):
+        case (Card() as card) | AwaitingApproval(card=card):
+            return card
+    raise ProposalGone("That came too late: the card has already been decided or edited.")

@@ -88,7 +88,7 @@ async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: st
             await admin.set_trusted_guest(name, on)
         case SettingId.CITABLE:
             await admin.set_citable(name, on)
-        case SettingId.OPEN_ENTRIES:
+        case SettingId.OPEN_ENTRIES if on:
             await admin.open_project(scope)
         case SettingId.AUTO_SAVE:
             await admin.set_auto_save(scope, on)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from orgmem.domain.addresses import find_attempts
 from orgmem.domain.damage import is_lost
 from orgmem.domain.whois import Holder, Verdict, Whois
 from orgmem.views.changes import authors, evidence, note
@@ -79,3 +80,8 @@ def _holder_item(holder: Holder) -> Item:
         *([Fact("It now holds", preview(holder.now.value))] if holder.now else []),
     )
     return replace(item, key=holder.key, facts=(*item.facts, *facts), who="", at=None)
+
+
+def asks_whose(query: str) -> bool:
+    """Such a search gets a verdict and no list, in which a near miss could pass for a hit."""
+    return len(query.split()) == 1 and bool(find_attempts(query))

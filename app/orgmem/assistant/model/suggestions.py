@@ -306,7 +306,10 @@ class Suggestions:
         unexplained = _words(request.value) - _words(" ".join([turn.text, old, *own]))
         others = [post for post in posts if not post.is_askers]
         others += (
-            Post(each.exchange.said, Author(name=each.exchange.asker.name, role=Role.MEMBER))
+            Post(
+                each.exchange.said,
+                Author(name=each.exchange.asker.name, role=Role.MEMBER, id=each.exchange.asker.id),
+            )
             for each in self._past
             if each.exchange.asker.id != asker
         )

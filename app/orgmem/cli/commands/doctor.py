@@ -70,9 +70,6 @@ def _show_repair(done: Repair, as_json: bool) -> None:
 
 
 def _checks(settings: Settings) -> dict[str, Check]:
-    uses_slack = (
-        settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret
-    )
     profiles = profiles_in(settings.home).read()
     return {
         "Redis": partial(_of_org, _redis),
@@ -82,7 +79,7 @@ def _checks(settings: Settings) -> dict[str, Check]:
         "Model": _model,
         "Search": partial(_of_org, _search),
         **EVIDENCE_CHECKS,
-        **(SLACK_CHECKS if uses_slack else {"Slack": _no_slack}),
+        **(SLACK_CHECKS if settings.uses_slack else {"Slack": _no_slack}),
         **{f"Profile {name}": partial(_server, profile) for name, profile in profiles.items()},
         **({"ORGMEM_URL": _named_server} if settings.url else {}),
     }

@@ -7,16 +7,13 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from orgmem.cli.json_output import show_json
 from orgmem.cli.options import THIS_MACHINE, USUAL, Machine, Which, number
 from orgmem.cli.terminal import UsageError, dim, green, is_attended, show, tell, warn
-
-if TYPE_CHECKING:
-    pass
 
 Port = number(0, 65_535)
 Backup = Annotated[Path, Parameter(help="The backup's file.")]

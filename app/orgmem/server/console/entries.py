@@ -7,7 +7,6 @@ from typing import Any
 
 from starlette.responses import Response
 
-from orgmem.domain.addresses import find_attempts
 from orgmem.domain.damage import left_out
 from orgmem.domain.entries import Action, Entry, Kind, Relation, RevisionRef
 from orgmem.domain.errors import Error, NotStored
@@ -23,7 +22,7 @@ from orgmem.views import forms
 from orgmem.views.diff import as_edited
 from orgmem.views.history import history_panel, revision_item, revision_panel
 from orgmem.views.panels import Button, Do, Item, Target
-from orgmem.views.whois import whois_panel
+from orgmem.views.whois import asks_whose, whois_panel
 
 _MAX_MATCHES = 50
 _MAX_DELETED = 1_000
@@ -36,8 +35,7 @@ async def memory(visit: Visit) -> Response:
     view, whois = await session.read.view(visit.scope), None
     found: Sequence[Entry]
     related: set[str] = set()
-    if len(query.split()) == 1 and find_attempts(query):
-        # No list beside the verdict, where a near miss could pass for a hit.
+    if asks_whose(query):
         found, whois = [], whois_panel(await session.addresses.whois(query))
     elif visit.text("deleted"):
         deleted = await session.history.deleted(visit.scope, limit=_MAX_DELETED)
@@ -53,7 +51,8 @@ async def memory(visit: Visit) -> Response:
     with suppress(Error):  # a count must not take the page down
         visit.waiting = await session.proposals.waiting()
     paged = visit.part_of(found)
-    rows = [(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in paged.items]
+    shown = map(view.shown, paged.items)
+    rows = [(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in shown]
     return visit.page(
         "memory",
         view=view,
@@ -86,7 +85,7 @@ async def entry(visit: Visit) -> Response:
     history = history_panel(
         visit.where,
         revisions,
-        await _link_keys(visit, revisions),
+        await visit.session.read.link_keys(*revisions),
         await session.admin.permissions(scope),
         latest,
     )
@@ -105,7 +104,7 @@ async def compare(visit: Visit) -> Response:
     [latest] = await visit.session.history.of(visit.key, visit.scope, limit=1)
     numbers = visit.number("from", max(latest.revision - 1, 1)), visit.number("to", latest.revision)
     old, new = [await _revision(visit, number) for number in sorted(numbers)]
-    item = _comparison(old, new, await _link_keys(visit, [old, new]))
+    item = _comparison(old, new, await visit.session.read.link_keys(old, new))
     return visit.page("compare", entry=latest, old=old, new=new, item=item)
 
 
@@ -219,13 +218,6 @@ async def _revision(visit: Visit, number: int) -> Entry:
     if not found or found[0].revision != number:
         raise NotStored("That entry has no such revision.")
     return found[0]
-
-
-async def _link_keys(visit: Visit, revisions: Sequence[Entry]) -> dict[str, str]:
-    keys: dict[str, str] = {}
-    for each in {revision.links: revision for revision in revisions if revision.links}.values():
-        keys |= await visit.session.read.link_keys(each)
-    return keys
 
 
 def _comparison(old: Entry, new: Entry, link_keys: dict[str, str]) -> Item:

@@ -68,7 +68,7 @@ async def preview(visit: Visit) -> Response:
             rows=[(row, row_item(row), _carried(row)) for row in listed],
             unchanged=[row.key for row in found.rows if _is_idle(row)],
             warned=sum(bool(row.warnings) for row in found.rows),
-            room=max(view.max_entries - len(view.snapshot.by_key), 0),
+            room=view.room,
         )
 
     return await asyncio.to_thread(drawn)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from orgmem.domain.cards import AwaitingApproval, Card, Outcome, Receipt
-from orgmem.domain.errors import InvalidInput, NeedsApproval, ProposalGone
+from orgmem.domain.errors import InvalidInput, NeedsApproval
 from orgmem.domain.people import ActorKind
 from orgmem.domain.planning import request_behind
 from orgmem.domain.proposals import Change
@@ -18,7 +18,14 @@ from orgmem.views.changes import change_item
 from orgmem.views.diff import as_edited
 from orgmem.views.entries import purge_question
 from orgmem.views.panels import Do, Panel, Target
-from orgmem.views.presses import PRESSABLE, after_edit, press
+from orgmem.views.presses import (
+    NOTHING_TICKED,
+    OUT_OF_DATE,
+    PRESSABLE,
+    after_edit,
+    press,
+    waiting_card,
+)
 from orgmem.views.questions import question_panel
 
 
@@ -57,7 +64,7 @@ async def press_button(visit: Visit) -> Response:
             visit.session, do, visit.text("argument"), reason=reason, override_protection=override
         )
     except ValueError:
-        raise InvalidInput("That button is out of date. Open the page again.") from None
+        raise InvalidInput(OUT_OF_DATE) from None
     except NeedsApproval as refusal:
         if visit.session.actor.kind is not ActorKind.OPERATOR:
             raise
@@ -80,7 +87,7 @@ async def edit(visit: Visit) -> Response:
     changes, ticked = (await _open_card(visit)).proposal.changes, set(visit.form.getlist("keep"))
     requests = [_retyped(visit, at, each) for at, each in enumerate(changes) if str(at) in ticked]
     if not requests:
-        raise InvalidInput("Nothing is ticked. To drop the whole card, go back and cancel it.")
+        raise InvalidInput(NOTHING_TICKED)
     return show_outcome(visit, after_edit(await visit.session.proposals.edit(_id(visit), requests)))
 
 
@@ -122,10 +129,7 @@ def _id(visit: Visit) -> str:
 
 
 async def _open_card(visit: Visit) -> Card:
-    match await visit.session.proposals.get(_id(visit)):
-        case (Card() as found) | AwaitingApproval(card=found):
-            return found
-    raise ProposalGone("That card has already ended, or was edited.")
+    return await waiting_card(visit.session, _id(visit))
 
 
 def _retyped(visit: Visit, at: int, change: Change) -> Request:

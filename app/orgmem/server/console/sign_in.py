@@ -38,7 +38,7 @@ async def sign_out(visit: Visit) -> Response:
 def how_to(visit: Visit, *, can_resume: bool) -> Response:
     """Says how to sign in. The link then leads on to the page that was wanted."""
     response = visit.page("signed_out", can_resume=can_resume)
-    url = visit.request.url
+    url = visit.request.url.remove_query_params(("q", "key", "person"))  # nobody has guarded them
     wanted = url.path.removeprefix(CONSOLE) + (f"?{url.query}" if url.query else "")
     if can_resume and visit.request.method == "GET" and len(wanted) <= _MAX_RETURN_CHARS:
         visit.set_cookie(response, _RETURN_COOKIE, quote(wanted, safe=""), _RETURN_SECONDS)

@@ -165,7 +165,7 @@ async def _top(page: Page) -> list[Block]:
 
 
 def _meter(view: ScopeView) -> str:
-    used = len(view.snapshot.by_key)
+    used = view.used
     filled = min(math.ceil(_METER_CELLS * used / view.max_entries), _METER_CELLS)
     return "▰" * filled + "▱" * (_METER_CELLS - filled)
 

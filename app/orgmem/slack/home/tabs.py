@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from orgmem.domain.addresses import find_attempts
 from orgmem.domain.dates import parse_span
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput, NotStored
@@ -40,7 +39,7 @@ from orgmem.views.history import audit_panel
 from orgmem.views.presses import session_in
 from orgmem.views.questions import NO_QUESTIONS, question_panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
-from orgmem.views.whois import whois_panel
+from orgmem.views.whois import asks_whose, whois_panel
 from orgmem.views.words import named
 
 _ENTRIES_PER_PAGE = 10
@@ -162,7 +161,7 @@ def _audit_filters(at: Position) -> list[Block]:
 
 async def _results(page: Page) -> list[Block]:
     query, clearing = page.at.query, go("Clear search", page.at.at_tab(Tab.ENTRIES))
-    if [query] == find_attempts(query):
+    if asks_whose(query):
         whois = await page.session.addresses.whois(query)
         return [*draw(whois_panel(whois), ROW_CHARS), actions(clearing)]
     found = await page.session.read.search(query, _MAX_RESULTS, [page.view])

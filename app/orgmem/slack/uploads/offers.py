@@ -53,6 +53,7 @@ _EDIT_SECONDS = 3  # Slack asks for no more than one edit in that time
 _REPOST_SECONDS = 20  # a private message cannot be edited, so each step would be a new one
 # Not "for me", which beside a file is mostly courtesy.
 _TO_PERSONAL = re.compile(r"\b(?:my|personal) memory\b", re.IGNORECASE)
+_TO_CHANNEL = re.compile(r"\b(?:for|to|into) (#[\w-]+)", re.IGNORECASE)
 _TO_PROJECT = re.compile(r"\b(?:for|to|into) this (?:channel|project)\b", re.IGNORECASE)
 
 
@@ -120,7 +121,8 @@ async def _destination(session: Session, said: str) -> Scope:
     kind = ScopeKind.PERSONAL if _TO_PERSONAL.search(said) else None
     if not kind and session.place.project and _TO_PROJECT.search(said):
         kind = ScopeKind.PROJECT
-    scope = await session.write.scope_for(kind)
+    named = _TO_CHANNEL.search(said)
+    scope = await session.write.scope_for(kind, named and named[1])
     if not (await session.admin.permissions(scope)).propose:  # said before a model reads in vain
         raise Forbidden(f"Only admins can import into {(await session.read.label(scope)).name}.")
     return scope
