@@ -6,6 +6,7 @@ import pytest
 
 from orgmem.assistant.replies import (
     Audit,
+    Choices,
     EditByHand,
     Export,
     Listing,
@@ -319,3 +320,52 @@ async def test_undo_amid_other_words_is_never_an_edit(chat):
 async def test_a_query_is_never_edited_for_words_that_it_holds_by_chance(chat):
     seen = await chat.say("we pay every project within 5 days, thats the rule")
     assert "volume_query" not in seen.offered
+
+
+async def test_talk_after_a_value_is_left_out(chat):
+    for request, offered in {
+        "the trailer budget is €35,000, would be good if you keep that": "€35,000",
+        "standup is from now on at 11:00, day and room stay": "11:00 CET mon-thu",
+        "remember that our on-call is @Bo & <the team>": "@Bo & <the team>",
+    }.items():
+        assert list((await chat.say(request)).offered.values()) == [offered], request
+
+
+async def test_a_doubtful_change_draws_a_choice_and_no_card(chat, operator):
+    stored = [Save("support_hours", "07:00-21:00"), Save("mpesa_contact", "Wanjiru Kamau")]
+    await operator.write.apply(stored, ORG)
+    for request in (
+        "so I had the first call with the publisher and please remember that our contact is Bo",
+        f"finance has moved the payroll wallet, the new address is {NEW_WALLET}",
+        "no wait I looked in the wrong row, €28,000",
+        "support is open til 23:00 now, same start",
+        "replace Wanjiru with Otieno in the mpesa contact",
+    ):
+        parts = (await chat.say(request)).reply.parts
+        assert [type(part) for part in parts] in ([Choices], [EditByHand]), request
+
+
+async def test_a_description_is_not_reported_as_a_missing_key(chat):
+    seen = await chat.say("what is the address where arrive the fees on Polygon?")
+    assert "No entry in org memory" in seen.text
+
+
+async def test_a_written_key_and_value_are_split_at_the_separator(chat):
+    for request, offered in {
+        "remember fact_f: step 0 in Slack": {"fact_f": "step 0 in Slack"},
+        "remember motto: step 0 in Slack": {"motto": "step 0 in Slack"},
+        "remember payroll_days = late, because of tax.": {"payroll_days": "late, because of tax."},
+        "remember that fact_g is step 1 in Slack.": {"fact_g": "step 1 in Slack"},
+        "update payroll_day to step 2 in Slack": {"payroll_day": "step 2 in Slack"},
+        f"set treasury_wallet to {NEW_WALLET} please": {"treasury_wallet": NEW_WALLET},
+    }.items():
+        assert (await chat.say(request)).offered == offered, request
+
+
+async def test_a_wallet_on_a_chain_is_found_by_what_it_does(chat, operator):
+    for key, question in {
+        "bug_bounty_wallet_ethereum": "which address pays bug bounties?",
+        "gas_sponsorship_wallet_base": "which wallet sponsors gas on base?",
+    }.items():
+        await operator.write.apply([Save(key, NEW_WALLET)], ORG)
+        assert (await chat.say(question)).shown[0] == key, question

@@ -12,6 +12,7 @@ from orgmem.assistant.reader.facts import without_false_asides
 from orgmem.assistant.reader.reading import Role, read
 from orgmem.assistant.replies import Choices
 from orgmem.assistant.turn import Turn
+from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ScopeKind
 
 CERTAIN = 0.85  # odds at which the reader acts even though there is a model
@@ -57,6 +58,10 @@ async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     if not text and not act:
         return intents.RememberThat() if turn.forwarded else _FIXED["help"]
     reading = read(text, act)
+    if written := safeguards.written_form(reading, is_told=bool(act)):
+        saves = (Save(written.key, written.value, reason=reason),)
+        is_edit = written.is_change and turn.holder(written.key)
+        return _placed(intents.Edit(saves) if is_edit else intents.Remember(saves), where)
     is_told = bool(act) or (
         safeguards.is_outright(text) and not safeguards.forbids_a_change(reading)
     )
@@ -72,6 +77,10 @@ async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     intent = await _intent(message)
     if reading.act == "get" and "my" in message.words and isinstance(intent, intents.Closest):
         where = "my"
+    return _placed(intent, where)
+
+
+def _placed(intent: Intent, where: str) -> Intent:
     if channel := re.search(r"#[\w-]+", where):
         return replace(intent, channel=channel[0])
     return replace(intent, scope=safeguards.scope_named(where))

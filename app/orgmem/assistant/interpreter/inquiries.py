@@ -8,6 +8,7 @@ from itertools import pairwise
 from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.message import ASKING, STATING, Message
+from orgmem.assistant.reader.facts import KEY_WORDS
 from orgmem.assistant.reader.lexicon import ASPECTS, PART_OF, QUALIFIERS, SILENT, VAGUE, WORDS
 from orgmem.assistant.reader.linker import Query, sole_answer, terms_of
 from orgmem.assistant.reader.reading import Role
@@ -45,7 +46,8 @@ async def question(message: Message) -> Intent:
     if is_plain and (match := sole_answer(await turn.matches(query))):
         message.is_guess |= not set(query.telling) - ASPECTS <= set(terms_of(match.entry.key))
         return intents.Get((match.entry.key,))
-    return intents.Closest(query, is_plain, tentative=True)
+    is_a_key = is_plain and len(query.name.split()) <= KEY_WORDS  # and not a description
+    return intents.Closest(query, is_a_key, tentative=True)
 
 
 async def listing(message: Message) -> Intent:
@@ -110,7 +112,8 @@ async def _query(message: Message) -> Query:
     query = Query.of(f"{before[0] if before else ''}{name} {' '.join(loose)}", text)
     query = replace(query, name=message.name or name.strip(" ?"))
     # In "where do clients send the retainer", only the last word tells one entry from another.
-    acting = set(terms_of(" ".join(_acting_words(message)))) - QUALIFIERS if act == "ask" else set()
+    has_a_verb = act == "ask" or "pays" in message.words
+    acting = set(terms_of(" ".join(_acting_words(message)))) - QUALIFIERS if has_a_verb else set()
     if set(query.telling) - acting - ASPECTS:
         telling = tuple(term for term in query.telling if term not in acting)
         query = replace(query, telling=telling, aside=(*query.aside, *acting))

@@ -3,8 +3,11 @@
 import re
 from typing import NamedTuple
 
-from orgmem.assistant.reader.edits import sorts_in
+from orgmem.assistant.reader.edits import is_exact, is_instruction, sorts_in
+from orgmem.assistant.reader.facts import unquoted
+from orgmem.assistant.reader.lexicon import WORDS
 from orgmem.assistant.reader.reading import Reading, Role, tokens_of
+from orgmem.domain.entries import Kind
 from orgmem.domain.scopes import ScopeKind
 
 _PLACE = r"(?:#[\w-]+|me|myself|this (?:channel|project))"
@@ -28,6 +31,17 @@ _OUTRIGHT = re.compile(
     r"(?!(?:wh(?:en|at|o|ere|y)|how|to|nobody|everyone|i|we|you|he|she|they|it|this|that)\b)"
     r"(?:[\w-]+ ){1,5}(?:is|are) [^?]+"
 )
+_KEY = r"[a-z0-9]+(?:_[a-z0-9]+)+"
+_PAIR = re.compile(r"(?is)(?:remember:? (?:that )?)?(?P<key>[a-z]\w*)(?::\s| ?=)\s*(?P<value>.+)")
+_SENTENCE = re.compile(
+    rf"(?is)(?:(?P<change>update|set) |(?:remember:? )?(?:that )?)(?P<key>{_KEY})"
+    r" (?(change)to|is) (?P<value>.+)"
+)
+_NEXT_PAIR = re.compile(rf"(?:[,;] | and |\n){_KEY}(?::| ?=| is | to )")
+_SIGN_OFF = re.compile(r"(?i)(?:,? (?:please|pls|thanks|thx|now))?[.!]?$")
+_NO_KEYS = frozenset({"rule", "kids", *Kind}).union(
+    *(WORDS[name] for name in ("function", "courtesy", "saving", "editing", "vague"))
+)
 _ASKS = re.compile(r"(?:^|, |\. |me )(?:which|what|who|where|how) (?!ever|about)|^(?:is|are|does) ")
 _SECOND_REQUEST = re.compile(
     r"(?i),? and (?:then |also )?(?=remember |remind me |(?:delete|protect|pin) (?:it|the|our)\b"
@@ -45,13 +59,20 @@ class Asides(NamedTuple):
     reason: str
 
 
+class Written(NamedTuple):
+    key: str
+    value: str
+    is_change: bool
+
+
 def asides_of(text: str) -> Asides:
     """Nothing is cut from quotes, code or a pasted block."""
     where = reason = ""
     quoted = [t for t in tokens_of(text) if t.word in ("<quote>", "<code>", "<block>", "<line>")]
     for found in _BECAUSE.finditer(text, quoted[-1].end if quoted else 0, 1000):
         head = text[: found.start()]
-        if len(text) < 1000 and (not found["since"] or _ADDRESS_AT_THE_END.search(head)):
+        may_be_value = found["since"] or (_PAIR.match(head) and re.search(rf"{_KEY} ?[:=]", head))
+        if len(text) < 1000 and (not may_be_value or _ADDRESS_AT_THE_END.search(head)):
             text, reason = head, text[found.end() :].rstrip(".!) ")
             break
     place = _WHERE.search(text.partition("\n")[0][:1000])
@@ -67,6 +88,25 @@ def scope_named(words: str) -> ScopeKind | None:
     if named & {"channel", "project"}:
         return ScopeKind.PROJECT
     return ScopeKind.ORG if named & {"org", "team", "everyone", "company"} else None
+
+
+def written_form(reading: Reading, *, is_told: bool) -> Written | None:
+    """`remember KEY: VALUE` and its like are split at the separator, whatever the value says."""
+    text = reading.text
+    found = _PAIR.fullmatch(text) or _SENTENCE.fullmatch(text)
+    if not found or found["key"].lower() in _NO_KEYS:
+        return None
+    value, is_change = found["value"], bool(found.groupdict().get("change"))
+    is_asked = is_told or is_change or text.lower().startswith("remember")
+    has_more = _NEXT_PAIR.search(value) and "code" not in sorts_in(value)
+    if not is_asked or has_more or two_requests(reading):
+        return None
+    if found.re is _SENTENCE:  # which may go on after its value, or only describe it
+        value = _SIGN_OFF.sub("", value)
+        goes_on = " " in value and is_exact(value.split()[0].rstrip(",."))
+        if goes_on or forbids_a_change(reading) or (is_change and is_instruction(value)):
+            return None
+    return Written(found["key"].lower(), unquoted(value), is_change)
 
 
 def is_outright(text: str) -> bool:

@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orgmem.assistant import intents
+from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.inquiries import talk
-from orgmem.assistant.interpreter.message import STATING, Message
+from orgmem.assistant.interpreter.message import STATING, Message, Unclear
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import Fact, facts_in
 from orgmem.assistant.reader.lexicon import QUALIFIERS, WORDS
 from orgmem.assistant.reader.linker import Match, Query, terms_of
-from orgmem.assistant.reader.reading import Reading, Role
+from orgmem.assistant.reader.reading import Reading, Role, tokens_of
+from orgmem.assistant.replies import Choices
 from orgmem.domain.cards import Card
 from orgmem.domain.entries import Entry
 from orgmem.domain.planning import request_behind
@@ -26,6 +27,8 @@ _RULING = {"we", "our", "must", "never", "always", "only", "no", "need", "needs"
 _ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "set"}
 _VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
 _GARBLED = 0.12  # odds of the roles, below which nothing is offered unasked
+_SHAKY = 0.3  # and below which a value that holds its own name was cut in the wrong place
+_CORRECTING = {"no", "nope", "wait", "oops", "whoops", "sorry", "correction"}
 _CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Z])\S{5,}")  # such as PL-2291
 _LEAD = re.compile(r"(?i)^(?:(?:remember|save|note|store):?\s+)?(?:that\s+)?")
 
@@ -126,19 +129,50 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
         is_personal = entry.scope.kind is ScopeKind.PERSONAL and not is_change
         if message.scope is not entry.scope.kind and (message.scope or is_personal):
             return Save(entry.key, fact.whole)  # no word of it may reach another audience
-        return message.update(entry, _new_value(message, entry.value, fact))
+        value = _new_value(message, entry.value, fact)
+        return message.update(entry, None if _is_badly_cut(message, fact) else value)
     key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
     matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
-    rivals = [m for m in matches if m.score > _RIVAL and not m.missing & QUALIFIERS]
-    rivals = [m for m in rivals if edits.is_alike(m.entry.value, fact.value)]
-    is_new = edits.is_exact(fact.value) or "set" in message.words or "_" in fact.name
-    is_doubtful = bool(not fact.name or (_is_an_order(message) and not is_new) or fact.old)
-    is_doubtful = is_doubtful or (len(terms_of(fact.name)) == 1 and not is_new and bool(matches))
-    if is_change and (is_doubtful or any(not (is_new and m.is_something_else) for m in rivals)):
+    if _may_be_stored(message, fact, matches):
         as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
         raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
+    if _is_badly_cut(message, fact):
+        text = "I can't tell which words to keep. Please say it again with the value in quotes."
+        button = ("Show my best guess", f"set {key} {fact.whole}")
+        raise Unclear(Choices(text, guidance.options(button)))
     message.is_guess |= is_change or any(not m.is_something_else for m in matches if m.is_named)
     return Save(key, fact.whole)
+
+
+def _is_badly_cut(message: Message, fact: Fact) -> bool:
+    """Whether the value still holds talk, or has run over its own name."""
+    if message.is_told or fact.is_marked or edits.is_exact(fact.whole):
+        return False
+    words = (token.word for token in tokens_of(fact.whole))
+    is_overrun = fact.name and fact.name in fact.value and message.reading.span_odds < _SHAKY
+    return bool(is_overrun or WORDS["talk"].intersection(words))
+
+
+def _may_be_stored(message: Message, fact: Fact, matches: Sequence[Match]) -> bool:
+    """Whether a fact that was tied to no entry may be about one all the same."""
+    alike = [
+        match
+        for match in matches
+        if edits.is_alike(match.entry.value, fact.value) and not match.missing & QUALIFIERS
+    ]
+    if message.reading.act != "set":  # unasked, under a stored key and a word more
+        is_unasked = message.reading.act == "state" and bool(edits.sorts_in(fact.value))
+        return is_unasked and any(len(m.said) > 1 and not m.unasked for m in alike)
+    name = set(terms_of(fact.name))
+    if not fact.name or fact.old or message.reading.tokens[0].word in _CORRECTING:
+        return True
+    rivals = [match for match in alike if match.score > _RIVAL]
+    if "set" in message.words or "_" in fact.name:
+        return any(not match.is_something_else for match in rivals)
+    if edits.is_exact(fact.value):
+        return any((len(m.said) > 1 and m.is_named) or not m.is_something_else for m in rivals)
+    is_vague = (len(name) == 1 and bool(matches)) or name <= set(terms_of(fact.value[:200]))
+    return bool(rivals) or is_vague or _is_an_order(message) or any(not m.unasked for m in alike)
 
 
 async def _restated_by(message: Message, fact: Fact) -> Entry | None:
@@ -199,6 +233,8 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     if not fact.value:
         return old if old == fact.whole else None
     is_swap = fact.old and (edits.is_alike(fact.old, fact.value) or not edits.sorts_in(fact.value))
+    if is_swap and edits.splits_a_name(old, fact.old, fact.value):
+        return None
     if is_swap and (value := edits.replaced(old, fact.old, fact.value)):
         return value
     if fact.is_marked or old == fact.whole:
@@ -215,6 +251,7 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     is_one_item = len(edits.items_in(old)) > 2 and not edits.items_in(fact.value)[1:]
     is_news = value == fact.value and not _is_an_order(message)
     loses_parts = len(edits.sorts_in(old) - edits.sorts_in(fact.value)) > 1
+    loses_parts |= bool(WORDS["staying"] & message.words - set(fact.value.lower().split()))
     is_loss = is_one_item or (is_change and (is_wordier or loses_parts))
     return None if is_news and is_loss else value
 

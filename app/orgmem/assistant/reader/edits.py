@@ -56,6 +56,7 @@ _INSTRUCTION = re.compile(
 )
 _BULLET = re.compile(r"[ \t]*(?:[-*•◦–]|(\d\d?)[.)])[ \t]+")
 _JOINT = re.compile(r"(?:,? (?:and|&|or) |[,;] ?| [/+|] | - )(?![^()]*\))(?!\d{3}\b)")
+_SURNAME = re.compile(r"(?-i: [A-Z][a-z]+\b)")
 _TAIL = re.compile(r"(?: \([^()]*\))?\.?\s*\Z")
 
 
@@ -75,6 +76,11 @@ def is_alike(old: str, new: str) -> bool:
     if is_exact(old) or is_exact(new) or not had or ("money" in has - had and had != {"number"}):
         return bool(had & has) or had == has
     return bool(had & has.union(*(_ALSO.get(sort, ()) for sort in has)))
+
+
+def is_instruction(text: str) -> bool:
+    """Whether words describe a change, as "use 90 days" does, and so are no value."""
+    return _INSTRUCTION.match(text) is not None
 
 
 def items_in(value: str) -> list[str]:
@@ -101,7 +107,7 @@ def changed(old: str, new: str, *, outright: bool = False) -> str | None:
     if outright and not re.match(r"(?i)not |no longer ", new):
         return new
     is_long = len(old) > SHORT_CHARS or "\n" in old
-    if _INSTRUCTION.match(new) or (is_long and len(new) < 0.4 * min(len(old), 400)):
+    if is_instruction(new) or (is_long and len(new) < 0.4 * min(len(old), 400)):
         return None
     if is_exact(old) and not (sorts_in(new) & _EXACT or re.fullmatch(r"\S+\.\S+", new)):
         return None
@@ -118,8 +124,15 @@ def replaced(old: str, gone: str, new: str) -> str | None:
     if not places or (places[1:] and gone[0].isdigit() and "\n" not in old):
         return None
     # A full name takes the place of a full name, even if only the first name was said.
-    surname = r"(?-i: [A-Z][a-z]+\b)?" if " " in new and new.istitle() and " " not in gone else ""
+    surname = f"{_SURNAME.pattern}?" if " " in new and new.istitle() and " " not in gone else ""
     return re.sub(_occurrences(gone).pattern + surname, lambda _: new, old, flags=re.IGNORECASE)
+
+
+def splits_a_name(old: str, gone: str, new: str) -> bool:
+    """Whether one first name would take the place of another, and inherit its surname."""
+    is_first_name = new.istitle() and " " not in new + gone and not sorts_in(new)
+    ends = (place.end() for place in _occurrences(gone).finditer(old))
+    return is_first_name and any(_SURNAME.match(old, end) for end in ends)
 
 
 def added(old: str, new: str) -> str | None:

@@ -23,10 +23,13 @@ _FENCE = re.compile(
 _TIE = re.compile(r"(?i)(?P<number> \d{1,3})? (?:is|are) (?P<code>(?=\w+ ?[<>!]?= |select\s))?")
 _REMARK = re.compile(
     r"""(?i)(?<=\w)(?: (?:now|instead|from now on|these days)(?:,|$)"""
-    r"""|, (?=same |it'?s |\w+ stays|the rest ))[^"`\n]*$"""
+    r"""|, (?=it'?s |the rest |(?:\w+ ){0,4}(?:same|stays?|remains?|unchanged)\b))[^"`\n]*$"""
 )
 _PLEA = re.compile(
-    r"(?i)[,.] (?:(?:please|pls|so) )?(?:keep|save|rem\w+ber|don'?t(?: let us)? forget)\b.{0,8}$"
+    r"(?i)[,.] (?:(?:please|pls|so|can you|could you) )?(?:keep|save|rem\w+ber|don'?t forget)\b"
+    r"(?:.{0,8}| (?:it|this|that) \w+\W{0,3})$"
+    r"|(?:,? (?:don['’]?t let (?:me|us) (?:forget|lose)|so (?:that )?i (?:don['’]?t|do not|can))"
+    r"|, (?:it )?would be \w+ (?:if you|to (?:keep|save|remember)))\b[^\n\"”`]{0,40}$"
 )
 _LABEL = re.compile(r"(?i)(?!.*\b(?:rule|decision|fact)\b)((?:\w+ ){0,3}\w+): (?=\S+$)")
 _KEEP_IT = re.compile(r"(?i)\b(?:keep|save|remember) (?:it|this)\b")
@@ -38,6 +41,7 @@ _JOINING = (
 )
 _VERBS = WORDS["saving"] | WORDS["change"] | WORDS["editing"]
 _STOPS = (".", "!", "?", "<line>")
+_OPENING = {")": "(", ">": "<", "]": "["}
 _UNSURE = 0.6  # the odds of the roles, below which they may have missed words
 _LEADS = WORDS["saving"] | WORDS["courtesy"]
 
@@ -251,18 +255,17 @@ def _start(reading: Reading, start: int) -> int:
 
 def _end(reading: Reading, end: int) -> int:
     runs_on = reading.span_odds < _UNSURE and reading.text[end : end + 1] == " "
+    idle = _IDLE
     for token in _unmarked(reading, end + 1) if reading.act != "set" or runs_on else ():
         if token.word in {*_STOPS, *_LEADS - SILENT}:
             break
-        is_idle = token.word in _IDLE or token.text[0] in ":🙏🙂😊👍😅" or not token.word[1:]
-        end = (
-            end
-            if is_idle
-            and (
-                token.text != ")" or reading.text[:end].rfind("(") <= reading.text[:end].rfind(")")
-            )
-            else token.end
-        )
+        is_next, kept = token.start == end + 1, reading.text[:end]
+        idle = SILENT if is_next and token.word in ("and", "&") else idle  # "Bo and the team"
+        is_idle = token.word in idle or token.text[0] in ":🙏🙂😊👍😅" or not token.word[1:]
+        is_surname = is_next and token.text.istitle() and kept.rpartition(" ")[2].istitle()
+        opening = _OPENING.get(token.text)
+        closes = opening and kept.rfind(opening) > kept.rfind(token.text)
+        end = token.end if is_surname or closes or not is_idle else end
     return end
 
 
