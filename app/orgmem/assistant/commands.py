@@ -93,7 +93,7 @@ def _set(turn: Turn, rest: str, *, is_update: bool = False) -> Intent | None:
     # `set preferred chain to Base` has a name of two words, and not the key `preferred`.
     found = _fits(r"(?P<name>[^\s=:]+(?: [^\s=:]+){0,3}?) to\s+(?P<value>\S.*)", rest)
     if found and not (" " in found["name"] and "_" in rest.split()[0]):
-        if is_update and not (_fits(r"\S+", found["name"]) and _fits(r"\S+", found["value"])):
+        if is_update and not _is_outright(turn, found["name"], found["value"]):
             return None  # a sentence, which may ask for part of a value to change
     else:
         found = _fits(rf"{_NAME}(?:\s*=\s*|:\s+|\s+)(?P<value>\S.*)", rest)
@@ -103,6 +103,16 @@ def _set(turn: Turn, rest: str, *, is_update: bool = False) -> Intent | None:
     stored = turn.linker.exact(name) if is_update or " " in name else None
     save = Save(stored.key if stored else to_key(name), unquoted(found["value"]))
     return to.Edit((save,)) if is_update and stored else to.Remember((save,))
+
+
+def _is_outright(turn: Turn, name: str, value: str) -> bool:
+    """One word for another, or a key as it is stored whose value is too short to have parts."""
+    if _fits(r"\S+", name) and _fits(r"\S+", value):
+        return True
+    stored = turn.linker.exact(name) if "_" in name else None
+    return bool(
+        stored and _fits(r"[^\n,;]{1,80}", stored.value) and not find_attempts(stored.value)
+    )
 
 
 def _edit(turn: Turn, rest: str) -> Intent | None:
