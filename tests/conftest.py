@@ -1,6 +1,7 @@
 """Every test gets a clean environment, and an org of its own on a real embedded server."""
 
 import asyncio
+import gc
 import os
 import uuid
 
@@ -21,6 +22,12 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Or the collector keeps walking through every module and test that was just loaded."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -52,8 +52,10 @@ async def approve(org, request, chance):
 
 async def purge(session, key):
     [latest] = await session.history.of(key, limit=1)
-    await session.purge(key, expect_revision=latest.revision)
-    return _applied(latest)
+    receipt = await session.purge(key, expect_revision=latest.revision)
+    # Through the proxy the server is another's, whose files the receipt says that it cannot clean.
+    is_whole = not any("Redis's own files" in place for place in receipt.may_remain)
+    return _applied(latest) | {"cleaned_files": is_whole}
 
 
 async def _decide(session, proposal, chance):

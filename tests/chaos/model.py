@@ -24,6 +24,7 @@ class Operation:
     revision: int | None = None  # the one that was made or read
     expected: int | None = None  # the one that the card was made against
     met_full_disk: bool = False
+    cleaned_files: bool = False  # by a purge
 
     @property
     def name(self):
@@ -64,7 +65,7 @@ def check(operations, audit, revisions, live, limit):
 def check_purges(operations, stored):
     """`stored` is every byte of the server's files."""
     acknowledged = [op for op in operations if op.result == "applied"]
-    purged = {op.entry_id for op in acknowledged if op.kind == "purge"}
+    purged = {op.entry_id for op in acknowledged if op.cleaned_files}
     left = set(re.findall(r"step \d+ of client [\d-]+\.", stored.decode(errors="replace")))
     assert left, "the files were not read"
     for op in acknowledged:

@@ -46,6 +46,7 @@ from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 from orgmem.store.store import Store
 from orgmem.store.tables import Table
+from orgmem.store.transaction import Moved
 
 _Step = Callable[[Head, Proposal], Awaitable[Outcome]]
 
@@ -208,6 +209,8 @@ class Proposals:
         now = await self._resources.store.entries.lookup(scope, keys)
         stale = [change for change in changes if not still_fits(change, now.latest)]
         if stale and proposal.is_undo:
+            if isinstance(await find(access, proposal.id), Settlement):
+                raise Moved  # the other half of a double click has just landed
             raise changed_since(stale[0], now.latest)
         if stale:
             return await self._ask_again(head, proposal)
@@ -411,7 +414,8 @@ async def _propose(access: Access, settlement: Settlement) -> str:
     now = await store.entries.lookup(scope, [key for change in changes for key in keys_of(change)])
     for change in changes:
         if not still_fits(change, now.latest):
-            raise changed_since(change, now.latest)
+            is_repeat = await store.proposals.find(undo_id)
+            raise Moved if is_repeat else changed_since(change, now.latest)
     await compute(
         lambda: list(map(gate.guard_revival, changes)), sum(len(c.after.value) for c in changes)
     )

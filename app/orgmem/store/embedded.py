@@ -104,12 +104,16 @@ class EmbeddedServer(Server):
 
     async def erase_deleted_data(self, client: Client) -> bool:
         # A rewrite that is already running may have started before the deletion.
+        before = await client.info()
         await _rewrite_finished(client)
         leftovers = self._files.leftovers()
         with suppress(exceptions.ResponseError):  # another process has just asked for one
             await client.bgrewriteaof()
-        if not await _rewrite_finished(client):
-            self.check_room((await client.info("memory"))["used_memory"])
+        has_worked, after = await _rewrite_finished(client), await client.info()
+        if after["run_id"] != before["run_id"]:  # a new server calls its last rewrite good
+            raise exceptions.ConnectionError
+        if not (has_worked and after["aof_rewrites"] > before["aof_rewrites"]):
+            self.check_room(after["used_memory"])
             raise Unreachable(f"The embedded server could not rewrite its files; see {_LOG}.")
         for path in set(leftovers).intersection(self._files.leftovers()):
             path.unlink(missing_ok=True)
