@@ -36,8 +36,8 @@ from benchmarks.speed.stage import SHAPES
 SECTIONS = ("crowd", "peers", "commands", "doors")
 
 
-async def measure(options: argparse.Namespace) -> report.Results:
-    results, wanted = report.Results(), options.sections or SECTIONS
+async def measure(options: argparse.Namespace, results: report.Results) -> None:
+    wanted = options.sections or SECTIONS
     shapes = [shape for shape in SHAPES if shape.entries <= options.up_to]
     if "crowd" in wanted:
         results.crowds = await crowd.measure()
@@ -47,7 +47,6 @@ async def measure(options: argparse.Namespace) -> report.Results:
         results.commands = await doors.measure_commands()
     if "doors" in wanted:
         results.doors = await doors.measure(shapes, options.doors, options.features)
-    return results
 
 
 def main() -> None:
@@ -66,8 +65,11 @@ def main() -> None:
         parser.error(f"the sections are {', '.join(SECTIONS)}")
     if options.chart and "peers" not in (options.sections or SECTIONS):
         parser.error("--chart needs the `peers` section")
-    results = asyncio.run(measure(options))
-    print(report.as_markdown(results))
+    results = report.Results()
+    try:
+        asyncio.run(measure(options, results))
+    finally:  # a failure late in a long run must not lose the rest
+        print(report.as_markdown(results))
     if options.chart:
         from benchmarks.speed.chart import draw
 

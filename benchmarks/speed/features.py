@@ -177,7 +177,7 @@ class Slack:
 
     async def search(self, watch: Stopwatch) -> None:
         key = next(self.stage.keys)
-        reply = await self.slack.ask(watch, MEMBER, f"Search memory for {_words_for(key)}")
+        reply = await self.slack.ask(watch, MEMBER, f"/memory search {_words_for(key)}")
         assert key in reply.text, reply.text
 
     async def context(self, watch: Stopwatch, asker: str = MEMBER) -> None:

@@ -28,6 +28,7 @@ _BARE = re.compile(
     r"(?i)(?P<verb>delete|restore|promote|(?:un)?(?:pin|protect|override)"
     r"|(?P<pair>rename|(?:un)?link)) (?P<rest>(?P<key>\w+)(?(pair) (?:to|from) \w+))\.?"
 )
+_WHAT_IS = re.compile(r"(?i)what(?:['’]?s| is| are) (?:our|the) ([\w -]{1,100})\??")
 _IN_MEMORY = re.compile(r"(?i)\s(?:from|in) (?:(?:the|my|this) )?(\w+) memory$")
 
 
@@ -38,7 +39,9 @@ async def remember(turn: Turn, text: str) -> Intent:
 
 
 def bare(turn: Turn) -> Intent | None:
-    """`Link standup to signers` needs no slash, since its keys leave no doubt."""
+    """`Link standup to signers` needs no slash, nor a key asked for by name any reading."""
+    if (asked := _WHAT_IS.fullmatch(turn.text.strip())) and (entry := turn.linker.exact(asked[1])):
+        return to.Get((entry.key,))
     found = _BARE.fullmatch(turn.text.strip())
     if found and ("_" in found["key"] or turn.linker.exact(found["key"])):
         return _PARSERS[found["verb"].lower()](turn, found["rest"])
