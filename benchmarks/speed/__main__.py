@@ -46,7 +46,7 @@ async def measure(options: argparse.Namespace, results: report.Results) -> None:
     if "commands" in wanted:
         results.commands = await doors.measure_commands()
     if "doors" in wanted:
-        results.doors = await doors.measure(shapes, options.doors, options.features)
+        await doors.measure(shapes, options.doors, options.features, results.doors)
 
 
 def main() -> None:

@@ -28,12 +28,12 @@ _CALLS = {"Python": 200, "CLI": 5, "Slack": 19, "HTTP": 40, "MCP": 40}
 
 
 async def measure(
-    shapes: Sequence[Shape], names: Sequence[str], features: Sequence[str]
-) -> Timings:
+    shapes: Sequence[Shape], names: Sequence[str], features: Sequence[str], timings: Timings
+) -> None:
     async with AsyncExitStack() as stack:
         try:
             doors = {shape: await stack.enter_async_context(_doors_of(shape)) for shape in shapes}
-            return await _race_all(doors, names, features)
+            return await _race_all(doors, names, features, timings)
         except Exception as error:  # noqa: BLE001 - the MCP clients would bury it in nested groups
             failure = error
     raise failure
@@ -51,9 +51,11 @@ async def measure_commands() -> Timings:
 
 
 async def _race_all(
-    doors: dict[Shape, dict[str, object]], names: Sequence[str], features: Sequence[str]
-) -> Timings:
-    timings: Timings = {}
+    doors: dict[Shape, dict[str, object]],
+    names: Sequence[str],
+    features: Sequence[str],
+    timings: Timings,
+) -> None:
     for feature in (each for each in FEATURES if each in features):
         progress(f"Timing {feature}")
         for name in (name for name in names if hasattr(DOORS[name], feature)):
@@ -62,7 +64,6 @@ async def _race_all(
                 for shape, by_name in doors.items()
             }
             timings |= await race(trials, calls=_CALLS[name], seconds=1.2)
-    return timings
 
 
 @asynccontextmanager
