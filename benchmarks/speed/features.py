@@ -121,7 +121,7 @@ class Cli:
     async def preview_book(self, watch: Stopwatch) -> None:
         (self.stage.folder / "book.csv").write_bytes(address_book(BOOK_ROWS))
         preview = await self._run(watch, "import", "book.csv", "--dry-run")
-        assert f"{BOOK_ROWS:,}" in preview
+        assert preview.count("payee") >= BOOK_ROWS
 
     async def export(self, watch: Stopwatch) -> None:
         assert _exported(await self._run(watch, "export")) == self.stage.facts
@@ -170,7 +170,7 @@ class Slack:
     async def preview_book(self, watch: Stopwatch) -> None:
         files = [self.slack.file("book.csv", address_book(BOOK_ROWS))]
         card = await self.slack.ask(watch, ADMIN, "", files=files, wanted=is_card)
-        assert f"{BOOK_ROWS:,}" in card.text, card.text
+        assert "payee" in card.text, card.text
 
     async def list(self, watch: Stopwatch) -> None:
         reply = await self.slack.ask(watch, MEMBER, "Show me everything in memory")

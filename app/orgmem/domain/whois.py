@@ -96,6 +96,10 @@ class Lookalikes:
         for piece in _pieces(_body(address)):
             self._by_piece[piece].append(address)
 
+    def remove(self, address: str) -> None:
+        for piece in _pieces(_body(address)):
+            self._by_piece[piece].remove(address)
+
     def resembled_by(self, address: str) -> str | None:
         body = _body(address)
         for piece in _pieces(body):

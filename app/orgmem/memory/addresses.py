@@ -46,6 +46,7 @@ _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = re.compile(r"[0-9a-fA-F]{40}")
 _COMPLETE = "complete"  # a row which says that the table covers all of the scope's history
 _PAGE = 1_000
+_MAX_MOVED = 10  # entries, on the event loop
 _MOST_HOLDERS = 20  # of one address or telltale, so that vanity addresses stay cheap
 
 _Retirement = tuple[Entry, Entry]  # the last revision to hold something, and the one after it
@@ -78,7 +79,7 @@ class Addresses:
         return replace(found, looked_in=tuple(view.where.name for view in views))
 
     async def _judge(self, address: str, asked: str, views: Sequence[ScopeView]) -> Whois:
-        held = [(view, await _held(view.snapshot)) for view in views]
+        held = [(view, await _held(self._store, view.snapshot)) for view in views]
         name = identity(address)
         if known := [_holder(view, e, name) for view, each in held for e in each.entries(name)]:
             holding = [(view.snapshot, e) for view, each in held for e in each.entries(name)]
@@ -267,17 +268,46 @@ def _addresses_of(entry: Entry) -> dict[str, str]:
 
 
 class _Held:
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    """Follows a scope from snapshot to snapshot, at the cost of what changed."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self._by_identity: dict[str, list[Entry]] = {}
         self.in_notes: dict[str, list[Entry]] = {}
         self.lookalikes = Lookalikes()
-        for entry in entries:
-            for name in addresses_in(entry.note) if entry.note else ():
-                self.in_notes.setdefault(name, []).append(entry)
-            for name, address in _addresses_of(entry).items():
-                if name not in self._by_identity:
-                    self.lookalikes.add(address)
-                self._by_identity.setdefault(name, []).append(entry)
+        for entry in snapshot.entries:
+            self._add(entry)
+
+    def move_to(self, snapshot: Snapshot) -> bool:
+        """False, with nothing done, if it is older, or so different that it would take long."""
+        old, new = self.snapshot.by_key, snapshot.by_key
+        added = [entry for key, entry in new.items() if old.get(key) is not entry]
+        gone = [entry for key, entry in old.items() if new.get(key) is not entry]
+        if snapshot.counter < self.snapshot.counter or len(added) + len(gone) > _MAX_MOVED:
+            return False
+        for entry in gone:
+            self._remove(entry)
+        for entry in added:
+            self._add(entry)
+        self.snapshot = snapshot
+        return True
+
+    def _add(self, entry: Entry) -> None:
+        for name in addresses_in(entry.note) if entry.note else ():
+            self.in_notes.setdefault(name, []).append(entry)
+        for name in _addresses_of(entry):
+            if name not in self._by_identity:
+                self.lookalikes.add(name)
+            self._by_identity.setdefault(name, []).append(entry)
+
+    def _remove(self, entry: Entry) -> None:
+        for name in addresses_in(entry.note) if entry.note else ():
+            self.in_notes[name] = [each for each in self.in_notes[name] if each is not entry]
+        for name in _addresses_of(entry):
+            self._by_identity[name] = [each for each in self.entries(name) if each is not entry]
+            if not self._by_identity[name]:
+                self.lookalikes.remove(name)
+                del self._by_identity[name]
 
     def entries(self, name: str) -> list[Entry]:
         return self._by_identity.get(name, [])
@@ -292,14 +322,16 @@ class _Held:
         ]
 
 
-_HELD: WeakKeyDictionary[Snapshot, _Held] = WeakKeyDictionary()
+_HELD: WeakKeyDictionary[Store, dict[Scope, _Held]] = WeakKeyDictionary()
 
 
-async def _held(snapshot: Snapshot) -> _Held:
-    if snapshot not in _HELD:
+async def _held(store: Store, snapshot: Snapshot) -> _Held:
+    by_scope = _HELD.setdefault(store, {})
+    held = by_scope.get(snapshot.scope)
+    if held is None or not (held.snapshot is snapshot or held.move_to(snapshot)):
         size = sum(len(entry.value) for entry in snapshot.entries)
-        _HELD[snapshot] = await compute(lambda: _Held(snapshot.entries), size)
-    return _HELD[snapshot]
+        held = by_scope[snapshot.scope] = await compute(lambda: _Held(snapshot), size)
+    return held
 
 
 # What it held before. A table leads from an address or a URL to the revisions that retired it,
@@ -341,6 +373,7 @@ async def note_retired(
 def forget_retired(store: Store, transaction: Transaction, scope: Scope) -> None:
     """A purge or a repair may drop a row that other entries share, so it is all indexed again."""
     transaction.drop_row(_table(store, scope), _COMPLETE)
+    _HELD.get(store, {}).pop(scope, None)
 
 
 def _merged(rows: dict[str, _Retired], retired: Iterable[tuple[str, Entry]]) -> dict[str, _Retired]:
@@ -396,7 +429,7 @@ async def address_warnings(
     size = sum(len(change.after.value) for change in values)
     found = await compute(lambda: [find_addresses(c.after.value) for c in values], size)
     names = {identity(address) for addresses in found for address in addresses}
-    held = [await _held(snapshot) for snapshot in snapshots] if names else []
+    held = [await _held(store, snapshot) for snapshot in snapshots] if names else []
     retired: dict[str, list[_Retirement]] = {}
     for snapshot in snapshots:
         unused = [name for name in names if not any(each.entries(name) for each in held)]
@@ -433,9 +466,10 @@ def _warnings(
                     yield CardWarning(WarningKind.RETIRED, key, message)
                 continue
             resembled = [
-                (original, each.entries(identity(original))[0].key)
+                (_addresses_of(entry)[original], entry.key)
                 for each in held
                 if (original := each.lookalikes.resembled_by(address))
+                for entry in each.entries(original)
             ]
             if (original := batch.resembled_by(address)) and batch_keys[original] != key:
                 resembled.append((original, batch_keys[original]))
