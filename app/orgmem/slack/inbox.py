@@ -18,26 +18,40 @@ from orgmem.slack.text import decode_but_mentions, encode
 from orgmem.telemetry import record
 
 POLL_SECONDS = 2
+_GIVING_WAY_SECONDS = 1
 _SEND_AGAIN = "I restarted before I could answer that, and had kept no copy. Please send it again."
 
 
 class Messages:
     def __init__(self, services: Services) -> None:
         self._services, self._inbox = services, Inbox(services.org)
+        self._unacknowledged: set[asyncio.Future[None]] = set()
 
     async def take(self, interaction: Interaction, is_safe: asyncio.Future[None]) -> None:
         """`is_safe` is set once the message would outlive this process."""
         event, queued = interaction.event, _queued(interaction.body)
         is_ours = True
-        with suppress(OutOfMemory):  # questions can still be answered, and nothing saved twice
-            is_ours = await self._inbox.add(queued)
+        self._unacknowledged.add(is_safe)
+        try:
+            with suppress(OutOfMemory):  # questions can still be answered, and nothing saved twice
+                is_ours = await self._inbox.add(queued)
+        finally:
+            self._unacknowledged.discard(is_safe)
         is_safe.set_result(None)
         if is_ours:
             async with self._inbox.answering(queued):
+                await self._let_others_be_acknowledged()
                 if not (
                     event.get("edited") and self._is_answered(event, await self._thread(event))
                 ):
                     await answer(interaction)
+
+    async def _let_others_be_acknowledged(self) -> None:
+        """In a rush, the work of answering would keep them past Slack's three seconds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GIVING_WAY_SECONDS):
+                while self._unacknowledged:
+                    await asyncio.wait(self._unacknowledged)
 
     async def keep_recovering(self) -> None:
         while True:
