@@ -8,12 +8,11 @@ from shutil import get_terminal_size
 from string import ascii_letters, digits, punctuation
 
 from orgmem.cli.terminal import Line, Span, dim, spans
-from orgmem.views.words import counted
+from orgmem.views.words import LONGEST_IDENTIFIER, counted
 
 _GAP = "  "
 _NARROWEST = 20
 _QUOTE, _INDENT = dim("│ "), Span("  ")
-_LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
 _IDENTIFIER_CHARACTERS = ascii_letters + digits + punctuation
 _UNBROKEN = re.compile(f"[{re.escape(_IDENTIFIER_CHARACTERS)}]+")
 
@@ -77,7 +76,7 @@ def preview(value: str, room: int) -> str:
     if _UNBROKEN.match(line, len(start)):
         start = start.rstrip(_IDENTIFIER_CHARACTERS)
     if not start and (first := _UNBROKEN.match(line)):
-        if len(first[0]) > _LONGEST_IDENTIFIER:
+        if len(first[0]) > LONGEST_IDENTIFIER:
             return f"({counted(len(value), 'character')})"
         start = first[0]
     return line if start == line else f"{start.rstrip()} …"

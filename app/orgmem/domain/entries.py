@@ -18,6 +18,7 @@ MAX_SOURCES = 10
 MAX_LINKS = 20
 MIN_QUOTED_CHARS = 6  # a shorter value turns up in prose by chance
 _UNTOUCHED_DAYS = 180
+_OUTSIDE_ROLES = {Role.GUEST: "a guest", Role.BOT: "a bot", Role.OUTSIDER: "from another company"}
 _MESSAGE_PATH = re.compile(r"/archives/([A-Z0-9]+)")
 _SLACK_LINK = re.compile(r"slack\.com/archives/([A-Z0-9]+)")
 
@@ -41,6 +42,11 @@ class Author(Record):
     name: str
     role: Role
     id: str = ""  # in Slack, if they are a person there
+
+    @property
+    def outside_role(self) -> str | None:
+        """In words, unless they are one of the org's own people."""
+        return _OUTSIDE_ROLES.get(self.role)
 
 
 class Source(Record):

@@ -13,7 +13,7 @@ from orgmem.domain.cards import Approval, Card, CardWarning, WarningKind
 from orgmem.domain.dates import dates_written_in, has_relative_date
 from orgmem.domain.entries import Action, Content, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
-from orgmem.domain.people import Actor, ActorKind, Door, Role
+from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
@@ -26,11 +26,6 @@ from orgmem.store.head import Head
 
 _LONG_VALUE_CHARS = 120  # a shorter value is usually replaced whole, and can be seen at a glance
 _LIST_SEPARATOR = re.compile(r"[,;] |\n+| and ")
-_OUTSIDE_ROLES = {
-    Role.GUEST: "a guest",
-    Role.BOT: "a bot",
-    Role.OUTSIDER: "from another company",
-}
 
 
 async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
@@ -141,8 +136,8 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
         yield from _loss_warnings(key, change.current.value, after.value)
         yield from _reminder_warnings(change.current, after)
     for author in dict.fromkeys(source.author for source in after.sources):
-        if author and author.role in _OUTSIDE_ROLES:
-            message = f"{author.name} wrote this, and is {_OUTSIDE_ROLES[author.role]}. Check it."
+        if author and author.outside_role:
+            message = f"{author.name} wrote this, and is {author.outside_role}. Check it."
             yield CardWarning(WarningKind.OUTSIDE_AUTHOR, key, message)
     if has_relative_date(after.value):
         message = (

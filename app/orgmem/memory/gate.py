@@ -26,7 +26,7 @@ from orgmem.domain.errors import (
     MemoryFull,
 )
 from orgmem.domain.keys import to_key
-from orgmem.domain.people import Door, Role
+from orgmem.domain.people import Door
 from orgmem.domain.planning import Planned, Planner, keys_named_by, revision_to_restore
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.records import new_id
@@ -41,7 +41,6 @@ from orgmem.telemetry import record
 MAX_BRIEF_CHARS = 2_200
 MAX_NAME_CHARS = 2_000  # a key as typed
 MAX_SOURCE_BYTES = 2_000
-_OUTSIDERS = (Role.GUEST, Role.OUTSIDER, Role.BOT)
 _ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still gets a preview
 _REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
 
@@ -107,9 +106,10 @@ def check_unseen(changes: Sequence[Change], requests: Sequence[Screened]) -> Non
     as_written = {r.rename_to or r.key for r in requests if isinstance(r, Save) and r.as_written}
     for change in changes:
         if change.sets_value and change.restores is None and change.key not in as_written:
-            old = change.current.value if change.current else ""
-            for fault in find_faults(change.after.value, change.key):
-                if fault not in find_faults(old, change.key):
+            faults = find_faults(change.after.value, change.key)
+            old = find_faults(change.current.value, change.key) if faults and change.current else ()
+            for fault in faults:
+                if fault not in old:
                     raise MalformedAddress(
                         f"{fault} Nothing was saved. Fix it, or save it as it is with "
                         "--as-written (`as_written` in a program)."
@@ -323,6 +323,6 @@ def _without_slack_sources(request: Screened) -> Screened:
     kept += (
         Source(kind=source.kind, reference="a private conversation", author=source.author)
         for source in request.sources
-        if source.kind is SourceKind.SLACK and source.author and source.author.role in _OUTSIDERS
+        if source.kind is SourceKind.SLACK and source.author and source.author.outside_role
     )
     return replace(request, sources=tuple(kept))

@@ -7,7 +7,7 @@ from orgmem.domain.entries import Content, Kind, Stamp
 from orgmem.domain.scopes import ScopeLabel
 
 PREVIEW_CHARS = 120
-_LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
+LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -41,7 +41,7 @@ def named(names: Sequence[str], most: int = 5) -> str:
 
 def preview(value: str, room: int = PREVIEW_CHARS) -> str:
     """The start of a value on one line. An address in it is whole, or left out."""
-    start = value[: 4 * room + _LONGEST_IDENTIFIER]
+    start = value[: 4 * room + LONGEST_IDENTIFIER]
     line = " ".join(start.split())
     if len(line) <= room and start == value:
         return line
