@@ -1,13 +1,28 @@
-"""A scope's live entries and settings at one moment."""
+"""A scope's live entries and settings at one moment, and indexes that follow it as it changes."""
 
+import asyncio
+import time
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from orgmem.domain.entries import Content, Entry
 from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
+
+_SLICE_SECONDS = 0.002  # of indexing, before the event loop has a turn
+
+
+class EntryIndex(Protocol):
+    """Starts empty. A changed entry is removed as it was, and then added as it is."""
+
+    def add(self, entry: Entry, /) -> None: ...
+
+    def remove(self, entry: Entry, /) -> None: ...
+
+
+_Index = TypeVar("_Index", bound=EntryIndex)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +43,34 @@ class Snapshot:
     settings: ScopeSettings
     by_key: Mapping[str, Entry]
     unreadable: tuple[str, ...] = ()  # keys whose stored record is damaged
+    # Handed from each of a scope's snapshots to the next, until a purge.
+    followers: "dict[object, _Follower[Any]]" = field(default_factory=dict, repr=False)
+
+    def index(self, kind: Callable[[], _Index]) -> _Index:
+        """The scope's one index of this kind, moved to this snapshot at the cost of what changed.
+
+        It is good until the next `await`, when another reader may move it.
+        """
+        follower = self._follower(kind)
+        for _ in follower.steps_to(self.by_key):
+            pass
+        return follower.index
+
+    async def indexed(self, kind: Callable[[], _Index]) -> _Index:
+        """As `index`, letting other work in between. What is done is kept if it is cancelled."""
+        follower = self._follower(kind)
+        async with follower.turn:
+            pause_at = time.monotonic() + _SLICE_SECONDS
+            for _ in follower.steps_to(self.by_key):
+                if time.monotonic() > pause_at:
+                    await asyncio.sleep(0)
+                    pause_at = time.monotonic() + _SLICE_SECONDS
+        return follower.index
+
+    def _follower(self, kind: Callable[[], _Index]) -> "_Follower[_Index]":
+        if kind not in self.followers:
+            self.followers[kind] = _Follower(kind())
+        return self.followers[kind]
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
@@ -57,6 +100,33 @@ class Snapshot:
     @cached_property
     def with_links(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.links)
+
+
+class _Follower(Generic[_Index]):
+    def __init__(self, index: _Index) -> None:
+        self.index = index
+        self.turn = asyncio.Lock()
+        self._held: dict[str, Entry] = {}
+        self._at: object = None
+
+    def steps_to(self, by_key: Mapping[str, Entry]) -> Iterator[None]:
+        """One for each entry that differs. It starts again if it was moved between two."""
+        held = self._held
+        while self._at is not by_key:
+            self._at = under_way = object()
+            gone = [entry for key, entry in held.items() if by_key.get(key) is not entry]
+            come = [entry for key, entry in by_key.items() if held.get(key) is not entry]
+            for entry in (*gone, *come):
+                if entry.key in held:
+                    self.index.remove(held.pop(entry.key))
+                else:
+                    self.index.add(entry)
+                    held[entry.key] = entry
+                yield
+                if self._at is not under_way:
+                    break
+            else:
+                self._at = by_key
 
 
 def channels_linked_from(contents: Iterable[Content]) -> frozenset[str]:

@@ -124,8 +124,7 @@ class Entries:
             by_key[entry.key] = entry
             if entry.deleted:
                 del by_key[entry.key]
-        snapshot = Snapshot(scope, state.counter, state.settings, by_key)
-        return _Cached(snapshot, start + len(texts), texts[-1])
+        return _Cached(self._snapshot(state, by_key), start + len(texts), texts[-1])
 
     async def _load(self, state: ScopeState, known: Mapping[str, Entry]) -> _Cached:
         scope, names = state.scope, self._names
@@ -146,8 +145,14 @@ class Entries:
         missing -= {key for key, pointer in others.items() if pointer.deleted}
         if missing and length != await self._connection.call("LLEN", names.audit(scope)):
             return await self._load(state, by_key)  # a purge may have come between the reads
-        snapshot = Snapshot(scope, state.counter, state.settings, by_key, tuple(sorted(missing)))
-        return _Cached(snapshot, length, last)
+        return _Cached(self._snapshot(state, by_key, missing), length, last)
+
+    def _snapshot(
+        self, state: ScopeState, by_key: Mapping[str, Entry], unreadable: Iterable[str] = ()
+    ) -> Snapshot:
+        scope, damaged = state.scope, tuple(sorted(unreadable))
+        followers = old.snapshot.followers if (old := self._cache.get(scope)) else {}
+        return Snapshot(scope, state.counter, state.settings, by_key, damaged, followers)
 
     async def _fetch(self, scope: Scope, pointers: Mapping[str, Pointer]) -> dict[str, Entry]:
         """The intact revisions: one bad record must not take the rest with it."""

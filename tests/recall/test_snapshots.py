@@ -1,0 +1,56 @@
+import asyncio
+import time
+from dataclasses import replace
+
+from orgmem.domain.people import Door
+from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ORG
+from orgmem.memory.org import Org
+from orgmem.settings import Settings
+from tests.recall.builders import snapshot_of
+
+
+class Values:
+    def __init__(self):
+        self.held, self.added = {}, []
+
+    def add(self, entry):
+        assert entry.id not in self.held
+        self.held[entry.id] = entry.value
+        self.added.append(entry.value)
+
+    def remove(self, entry):
+        assert self.held.pop(entry.id) == entry.value
+
+
+class SlowValues(Values):
+    def add(self, entry):
+        time.sleep(0.003)
+        super().add(entry)
+
+
+async def test_an_index_takes_only_what_changed_and_goes_with_a_purge():
+    async with Org(Settings()) as org:
+        session = org.operator(Door.CLI)
+
+        async def after(*saves):
+            await session.write.apply(saves, ORG)
+            return (await session.read.view()).snapshot
+
+        first = await after(Save("chain", "Base"), Save("bank", "Mercury"))
+        first.index(Values).added.clear()
+        second = await after(Save("chain", "Arbitrum"))
+        assert second.index(Values).added == ["Arbitrum"]
+        assert set(first.index(Values).held.values()) == {"Base", "Mercury"}
+        await session.purge("chain")
+        assert (await session.read.view()).snapshot.index(Values).added == ["Mercury"]
+
+
+async def test_an_index_that_is_moved_while_it_is_built_still_arrives():
+    one = snapshot_of(dict.fromkeys("abc", "one"))
+    other = replace(snapshot_of(dict.fromkeys("cd", "other")), followers=one.followers)
+    building = asyncio.create_task(one.indexed(SlowValues))
+    await asyncio.sleep(0)
+    assert not building.done()
+    assert list(other.index(SlowValues).held.values()) == ["other"] * 2
+    assert list((await building).held.values()) == ["one"] * 3
