@@ -26,7 +26,8 @@ async def commit(
     access: Access, head: Head, proposal: Proposal, by: Actor, basis: Basis, *, stored: bool
 ) -> Receipt:
     """The one place where entries change. `stored` says that the proposal was waiting in Redis."""
-    now, transaction = access.resources.clock(), access.resources.store.transaction(head)
+    store, now = access.resources.store, access.resources.clock()
+    transaction = store.transaction(head)
     stamps = {
         action: Stamp(
             action=action, at=now, proposed_by=proposal.proposer, confirmed_by=by, basis=basis
@@ -37,10 +38,9 @@ async def commit(
     for change, entry in zip(proposal.changes, entries, strict=True):
         transaction.add_revision(entry, change.before)
     made = [(c.before, e) for c, e in zip(proposal.changes, entries, strict=True) if c.before]
-    await note_retired(access.resources.store, transaction, head, proposal.scope, made)
-    questions = questions_in(access.resources.store, proposal.scope)
-    if proposal.question_id and (question := await questions.find(proposal.question_id)):
-        transaction.put_row(questions, question.id, question.model_copy(update={"answered": True}))
+    await note_retired(store, transaction, head, proposal.scope, made)
+    if proposal.question_id:
+        await _mark_answered(transaction, questions_in(store, proposal.scope), proposal.question_id)
     if stored:
         transaction.drop_proposal(proposal)
     await _settle(
@@ -58,6 +58,11 @@ async def commit(
 
 def questions_in(store: Store, scope: Scope) -> Table[Question]:
     return store.table(f"{scope}:questions", Question, quotes=True)
+
+
+async def _mark_answered(transaction: Transaction, questions: Table[Question], id_: str) -> None:
+    if question := await questions.find(id_):
+        transaction.put_row(questions, id_, question.model_copy(update={"answered": True}))
 
 
 async def withdraw(

@@ -9,10 +9,10 @@
 -- ARGV[3]  JSON: the text that each of some head fields must hold, and the commands, each as its
 --          name, its key's index and its arguments. Those are strings: cjson rounds numbers.
 --
--- Returns the text of the mark that stands, or nil if the head has moved on.
+-- Returns 1 if this mark stands, and nil if another does or the head has moved on.
 
-local standing = redis.call('GET', KEYS[2]) or redis.call('GET', KEYS[3])
-if standing then return standing end
+local mark, other = unpack(redis.call('MGET', KEYS[2], KEYS[3]))
+if mark or other then return mark == ARGV[1] end
 
 local expected, commands = unpack(cjson.decode(ARGV[3]))
 for field, text in pairs(expected) do
@@ -24,7 +24,7 @@ local types = {
   HSET = 'hash', HSETNX = 'hash', HDEL = 'hash', RPUSH = 'list', XADD = 'stream',
   ZADD = 'zset', ZREM = 'zset', ZREMRANGEBYSCORE = 'zset',
 }
-local sound, allowed = {}, {}
+local sound, allowed = { [KEYS[1]] = true }, {}
 for _, command in ipairs(commands) do
   local name, key = command[1], KEYS[command[2]]
   command[2] = key
@@ -47,4 +47,4 @@ end
 -- grows. This one is, so a full server refuses the commit whole.
 redis.call('SET', KEYS[2], ARGV[1], 'EX', ARGV[2])
 for _, command in ipairs(commands) do redis.call(unpack(command)) end
-return ARGV[1]
+return 1

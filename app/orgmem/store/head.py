@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -91,7 +91,7 @@ class Head:
     lookup: Lookup | None = None  # entries that were read in the same round trip
 
     @classmethod
-    def from_fields(cls, fields: Fields, scopes: Iterable[Scope]) -> "Head":
+    def from_fields(cls, fields: Fields, scopes: Iterable[Scope], lookup: Lookup | None) -> "Head":
         if not has_sound_identity(fields):
             raise Damaged.because("The record of whose memory this is has been damaged.")
         states, tallies = {}, {}
@@ -105,6 +105,7 @@ class Head:
             states,
             tallies,
             expected_of(fields, states),
+            lookup,
         )
 
     @property
@@ -134,11 +135,8 @@ class Heads:
         if is_format_1(fields):  # begun by an older orgmem since we connected; connecting migrates
             await connection.close()
             return await self.read(wanted, along)
-        head = Head.from_fields(fields, wanted)
-        if along is None:
-            return head
-        lookup = await resolve(connection, self._names, along, live_count, found)
-        return replace(head, lookup=lookup)
+        lookup = along and await resolve(connection, self._names, along, live_count, found)
+        return Head.from_fields(fields, wanted, lookup)
 
     async def project_names(self) -> dict[Scope, str]:
         """As in each project's settings, and so empty where none is set."""

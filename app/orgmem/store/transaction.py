@@ -191,13 +191,13 @@ class Transaction:
         keys, plan = plan_of(
             [self._names.head, mark.key, unless], self._head.expected, self._commands
         )
-        standing = await self._connection.script(
+        is_committed = await self._connection.script(
             _COMMIT,
             keys,
             [mark.text, int(mark.lifetime.total_seconds()), plan],
             BULK_DEADLINE_SECONDS if len(self._commands) > _BULK_COMMANDS else DEADLINE_SECONDS,
         )
-        if standing != mark.text:
+        if not is_committed:
             raise Moved
         if self._journal and self._audited:
             self._journal.note(self._audited)
