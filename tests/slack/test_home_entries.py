@@ -194,6 +194,20 @@ async def test_a_personal_entry_is_promoted_after_a_preview(member, given, store
     assert await stored() == await stored(Scope.personal(MEMBER)) == {"fee": "0.3%"}
 
 
+async def test_promote_is_offered_by_the_orgs_policy_and_not_the_projects(member, given, operator):
+    await given(PROJECT, fee="0.3%")
+    await operator.admin.set_policy(Policy.ADMINS, PROJECT)
+    await member.open("fee", PROJECT)
+    assert member.labels == ["Promote to org memory", "History"]
+    assert "to org memory?" in (await member.press("Promote to org memory")).text
+
+    await operator.admin.set_policy(Policy.OPEN, PROJECT)
+    await operator.admin.set_policy(Policy.ADMINS)
+    await member.open("fee", PROJECT)
+    assert "Edit" in member.labels
+    assert "Promote to org memory" not in member.labels
+
+
 async def test_a_project_overrides_the_orgs_value_by_a_confirmed_change(member, given):
     await given(chain="Ethereum")
     await given(PROJECT, chain="Base")

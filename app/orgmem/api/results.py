@@ -82,6 +82,9 @@ class Page(Result):
     where: ScopeLabel
     entries: tuple[Entry, ...]
     next_cursor: str | None = Field(description="Send it as `cursor` for the next page.")
+    link_keys: dict[str, str] = Field(
+        default_factory=dict, description="In a history, the keys of what is linked to, by id."
+    )
 
 
 class Past(Result):

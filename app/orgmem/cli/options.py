@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, Token
 
 from orgmem.cli.terminal import UsageError, warn
-from orgmem.domain.dates import Span, parse_span
 from orgmem.domain.people import Door
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import Scope, ScopeKind
 
 if TYPE_CHECKING:
     from orgmem.api.target import Target
+    from orgmem.domain.dates import Span
     from orgmem.memory.session import Session
     from orgmem.settings import Settings
 
@@ -150,5 +150,7 @@ class Consent:
 THIS_MACHINE, USUAL, HERE, ASK = Machine(), Which(), Where(), Consent()
 
 
-def past_days(text: str) -> Span:
-    return parse_span(text, utc_now().date())
+def days(text: str, *, ahead: bool = False) -> "Span":
+    from orgmem.domain.dates import parse_span
+
+    return parse_span(text, utc_now().date(), ahead=ahead)

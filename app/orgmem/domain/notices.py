@@ -1,5 +1,6 @@
 """What orgmem tells people without being asked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from orgmem.domain.cards import Card, Outcome, Receipt
@@ -26,13 +27,18 @@ class OutcomeNotice:
 
 
 @dataclass(frozen=True, slots=True)
-class AddressNotice:
-    """Someone else changed, renamed or deleted an address that this person had confirmed."""
+class RevisionNotice:
+    """A revision as this person may see it."""
 
     person_id: str
     where: ScopeLabel
     before: Entry
     after: Entry
+    link_keys: Mapping[str, str]  # as on a `Change`
+
+
+class AddressNotice(RevisionNotice):
+    """Someone else changed, renamed or deleted an address that this person had confirmed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,14 +113,8 @@ class SilenceNotice:
     stopped_by: Actor | None = None  # or else they resume once the outsider has gone
 
 
-@dataclass(frozen=True, slots=True)
-class HandOverNotice:
+class HandOverNotice(RevisionNotice):
     """Someone else took an entry, and so its reminders, from this person."""
-
-    person_id: str
-    where: ScopeLabel
-    before: Entry
-    after: Entry
 
 
 @dataclass(frozen=True, slots=True)

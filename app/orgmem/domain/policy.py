@@ -6,16 +6,15 @@ Every such rule is here. `memory.access` looks up the facts that they need.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.cards import Approval
 from orgmem.domain.citations import Check, Evidence, as_of
 from orgmem.domain.entries import Action, Basis, Content, Entry, Kind, Source
 from orgmem.domain.errors import Forbidden, InvalidInput, NeedsApproval
-from orgmem.domain.people import Actor, ActorKind, Channel, Person, Role, Roster
+from orgmem.domain.people import Actor, ActorKind, Channel, Door, Person, Role, Roster
 from orgmem.domain.proposals import Change, Proposal, Settlement
-from orgmem.domain.questions import Question
 from orgmem.domain.scopes import (
     ORG,
     Audience,
@@ -29,10 +28,15 @@ from orgmem.domain.scopes import (
 from orgmem.domain.snapshots import ScopeState
 from orgmem.domain.tokens import Token
 
+if TYPE_CHECKING:
+    from orgmem.domain.questions import Question
+    from orgmem.domain.threads import Exchange
+
 C = TypeVar("C", bound=Content)
 
 MAX_WRITE_MODE = timedelta(hours=1)
 NOT_YOUR_PROJECT = "There is no such project among those that you may see."
+STAYS_IN_PROJECT = "This comes from an isolated project, so it can be saved only in that project."
 
 _ADMIN_KINDS = (Kind.RULE, Kind.PROCEDURE)
 
@@ -123,6 +127,27 @@ def check_audience(place: Place, state: ScopeState, channel: Channel | None) -> 
         )
 
 
+def may_know_of(actor: Actor, settings: ScopeSettings) -> bool:
+    """While a channel cannot be looked up. That a private one exists is for its own people."""
+    return settings.closed_to is None or actor.id in settings.closed_to
+
+
+def may_look_across_channels(actor: Actor, place: Place) -> bool:
+    """A member in person, with nobody reading along. An agent keeps to its one project."""
+    is_in_person = actor.kind is ActorKind.MEMBER and actor.door in (Door.SLACK, Door.CONSOLE)
+    return is_in_person and place.audience is Audience.PRIVATE
+
+
+def may_recall(actor: Actor, place: Place, exchange: "Exchange", seen: Collection[Scope]) -> bool:
+    """Thread history is for an audience that has `seen` every scope which it drew on."""
+    is_for_them = not exchange.private or is_own_exchange(actor, place, exchange)
+    return is_for_them and all(scope in seen for scope in exchange.scopes)
+
+
+def is_own_exchange(actor: Actor, place: Place, exchange: "Exchange") -> bool:
+    return place.is_private and exchange.asker.id == actor.id
+
+
 @dataclass(frozen=True, slots=True)
 class SourceReader:
     """A link into Slack is for those who may see the conversation that it leads into."""
@@ -169,7 +194,12 @@ class SourceReader:
         return change.model_copy(update={"before": before, "after": after})
 
 
-def may_dismiss(actor: Actor, question: Question, *, by_admin: bool) -> bool:
+def may_list_every_proposal(actor: Actor) -> bool:
+    """Anyone else lists their own, and those that wait for their approval."""
+    return actor.kind is ActorKind.OPERATOR
+
+
+def may_dismiss(actor: Actor, question: "Question", *, by_admin: bool) -> bool:
     return by_admin or any(asker.id == actor.id for asker in question.askers)
 
 
@@ -193,12 +223,15 @@ class Permissions:
     purge: bool
     follow: bool = True  # any member may have their channel told of changes
 
+    def why_not(self, permission: str) -> str:
+        return "" if getattr(self, permission) else _REFUSALS[permission]
+
     def require(self, permission: str) -> None:
-        if not getattr(self, permission):
-            raise Forbidden(REFUSALS[permission])
+        if refusal := self.why_not(permission):
+            raise Forbidden(refusal)
 
 
-REFUSALS = {
+_REFUSALS = {
     "propose": "Only admins can change this memory. Ask one.",
     "administer": "Only an admin can change that, and only for the org or a project.",
     "name_admins": "Only Slack's own admins can name memory admins.",
@@ -230,9 +263,12 @@ def may_propose(settings: ScopeSettings, *, by_admin: bool) -> bool:
 
 def check_flow(origin: ScopeState, scope: Scope) -> None:
     if origin.scope != scope and origin.settings.isolated:
-        raise Forbidden(
-            "This comes from an isolated project, so it can be saved only in that project."
-        )
+        raise Forbidden(STAYS_IN_PROJECT)
+
+
+def why_not_promote(source: Permissions, org: Permissions) -> str:
+    """A promotion changes the org, and only reads its source."""
+    return STAYS_IN_PROJECT if source.settings.isolated else org.why_not("propose")
 
 
 def default_scope(

@@ -33,7 +33,7 @@ from orgmem.memory.org import Org
 from orgmem.memory.proposals import objections_in, status_of
 from orgmem.memory.reminders import send_reminders
 from orgmem.memory.resources import Resources
-from orgmem.memory.watchers import label_for, view_for, watchers_of
+from orgmem.memory.watchers import label_for, revision_for, view_for, watchers_of
 from orgmem.store.events import Event, EventKind
 from orgmem.telemetry import record
 
@@ -138,8 +138,8 @@ class Notices:
         addresses = [pair for pair in ended if _ends_an_address(*pair)]
         for before, made in addresses[:MAX_ENTRY_NOTICES]:
             for person_id in await watchers_of(self._store, before) - _deciders(settlement):
-                if view := await view_for(self._resources, person_id, made.scope):
-                    notice = AddressNotice(person_id, view.where, *map(view.shown, (before, made)))
+                notice = await revision_for(self._resources, person_id, AddressNotice, before, made)
+                if notice:
                     yield f"{person_id}:{made.id}", notice
         async for correction in corrections(self._resources, settlement, ended):
             yield f"{correction.thread_id}:{correction.private_to}", correction
@@ -290,5 +290,6 @@ async def _hand_overs(
         and before.owned_by.id not in (made.owned_by.id, *_deciders(settlement))
     ]
     for before, made in taken[:MAX_ENTRY_NOTICES]:
-        if view := await view_for(resources, before.owned_by.id, made.scope):
-            yield HandOverNotice(before.owned_by.id, view.where, *map(view.shown, (before, made)))
+        notice = await revision_for(resources, before.owned_by.id, HandOverNotice, before, made)
+        if notice:
+            yield notice

@@ -38,7 +38,7 @@ class Projects:
                     labels.append(self._admitted_among(nearby, head, scope))
                 elif not (nearby and scope.is_channel):
                     labels.append(await self._admitted(head, scope))
-                elif self._was_open_to_actor(head, scope) and not (limit and looked_up == _FEW):
+                elif self._may_know_of(head, scope) and not (limit and looked_up == _FEW):
                     looked_up += 1
                     labels.append(await self._admitted(head, scope))
             if len(labels) == limit:
@@ -100,15 +100,13 @@ class Projects:
         except Forbidden:
             return False
         except LookupFailed:
-            # Saying that it failed says that it exists, which only its own people may learn.
-            if self._was_open_to_actor(head, scope):
+            if self._may_know_of(head, scope):  # saying that it failed says that it exists
                 raise
             return False
         return True
 
-    def _was_open_to_actor(self, head: Head, scope: Scope) -> bool:
-        closed_to = head.states[scope].settings.closed_to
-        return closed_to is None or self._access.actor.id in closed_to
+    def _may_know_of(self, head: Head, scope: Scope) -> bool:
+        return policy.may_know_of(self._access.actor, head.states[scope].settings)
 
     async def _admitted(self, head: Head, scope: Scope) -> ScopeLabel:
         there = replace(self._access, place=Place(project=scope))

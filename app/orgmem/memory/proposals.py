@@ -27,7 +27,7 @@ from orgmem.domain.errors import (
     ProposalGone,
     RevisionConflict,
 )
-from orgmem.domain.people import Actor, ActorKind
+from orgmem.domain.people import Actor
 from orgmem.domain.planning import keys_of, request_behind, reversal_of, still_fits
 from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
 from orgmem.domain.records import Record, new_id
@@ -344,7 +344,7 @@ async def waiting(access: Access) -> list[Draft]:
     """Newest first: the actor's own, and those that wait for their approval."""
     actor = access.actor
     await access.member(actor)
-    everyone = actor.kind is ActorKind.OPERATOR
+    everyone = policy.may_list_every_proposal(actor)
     found: list[Draft] = []
     stored = await access.resources.store.proposals.pending(None if everyone else actor.id)
     visible = await Projects(access).among({proposal.scope for proposal in stored})

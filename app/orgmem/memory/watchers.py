@@ -1,16 +1,20 @@
 """Who has a stake in an address, and whether they may still hear of it."""
 
 from contextlib import suppress
+from typing import TypeVar
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden
+from orgmem.domain.notices import RevisionNotice
 from orgmem.domain.scopes import Place, Scope, ScopeLabel
 from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.access import Access
-from orgmem.memory.read import load_view
+from orgmem.memory.read import Reader, load_view, shown_entries
 from orgmem.memory.resources import Resources
 from orgmem.store.store import Store
+
+N = TypeVar("N", bound=RevisionNotice)
 
 _PAGE = 50
 
@@ -35,6 +39,17 @@ async def view_for(resources: Resources, person_id: str, scope: Scope) -> ScopeV
     access = await _access_of(resources, person_id)
     with suppress(Forbidden):
         return await load_view(access, await access.enter(scope), scope)
+    return None
+
+
+async def revision_for(
+    resources: Resources, person_id: str, kind: type[N], before: Entry, made: Entry
+) -> N | None:
+    access = await _access_of(resources, person_id)
+    with suppress(Forbidden):
+        where = access.label(await access.enter(made.scope), made.scope)
+        before, made = await shown_entries(access, [before, made])
+        return kind(person_id, where, before, made, await Reader(access).link_keys(before, made))
     return None
 
 

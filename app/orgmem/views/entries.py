@@ -6,7 +6,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from orgmem.domain.entries import Entry
-from orgmem.domain.policy import REFUSALS, Permissions, prevailing
+from orgmem.domain.policy import Permissions, prevailing, why_not_promote
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import ScopeView
 from orgmem.views.changes import RELATIONS, evidence, note, source_facts
@@ -90,6 +90,7 @@ async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
     entry, view = await session.read.get(key, scope), await session.read.view(scope)
     permissions, where = await session.admin.permissions(scope), view.where
     org = view if scope == ORG else await session.read.view(ORG)
+    of_org = permissions if scope == ORG else await session.admin.permissions(ORG)
     in_org = org.get(entry.key)
     link_keys = await session.read.link_keys(entry) if entry.links else {}
     linking = [
@@ -117,23 +118,19 @@ async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
             ),
         ),
         small_print=(f"In {where.name}", f"revision {entry.revision}", *audience(where)),
-        buttons=tuple(_entry_buttons(entry, permissions, in_org)),
+        buttons=tuple(_entry_buttons(entry, permissions, in_org, of_org)),
     )
 
 
 def change_button(
     do: Do, label: str, argument: object, permissions: Permissions, style: Style = Style.PLAIN
 ) -> Button:
-    return Button(do, label, str(argument), style, refusal(permissions, "propose"))
+    return Button(do, label, str(argument), style, permissions.why_not("propose"))
 
 
 def purge_button(entry: Entry, permissions: Permissions) -> Button:
-    why_not = refusal(permissions, "purge")
+    why_not = permissions.why_not("purge")
     return Button(Do.ASK_PURGE, "Purge", str(Target.of(entry)), Style.DANGER, why_not)
-
-
-def refusal(permissions: Permissions, permission: str) -> str:
-    return "" if getattr(permissions, permission) else REFUSALS[permission]
 
 
 def purge_question(target: Target, where: ScopeLabel) -> Panel:
@@ -156,7 +153,7 @@ def purge_receipt(receipt: "PurgeReceipt") -> Panel:
 
 
 def _entry_buttons(
-    entry: Entry, permissions: Permissions, in_org: Entry | None
+    entry: Entry, permissions: Permissions, in_org: Entry | None, of_org: Permissions
 ) -> Iterator[Button]:
     target, kind = Target.of(entry), entry.scope.kind
 
@@ -174,9 +171,8 @@ def _entry_buttons(
     if kind is ScopeKind.PROJECT and (entry.overrides_org or (in_org and not in_org.protected)):
         yield mark("overrides_org", "Override the org's value", "Stop overriding")
     if kind is not ScopeKind.ORG:
-        promote = change_button(Do.PROMOTE, "Promote to org memory", target, permissions)
-        isolated = "Nothing leaves an isolated channel."
-        yield replace(promote, why_not=isolated) if permissions.settings.isolated else promote
+        why_not = why_not_promote(permissions, of_org)
+        yield Button(Do.PROMOTE, "Promote to org memory", str(target), why_not=why_not)
     yield Button(Do.HISTORY, "History", str(target))
     yield change_button(Do.DELETE, "Delete", target, permissions, Style.DANGER)
     yield purge_button(entry, permissions)

@@ -53,7 +53,7 @@ def notice_panel(notice: Message) -> Panel:  # noqa: C901
             return Panel(
                 title=f"An address that you confirmed was {deed} {where.name}",
                 tone=Tone.WARNING,
-                items=(revision_item(after, before),),
+                items=(revision_item(after, before, notice.link_keys),),
                 small_print=(_IF_UNEXPECTED,),
             )
         case PurgeNotice(where=where):
@@ -102,7 +102,7 @@ def notice_panel(notice: Message) -> Panel:  # noqa: C901
             return Panel(
                 title=f"{after.owned_by.name} now owns {after.key} in {where.name}",
                 text="You owned it until now, and will no longer be reminded of it.",
-                items=(revision_item(after, before),),
+                items=(revision_item(after, before, notice.link_keys),),
             )
         case ObjectionNotice(by=by, reason=reason, receipt=receipt):
             objection = Caution(f"{by.name} tried to decline this, but came too late: {reason}")

@@ -10,7 +10,6 @@ from orgmem.domain.errors import InvalidInput
 from orgmem.domain.policy import Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.tokens import Token
-from orgmem.views.entries import refusal
 from orgmem.views.panels import Button, Do, Item, Style
 from orgmem.views.words import when
 
@@ -64,7 +63,7 @@ def settings_of(where: ScopeLabel, permissions: Permissions) -> list[Setting]:
         policy,
         _POLICIES[policy],
         {each: each.capitalize() for each in Policy},
-        why_not=refusal(permissions, "administer"),
+        why_not=permissions.why_not("administer"),
     )
     rest = _of_org(where, permissions) if where.scope == ORG else _of_project(permissions)
     return [who_changes, *rest]
@@ -119,7 +118,7 @@ def token_access(token: Token) -> str:
 
 
 def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
-    settings, why_not = permissions.settings, refusal(permissions, "administer")
+    settings, why_not = permissions.settings, permissions.why_not("administer")
     meaning = "Members keep entries that only they can see. Turning it off deletes nothing."
     yield _switch(
         SettingId.PERSONAL_MEMORY, "Personal memory", meaning, settings.personal_memory, why_not
@@ -130,7 +129,7 @@ def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
         "Memory admins",
         "Slack's own admins always are, and they can name others.",
         settings.memory_admins,
-        refusal(permissions, "name_admins"),
+        permissions.why_not("name_admins"),
     )
     meaning = "The assistant answers openly in their channels. They still cannot ask or save."
     yield _people(
@@ -166,7 +165,7 @@ def _of_project(permissions: Permissions) -> Iterator[Setting]:
             {ON: "Open entries"},
             asks_first="Everything saved while the channel was private opens, history included.",
         )
-    why_not = refusal(permissions, "isolate")
+    why_not = permissions.why_not("isolate")
     meaning = "Only this channel's people see its entries, and nothing is saved elsewhere from it."
     yield _switch(SettingId.ISOLATED, "Isolation", meaning, settings.isolated, why_not)
     if settings.isolated:
@@ -178,7 +177,7 @@ def _of_project(permissions: Permissions) -> Iterator[Setting]:
         "Agents and the assistant save sourced facts here without a card, announced with "
         "Undo. Never rules, addresses or other people's entries."
     )
-    why_not = refusal(permissions, "administer")
+    why_not = permissions.why_not("administer")
     yield _switch(SettingId.AUTO_SAVE, "Auto-save", meaning, bool(settings.auto_save), why_not)
 
 

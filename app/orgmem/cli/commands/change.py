@@ -22,10 +22,10 @@ from orgmem.cli.options import (
     Reason,
     Text,
     Where,
+    days,
     number,
 )
 from orgmem.cli.terminal import UsageError, show, tell
-from orgmem.domain.dates import parse_span
 from orgmem.domain.entries import MAX_VALUE_BYTES, Kind, Relation, Source, SourceKind
 from orgmem.domain.errors import InvalidInput, ValueTooLarge
 from orgmem.domain.keys import to_key
@@ -302,6 +302,4 @@ def _source(url: str) -> Source:
 
 
 def _review_date(text: str) -> date | Literal["never"]:
-    if text.strip().lower() == "never":
-        return "never"
-    return parse_span(text, utc_now().date(), ahead=True).first
+    return "never" if text.strip().lower() == "never" else days(text, ahead=True).first

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from orgmem.api.profiles import owner_only
 from orgmem.cli.commands.read import report_damage
-from orgmem.cli.options import HERE, AsJson, Date, File, Name, Where, past_days
+from orgmem.cli.options import HERE, AsJson, Date, File, Name, Where, days
 from orgmem.cli.terminal import UsageError, green, show_exactly, tell, warn
 from orgmem.domain.errors import InvalidInput
 from orgmem.intake import ExportFormat, export_entries
@@ -47,7 +47,7 @@ async def export(
         raise UsageError("An export is .json, .md, or .csv, which any spreadsheet opens.")
     if chain and file_format is not ExportFormat.SAFE:
         raise UsageError("--chain goes with --format safe.")
-    moment = None if at is None else past_days(at).end
+    moment = None if at is None else days(at).end
     async with where.target.memory() as memory:
         whole = await memory.export(where.named_scope, at=moment)
     file_format = file_format or _BY_SUFFIX.get(suffix, ExportFormat.JSON)

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 from cyclopts import Parameter
 
 from orgmem.api.results import AgentMemory, Match, ScopeResult
-from orgmem.cli.options import HERE, AsJson, Date, Where, past_days
+from orgmem.cli.options import HERE, AsJson, Date, Where, days
 from orgmem.cli.terminal import UsageError, complain, dim, show, show_exactly, tell, warn
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
@@ -61,7 +61,7 @@ async def get(
     """
     if env and as_json:
         raise UsageError("Give --env or --json, not both.")
-    moment = None if at is None else past_days(at).end
+    moment = None if at is None else days(at).end
     is_for_eyes = sys.stdout.isatty() and not (env or as_json)
     found: list[_Found] = []
     async with where.target.memory() as memory:

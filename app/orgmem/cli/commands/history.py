@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from orgmem.api.results import MAX_PAGE
 from orgmem.cli.drawing import draw_panel
 from orgmem.cli.json_output import Json, of_audit_line, of_entry, show_json
-from orgmem.cli.options import HERE, AsJson, Date, Key, Limit, Name, Where, past_days
+from orgmem.cli.options import HERE, AsJson, Date, Key, Limit, Name, Where, days
 from orgmem.cli.terminal import UsageError, dim, show, show_exactly, tell
 from orgmem.domain.entries import Entry
 from orgmem.memory.history import AuditFilter
@@ -25,18 +25,19 @@ async def history(
     """Newest first, for a deleted entry too: the latest 50, or with --json all of them."""
     wanted = limit or (sys.maxsize if as_json else _SCREENFUL)
     revisions: list[Entry] = []
-    scope, cursor = where.named_scope, None
+    scope, cursor, link_keys = where.named_scope, None, dict[str, str]()
     async with where.target.memory() as memory:
         # One more than is wanted, to compare the oldest with.
         while not revisions or (cursor and len(revisions) <= wanted):
             size = min(MAX_PAGE, wanted + 1 - len(revisions))
             page = await memory.history(key, scope, limit=size, cursor=cursor)
             revisions += page.entries
+            link_keys |= page.link_keys
             scope, cursor = page.where.scope.kind, page.next_cursor
     if as_json:
         show_json([of_entry(entry) for entry in revisions[:wanted]])
     else:
-        panel = history_panel(page.where, revisions)
+        panel = history_panel(page.where, revisions, link_keys)
         show(*draw_panel(replace(panel, items=panel.items[:wanted])))
     if len(revisions) > wanted:
         tell(dim("There are older revisions. A higher --limit shows them."))
@@ -75,8 +76,8 @@ async def audit(
     only = AuditFilter(
         key,
         person,
-        past_days(first).start if first else None,
-        past_days(last).end if last else None,
+        days(first).start if first else None,
+        days(last).end if last else None,
     )
     file_format = "json" if as_json else file_format
     wanted = limit or (_SCREENFUL if file_format == "text" else sys.maxsize)

@@ -66,7 +66,7 @@ async def memory(visit: Visit) -> Response:
         is_filtered=any(map(visit.text, ("q", "kind", "type", "deleted"))),
         kinds=[("", "Any kind"), *((each, each.capitalize()) for each in Kind)],
         types=[("", "Any type"), *((each, each.capitalize()) for each in ValueType)],
-        why_not_add=views.refusal(await session.admin.permissions(visit.scope), "propose"),
+        why_not_add=(await session.admin.permissions(visit.scope)).why_not("propose"),
         welcome=views.WHAT_BELONGS[visit.scope.kind],
     )
 

@@ -34,7 +34,7 @@ from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.panels import ROW_CHARS, draw, draw_item
 from orgmem.views.cards import pending_panel, waits_for_others
-from orgmem.views.entries import WHAT_BELONGS, entry_row, refusal
+from orgmem.views.entries import WHAT_BELONGS, entry_row
 from orgmem.views.history import audit_panel
 from orgmem.views.presses import session_in
 from orgmem.views.questions import NO_QUESTIONS, question_panel
@@ -198,7 +198,7 @@ async def _cards(page: Page, waiting: Iterable[Draft]) -> list[Block]:
 
 
 def _way_to_add(page: Page) -> Block:
-    why_not = refusal(page.permissions, "propose")
+    why_not = page.permissions.why_not("propose")
     return context(why_not) if why_not else actions(button("Add an entry", ADD, page.at.scope))
 
 
