@@ -160,6 +160,7 @@ class LocalMemory:
             org=self.org,
             where=await session.read.label(home),
             entries=tuple(entries),
+            link_keys=await session.read.link_keys(*entries),
             next_cursor=str(oldest) if oldest > 1 else None,
         )
 

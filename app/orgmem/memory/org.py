@@ -17,6 +17,7 @@ from orgmem.domain.scopes import ORG, Place
 from orgmem.memory.access import Access, place_of
 from orgmem.memory.resources import NoDirectory, Resources
 from orgmem.memory.session import Session
+from orgmem.memory.tokens import token_for
 from orgmem.settings import Settings
 from orgmem.store.servers import Server
 from orgmem.store.store import Store, server_for
@@ -82,8 +83,6 @@ class Org:
 
     async def agent(self, secret: str, door: Door) -> Session:
         """The agent that holds this token, if its person is still a full member."""
-        from orgmem.memory.tokens import token_for  # no command has a use for it
-
         token = await token_for(self.resources, secret)
         actor = token.owner.model_copy(update={"kind": ActorKind.AGENT, "door": door})
         access = Access(self.resources, actor, Place(), token)

@@ -1,53 +1,28 @@
 """One actor in one place: everything that a door can do."""
 
 from dataclasses import replace
-from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from orgmem.domain.people import ActorKind
 from orgmem.domain.scopes import ORG, Audience, Place, Scope
 from orgmem.memory.access import Access
-
-if TYPE_CHECKING:
-    from orgmem.memory.addresses import Addresses
-    from orgmem.memory.admin import Admin
-    from orgmem.memory.assessments import Assessments
-    from orgmem.memory.console import Console
-    from orgmem.memory.history import History
-    from orgmem.memory.people import People
-    from orgmem.memory.projects import Projects
-    from orgmem.memory.proposals import Proposals
-    from orgmem.memory.propose import Writer
-    from orgmem.memory.purge import PurgeReceipt
-    from orgmem.memory.questions import Questions
-    from orgmem.memory.read import Reader
-    from orgmem.memory.threads import Threads
-    from orgmem.memory.tokens import Tokens
-
-
-def _part(module: str, name: str) -> Any:
-    """Imported and made on first use, so that a short command loads only what it needs."""
-    path = f"{__package__}.{module}"
-    return cached_property(lambda session: getattr(import_module(path), name)(session._access))
+from orgmem.memory.addresses import Addresses
+from orgmem.memory.admin import Admin
+from orgmem.memory.assessments import Assessments
+from orgmem.memory.console import Console
+from orgmem.memory.history import History
+from orgmem.memory.people import People
+from orgmem.memory.projects import Projects
+from orgmem.memory.proposals import Proposals
+from orgmem.memory.propose import Writer
+from orgmem.memory.purge import PurgeReceipt, purge
+from orgmem.memory.questions import Questions
+from orgmem.memory.read import Reader
+from orgmem.memory.threads import Threads
+from orgmem.memory.tokens import Tokens
 
 
 class Session:
     """Cheap to make, and grants nothing by existing: each call checks role and audience anew."""
-
-    read: "Reader" = _part("read", "Reader")
-    addresses: "Addresses" = _part("addresses", "Addresses")
-    history: "History" = _part("history", "History")
-    write: "Writer" = _part("propose", "Writer")
-    proposals: "Proposals" = _part("proposals", "Proposals")
-    threads: "Threads" = _part("threads", "Threads")
-    projects: "Projects" = _part("projects", "Projects")
-    admin: "Admin" = _part("admin", "Admin")
-    console: "Console" = _part("console", "Console")
-    people: "People" = _part("people", "People")
-    questions: "Questions" = _part("questions", "Questions")
-    assessments: "Assessments" = _part("assessments", "Assessments")
-    tokens: "Tokens" = _part("tokens", "Tokens")
 
     def __init__(self, access: Access) -> None:
         self._access = access
@@ -56,7 +31,20 @@ class Session:
         self.token = access.token
         self.clock = access.resources.clock
         self.scratch = access.resources.store.scratch
+        self.read = Reader(access)
         self.settings = access.resources.settings
+        self.addresses = Addresses(access)
+        self.history = History(access)
+        self.write = Writer(access)
+        self.proposals = Proposals(access)
+        self.threads = Threads(access)
+        self.projects = Projects(access)
+        self.admin = Admin(access)
+        self.console = Console(access)
+        self.people = People(access)
+        self.questions = Questions(access)
+        self.assessments = Assessments(access)
+        self.tokens = Tokens(access)
 
     @property
     def personal_scope(self) -> Scope:
@@ -84,10 +72,8 @@ class Session:
         *,
         expect_revision: int | None = None,
         override_protection: bool = False,
-    ) -> "PurgeReceipt":
+    ) -> PurgeReceipt:
         """Destroy a live or deleted entry for good. The door has already asked the person."""
-        from orgmem.memory.purge import purge
-
         return await purge(self._access, key, scope, expect_revision, override_protection)
 
     def _moved_to(self, place: Place) -> "Session":
