@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, Field
 
 from orgmem.assistant.checks.amounts import mark_unsourced
-from orgmem.assistant.checks.provenance import Provenance, stored_identifiers
+from orgmem.assistant.checks.identifiers import Stored
+from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.model import allowance
 from orgmem.assistant.model.messages import Call, Completion, Message, Prompt, phrase, tool
 from orgmem.assistant.model.path import ModelPath
@@ -43,7 +44,7 @@ async def assess(session: Session, views: Sequence[ScopeView]) -> Assessment:
         return kept.model_copy(update={"reused": True})
     context = await session.read.context("", views)
     reported = await _ask(session, context) if context.entries else []
-    provenance = Provenance(await stored_identifiers([view.snapshot for view in views]))
+    provenance = Provenance(await Stored.of(views))
     risks = [risk for each in reported if (risk := _checked(each, context.entries, provenance))]
     if reported and not risks:
         raise ModelFailed("The model's assessment cited no entry that it was shown. Try again.")

@@ -38,12 +38,13 @@ async def remember(turn: Turn, text: str) -> Intent:
     return await interpret(turn, text, "save")
 
 
-def bare(turn: Turn) -> Intent | None:
+async def bare(turn: Turn) -> Intent | None:
     """`Link standup to signers` needs no slash, nor a key asked for by name any reading."""
-    if (asked := _WHAT_IS.fullmatch(turn.text.strip())) and (entry := turn.linker.exact(asked[1])):
+    if (asked := _WHAT_IS.fullmatch(turn.text.strip())) and (entry := turn.named(asked[1])):
         return to.Get((entry.key,))
     found = _BARE.fullmatch(turn.text.strip())
-    if found and ("_" in found["key"] or turn.linker.exact(found["key"])):
+    if found and ("_" in found["key"] or turn.named(found["key"])):
+        await turn.index_terms()
         return _PARSERS[found["verb"].lower()](turn, found["rest"])
     return None
 
@@ -54,6 +55,7 @@ async def memory(turn: Turn) -> Intent:
         return await remember(turn, rest)
     if word == "do":  # a button's sentence
         return await interpret(turn, rest)
+    await turn.index_terms()
     parser = _PARSERS.get(word.lower())
     if parser and (intent := parser(turn, rest)):
         return intent
@@ -71,9 +73,9 @@ def _fits(pattern: str, text: str) -> re.Match[str] | None:
 def _key(turn: Turn, name: str) -> str:
     """A stored key, forgiving its case, plurals and a slip; or else the key as it was typed."""
     name = unquoted(name.strip())
-    if entry := turn.linker.exact(name):
+    if entry := turn.named(name):
         return entry.key
-    same = [m for m in turn.linker.rank(Query.of(name)) if not m.missing and not m.unasked]
+    same = [m for m in turn.ranked(Query.of(name), {}) if not m.missing and not m.unasked]
     return same[0].entry.key if len(same) == 1 else to_key(key_for(name))
 
 
@@ -84,7 +86,7 @@ def _list(turn: Turn, rest: str) -> Intent | None:
 
 
 def _get(turn: Turn, rest: str) -> Intent | None:
-    found = None if turn.linker.exact(rest) else _fits(r"(.+?)\s(?:--)?(?:at|on)\s(.+)", rest)
+    found = None if turn.named(rest) else _fits(r"(.+?)\s(?:--)?(?:at|on)\s(.+)", rest)
     return (
         to.GetAt(_key(turn, found[1]), parse_span(found[2], turn.today))
         if found
@@ -103,7 +105,7 @@ def _set(turn: Turn, rest: str, *, is_update: bool = False) -> Intent | None:
     if not found:
         raise InvalidInput("Give a key and a value, as in: /memory set preferred_chain Base")
     name = unquoted(found["name"])
-    stored = turn.linker.exact(name) if is_update or " " in name else None
+    stored = turn.named(name) if is_update or " " in name else None
     save = Save(stored.key if stored else to_key(name), unquoted(found["value"]))
     return to.Edit((save,)) if is_update and stored else to.Remember((save,))
 
@@ -112,21 +114,21 @@ def _is_outright(turn: Turn, name: str, value: str) -> bool:
     """One word for another, or a key as it is stored whose value is too short to have parts."""
     if _fits(r"\S+", name) and _fits(r"\S+", value):
         return True
-    stored = turn.linker.exact(name) if "_" in name else None
+    stored = turn.named(name) if "_" in name else None
     return bool(
         stored and _fits(r"[^\n,;]{1,80}", stored.value) and not find_attempts(stored.value)
     )
 
 
 def _edit(turn: Turn, rest: str) -> Intent | None:
-    entry = turn.linker.exact(rest)
+    entry = turn.named(rest)
     return to.Say(by_hand(turn, entry)) if entry else None
 
 
 def _on_each(request: Save | Delete, turn: Turn, rest: str) -> Intent | None:
     where = _IN_MEMORY.search(rest)
     names, _, reason = (rest[: where.start()] if where else rest).partition(" because ")
-    each = [names] if turn.linker.exact(names) else re.split(r",? and |, ?", names)
+    each = [names] if turn.named(names) else re.split(r",? and |, ?", names)
     requests = tuple(replace(request, key=_key(turn, name), reason=reason) for name in each)
     is_mine = names.lower().startswith("my ")
     return to.Edit(requests, scope=scope_named("my" if is_mine else where[1] if where else ""))
@@ -151,7 +153,7 @@ def _pair(verb: str, turn: Turn, rest: str) -> Intent | None:
 
 def _note(turn: Turn, rest: str) -> Intent | None:
     found = _fits(rf"{_NAME}\s+(?P<note>.+)", rest)
-    entry = found and turn.linker.exact(unquoted(found["name"]))
+    entry = found and turn.named(unquoted(found["name"]))
     return to.Edit((Save(entry.key, note=found["note"]),)) if found and entry else None
 
 
@@ -163,14 +165,14 @@ def _cite(turn: Turn, rest: str) -> Intent | None:
 
 
 def _audit(turn: Turn, rest: str) -> Intent | None:
-    if entry := turn.linker.exact(rest):
+    if entry := turn.named(rest):
         return to.ShowHistory(entry.key)
     found = _fits(
         rf"{_SCOPE}(?:log\b)?\s*(?:before (?P<cursor>\d{{1,12}})\b)?\s*(?P<rest>.*)", rest
     )
     assert found, "the pattern takes anything"
     words, key, person = found["rest"].split(), None, None
-    if words and (turn.linker.exact(words[0]) or "_" in words[0]):
+    if words and (turn.named(words[0]) or "_" in words[0]):
         key = _key(turn, words.pop(0))
     if words[1:] and words[0].lower() == "by":
         words.pop(0)

@@ -112,13 +112,13 @@ async def _scope_for_edit(turn: Turn, edit: intents.Edit) -> Scope:
         with suppress(NotStored):
             scopes = [view.where.scope for view in turn.nearest_first]
             return await turn.session.history.home_of(first.key, scopes)
-    raise turn.not_stored(first.key)
+    raise await turn.not_stored(first.key)
 
 
 async def _promote(turn: Turn, key: str) -> Reply:
     holders = [view.where.scope for view in turn.views if key in view.snapshot.by_key]
     if not holders:
-        raise turn.not_stored(key)
+        raise await turn.not_stored(key)
     source = next((scope for scope in holders if scope != ORG), ORG)
     return Reply((await turn.session.write.promote(key, source),))
 

@@ -77,7 +77,7 @@ async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # n
 
 def _worth_showing(turn: Turn, question: intents.Question) -> list[ScopeView]:
     views = turn.views_of(question.scope)
-    return [view for view in views if view.entries or view is views[0]]
+    return [view for view in views if view.snapshot.by_key or view is views[0]]
 
 
 async def _values(turn: Turn, key: str) -> list[Part]:
@@ -86,7 +86,7 @@ async def _values(turn: Turn, key: str) -> list[Part]:
     except Renamed:
         raise
     except NotStored:
-        raise turn.not_stored(key) from None
+        raise await turn.not_stored(key) from None
     return [*disagreement(found), *(turn.recalled(each.entry) for each in found)]
 
 
@@ -132,7 +132,7 @@ async def _rested_on(turn: Turn, entry: Entry) -> list[str]:
 
 def _reminders(turn: Turn) -> Text:
     dated = sorted(
-        (e.review_on, e.key, e.owned_by.name) for v in turn.views for e in v.entries if e.review_on
+        (e.review_on, e.key, e.owned_by.name) for v in turn.views for e in v.snapshot.dated
     )
     lines = [f"• {day}: {key}, to {owner}" for day, key, owner in dated[:ENTRIES_PER_PAGE]]
     none = 'No reminder is set. Say, for one: "remind me a month before the lease ends".'
@@ -141,7 +141,7 @@ def _reminders(turn: Turn) -> Text:
 
 def disagreement(found: Sequence[Found]) -> list[Text]:
     """Says so if the scopes that hold one key give it different values."""
-    if len({each.entry.value for each in found}) == 1:
+    if len({each.entry.value for each in found}) < 2:
         return []
     winner = prevailing([each.entry for each in found])
     places = " and ".join(each.where.name for each in found)
@@ -178,7 +178,7 @@ async def _histories(turn: Turn, key: str) -> list[Part]:
             link_keys = await turn.session.read.link_keys(*found)
             parts.append(History(view.where, tuple(found), link_keys))
     if not parts:
-        raise turn.not_stored(key)
+        raise await turn.not_stored(key)
     return parts
 
 
@@ -197,7 +197,7 @@ async def _audit(turn: Turn, question: intents.ShowAudit) -> list[Part]:
             if page.lines or not parts:
                 parts.append(Audit(page, None if page.cursor is None else more))
     if not parts:
-        raise turn.not_stored(str(question.key))
+        raise await turn.not_stored(str(question.key))
     return parts
 
 

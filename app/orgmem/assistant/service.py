@@ -119,7 +119,7 @@ class Assistant:
                 return await _act(turn, await commands.memory(turn))
             if command == "remember":
                 return await _act(turn, await commands.remember(turn, turn.text))
-            intent = commands.bare(turn) or await interpret(turn, turn.text)
+            intent = await commands.bare(turn) or await interpret(turn, turn.text)
             if intent.tentative and await self._model.serves(turn.session):
                 return await self._converse(turn, intent)
             return await _act(turn, intent)

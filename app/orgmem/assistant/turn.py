@@ -1,12 +1,13 @@
 """One message, the memory that its audience may see, and the conversation around it."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Self
 
 from orgmem import guard, telemetry
-from orgmem.assistant.reader.linker import Linker, Match, Query, index_of
+from orgmem.assistant.reader.linker import Match, Query, Terms, key_for, rank
 from orgmem.assistant.replies import (
     Answer,
     Choices,
@@ -22,7 +23,8 @@ from orgmem.assistant.replies import (
 )
 from orgmem.domain.cards import AskedAgain, Card, Receipt
 from orgmem.domain.entries import Entry, Source
-from orgmem.domain.errors import Error, Forbidden, GuardRefusal, NotStored
+from orgmem.domain.errors import Error, Forbidden, GuardRefusal, NotStored, Unreachable
+from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
 from orgmem.domain.threads import PastExchange, Post, ReadThread
@@ -36,7 +38,6 @@ RECENT = timedelta(minutes=10)  # how long "yes" or "that" can point at an earli
 MAX_LIKE_KEYS = 5
 MAX_POSTS = 50
 _MEANT = 8  # entries asked of search, for their meaning
-_CHARS_PER_ENTRY = 200  # roughly what indexing one costs, in characters of text
 # Where a key is looked for when several scopes hold it and the person names none.
 _NEAREST = (ScopeKind.PROJECT, ScopeKind.ORG, ScopeKind.PERSONAL)
 
@@ -71,15 +72,13 @@ class Turn:
         return sorted(self.views, key=lambda view: _NEAREST.index(view.where.scope.kind))
 
     @property
-    def linker(self) -> Linker:
-        return Linker([view.snapshot for view in self.nearest_first])
-
-    @property
     def looked_in(self) -> str:
         return " or ".join(view.where.name for view in self.views)
 
     def view(self, kind: ScopeKind) -> ScopeView:
         reach = next(reach for reach in self.reaches if reach.kind is kind)
+        if reach.status is Status.FAILED:
+            raise Unreachable(reach.reason)
         if reach.view is None:
             raise Forbidden(f"There is no {kind} memory to use here. {reach.reason}")
         return reach.view
@@ -90,25 +89,39 @@ class Turn:
     def holder(self, key: str) -> ScopeView | None:
         return next((view for view in self.nearest_first if key in view.snapshot.by_key), None)
 
+    def named(self, name: str) -> Entry | None:
+        """The entry whose key this is, however it is typed."""
+        name = name[: 4 * MAX_KEY_CHARS]
+        for key in (fold_key(name), key_for(name), f"{fold_key(name)}_definition"):
+            if holder := self.holder(key):
+                return holder.snapshot.by_key[key]
+        return None
+
     def recalled(self, entry: Entry) -> Recalled:
         view = self.view(entry.scope.kind)
         return Recalled(view.shown(entry), view.where, entry.is_due_for_review(self.today))
 
-    def not_stored(self, key: str) -> NotStored:
+    async def not_stored(self, key: str) -> NotStored:
         """Names like keys, and never their values."""
-        like = [match.entry.key for match in self.linker.rank(Query.of(key))[:MAX_LIKE_KEYS]]
+        like = [match.entry.key for match in (await self.matches(Query.of(key)))[:MAX_LIKE_KEYS]]
         hint = f" Other entries: {', '.join(like)}." if like else ""
         return NotStored(f"{key} is not stored in {self.looked_in}.{hint}")
 
     async def matches(self, query: Query, meaning: str = "") -> list[Match]:
         """Best first, by their words, and by how near they are to `meaning` if that is given."""
-        snapshots = [view.snapshot for view in self.views]
-        size = _CHARS_PER_ENTRY * sum(len(snapshot.by_key) for snapshot in snapshots)
-        await compute(lambda: list(map(index_of, snapshots)), size)
         found = await self.session.read.search(meaning, _MEANT, self.views) if meaning else []
-        return self.linker.rank(
-            query, [(f.entry, f.nearness or min(f.score, 1) / 3) for f in found]
-        )
+        nearness = {each.entry.key: each.nearness or min(each.score, 1) / 3 for each in found}
+        await asyncio.sleep(0)  # a turn may rank several times, and other turns are waiting
+        await self.index_terms()
+        return self.ranked(query, nearness)
+
+    async def index_terms(self) -> None:
+        for view in self.views:
+            await view.snapshot.indexed(Terms)
+
+    def ranked(self, query: Query, nearness: Mapping[str, float]) -> list[Match]:
+        """Call `index_terms` first, or this does that work without a pause."""
+        return rank(query, [view.snapshot.index(Terms) for view in self.nearest_first], nearness)
 
     async def past(self) -> list[PastExchange]:
         """Oldest first. A new direct message carries on from the one before, if that was recent."""

@@ -1,9 +1,8 @@
 """Thread history, which obeys the same rule on who may see what as memory itself."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from functools import partial
 
+from orgmem.domain import policy
 from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry, RevisionRef
 from orgmem.domain.errors import NotStored
 from orgmem.domain.proposals import Proposal, Settlement
@@ -41,7 +40,7 @@ class Threads:
         """
         access, private = self._access, self._access.place.is_private
         said, answered = _kept(said), _kept(answered)
-        given_refs = {entry.ref for entry in (*given, *_quoted_in(answered, views))}
+        given_refs = {entry.ref for entry in (*given, *await _quoted_in(answered, views))}
         exchange = Exchange(
             id=new_id(),
             at=access.resources.clock(),
@@ -50,7 +49,7 @@ class Threads:
             answered=answered,
             scopes=tuple({*(v.where.scope for v in views), *(ref.scope for ref in given_refs)}),
             private=private,
-            cited=tuple(given_refs | {entry.ref for entry in _quoted_in(said, views)}),
+            cited=tuple(given_refs | {entry.ref for entry in await _quoted_in(said, views)}),
             subject=subject.ref if subject else None,
             proposal_id=proposal.id if proposal else receipt_id,
             offers=tuple(Offer.of(change.after) for change in proposal.changes) if proposal else (),
@@ -71,8 +70,7 @@ class Threads:
         exchanges = [
             exchange
             for exchange in await self._store.threads.read(thread_id)
-            if scopes.issuperset(exchange.scopes)
-            and (not exchange.private or self._is_own(exchange))
+            if policy.may_recall(self._access.actor, self._access.place, exchange, scopes)
         ]
         ended = await self._endings([e.proposal_id for e in exchanges if e.proposal_id])
         return [_as_of_now(e, ended.get(e.proposal_id or ""), views) for e in exchanges]
@@ -85,14 +83,11 @@ class Threads:
         for past in await self.history(thread_id, await Reader(access).views()):
             if (
                 past.exchange.id == exchange_id
-                and self._is_own(past.exchange)
+                and policy.is_own_exchange(access.actor, access.place, past.exchange)
                 and not past.outdated
             ):
                 return past.exchange
         raise NotStored("That answer is out of date, so it was not shared. Ask again.")
-
-    def _is_own(self, exchange: Exchange) -> bool:
-        return self._access.place.is_private and exchange.asker.id == self._access.actor.id
 
     async def _endings(self, proposal_ids: Sequence[str]) -> dict[str, Settlement]:
         """How each proposal ended, or the one that took its place."""
@@ -107,12 +102,35 @@ def _kept(text: str) -> str:
     return text if len(text) <= MAX_TEXT_CHARS else ""
 
 
-def _quoted_in(text: str, views: Sequence[ScopeView]) -> list[Entry]:
-    def fitting(entries: Sequence[Entry]) -> Sequence[Entry]:
-        shorter_than = partial(bisect_left, entries, key=lambda entry: len(entry.value))
-        return entries[shorter_than(MIN_QUOTED_CHARS) : shorter_than(len(text) + 1)]
+class _Openings:
+    """Entries by how their values start, to find those that a text quotes without trying all."""
 
-    return [e for view in views for e in fitting(view.snapshot.shortest_first) if e.value in text]
+    def __init__(self) -> None:
+        self._entries: dict[str, dict[str, Entry]] = {}
+
+    def add(self, entry: Entry) -> None:
+        self._entries.setdefault(entry.value[:MIN_QUOTED_CHARS], {})[entry.key] = entry
+
+    def remove(self, entry: Entry) -> None:
+        opening = entry.value[:MIN_QUOTED_CHARS]
+        del self._entries[opening][entry.key]
+        if not self._entries[opening]:
+            del self._entries[opening]
+
+    def quoted_in(self, text: str) -> list[Entry]:
+        size = MIN_QUOTED_CHARS
+        pieces = {text[at : at + size] for at in range(len(text) - size + 1)}
+        return [
+            entry
+            for opening in self._entries.keys() & pieces
+            for entry in self._entries[opening].values()
+            if entry.value[-size:] in pieces and entry.value in text
+        ]
+
+
+async def _quoted_in(text: str, views: Sequence[ScopeView]) -> list[Entry]:
+    held = (view.snapshot for view in views if view.snapshot.by_key)
+    return [e for snapshot in held for e in (await snapshot.indexed(_Openings)).quoted_in(text)]
 
 
 def _as_of_now(

@@ -80,11 +80,7 @@ def _used(shown: Iterable[Entry], text: str, provenance: Provenance) -> list[Ent
         or (len(entry.value) >= MIN_QUOTED_CHARS and entry.value in text)
     ]
     covered = identifiers_in(*(entry.value for entry in used))
-    used += (
-        provenance.stored[i]
-        for i in sorted(identifiers_in(text) - covered)
-        if i in provenance.stored
-    )
+    used += filter(None, map(provenance.stored.holder, sorted(identifiers_in(text) - covered)))
     return list({entry.id: entry for entry in used}.values())
 
 

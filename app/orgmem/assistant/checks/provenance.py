@@ -1,12 +1,7 @@
 """The exact-value rule: a model may pass an identifier on, but never be its source."""
 
-import asyncio
 import re
-from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from weakref import WeakKeyDictionary
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
@@ -15,6 +10,7 @@ from orgmem import guard
 from orgmem.assistant.checks.identifiers import (
     CODE_BLOCK,
     ELLIPSIS,
+    Stored,
     find_identifiers,
     folded,
     identifiers_in,
@@ -24,8 +20,6 @@ from orgmem.assistant.checks.identifiers import (
     resembles,
 )
 from orgmem.domain.entries import Entry
-from orgmem.domain.snapshots import Snapshot, kept_while_alive
-from orgmem.memory.resources import compute
 
 URL_SLIP = 3  # characters; any more, and it is another page
 
@@ -44,29 +38,6 @@ _EXPLORER = re.compile(
     re.VERBOSE,
 )
 
-_holders: WeakKeyDictionary[Snapshot, asyncio.Task[dict[str, Entry]]] = WeakKeyDictionary()
-
-
-@kept_while_alive
-def _identifiers_of(entry: Entry) -> set[str]:
-    words = f"{entry.value} {entry.note}".split()  # plain ones are dropped first, for speed
-    return identifiers_in(" ".join(w for w in words if len(w) > 17 or not w[:-1].isalpha()))
-
-
-def _holders_among(entries: Iterable[Entry]) -> dict[str, Entry]:
-    """The entry behind each identifier. One that holds nothing else is preferred."""
-    by_size = sorted(filter(_identifiers_of, entries), key=lambda entry: -len(entry.value))
-    return {identifier: entry for entry in by_size for identifier in _identifiers_of(entry)}
-
-
-async def stored_identifiers(snapshots: Sequence[Snapshot]) -> Mapping[str, Entry]:
-    for snapshot in snapshots:
-        if snapshot not in _holders:  # a task, so that turns which come together share the work
-            size = sum(len(entry.value) for entry in snapshot.entries)
-            work = compute(partial(_holders_among, snapshot.entries), size)
-            _holders[snapshot] = asyncio.create_task(work)
-    return ChainMap(*[await asyncio.shield(_holders[each]) for each in reversed(snapshots)])
-
 
 @dataclass(frozen=True, slots=True)
 class Checked:
@@ -78,7 +49,7 @@ class Checked:
 class Provenance:
     """Where the identifiers and amounts of one turn may come from."""
 
-    stored: Mapping[str, Entry]
+    stored: Stored
     said: list[str] = field(default_factory=list)  # by people, or by memory's own history
     fetched: list[str] = field(default_factory=list)  # by tools: good for a reply, not a write
     former: dict[str, str] = field(default_factory=dict)  # the key that gave each one up
@@ -102,8 +73,8 @@ class Provenance:
         """As memory or a person spelled it."""
         if written in self.stored or written in self._typed:
             return written
-        wanted = folded(written)
-        return next((each for each in (*self.stored, *self._typed) if folded(each) == wanted), None)
+        wanted, known = folded(written), (*self.stored.starting(written), *self._typed)
+        return next((each for each in known if folded(each) == wanted), None)
 
     def is_slip(self, identifier: str) -> bool:
         """Whether it is nearly, but not quite, one that memory or a person gave."""
@@ -122,7 +93,7 @@ class Provenance:
         if inner and _EXPLORER.match(page):
             return True
         site = page.partition("/")[0] + "/"
-        known = [folded(each) + "/" for each in (*self.stored, *self._typed) if is_url(each)]
+        known = [folded(each) + "/" for each in (*self.stored.starting(site), *self._typed)]
         if not (on_site := [each for each in known if each.startswith(site)]):
             return False
         given = " ".join([*on_site, *inner, *self.said]).casefold()
@@ -181,7 +152,7 @@ class Provenance:
         if is_url(identifier) and any(map(self._nearly, identifiers_in(identifier) - {identifier})):
             return _FOREIGN
         is_known = (
-            identifier in (*self._typed, *self._from_tools, _ZERO_ADDRESS)
+            any(identifier in known for known in (self._typed, self._from_tools, [_ZERO_ADDRESS]))
             or (is_url(identifier) and self.is_built(identifier))
             or (identifier.startswith(_PADDING) and self.original_of("0x" + identifier[26:]))
         )
@@ -193,7 +164,7 @@ class Provenance:
             return written
         wanted = folded(written)
         head, *tail = [wanted] if is_url(written) else ELLIPSIS.split(wanted)
-        for known in (self.stored, self._typed, self._from_tools, self.former):
+        for known in (self.stored.starting(head), self._typed, self._from_tools, self.former):
             same = {
                 spelling: each
                 for each in known
@@ -209,16 +180,16 @@ class Provenance:
         if self._spelled_out(identifier) in self.stored or identifier == _ZERO_ADDRESS:
             return None
         if not is_url(identifier):
-            near = next((each for each in self.stored if resembles(identifier, each)), None)
-            return self.stored[near] if near else None
+            alike = (each for each in self.stored.near(identifier) if resembles(identifier, each))
+            return next(map(self.stored.holder, alike), None)
         for inner in identifiers_in(identifier) - {identifier}:
             if entry := self._nearly(inner):
                 return entry
         closest = process.extractOne(
             identifier,
-            list(self.stored),
+            self.stored.near(identifier),
             scorer=Levenshtein.distance,
             processor=folded,
             score_cutoff=URL_SLIP,
         )
-        return self.stored[closest[0]] if closest else None
+        return self.stored.holder(closest[0]) if closest else None

@@ -41,7 +41,7 @@ async def question(message: Message) -> Intent:
     is_plain = act == "more" or (act == "get" and set(query.aside) <= VAGUE)
     message.is_guess = not is_plain
     is_just_a_name = is_plain and set(query.telling) <= set(terms_of(query.name))
-    if entry := turn.linker.exact(query.name if is_just_a_name else reading.text[:100]):
+    if entry := turn.named(query.name if is_just_a_name else reading.text[:100]):
         return intents.Get((entry.key,))
     if is_plain and (match := sole_answer(await turn.matches(query))):
         message.is_guess |= not set(query.telling) - ASPECTS <= set(terms_of(match.entry.key))
@@ -67,7 +67,7 @@ async def history(message: Message) -> Intent:
     if span and not message.name and {"memory", "everything"} & message.words:
         return intents.SendFile("csv", span=span)
     key = await message.key_even_if_deleted()
-    entry = message.turn.linker.exact(key)
+    entry = message.turn.named(key)
     if not entry and message.is_guess and message.reading.odds_of(*ASKING) > _POSSIBLE:
         return await talk(message)
     if entry and entry.revision == 1 and {"old", "former", "previous"} & message.words:
@@ -90,7 +90,7 @@ async def export(message: Message) -> Intent:
 async def talk(message: Message) -> Intent:
     """Probably nothing to do. What else it might be is offered, and never done."""
     reading, part = message.reading, guidance.SMALL_TALK
-    if entry := message.turn.linker.exact(reading.text[:100]):
+    if entry := message.turn.named(reading.text[:100]):
         return intents.Get((entry.key,))
     if reading.odds_of(*STATING) > _POSSIBLE:
         save, look = f"remember {message.turn.text}", f"search {reading.text}"

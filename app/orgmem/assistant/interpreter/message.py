@@ -2,13 +2,21 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from itertools import islice
 
 from orgmem.assistant import guidance
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, VAGUE
-from orgmem.assistant.reader.linker import MARGIN, Linker, Query, key_for, sole_answer, terms_of
+from orgmem.assistant.reader.linker import (
+    MARGIN,
+    Query,
+    Terms,
+    key_for,
+    rank,
+    sole_answer,
+    terms_of,
+)
 from orgmem.assistant.reader.reading import Reading, Role
 from orgmem.assistant.replies import Choices, EditByHand, Part
 from orgmem.assistant.turn import Turn
@@ -20,6 +28,7 @@ from orgmem.recall.terms import words_of
 STATING = ("save", "state", "set", "add")
 ASKING = ("get", "ask", "more", "list")
 MAX_CHOICES = 3
+MAX_RIVALS = 12  # the best matches, whose values are then looked into
 _BRIEF_TOKENS = 5
 _POINTERS = {"it", "its", "that", "thats", "this", "actually", "no", "sorry", "wait", "and"}
 
@@ -46,7 +55,7 @@ class Message:
     @property
     def names(self) -> list[str]:
         """Each of `a, b and c`, unless that is one key."""
-        if self.turn.linker.exact(self.name):
+        if self.turn.named(self.name):
             return [self.name]
         names = map(unquoted, self.reading.all(Role.NAME))
         parts = [part for name in names for part in re.split(r",? and |, ", name)] or [""]
@@ -81,12 +90,12 @@ class Message:
 
     async def find(self, name: str, fit: Fit | None = None, around: str = "") -> Entry | None:
         """The one entry that a name means. Another of the same sort is never taken for it."""
-        if name and (entry := self.turn.linker.exact(name)) and not (fit and fit(entry) < 0):
+        if name and (entry := self.turn.named(name)) and not (fit and fit(entry) < 0):
             return entry
         for meaning in ("", name or around):  # words come first, as they cost less
             scored = [
                 (match.score + bonus, match)
-                for match in await self.turn.matches(Query.of(name, around), meaning)
+                for match in (await self.turn.matches(Query.of(name, around), meaning))[:MAX_RIVALS]
                 if (bonus := fit(match.entry) if fit else 0) >= 0
                 if (
                     not match.missing
@@ -117,13 +126,14 @@ class Message:
 
     async def key_even_if_deleted(self) -> str:
         turn, name = self.turn, self.name
-        if not name or turn.linker.exact(name):
+        if not name or turn.named(name):
             return (await self.entry(name, "history {}")).key
-        deleted = []
+        history, words, deleted = turn.session.history, set(terms_of(name[:400])), []
         for view in turn.nearest_first:
-            entries = await turn.session.history.deleted(view.where.scope)
-            deleted.append(replace(view.snapshot, by_key={each.key: each for each in entries}))
-        if match := sole_answer(Linker(deleted).rank(Query.of(name))):
+            entries = await history.deleted(view.where.scope)
+            alike = (each for each in entries if words.intersection(terms_of(each.key)))
+            deleted.append(Terms(islice(alike, MAX_RIVALS)))
+        if match := sole_answer(rank(Query.of(name), deleted, {})):
             return match.entry.key
         entry = await self.find(name, lambda _: 0.1)
         self.is_guess |= not entry

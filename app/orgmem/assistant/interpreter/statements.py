@@ -7,7 +7,7 @@ from dataclasses import replace
 from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.inquiries import talk
-from orgmem.assistant.interpreter.message import STATING, Message, Unclear
+from orgmem.assistant.interpreter.message import MAX_RIVALS, STATING, Message, Unclear
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import Fact, facts_in
 from orgmem.assistant.reader.lexicon import QUALIFIERS, WORDS
@@ -133,7 +133,7 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
         return message.update(entry, None if _is_badly_cut(message, fact) else value)
     key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
     matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
-    if _may_be_stored(message, fact, matches):
+    if _may_be_stored(message, fact, matches[:MAX_RIVALS]):
         as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
         raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
     if _is_badly_cut(message, fact):
@@ -177,7 +177,7 @@ def _may_be_stored(message: Message, fact: Fact, matches: Sequence[Match]) -> bo
 
 async def _restated_by(message: Message, fact: Fact) -> Entry | None:
     """The entry that already states this fact, perhaps with another value."""
-    if not fact.statement and (entry := message.turn.linker.exact(fact.name)):
+    if not fact.statement and (entry := message.turn.named(fact.name)):
         is_sentence = set(terms_of(fact.name)) <= set(terms_of(entry.value[:200]))
         if not is_sentence or edits.is_alike(entry.value, fact.value):
             return entry
@@ -217,7 +217,7 @@ async def _changed_by(message: Message, fact: Fact) -> Entry | None:
         is_apart = edits.is_exact(entry.value) or edits.is_exact(fact.value) or fact.statement
         return -1 if is_apart else 0
 
-    if (exact := message.turn.linker.exact(fact.name)) and (fit(exact) >= 0 or not fact.statement):
+    if (exact := message.turn.named(fact.name)) and (fit(exact) >= 0 or not fact.statement):
         return exact
     rest = message.reading.text.replace(fact.value, " ").replace(message.reason or fact.value, " ")
     if fact.name and (entry := await message.find(fact.name, fit, rest)):

@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from orgmem.assistant.checks import answer, claims, requests
-from orgmem.assistant.checks.provenance import Provenance, stored_identifiers
+from orgmem.assistant.checks.identifiers import Stored
+from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.intents import Intent, RememberThat
 from orgmem.assistant.model import allowance, briefing, suggestions
 from orgmem.assistant.model.lookups import Lookups
@@ -65,7 +66,7 @@ class _Conversation:
     async def begin(cls, turn: Turn, tools: Sequence[Tool], guess: Intent) -> Self:
         past = await turn.past()
         context = await turn.session.read.context(turn.text, turn.views)
-        provenance = Provenance(await stored_identifiers([view.snapshot for view in turn.views]))
+        provenance = Provenance(await Stored.of(turn.views))
         provenance.hear(turn.text, *(each.exchange.said for each in past))
         return cls(turn, past, context, provenance, tools, guess)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from orgmem import guard
+from orgmem.assistant.checks.identifiers import Stored
 from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.model import allowance
 from orgmem.assistant.model.messages import Message, Prompt, tool
@@ -59,7 +60,7 @@ async def draw_facts(
         await asyncio.gather(*tasks, return_exceptions=True)
     if not drawn:  # a weak model finds nothing where the layout shows plenty
         return await find_candidates(document)
-    written = Provenance({})
+    written = Provenance(Stored())
     await asyncio.to_thread(written.hear, text)
     exact = [
         c for c in drawn if not written.unsourced(c.key, c.value) and guard.BLANK not in c.value

@@ -16,6 +16,7 @@ from orgmem.assistant.checks.identifiers import identifiers_in, is_identifier, i
 from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.model.messages import Call, Omissible, phrase
+from orgmem.assistant.reader.linker import Query
 from orgmem.assistant.replies import EditByHand, Part, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.cards import Receipt
@@ -27,6 +28,7 @@ from orgmem.domain.proposals import Ending
 from orgmem.domain.requests import Delete, Request, Restore, Save
 from orgmem.domain.scopes import Scope, ScopeKind
 from orgmem.domain.threads import Exchange, Offer, PastExchange, Post
+from orgmem.memory.read import found_in
 from orgmem.recall.terms import COMMON_WORDS
 
 MAX_SUGGESTIONS = 20
@@ -190,7 +192,7 @@ class Suggestions:
             value = self._provenance.original_of(value) or value
         unsourced = self._vetted(value, asked.key, asked.note or "", asked.reason)
         scope = await self._scope_for(key, _SCOPES.get(asked.scope or "") or self._named)
-        if self._is_news(key, asked, scope):
+        if await self._is_news(key, asked, scope):
             self._by_scope[scope][key] = replace(
                 self._pending(scope, key),
                 key=asked.key,  # as it was written, for the guard
@@ -207,7 +209,7 @@ class Suggestions:
             scope = await self._scope_for(key, self._named)
         save = self._pending(scope, key)
         if not (old := save.value or (entry and entry.value)):
-            raise self._turn.not_stored(key)
+            raise await self._turn.not_stored(key)
         count = old.count(asked.find) if asked.find else 1
         if count != 1 and not (count and asked.all):
             self.unplaced |= {key: entry} if entry else {}
@@ -250,7 +252,7 @@ class Suggestions:
             raise ModelFailed(_INEXACT)
         return tuple(unsourced)
 
-    def _is_news(self, key: str, asked: Proposed, scope: Scope) -> bool:
+    async def _is_news(self, key: str, asked: Proposed, scope: Scope) -> bool:
         said, value = self._turn.text, asked.value
         if requests.is_one_question(said) and not _words(value) & (_words(said) - _words(key)):
             return False  # it stands in for an answer
@@ -259,7 +261,8 @@ class Suggestions:
         declined = (each.exchange for each in self._past if each.ending is Ending.CANCELLED)
         if any(self._repeats(exchange, key, value) for exchange in declined):
             return False
-        entries = [entry for view in self._turn.views for entry in view.snapshot.entries]
+        entries = [each.entry for each in found_in(self._turn.views, key)]
+        entries += (match.entry for match in await self._turn.matches(Query.of(value)))
         same = [e for e in entries if len(e.value) < 2 * len(value) and _alike(e.value, value)]
         if stored := [entry for entry in same if entry.key == key]:
             is_moved = bool(asked.scope) and all(entry.scope != scope for entry in stored)

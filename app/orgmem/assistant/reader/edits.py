@@ -10,7 +10,7 @@ from orgmem.assistant.reader.lexicon import SILENT
 from orgmem.recall.terms import stems_of, words_of
 
 SHORT_CHARS = 160  # a longer value is never replaced by a few words
-_TELLING_CHARS = 2_000  # enough of a value to say what sort it is
+_TELLING_CHARS = 500  # enough of a value to say what sort it is
 
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?"
 _MONTH = (
@@ -162,7 +162,7 @@ def removed(old: str, gone: str) -> str | None:
 
 
 def holds(value: str, words: str) -> bool:
-    return _occurrences(words).search(value) is not None
+    return _bare(words).lower() in value.lower() and _occurrences(words).search(value) is not None
 
 
 def _spliced(old: str, new: str) -> str | None:
@@ -243,8 +243,12 @@ def _without_line(old: str, gone: str) -> str | None:
 
 
 def _occurrences(words: str) -> re.Pattern[str]:
-    bare = re.escape(re.sub(r"(?i)^(?:the |@)", "", words))
+    bare = re.escape(_bare(words))
     return re.compile(rf"(?<![\w@])(?<!\d[.,:])@?{bare}(?![\w+#]|[.,:]\d)", re.IGNORECASE)
+
+
+def _bare(words: str) -> str:
+    return re.sub(r"(?i)^(?:the |@)", "", words)
 
 
 def _stems(text: str) -> list[str]:

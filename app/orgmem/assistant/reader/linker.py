@@ -1,14 +1,11 @@
 """Which entry some words mean, judged by its key, its value and the sort of its value."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from typing import Self
-
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from orgmem.assistant.reader.edits import sorts_in
 from orgmem.assistant.reader.lexicon import (
@@ -23,28 +20,23 @@ from orgmem.assistant.reader.lexicon import (
 )
 from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.entries import Entry
-from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
-from orgmem.domain.snapshots import Snapshot, kept_while_alive
+from orgmem.domain.keys import fold_key
+from orgmem.domain.snapshots import kept_while_alive
 from orgmem.recall.terms import stems_of, words_of
 
 MARGIN = 0.08  # by which an entry must lead the next, to be the one that is meant
 _VALUE_CHARS = 400  # enough to say what a value is about; search covers the rest
-_MAX_CANDIDATES = 100
+_MAX_CANDIDATES = 60
+_MAX_KEYS_OF_A_TERM = 1_000
 _MAX_TERMS = 24
 # How well a word is answered by each thing. Less than `_ACCOUNTED` only hints.
-_KEY, _KEY_SAME, _VALUE, _VALUE_SAME, _SORT, _KEY_NEAR, _VALUE_NEAR = (
-    1,
-    0.85,
-    0.65,
-    0.5,
-    0.45,
-    0.4,
-    0.25,
-)
-_ACCOUNTED = _SORT
+_KEY, _KEY_SAME, _KEY_NEAR = 1, 0.85, 0.4
+_VALUE, _VALUE_SAME, _VALUE_NEAR = 0.65, 0.5, 0.25
+_SORT = _ACCOUNTED = 0.45
 _NEAR_ENOUGH = 0.5  # a cosine
 _WELL_BACKED = 0.25
 _ASIDE_WEIGHT = 0.4
+_VOWELS = frozenset("aeiou")
 _PAST = SAME["old"]
 _PURSES = frozenset(stems_of(["wallet", "safe", "multisig"]))
 
@@ -145,56 +137,53 @@ def _profile(entry: Entry) -> _Profile:
     return _Profile(key, frozenset(said), sorts)
 
 
-@kept_while_alive
-def index_of(snapshot: Snapshot) -> Mapping[str, Sequence[Entry]]:
-    """The entries that hold each term; those with it in a short key come first."""
-    index: defaultdict[str, list[Entry]] = defaultdict(list)
-    entries = sorted(snapshot.entries, key=lambda entry: len(entry.key))
-    for entry in entries:
-        key = _profile(entry).key
-        for term in {*key, *map("".join, pairwise(key))}:
-            index[term].append(entry)
-    for entry in entries:
-        for term in _profile(entry).value.union(_profile(entry).sorts):
-            index[term].append(entry)
-    return dict(index)
+class Terms:
+    """The entries that hold each term."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.by_key: dict[str, Entry] = {}
+        self.in_keys: dict[str, dict[str, None]] = {}
+        self.anywhere: dict[str, dict[str, None]] = {}
+        for entry in entries:
+            self.add(entry)
+
+    def add(self, entry: Entry) -> None:
+        self.by_key[entry.key] = entry
+        for postings, term in self._places(entry):
+            postings.setdefault(term, {})[entry.key] = None
+
+    def remove(self, entry: Entry) -> None:
+        del self.by_key[entry.key]
+        for postings, term in self._places(entry):
+            del postings[term][entry.key]
+            if not postings[term]:
+                del postings[term]
+
+    def _places(self, entry: Entry) -> Iterator[tuple[dict[str, dict[str, None]], str]]:
+        profile = _profile(entry)
+        in_key = {*profile.key, *map("".join, pairwise(profile.key))}
+        yield from ((self.in_keys, term) for term in in_key)
+        yield from ((self.anywhere, term) for term in in_key | profile.value | profile.sorts)
 
 
-class Linker:
-    """Over the snapshots that a message may be about, the nearest first."""
-
-    def __init__(self, snapshots: Sequence[Snapshot]) -> None:
-        self._snapshots = snapshots
-
-    def exact(self, name: str) -> Entry | None:
-        name = name[: 4 * MAX_KEY_CHARS]
-        keys = (fold_key(name), key_for(name), f"{fold_key(name)}_definition")
-        found = (each.by_key.get(key) for key in keys for each in self._snapshots)
-        return next(filter(None, found), None)
-
-    def rank(self, query: Query, meant: Iterable[tuple[Entry, float]] = ()) -> list[Match]:
-        """Best first, one for each key. `meant` says how near in meaning some entries are."""
-        indexes = [index_of(snapshot) for snapshot in self._snapshots]
-        terms = {term: _spelled(term, indexes) for term in (*query.telling, *query.aside)}
-        terms |= {term: term for term in query.joined if any(term in each for each in indexes)}
-        nearness = {entry.key: near for entry, near in meant}
-        found = dict.fromkeys(nearness)
-        postings = [
-            index[other]
-            for term in terms.values()
-            for other in {term, *SAME.get(term, ()), *NEAR.get(term, ())}
-            for index in indexes
-            if other in index
-        ]
-        for entries in sorted(postings, key=len):
-            room = max(0, _MAX_CANDIDATES - len(found))
-            found.update((entry.key, None) for entry in islice(entries, room))
-        matches = [
-            _match(entry, query, terms, nearness.get(key, 0))
-            for key in found
-            if (entry := next(filter(None, (s.by_key.get(key) for s in self._snapshots)), None))
-        ]
-        return sorted(matches, key=lambda match: (-match.score, match.entry.key))
+def rank(query: Query, indexes: Sequence[Terms], nearness: Mapping[str, float]) -> list[Match]:
+    """Best first, one for each key. `nearness` says how near in meaning some keys' entries are."""
+    known = [index.anywhere for index in indexes]
+    terms = {term: _spelled(term, known) for term in (*query.telling, *query.aside)}
+    terms |= {term: term for term in query.joined if any(term in each for each in known)}
+    hits = Counter[str]()
+    for term, index in product(terms.values(), indexes):
+        for other in sorted({term, *SAME.get(term, ()), *NEAR.get(term, ())}):
+            hits.update(islice(index.anywhere.get(other, ()), _MAX_CANDIDATES))
+        for other in (term, term, *SAME.get(term, ())):  # so a key's own word counts most
+            hits.update(islice(index.in_keys.get(other, ()), _MAX_KEYS_OF_A_TERM))
+    likely = sorted(sorted(hits, key=len), key=hits.__getitem__, reverse=True)[:_MAX_CANDIDATES]
+    matches = [
+        _match(entry, query, terms, nearness.get(key, 0))
+        for key in {*nearness, *likely}
+        if (entry := next(filter(None, (index.by_key.get(key) for index in indexes)), None))
+    ]
+    return sorted(matches, key=lambda match: (-match.score, match.entry.key))
 
 
 def sole_answer(matches: Sequence[Match]) -> Match | None:
@@ -215,13 +204,15 @@ def key_for(name: str) -> str:
 def _spelled(term: str, indexes: Sequence[Mapping[str, object]]) -> str:
     """The stored term that this is a slip for: `tresuri` is one, `stage` for `stake` is not."""
     is_known = term in SAME or term in NEAR or term in VAGUE or term in ASPECTS
-    if is_known or len(term) < 5 or not term.isalpha() or any(term in each for each in indexes):
+    if is_known or not 4 < len(term) < 20 or not term.isalpha() or any(term in i for i in indexes):
         return term
-    for index in indexes:
-        for close, _, _ in process.extract(term, index.keys(), scorer=OSA.distance, score_cutoff=1):
-            if close[0] == term[0] and set(close) - set("aeiou") == set(term) - set("aeiou"):
-                return str(close)
-    return term
+    # A slip leaves the first letter and the consonants as they are, so there are few to try.
+    cuts = [(term[:at], term[at:]) for at in range(1, len(term) + 1)]
+    swapped = [head + tail[1::-1] + tail[2:] for head, tail in cuts]
+    letters = ("", *sorted({*term, *_VOWELS}))
+    retyped = [a + letter + b[skip:] for a, b in cuts for letter in letters for skip in (0, 1)]
+    stored = (word for index in indexes for word in (*swapped, *retyped) if word in index)
+    return next((word for word in stored if set(word) - _VOWELS == set(term) - _VOWELS), term)
 
 
 def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float) -> Match:
@@ -279,7 +270,7 @@ def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float
 
 
 def _shares_a_start(one: str, other: str) -> bool:
-    shorter, longer = sorted((one, other), key=len)
+    shorter, longer = (one, other) if len(one) < len(other) else (other, one)
     return longer.startswith(shorter) and len(shorter) >= (3 if len(longer) < 6 else 4)
 
 
