@@ -235,8 +235,7 @@ async def test_the_audit_log_review_and_export(given, signed_in, operator):
     await admin.finds_it_usable("5 bps")
 
     await admin.go("Review")
-    await admin.press("Assess with the model")
-    await admin.finds_it_usable("no model is set up")
+    await admin.finds_it_usable("Still true")
     await admin.press("Still true")
     await admin.sees("Saved")
     assert not (await operator.read.review()).findings

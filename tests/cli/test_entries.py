@@ -255,3 +255,16 @@ def test_whois_exits_0_only_for_an_address_that_is_ours_now():
         answer = cli("whois", address, "--json", status=int(verdict != "known")).json
         assert (answer["verdict"], answer["keys"]) == (verdict, keys)
     assert "signer left" in cli("whois", WALLET, status=1).out
+
+
+def test_the_audit_log_tells_a_mistyped_name_from_a_quiet_period():
+    store(fee="5 bps")
+    me = cli("audit", "--json").json[0]["proposed_by"]["name"]
+    assert "Nobody of that name" in cli("audit", "--person", "Colleage").out
+    assert "No changes are recorded" in cli("audit", "--person", me, "--on", "2020").out
+
+
+def test_history_names_what_was_linked():
+    store(day="Friday", old_day="Monday")
+    cli("link", "day", "old_day", "--supersedes", "-y")
+    assert "supersedes old_day" in cli("history", "day").out

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orgmem.cli.layout import preview
+from orgmem.cli.layout import width_of
+from orgmem.views.words import preview
 from tests.cli.terminals import cli, store, without_styles
 from tests.workspace import WALLET
 
@@ -63,8 +64,13 @@ def test_an_address_is_whole_on_one_line_at_any_width(columns, monkeypatch):
 
 @given(st.text("ab 日\n", max_size=80), st.text("ab 日\n", max_size=20), st.integers(3, 120))
 def test_a_preview_holds_all_of_an_address_or_none_of_it(before, after, room):
-    shown = preview(before + WALLET + after, room)
-    assert WALLET in shown or not re.search(r"0x|0 …", shown)
+    shown = preview(before + WALLET + after, room, width_of)
+    assert WALLET in shown or "0x" not in shown
+
+
+def test_a_list_does_not_join_lines_into_another_query():
+    store(burn="SELECT 1 -- dust\r\nGROUP BY 1;\n")
+    assert "SELECT 1 -- dust ↵ GROUP BY 1;" in cli("list").out
 
 
 def test_colour_is_only_for_a_screen_that_wants_it(monkeypatch):

@@ -6,6 +6,7 @@ import ssl
 import subprocess
 from base64 import urlsafe_b64encode
 from contextlib import asynccontextmanager
+from functools import partial
 from hashlib import sha256
 from ipaddress import ip_address
 
@@ -271,3 +272,51 @@ async def test_a_client_document_must_be_small_direct_and_its_own(tmp_path):
         for path in ("/moved", "/huge", "/other", "/"):
             with pytest.raises(InvalidInput):
                 await fetch_document(site + path, is_own_server)
+
+
+async def test_the_official_client_signs_in_by_its_document(
+    server, org, given, hold, tmp_path, monkeypatch
+):
+    """A test has no public address, so the fetch is told that its own publisher's will do."""
+    await given(chain="Base")
+    browser, keychain, answers, fetches = await hold(Browser(server.url)), Keychain(), [], []
+
+    async def publish(request):
+        fetches.append(request.path)
+        document = {"client_id": client_id, "client_name": "Ledger bot"}
+        is_up = len(fetches) == 1
+        return web.json_response(
+            document | {"redirect_uris": [CALLBACK]}, status=200 if is_up else 503
+        )
+
+    async def open_in_browser(url):
+        await browser.open(url)
+        consent = await browser.sign_in(await org.member(MEMBER))
+        assert "Ledger bot, as published by 127.0.0.1" in consent.text
+        answers.append(answer_in(await consent.click("Allow")))
+
+    async def callback():
+        return AuthorizationCodeResult(**answers[-1])
+
+    client_id = f"{await hold(publisher(tmp_path, publish))}/client.json"
+    assert (await Agent(browser, client_id).ask()).status == 400
+    assert not fetches
+    own = partial(fetch_document, may_reach=lambda address: str(address) == "127.0.0.1")
+    monkeypatch.setattr("orgmem.server.oauth.fetch_document", own)
+    described = OAuthClientMetadata(redirect_uris=[CALLBACK])
+    auth = OAuthClientProvider(
+        *(f"{server.url}/mcp", described, keychain, open_in_browser, callback),
+        client_metadata_url=client_id,
+    )
+    async with (
+        httpx2.AsyncClient(auth=auth, trust_env=False) as http,
+        Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
+    ):
+        assert values(await use(client, "get", key="chain"))["org"] == {"chain": "Base"}
+        move_clock(org, hours=2)  # the document is due again, and its publisher is down
+        auth.context.token_expiry_time = 1
+        assert values(await use(client, "get", key="chain"))["org"] == {"chain": "Base"}
+
+    assert (keychain.client.client_id, len(answers), len(fetches)) == (client_id, 1, 2)
+    elsewhere = await Agent(browser, client_id).ask(redirect_uri="https://other.example/callback")
+    assert elsewhere.status == 400

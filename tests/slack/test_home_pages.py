@@ -11,6 +11,7 @@ from orgmem.memory.console import announce_address
 from orgmem.slack.home.page import Tab
 from tests.slack.at_home import AtHome
 from tests.slack.helpers import WALLET, agent_of, fake_token, full_size
+from tests.standins.openai_server import say
 from tests.standins.slack import (
     ADMIN,
     BOT,
@@ -326,13 +327,20 @@ async def test_a_duplicate_shows_both_entries_and_both_can_be_kept(member, given
     assert "Nothing stands out" in (await member.click("Keep both")).text
 
 
-async def test_without_a_model_nothing_is_said_to_be_assessed(member, given):
+async def test_without_a_model_no_assessment_is_offered(member, given):
     await given(standup="10:00 UTC")
+
+    assert "Assess" not in (await member.arrive(tab=Tab.REVIEW)).text
+
+
+async def test_with_a_model_memory_is_assessed(model, member, given):
+    await given(standup="10:00 UTC")
+    model.script(say('{"findings": []}'))
     await member.arrive(tab=Tab.REVIEW)
 
     await member.click("Assess")
 
-    assert "Nothing was assessed" in member.modal.text
+    assert "Assessed 20" in member.modal.text
 
 
 async def test_an_address_pasted_into_search_gets_a_verdict(member, given):

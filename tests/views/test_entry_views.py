@@ -34,3 +34,12 @@ def test_only_a_web_address_becomes_a_link(reference):
     (fact,) = entry_item(entry_from(Source(kind=SourceKind.URL, reference=reference))).facts
 
     assert (fact.text, fact.url) == (reference, "")
+
+
+@pytest.mark.parametrize(("note", "warns"), [("Do not use: hacked", True), ("net 30", False)])
+def test_a_note_that_bars_an_address_stands_out_in_a_list(note, warns):
+    entry = entry_from(Source(kind=SourceKind.URL, reference="x")).model_copy(update={"note": note})
+
+    (fact,) = entry_row(entry, utc_now().date()).facts
+
+    assert (fact.text, fact.is_warning) == (note, warns)

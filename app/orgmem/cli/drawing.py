@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from orgmem.cli.layout import indented, preview, prose, quoted, screen_width, table, width_of
+from orgmem.cli.layout import indented, prose, quoted, screen_width, table, width_of
 from orgmem.cli.terminal import Line, Span, bold, dim, green, is_styled, key_style, red, yellow
 from orgmem.views.diff import DiffLine, Mark
 from orgmem.views.panels import Caution, Item, Panel, Tone
-from orgmem.views.words import dotted, named, when
+from orgmem.views.words import dotted, named, preview, when
 
 _FRAME = "36"
 _CHANGED = "1;4"
@@ -44,7 +44,14 @@ def draw_item(item: Item, *, is_framed: bool = False) -> Iterator[Line]:
     stamp = dotted(item.who, when(item.at) if item.at else None)
     label = (red if item.removes else Span)(item.label)
     if item.at and item.label:  # something that happened, which reads as a sentence
-        yield item.who, " ", label, " ", key_style(item.key), _aside(when(item.at), *item.details)
+        yield (
+            item.subject,
+            " ",
+            label,
+            " ",
+            key_style(item.key),
+            _aside(when(item.at), *item.details),
+        )
     else:
         yield (
             key_style(item.key),
@@ -87,11 +94,11 @@ def draw_rows(
     if room < min(max(len(item.value) for item in items), _ROOM_FOR_AN_ADDRESS):
         for item, remark in zip(items, remarks, strict=True):
             yield key_style(item.key), _aside(remark)
-            yield "  ", preview(item.value, max(screen_width() - 2, _ROOM_FOR_AN_ADDRESS))
+            yield "  ", preview(item.value, max(screen_width() - 2, _ROOM_FOR_AN_ADDRESS), width_of)
             yield from indented(_facts(item))
         return
     cells = [
-        (key_style(item.key), preview(item.value, max(room, 3)), dim(remark))
+        (key_style(item.key), preview(item.value, max(room, 3), width_of), dim(remark))
         for item, remark in zip(items, remarks, strict=True)
     ]
     header, *rows = table(("key", "value", title), cells)

@@ -1,20 +1,15 @@
 """Tables, quoted values and previews, none of which cuts or folds an address."""
 
-import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from shutil import get_terminal_size
-from string import ascii_letters, digits, punctuation
 
 from orgmem.cli.terminal import Line, Span, dim, spans
-from orgmem.views.words import LONGEST_IDENTIFIER, counted
 
 _GAP = "  "
 _NARROWEST = 20
 _QUOTE, _INDENT = dim("│ "), Span("  ")
-_IDENTIFIER_CHARACTERS = ascii_letters + digits + punctuation
-_UNBROKEN = re.compile(f"[{re.escape(_IDENTIFIER_CHARACTERS)}]+")
 
 
 def quoted(text: str, margin: Span = _QUOTE) -> Iterator[Line]:
@@ -63,20 +58,3 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str | Span]]) -> Iterat
             for part in (cell, " " * (width - width_of(cell)) + _GAP)
         )
         yield (*padded, last)
-
-
-def preview(value: str, room: int) -> str:
-    """The start of a value on one line. An address or URL is in it whole, or not at all."""
-    line = " ".join(value.split())
-    if len(line) <= room and width_of(line) <= room:
-        return line
-    start = line[: room - 2]
-    while width_of(start) > room - 2:
-        start = start[:-1]
-    if _UNBROKEN.match(line, len(start)):
-        start = start.rstrip(_IDENTIFIER_CHARACTERS)
-    if not start and (first := _UNBROKEN.match(line)):
-        if len(first[0]) > LONGEST_IDENTIFIER:
-            return f"({counted(len(value), 'character')})"
-        start = first[0]
-    return line if start == line else f"{start.rstrip()} …"

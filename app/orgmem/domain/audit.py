@@ -57,3 +57,4 @@ class AuditPage:
     lines: tuple[AuditLine, ...]
     cursor: int | None
     period: str = ""  # the days that it was narrowed to, as in "from 2026-10-01 to 2026-12-31"
+    knows_person: bool = True  # if not, the one it was narrowed to is nowhere in the whole log

@@ -184,11 +184,13 @@ class History:
         end = len(trail.positions) if cursor is None else bisect_left(trail.positions, cursor)
         chosen = trail.positions[max(end - limit, 0) : end]
         records = [record for run in _runs(chosen) for record in await trail.read(*run)]
+        anytime = AuditFilter(person=only.person)
         return AuditPage(
             self._access.label(head, scope),
             await self._lines(head, scope, records[::-1]),
             chosen[0] if end > limit else None,
             only.period,
+            bool(chosen or not only.person or await self._passing(scope, anytime)),
         )
 
     async def activity(self, scope: Scope, edges: Sequence[datetime]) -> list[int]:

@@ -102,9 +102,8 @@ class Asked(Record):
 
 class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refresh, _Access]):
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._grants = Grants(backend.org.resources)
-        self._clock = backend.org.resources.clock
+        self._backend, self._resources = backend, backend.org.resources
+        self._grants = Grants(self._resources)
 
     async def get_client(self, client_id: str) -> OAuthClientInformationFull | None:
         client = await self._client(client_id)
@@ -165,7 +164,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
             redirect_uri=str(redirect),
             redirect_uri_was_named=asked.redirect_uri is not None,
             code_challenge=asked.code_challenge,
-            expires_at=self._clock() + CODE_LIFETIME,
+            expires_at=self._resources.clock() + CODE_LIFETIME,
         )
         return self._answer(redirect, asked, code=await self._grants.code_for(client, consent))
 
@@ -213,7 +212,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
     async def load_access_token(self, token: str) -> _Access | None:
         """Only to revoke it: `Admission` checks every token that comes with a request."""
         with suppress(Unauthorized):
-            found = await token_for(self._backend.org.resources, token)
+            found = await token_for(self._resources, token)
             if found.grant:
                 scopes, client_id = _scopes(found.can_propose), found.grant.client_id
                 return _Access(token=token, client_id=client_id, scopes=scopes, grant=found)
@@ -225,7 +224,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
     async def _client(self, client_id: str) -> Client | None:
         """A document that cannot be fetched just now must not sign its users out."""
         known = await self._grants.client(client_id)
-        is_recent = known and self._clock() - known.learnt_at < _DOCUMENT_LIFETIME
+        is_recent = known and self._resources.clock() - known.learnt_at < _DOCUMENT_LIFETIME
         if client_id.startswith("https://") and not is_recent:
             with suppress(InvalidInput, GuardRefusal):
                 document = await fetch_document(client_id)
@@ -244,7 +243,9 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
         name = " ".join("".join(filter(str.isprintable, name or "")).split())
         if len(name) > MAX_LABEL_CHARS or not name:
             name = "an unnamed agent"
-        return Client(id=client_id, name=name, redirect_uris=usable, learnt_at=self._clock())
+        return Client(
+            id=client_id, name=name, redirect_uris=usable, learnt_at=self._resources.clock()
+        )
 
     def _audience(self, asked: Asked) -> str | None:
         """`/mcp?project=x` is the same resource."""

@@ -165,7 +165,7 @@ def _caution(caution: Caution, limit: int) -> Iterator[Block]:
 
 
 def _fact(fact: Fact, limit: int) -> Block:
-    label, text = f"{fact.label}: ".replace("⚠:", "⚠️"), shorten(fact.text, max(limit // 10, 350))
+    label, text = f"{fact.label}: ", shorten(fact.text, max(limit // 10, 350))
     if fact.url and text.startswith(fact.url):
         return line(label, link(fact.url), text.removeprefix(fact.url))
     return line(label, text)

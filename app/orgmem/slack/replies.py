@@ -16,7 +16,7 @@ from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import markdown
 from orgmem.slack.panels import ROW_CHARS, draw
-from orgmem.slack.place import thread_of
+from orgmem.slack.place import is_dm, thread_of
 from orgmem.views.exports import File, audit_file, export_file
 from orgmem.views.panels import Panel
 
@@ -46,7 +46,9 @@ async def send_file(interaction: Interaction, file: File) -> list[Block]:
     """Always to the person's DM: a file in a channel outlives its audience. Returns what to say."""
     poster = interaction.bot.poster
     await poster.upload(interaction.user_id, file.name, file.text.encode(), interaction.place)
-    return paragraphs("\n".join([f"{file.name} is in your direct messages with me.", *file.notes]))
+    is_here = is_dm(interaction.place.channel_id or "")
+    sent = f"I have sent you {file.name}{'' if is_here else ' in a direct message'}."
+    return paragraphs("\n".join([sent, *file.notes]))
 
 
 async def share_answer(interaction: Interaction) -> None:

@@ -31,6 +31,7 @@ CLOSED = Panel(text="This card is no longer open.", tone=Tone.ENDED)
 _MOST_EDITED = 10
 _MOST_EDITED_CHARS = 25_000
 TOO_LATE = "That came too late, and changed nothing."
+_PROTECTED = "This changes a protected entry, so it takes two people."
 _APPROVER = {Approval.ADMIN: "an admin", Approval.SECOND_PERSON: "a second person"}
 _VERBS = {
     Action.CREATE: "save",
@@ -84,6 +85,7 @@ def card_panel(card: Card, viewer: Actor | None = None) -> Panel:
         preface=f"Proposed by {proposer.label}" if names_proposer else "",
         title=_question(card),
         tone=Tone.QUESTION,
+        text=_PROTECTED if card.approval is Approval.SECOND_PERSON else "",
         items=change_items(proposal.changes),
         cautions=tuple(_caution(card, each, is_approver) for each in card.warnings),
         small_print=(*audience(card.where), f"Nothing changes without {needs}"),
@@ -121,7 +123,10 @@ def summary(changes: Sequence[Change]) -> str:
     """On one line, for a list: "update vpn_host; delete a, b"."""
     keys: dict[str, list[str]] = {}
     for change in changes:
-        keys.setdefault(_VERBS[change.action], []).append(change.key)
+        verb, key = _SMALL_DEEDS.get(what_happened(change), _VERBS[change.action]), change.key
+        if change.current and change.current.key != key:
+            key = f"{change.current.key} to {key}"
+        keys.setdefault(verb.lower(), []).append(key)
     return "; ".join(f"{verb} {named(each)}" for verb, each in keys.items())
 
 

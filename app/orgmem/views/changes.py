@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from orgmem.domain.citations import Citation, Evidence
 from orgmem.domain.entries import Action, Content, Relation, Source, SourceKind
 from orgmem.domain.proposals import Change
+from orgmem.domain.retirement import bar_in
 from orgmem.views.diff import Diff
 from orgmem.views.panels import Fact, Item
 from orgmem.views.words import dotted, preview, traits, when
@@ -69,7 +70,9 @@ def what_happened(change: Change) -> str:
 
 
 def note(content: Content) -> tuple[Fact, ...]:
-    return (Fact("Note", content.note),) if content.note else ()
+    if not content.note:
+        return ()
+    return (Fact("⚠ Note" if bar_in(content.note) else "Note", content.note),)
 
 
 def evidence(content: Content) -> list[str]:

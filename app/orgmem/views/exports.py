@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from orgmem.memory.history import AuditFilter
     from orgmem.memory.session import Session
 
-FORMATS = {
-    ExportFormat.JSON: "JSON",
-    ExportFormat.CSV: "CSV",
-    ExportFormat.MARKDOWN: "Markdown",
-    ExportFormat.SAFE: "Safe address book",
+FORMATS = {  # each one's name, and what it is for
+    ExportFormat.CSV: ("CSV", "For a spreadsheet. Values import back unchanged."),
+    ExportFormat.JSON: ("JSON", "Values import back unchanged; its sources and links do not."),
+    ExportFormat.MARKDOWN: ("Markdown", "For reading."),
+    ExportFormat.SAFE: ("Safe address book", "The addresses, each on its chain."),
 }
 
 
@@ -50,7 +50,8 @@ async def export_file(
     unreadable = view.snapshot.unreadable
     damaged = [left_out(unreadable)] if unreadable else []
     day = f"-{as_of:%Y-%m-%d}" if as_of else ""
-    return File(f"{scope.kind}-memory{day}{kind.suffix}", export.text, (*export.notes, *damaged))
+    what = "safe-address-book" if kind is ExportFormat.SAFE else "memory"
+    return File(f"{scope.kind}-{what}{day}{kind.suffix}", export.text, (*export.notes, *damaged))
 
 
 async def audit_file(session: "Session", scope: Scope, only: "AuditFilter") -> File:

@@ -7,7 +7,8 @@ from datetime import date
 from itertools import pairwise
 
 from orgmem.domain.audit import AuditLine, AuditPage
-from orgmem.domain.entries import Action, Entry
+from orgmem.domain.entries import Action, Entry, Stamp
+from orgmem.domain.people import Door
 from orgmem.domain.policy import Permissions
 from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ScopeLabel
@@ -18,6 +19,14 @@ from orgmem.views.words import audience, capitalized, when
 
 _TOKEN_RECORD = re.compile(r"(.*token \S+) (issued|revoked)(.*)")
 _SWITCH_RECORD = re.compile(r"([^:]*): (on|off)")
+_THROUGH = {
+    Door.SLACK: "in Slack",
+    Door.CLI: "at the command line",
+    Door.PYTHON: "from Python",
+    Door.HTTP: "over HTTP",
+    Door.MCP: "over MCP",
+    Door.CONSOLE: "in the console",
+}
 
 
 def revision_item(entry: Entry, before: Entry | None, link_keys: Mapping[str, str] = {}) -> Item:
@@ -91,14 +100,21 @@ def audit_item(line: AuditLine) -> Item:
 
 
 def audit_panel(page: AuditPage) -> Panel:
+    nothing = f"No changes are recorded {page.period}".strip() + "."
+    if not page.knows_person:
+        nothing = f"Nobody of that name has changed {page.where.name}. Check the spelling."
+    period = [capitalized(page.period)] if page.lines and page.period else []
     return Panel(
         title=f"Audit log of {page.where.name}",
-        text=""
-        if page.lines
-        else f"No changes are recorded{f' {page.period}' * bool(page.period)}.",
-        small_print=(capitalized(page.period),) if page.lines and page.period else (),
+        text="" if page.lines else nothing,
         items=tuple(map(audit_item, page.lines)),
+        small_print=(*period, "Declined and cancelled cards are not logged"),
     )
+
+
+def doors_of(stamp: Stamp) -> str:
+    proposed, confirmed = _THROUGH[stamp.proposed_by.door], _THROUGH[stamp.confirmed_by.door]
+    return proposed if proposed == confirmed else f"proposed {proposed}, confirmed {confirmed}"
 
 
 def values_around(line: AuditLine) -> tuple[str | None, str | None]:

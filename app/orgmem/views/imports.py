@@ -23,7 +23,7 @@ def row_item(row: RowOutcome) -> Item:
         label=f"{capitalized(row.where)}: {row.outcome}",
         facts=(
             *(fact for fact in item.facts if fact.label != "Source"),  # the file, for every row
-            *(Fact("⚠", warning.message) for warning in row.warnings),
+            *(Fact("⚠ Warning", warning.message) for warning in row.warnings),
             *([cause] if row.cause and not row.ticked else []),
         ),
     )

@@ -100,6 +100,10 @@ class Fact:
     url: str = ""  # only ever http or https
     button: Button | None = None
 
+    @property
+    def is_warning(self) -> bool:
+        return self.label.startswith("⚠")
+
 
 @dataclass(frozen=True, slots=True)
 class Caution:
@@ -126,6 +130,11 @@ class Item:
     who: str = ""
     at: datetime | None = None
     buttons: tuple[Button, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        """`who` at the start of a sentence, as in "Ada, approved by Bo, saved fee"."""
+        return f"{self.who}," if ", " in self.who else self.who
 
     @property
     def shown(self) -> str:

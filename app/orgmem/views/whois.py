@@ -8,7 +8,7 @@ from orgmem.domain.whois import Holder, Verdict, Whois
 from orgmem.views.changes import authors, evidence, note
 from orgmem.views.entries import entry_item
 from orgmem.views.panels import Caution, Fact, Item, Panel, Tone
-from orgmem.views.words import named, preview, stamped
+from orgmem.views.words import named, preview, when
 
 VERDICTS = {
     Verdict.KNOWN: "This address is ours",
@@ -71,11 +71,9 @@ def _holder_item(holder: Holder) -> Item:
     )
     if ended is None:
         return item
-    how = (
-        "Lost, as found by" if is_lost(ended) else "Deleted by" if ended.deleted else "Replaced by"
-    )
+    how = "Found lost" if is_lost(ended) else "Deleted" if ended.deleted else "Replaced"
     facts = (
-        Fact(how, stamped(ended.stamp)),
+        Fact(how, f"{when(ended.stamp.at)}, by {ended.stamp.who}"),
         *([Fact("Reason", ended.reason)] if ended.reason else []),
         *([Fact("It now holds", preview(holder.now.value))] if holder.now else []),
     )

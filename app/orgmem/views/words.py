@@ -1,13 +1,15 @@
 """Counts, times and lists, written the same way in every door."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from string import ascii_letters, digits, punctuation
 
 from orgmem.domain.entries import Content, Kind, Stamp
 from orgmem.domain.scopes import ScopeLabel
 
 PREVIEW_CHARS = 120
 LONGEST_IDENTIFIER = 130  # an uncompressed public key in hex
+_UNBROKEN = ascii_letters + digits + punctuation  # as in an address or a URL
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -39,15 +41,21 @@ def named(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def preview(value: str, room: int = PREVIEW_CHARS) -> str:
-    """The start of a value on one line. An address in it is whole, or left out."""
-    start = value[: 4 * room + LONGEST_IDENTIFIER]
-    line = " ".join(start.split())
-    if len(line) <= room and start == value:
+def preview(value: str, room: int = PREVIEW_CHARS, width: Callable[[str], int] = len) -> str:
+    """The start of a value on one line. An address in it is whole, or left out.
+
+    A line break stays in sight: without it, a comment in a query would swallow the next line.
+    """
+    line = " ".join(" ↵ ".join(value.strip().splitlines()).split(maxsplit=room)[:room])
+    if len(line) <= room and width(line) <= room:
         return line
-    whole_words, _, cut_word = line[: room + 1].rpartition(" ")
-    is_one_word = cut_word.isascii() and whole_words
-    return f"{whole_words if is_one_word else line[:room]}…"
+    start = line[: room - 1]
+    while width(start) >= room:
+        start = start[:-1]
+    if line[len(start)] in _UNBROKEN:
+        first = line[: len(line) - len(line.lstrip(_UNBROKEN))]
+        start = start.rstrip(_UNBROKEN) or (first if len(first) <= LONGEST_IDENTIFIER else start)
+    return line if start == line else f"{start.rstrip()}…"
 
 
 def audience(where: ScopeLabel) -> tuple[str, ...]:

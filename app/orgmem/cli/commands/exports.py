@@ -29,7 +29,7 @@ async def export(
     where: Where = HERE,
     as_json: AsJson = False,
 ) -> int:
-    """JSON and CSV import back unchanged. For history as well, see orgmem backup.
+    """Values import back unchanged from JSON and CSV. For everything else, see orgmem backup.
 
     $ orgmem export --at q1 --output memory.csv
     $ orgmem export --format safe --chain base

@@ -15,7 +15,7 @@ from orgmem.cli.confirmation import decide, draw_buttons, retyped
 from orgmem.cli.drawing import draw_cautions, draw_heading
 from orgmem.cli.json_output import Json, show_json
 from orgmem.cli.keyboard import NO, YES, Keyboard, read_bytes, require_yes, terminal_keyboard
-from orgmem.cli.layout import preview, prose, screen_width, table
+from orgmem.cli.layout import prose, screen_width, table, width_of
 from orgmem.cli.options import ASK, HERE, AsWritten, Consent, Where
 from orgmem.cli.terminal import (
     Line,
@@ -38,7 +38,7 @@ from orgmem.intake.imports import DrawFacts
 from orgmem.memory.session import Session
 from orgmem.settings import Settings
 from orgmem.views.panels import Caution
-from orgmem.views.words import counted, dotted
+from orgmem.views.words import counted, dotted, preview
 
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 
@@ -244,7 +244,7 @@ def _tick(row: RowOutcome) -> Span:
 
 def _cells(row: RowOutcome, room: int) -> tuple[str | Span, ...]:
     outcome = _COLOUR.get(row.outcome, yellow)(row.outcome)
-    return outcome, key_style(row.key or ""), preview(row.value, room)
+    return outcome, key_style(row.key or ""), preview(row.value, room, width_of)
 
 
 def _as_json(rows: ImportPreview) -> Json:

@@ -7,17 +7,15 @@ from datetime import datetime, timedelta
 from starlette.responses import Response
 
 from orgmem.assistant.assessment import assess
-from orgmem.domain.audit import AuditLine
 from orgmem.domain.dates import Span
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
-from orgmem.domain.people import Door
 from orgmem.memory.history import AuditFilter
 from orgmem.server.console.visit import Visit
 from orgmem.views.entries import entry_row
 from orgmem.views.exports import audit_file
-from orgmem.views.history import audit_item
-from orgmem.views.panels import Item, Panel
+from orgmem.views.history import audit_panel, doors_of
+from orgmem.views.panels import Panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
 
 _ROWS = 15
@@ -25,14 +23,6 @@ _HELD = 100
 _FINDINGS = 20
 _BARS = 45  # at most
 _USUAL_DAYS = 90
-_THROUGH = {
-    Door.SLACK: "in Slack",
-    Door.CLI: "at the command line",
-    Door.PYTHON: "from Python",
-    Door.HTTP: "over HTTP",
-    Door.MCP: "over MCP",
-    Door.CONSOLE: "in the console",
-}
 
 
 async def log(visit: Visit) -> Response:
@@ -42,10 +32,14 @@ async def log(visit: Visit) -> Response:
     edges = _edges(span)
     is_narrowed = only.key or only.person  # the chart counts everything, and would mislead
     counts = [] if is_narrowed else await visit.session.history.activity(visit.scope, edges)
+    panel = audit_panel(page)
+    items = (
+        replace(item, details=(*item.details, doors_of(line.record)))
+        for item, line in zip(panel.items, page.lines, strict=True)
+    )
     return visit.page(
         "audit",
-        items=list(map(_with_doors, page.lines)),
-        is_filtered=only != AuditFilter(),
+        panel=replace(panel, items=tuple(items)),
         cursor=page.cursor,
         span=span,
         bars=list(zip(edges, counts, strict=False)),
@@ -53,7 +47,7 @@ async def log(visit: Visit) -> Response:
 
 
 async def filters_alone(visit: Visit) -> Response:
-    return visit.page("audit", items=[], bars=[], cursor=None)
+    return visit.page("audit", panel=Panel(), bars=[], cursor=None)
 
 
 async def log_as_csv(visit: Visit) -> Response:
@@ -97,15 +91,6 @@ async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:
 async def assess_scope(visit: Visit) -> Response:
     view = await visit.session.read.view(visit.scope)
     return await review(visit, assessment_panels(await assess(visit.session, [view])))
-
-
-def _with_doors(line: AuditLine) -> Item:
-    item, record = audit_item(line), line.record
-    proposed, confirmed = (
-        _THROUGH[each.door] for each in (record.proposed_by, record.confirmed_by)
-    )
-    doors = proposed if proposed == confirmed else f"proposed {proposed}, confirmed {confirmed}"
-    return replace(item, details=(*item.details, doors))
 
 
 def _only(visit: Visit) -> AuditFilter:

@@ -5,6 +5,7 @@ so what is confirmed is what was shown, and any process can take the confirmatio
 """
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -26,7 +27,7 @@ from orgmem.intake import (
 )
 from orgmem.server.console.proposals import show_outcome
 from orgmem.server.console.visit import Visit
-from orgmem.views.exports import export_file
+from orgmem.views.exports import FORMATS, export_file
 from orgmem.views.imports import import_panel, row_item
 
 
@@ -92,8 +93,8 @@ async def confirm(visit: Visit) -> Response:
     return show_outcome(visit, offered)
 
 
-async def export_form(visit: Visit) -> Response:
-    return visit.page("export", notes=())
+async def export_form(visit: Visit, notes: Sequence[str] = ()) -> Response:
+    return visit.page("export", formats=FORMATS, notes=notes)
 
 
 async def download(visit: Visit) -> Response:
@@ -103,7 +104,7 @@ async def download(visit: Visit) -> Response:
     as_of = day.end if day else None
     file = await export_file(visit.session, visit.scope, file_format, as_of, chain=chain)
     if file.notes and not visit.text("anyway"):
-        return visit.page("export", notes=file.notes)
+        return await export_form(visit, file.notes)
     return visit.download(file)
 
 

@@ -147,7 +147,7 @@ async def _top(page: Page) -> list[Block]:
     view, where = page.view, page.view.where
     isolated = "Isolated" if page.permissions.settings.isolated else None
     channels = picker("conversations", "Another channel", HomeAction.PICK_CHANNEL)
-    formats = [option(name, kind) for kind, name in FORMATS.items()]
+    formats = [option(name, kind) for kind, (name, _) in FORMATS.items()]
     standing = where.standing_approval
     return [
         header(capitalized(where.name)),

@@ -94,7 +94,8 @@ async def draw_questions(page: Page) -> list[Block]:
 async def draw_review(page: Page) -> list[Block]:
     review, today = await page.session.read.review(page.at.scope), page.session.clock().date()
     paged = page.part_of(review.findings, _FINDINGS_PER_PAGE)
-    blocks = [*draw(review_heading(review)), actions(button("Assess", HomeAction.ASSESS))]
+    blocks = draw(review_heading(review))
+    blocks += [actions(button("Assess", HomeAction.ASSESS))] if page.session.settings.model else []
     for finding in paged.items:
         blocks += [divider(), *draw(finding_panel(finding, today, page.permissions))]
     for panel in await leavers_tokens(page.session, page.at.scope) if paged.number == 0 else ():
