@@ -1,6 +1,6 @@
 """Times orgmem through each door and beside its peers, and prints the tables as Markdown.
 
-    python -m benchmarks.speed [crowd] [peers] [commands] [doors] [--chart speed.svg]
+    python -m benchmarks.speed [crowd] [stalls] [peers] [commands] [doors] [--chart speed.svg]
 
 It needs Linux, matplotlib and the environment that `benchmarks/peers.py` describes.
 
@@ -24,16 +24,17 @@ Method
   MCP include their client's time, and their proposals are confirmed by a click in Slack.
 - `crowd`: 200 people each send a question in the same instant. Memory is the server's peak
   resident size.
+- `stalls`: the server's event loop ticks each millisecond, and the figure is its latest tick.
 """
 
 import argparse
 import asyncio
 from pathlib import Path
 
-from benchmarks.speed import crowd, doors, report, rivals
+from benchmarks.speed import crowd, doors, report, rivals, stalls
 from benchmarks.speed.stage import SHAPES
 
-SECTIONS = ("crowd", "peers", "commands", "doors")
+SECTIONS = ("crowd", "stalls", "peers", "commands", "doors")
 
 
 async def measure(options: argparse.Namespace, results: report.Results) -> None:
@@ -41,6 +42,8 @@ async def measure(options: argparse.Namespace, results: report.Results) -> None:
     shapes = [shape for shape in SHAPES if shape.entries <= options.up_to]
     if "crowd" in wanted:
         results.crowds = await crowd.measure()
+    if "stalls" in wanted:
+        results.stalls = await stalls.measure()
     if "peers" in wanted:
         results.peers = await rivals.measure(shapes)
     if "commands" in wanted:
@@ -55,7 +58,7 @@ def main() -> None:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all four")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help="by default, all")
     parser.add_argument("--doors", nargs="+", choices=doors.DOORS, default=list(doors.DOORS))
     parser.add_argument("--features", nargs="+", choices=doors.FEATURES, default=doors.FEATURES)
     parser.add_argument("--up-to", type=int, choices=(50, 500, 5_000), default=5_000)

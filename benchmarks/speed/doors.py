@@ -7,7 +7,7 @@ import httpx2
 
 from benchmarks.speed.features import ANSWER, Cli, Http, Mcp, Python, Slack
 from benchmarks.speed.slack import TimedSlack
-from benchmarks.speed.stage import FULL, SMALL, Cell, Shape, Timings, open_stage, serve
+from benchmarks.speed.stage import FULL, SMALL, Cell, Shape, Stage, Timings, open_stage, serve
 from benchmarks.speed.timing import progress, race
 from orgmem.settings import Settings
 from orgmem.slack.client import open_client
@@ -76,7 +76,7 @@ async def _doors_of(shape: Shape) -> AsyncIterator[dict[str, object]]:
         serve(stage, slack.env(socket_mode=False) | model.env) as server,
     ):
         slack.events_url = f"{server.url}/slack/events"
-        token = await _token(Settings(home=stage.folder, **slack.env()))
+        token = await agent_token(stage, slack)
         headers = {"Authorization": f"Bearer {token}"}
         async with (
             httpx2.AsyncClient(
@@ -93,7 +93,8 @@ async def _doors_of(shape: Shape) -> AsyncIterator[dict[str, object]]:
             }
 
 
-async def _token(settings: Settings) -> str:
+async def agent_token(stage: Stage, slack: TimedSlack) -> str:
+    settings = Settings(home=stage.folder, **slack.env())
     async with (
         open_client(settings) as client,
         Services(settings, client, await client.workspace(), print).org as org,

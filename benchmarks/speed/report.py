@@ -17,6 +17,7 @@ from benchmarks.speed.stage import (
     Shape,
     Timings,
 )
+from benchmarks.speed.stalls import Stall
 
 _NAMES = {
     "import_rows": f"import {IMPORTED_ROWS} rows",
@@ -40,6 +41,7 @@ _NOISE = 1.2
 @dataclass
 class Results:
     crowds: list[Crowd] = field(default_factory=list)
+    stalls: dict[str, Stall] = field(default_factory=dict)
     peers: Timings = field(default_factory=dict)
     commands: Timings = field(default_factory=dict)
     doors: Timings = field(default_factory=dict)
@@ -58,6 +60,7 @@ def as_markdown(results: Results) -> str:
         *_of_commands(results.commands),
         *_of_doors(results.doors),
         *_of_crowds(results.crowds),
+        *_of_stalls(results.stalls),
     ]
     rows = [(*target[:3], "met" if target.is_met else "**missed**") for target in targets]
     sections = {
@@ -144,6 +147,12 @@ def _of_crowds(crowds: Sequence[Crowd]) -> Iterator[Target]:
     for embeddings, work, limit in ((False, "The same", 300), (True, "With embeddings", 366)):
         peak = max(c.megabytes for c in crowds if c.setup.embeddings == embeddings)
         yield Target(work, f"{limit} MB", f"{peak:.0f} MB", peak <= limit)
+
+
+def _of_stalls(stalls: dict[str, Stall]) -> Iterator[Target]:
+    for way, (seconds, piece) in stalls.items():
+        measured = f"{duration(seconds)}, for {piece[:12]!r}".replace("|", "\\|")
+        yield Target(f"{way}, hostile", "holds the event loop 10 ms", measured, seconds <= 0.010)
 
 
 def _matrix(timings: Timings, heading: str) -> str:

@@ -6,7 +6,7 @@ import random
 import re
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -148,11 +148,13 @@ class Server(NamedTuple):
 
 
 @asynccontextmanager
-async def serve(stage: Stage, settings: dict[str, str]) -> AsyncIterator[Server]:
+async def serve(
+    stage: Stage, settings: dict[str, str], program: Sequence[str | Path] = (ORGMEM,)
+) -> AsyncIterator[Server]:
     log = stage.folder / "serve.log"
     with log.open("wb") as errors:
         process = await asyncio.create_subprocess_exec(
-            *(ORGMEM, "serve", "--port", "0"),
+            *(*program, "serve", "--port", "0"),
             env=stage.env | settings,
             cwd=stage.folder,
             stdout=PIPE,
