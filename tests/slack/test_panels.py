@@ -30,7 +30,7 @@ def item(rng, number):
     )
 
 
-def test_any_card_fits_one_message_and_names_its_deletes():
+async def test_any_card_fits_one_message_and_names_its_deletes():
     rng = random.Random(1)
     for _ in range(8):
         panel = Panel(
@@ -42,10 +42,10 @@ def test_any_card_fits_one_message_and_names_its_deletes():
             proposal_id="id",
         )
 
-        blocks = draw_card(panel)
+        blocks = await draw_card(panel)
 
         blockkit.check_blocks(blocks)
         assert len(paginate(blocks)) == 1
         assert not blockkit.pings(blocks)
         assert all(each.key in blockkit.read(blocks) for each in panel.items if each.removes)
-        blockkit.check_blocks(paginate(draw_in_full(panel), VIEW)[0], "modal")
+        blockkit.check_blocks(paginate(await draw_in_full(panel), VIEW)[0], "modal")

@@ -99,3 +99,15 @@ def test_a_space_that_replaces_something_visible_is_not_spelled_out():
     for old in ("Alice, Bob, Carol", "Alice, Bob,and Carol", "Alice, Bob and Dave, Carol"):
         *_, added = Diff(old, "Alice, Bob and Carol").all_lines
         assert added.text == "Alice, Bob and Carol"
+
+
+@pytest.mark.parametrize("units", [".,;!", ["a\n", "b\n"], "\na"])
+def test_values_too_finely_cut_to_compare_are_still_shown_whole(units):
+    rng = random.Random(1)
+    old, new = (f"start {''.join(rng.choices(units, k=10_000))[:10_000]} end" for _ in range(2))
+
+    lines = Diff(old, new).all_lines
+
+    for value, other in ((old, Mark.ADDED), (new, Mark.REMOVED)):
+        text = "\n".join(line.text for line in lines if line.mark is not other)
+        assert text.replace("↵", "") == value

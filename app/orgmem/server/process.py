@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ from orgmem.telemetry import record
 
 LOOPBACK = "127.0.0.1"
 PORT = 8080
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 5_000
+_THREAD_SLICE_SECONDS = 0.001
 _REQUEST_GRACE_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 125  # longer than a proxy keeps an idle connection, so it never meets a reset
 
@@ -55,10 +58,16 @@ async def serve(
     """`announce` speaks to the operator. It may be given keys, so it is not for a log."""
     with structured_logs(), _stop_signal() as stop:
         async with running(settings, host, port, announce):
-            gc.freeze()  # the libraries are loaded for good, so no collection need walk them
+            _keep_pauses_short()
             await stop.wait()
             record("stopping")
         record("stopped")
+
+
+def _keep_pauses_short() -> None:
+    gc.freeze()  # the libraries are loaded for good, so no collection need walk them
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_THREAD_SLICE_SECONDS)  # the loop waits this long after each system call
 
 
 async def open_console(

@@ -8,7 +8,6 @@ from orgmem.domain.entries import MAX_REMARK_CHARS, check_value
 from orgmem.domain.keys import MAX_KEY_CHARS
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request
-from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 from orgmem.slack import copies
 from orgmem.slack.blocks import Block, Paged, context, divider, entered, field, modal, text_box
@@ -46,8 +45,7 @@ async def pressed(interaction: Interaction) -> None:
 async def drawn(session: Session, panel: Panel) -> list[Block]:
     """As `draw_card`. A long one links to the console, if that is running."""
     link = panel.proposal_id and await session.console.proposal_link(panel.proposal_id)
-    size = sum(len(item.diff.old + item.diff.new) for item in panel.items if item.diff)
-    return await compute(lambda: draw_card(panel, link or None), size)
+    return await draw_card(panel, link or None)
 
 
 async def show(interaction: Interaction, panel: Panel) -> None:
@@ -117,7 +115,7 @@ async def full_view(interaction: Interaction) -> Block:
     proposal_id, _, number = interaction.value.partition(" ")
     session = await interaction.session()
     panel = outcome_panel(await session.proposals.get(proposal_id), session.actor)
-    paged = Paged(paginate(draw_in_full(panel), VIEW), 1, int(number or 0))
+    paged = Paged(paginate(await draw_in_full(panel), VIEW), 1, int(number or 0))
     footer = paged.footer(TURN_PAGE, lambda target: f"{proposal_id} {target}")
     return modal("The exact change", [*paged.items[0], *footer])
 

@@ -81,7 +81,7 @@ async def first_list(interaction: Interaction) -> Block:
         case (Card() as card) | AskedAgain(card):
             return _list(card, _Choice(card.proposal.id, b"\1" * len(card.proposal.changes)))
         case outcome:
-            return modal(_TITLE, draw_card(outcome_panel(outcome)))
+            return modal(_TITLE, await draw_card(outcome_panel(outcome)))
 
 
 async def turn_page(interaction: Interaction) -> None:

@@ -68,7 +68,7 @@ async def run_command(interaction: Interaction, text: str) -> None:
             blocks = await _list(interaction)
         case ["revoke", token_id] | ["connect" | "tokens", "revoke", token_id]:
             revoked = await press(await interaction.session(), Do.REVOKE, token_id.strip("`"))
-            blocks = draw(revoked.panel)
+            blocks = await draw(revoked.panel)
         case ["connect", "help" | "revoke", *_] | ["tokens" | "revoke", *_]:
             raise InvalidInput(_USAGE)
         case _:

@@ -53,7 +53,7 @@ async def spend(services: Services, proposal_id: str, only_of: str | None = None
         panel = await _ending(services, proposal_id, channel_id, reader)
         if panel and await scratch.remove(name, copy):
             try:
-                await services.poster.update(channel_id, ts, draw_card(panel))
+                await services.poster.update(channel_id, ts, await draw_card(panel))
             except SlackFailed as failure:
                 if failure.may_pass:
                     await scratch.add(name, copy, _KEPT_SECONDS)

@@ -46,7 +46,7 @@ _NEWER_VALUE = "newer_value"
 
 async def entry_modal(interaction: Interaction) -> Block:
     scope, key, _ = Target.parse(interaction.value)
-    return modal("Entry", draw(await entry_panel(await interaction.session(), scope, key)))
+    return modal("Entry", await draw(await entry_panel(await interaction.session(), scope, key)))
 
 
 async def history_modal(interaction: Interaction) -> Block:
@@ -67,7 +67,9 @@ async def history_modal(interaction: Interaction) -> Block:
         for label, number, exists in (("Newer", newer, newer > start), ("Older", older, older > 1))
         if exists
     ]
-    return modal("History", [*draw(panel, 2 * ROW_CHARS), *([actions(*turns)] if turns else [])])
+    return modal(
+        "History", [*await draw(panel, 2 * ROW_CHARS), *([actions(*turns)] if turns else [])]
+    )
 
 
 async def revision_modal(interaction: Interaction) -> Block:
@@ -76,7 +78,9 @@ async def revision_modal(interaction: Interaction) -> Block:
     line = await session.history.line(RevisionRef(scope=scope, entry_id=entry_id, revision=number))
     where = await session.read.label(scope)
     assert line.entry
-    blocks = draw_in_full(Panel(items=(revision_item(line.entry, line.before, line.link_keys),)))
+    blocks = await draw_in_full(
+        Panel(items=(revision_item(line.entry, line.before, line.link_keys),))
+    )
     return modal(f"Revision {number}", [*blocks, context(f"In {where.name}", *audience(where))])
 
 
@@ -97,7 +101,11 @@ async def submit_add(interaction: Interaction) -> None:
 async def answer_form(interaction: Interaction) -> Block:
     scope, question_id = interaction.value.split()
     asked = await (await interaction.session()).questions.get(question_id, Scope(scope))
-    blocks = [*draw(question_panel(asked)), _key_field("Key"), *await _content_fields(interaction)]
+    blocks = [
+        *await draw(question_panel(asked)),
+        _key_field("Key"),
+        *await _content_fields(interaction),
+    ]
     return await _form(interaction, "Answer", Do.ANSWER, Scope(scope), blocks)
 
 
@@ -217,7 +225,7 @@ async def _show(interaction: Interaction, outcome: Card | Outcome) -> None:
 
 async def _show_newer(interaction: Interaction, opened: Entry, newer: Entry) -> None:
     """The form's inputs keep their ids, and so what was typed into them."""
-    news = draw(forms.changed_meanwhile(opened, newer), 3_000)
+    news = await draw(forms.changed_meanwhile(opened, newer), 3_000)
     news = [block | {"block_id": f"{_NEWER_VALUE}.{n}"} for n, block in enumerate(news)]
     form = [b for b in interaction.view["blocks"] if _NEWER_VALUE not in b.get("block_id", "")]
     subject = f"{Target.of(opened)} {newer.revision}"

@@ -31,6 +31,7 @@ _MAX_NAMES = 20
 _EMPHASIS = re.compile(
     r"(?<![^\s(])(?:\*_?|_\*?)([^\W_][^*_\n]{0,300})(?:\*_?|_\*?)(?![^\s).,:;!?])"
 )
+_BAR_OR_TOKEN = re.compile(r"\||(<[^<>]*>)")  # Slack's own `|`, inside `<…>`, is not a cell's
 _SHORTCODE = re.compile(r":[a-z0-9_+-]+:(?::skin-tone-\d:)?")
 # Only those that stand apart: Slack also sees an emoji in `a:b:c` and in a MAC address.
 _SHORTCODES = re.compile(
@@ -189,9 +190,8 @@ def _is_external(file: Node) -> bool:
 
 def _as_markdown(table: Table) -> str:
     def line(row: Sequence[str]) -> str:
-        # Slack's own `|`, inside `<…>`, is not the cell's.
-        cells = (re.sub(r"\|(?![^<>]*>)", r"\\|", cell).replace("\n", " ") for cell in row)
-        return f"| {' | '.join(cells)} |"
+        cells = (_BAR_OR_TOKEN.sub(lambda found: found[1] or r"\|", cell) for cell in row)
+        return f"| {' | '.join(cells)} |".replace("\n", " ")
 
     return "\n".join(map(line, [table[0], ["---"] * len(table[0]), *table[1:]]))
 

@@ -54,18 +54,20 @@ async def _post(services: Services, notice: Notice) -> None:
     panel, poster = notice_panel(notice), services.poster
     match notice:
         case FollowNotice(channel_id=channel_id) | FollowingNotice(channel_id=channel_id):
-            await poster.post(channel_id, None, draw_card(panel))
+            await poster.post(channel_id, None, await draw_card(panel))
         case CorrectionNotice(private_to=person_id):
             channel_id, thread_ts = thread_of(notice.thread_id)
             if person_id and not (thread_ts and is_dm(channel_id)):
-                await poster.dm(person_id, draw(panel))  # the answer was ephemeral, and is gone
+                await poster.dm(
+                    person_id, await draw(panel)
+                )  # the answer was ephemeral, and is gone
             else:
-                await poster.post(channel_id, thread_ts, draw(panel))
+                await poster.post(channel_id, thread_ts, await draw(panel))
         case ReminderNotice() | AnswerNotice():
-            await poster.dm(notice.person_id, draw(panel))
+            await poster.dm(notice.person_id, await draw(panel))
         case _ if panel.proposal_id:
             blocks = await drawn(await services.org.member(notice.person_id), panel)
             channel_id, ts = await poster.dm(notice.person_id, blocks)
             await copies.track(services, panel.proposal_id, channel_id, ts, notice.person_id)
         case _:
-            await poster.dm(notice.person_id, draw_card(panel))
+            await poster.dm(notice.person_id, await draw_card(panel))

@@ -1,9 +1,11 @@
 """Draws a view as blocks. It chooses no words and no buttons, only what fits."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
+from typing import Concatenate, ParamSpec
 
+from orgmem.memory.resources import compute
 from orgmem.slack.blocks import (
     Block,
     actions,
@@ -30,6 +32,8 @@ from orgmem.views.diff import Diff, DiffLine, Mark, Piece
 from orgmem.views.panels import Button, Caution, Do, Fact, Item, Panel, Style, Tone
 from orgmem.views.words import capitalized, dotted, when
 
+P = ParamSpec("P")
+
 SHOW_IN_FULL = "expand_card"  # its value is a proposal's id
 ROW_CHARS = 400  # of a value in a list
 
@@ -42,16 +46,33 @@ _WHOLE = 21_000  # two full values
 _SHORTEST = 150
 _SHORT_VALUE = 200
 _SPARE = 500
+_COMPARED_AT_ONCE = 400  # characters
 _REMINDER = 4_000  # characters of a change that has already been read and decided on
 
 
+def _off_the_loop(
+    drawing: Callable[Concatenate[Panel, P], list[Block]],
+) -> Callable[Concatenate[Panel, P], Coroutine[None, None, list[Block]]]:
+    """Values are compared when they are first drawn, which is slow for thousands of short lines."""
+
+    async def draw(panel: Panel, /, *more: P.args, **named: P.kwargs) -> list[Block]:
+        compared = sum(len(item.diff.old + item.diff.new) for item in panel.items if item.diff)
+        return await compute(lambda: drawing(panel, *more, **named), compared, _COMPARED_AT_ONCE)
+
+    return draw
+
+
+@_off_the_loop
 def draw(panel: Panel, limit: int = _WHOLE) -> list[Block]:
     """Every item, in as many blocks as that takes. `limit` is for the value of each."""
-    items = [block for item in panel.items for block in draw_item(item, limit)]
-    cautions = [block for caution in panel.cautions for block in _caution(caution, 3_000)]
-    return [*_top(panel), *items, *cautions, *_bottom(panel)]
+    return _around(panel, (block for item in panel.items for block in draw_item(item, limit)))
 
 
+async def draw_all(panels: Iterable[Panel], limit: int = _WHOLE) -> list[Block]:
+    return [block for panel in panels for block in await draw(panel, limit)]
+
+
+@_off_the_loop
 def draw_card(panel: Panel, console_link: str | None = None) -> list[Block]:
     """Fits one message, however much it holds. What is left out is a click away."""
     top, more = _top(panel), len(panel.cautions[_MOST_CAUTIONS:])
@@ -68,9 +89,10 @@ def draw_card(panel: Panel, console_link: str | None = None) -> list[Block]:
     return [*top, *items, *cautions, *_bottom(panel, *ways_to_all)]
 
 
+@_off_the_loop
 def draw_in_full(panel: Panel) -> list[Block]:
     """Every character of every value, old and new. It may take many pages."""
-    blocks = draw(replace(panel, items=(), buttons=()))
+    blocks = _around(replace(panel, buttons=()))
     for item in panel.items:
         blocks += draw_item(
             replace(item, is_reminder=False, buttons=()), _REMINDER if item.diff else _WHOLE
@@ -139,6 +161,11 @@ def _can_press(offered: Button | None) -> bool:
 
 def _is_abridged(item: Item) -> bool:
     return item.diff.is_abridged if item.diff else item.shown != item.value
+
+
+def _around(panel: Panel, items: Iterable[Block] = ()) -> list[Block]:
+    cautions = [block for caution in panel.cautions for block in _caution(caution, 3_000)]
+    return [*_top(panel), *items, *cautions, *_bottom(panel)]
 
 
 def _top(panel: Panel) -> list[Block]:
@@ -216,7 +243,8 @@ def _cuts_a_word(marked: DiffLine) -> bool:
 
 def _clipped(lines: Sequence[DiffLine], limit: int) -> Iterator[DiffLine]:
     """What is added has first call on `limit`. Whatever is cut ends in `…`."""
-    added = sum(length(each.text) + 3 for each in lines if each.mark is Mark.ADDED)
+    additions = islice((each for each in lines if each.mark is Mark.ADDED), limit // 3)
+    added = sum(length(each.text) + 3 for each in additions)
     room = {True: limit, False: max(limit - added, _SHORTEST)}
     for mark, pieces in lines:
         is_added, kept = mark is Mark.ADDED, []

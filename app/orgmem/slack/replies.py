@@ -15,7 +15,7 @@ from orgmem.slack.client import SlackFailed
 from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import markdown
-from orgmem.slack.panels import ROW_CHARS, draw
+from orgmem.slack.panels import ROW_CHARS, draw_all
 from orgmem.slack.place import is_dm, thread_of
 from orgmem.views.exports import File, audit_file, export_file
 from orgmem.views.panels import Panel
@@ -78,12 +78,12 @@ async def _draw(interaction: Interaction, part: Part, panels: Sequence[Panel]) -
             file = await export_file(session, where.scope, intake.ExportFormat(kind), as_of)
             return await send_file(interaction, file)
         case Answer():
-            return [*markdown(part.markdown), *(block for panel in panels for block in draw(panel))]
+            return [*markdown(part.markdown), *await draw_all(panels)]
         case History() | Audit():
-            return [block for panel in panels for block in draw(panel, ROW_CHARS)]
+            return await draw_all(panels, ROW_CHARS)
         case _ if isinstance(part, Card | Outcome):
             return [block for panel in panels for block in await drawn(session, panel)]
-    return [block for panel in panels for block in draw(panel)]
+    return await draw_all(panels)
 
 
 def _by_message(parts: Sequence[Part]) -> list[list[Part]]:

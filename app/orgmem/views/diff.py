@@ -15,6 +15,7 @@ _TOKEN = re.compile(r"[0-9A-Za-z_\u00c0-\u052f]{1,130}|[ \t]+|.", re.DOTALL)
 _CONTEXT_LINES = 1
 _CONTEXT_CHARS = 60
 _MOST_PASSAGES = 300
+_MOST_COMPARED = 5_000  # lines or words: comparing is quadratic, and holds up every thread
 _IDENTIFIER_CHARS = 20  # from this length on, a word is an address or a hash
 _BLANKS = {" ": "·", "\t": "→", "\r": "␍", "\n": "↵\n"}
 
@@ -50,14 +51,14 @@ class Diff:
     @cached_property
     def all_lines(self) -> tuple[DiffLine, ...]:
         """Both values in full."""
-        return tuple(DiffLine(mark, _without_empty(pieces)) for mark, pieces in self._compared)
+        return tuple(map(_tidied, self._compared))
 
     @cached_property
     def lines(self) -> tuple[DiffLine, ...]:
         """Every changed character, and only as much else as it takes to place them."""
         return tuple(_abridged(self._compared))
 
-    @property
+    @cached_property
     def is_abridged(self) -> bool:
         return self.lines != self.all_lines
 
@@ -71,41 +72,49 @@ class Diff:
     def _compared(self) -> list[DiffLine]:
         """An empty changed piece stands where the other side has words that this one lacks."""
         old, new = self.old.split("\n"), self.new.split("\n")
-        lines: list[DiffLine] = []
-        done = 0
-        for was, now in _differing(old, new):
-            lines += _kept(old[done : was.start])
-            lines += _replaced(old[was], new[now])
+        stretches, lines, done = _differing(old, new), list[DiffLine](), 0
+        for was, now in stretches:
+            lines += _whole(Mark.KEPT, old[done : was.start])
+            if old[was] and new[now] and len(stretches) <= _MOST_PASSAGES:
+                lines += _reworded(old[was], new[now])
+            else:
+                lines += _whole(Mark.REMOVED, old[was]) + _whole(Mark.ADDED, new[now])
             done = was.stop
-        return lines + _kept(old[done:])
+        return lines + _whole(Mark.KEPT, old[done:])
 
 
 def _differing(old: Sequence[str], new: Sequence[str]) -> list[tuple[slice, slice]]:
     """The stretches that are no part of a longest common subsequence."""
     if set(old).isdisjoint(new):  # as when one address replaces another
         return [(slice(0, len(old)), slice(0, len(new)))] if old or new else []
-    from rapidfuzz.distance import Indel  # only a change within a value should pay for loading it
+    # Only a change within a value should pay for loading it.
+    from rapidfuzz.distance import Indel, Postfix, Prefix
 
     numbers: dict[str, int] = {}
-    numbered = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
+    was, now = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
+    start, end = Prefix.similarity(was, now), Postfix.similarity(was, now)
+    if min(len(old), len(new)) - start - end > _MOST_COMPARED:
+        return [(slice(start, len(old) - end), slice(start, len(new) - end))]
     stretches, old_at, new_at = [], 0, 0
-    for same in Indel.opcodes(*numbered).as_matching_blocks():
+    for same in Indel.opcodes(was, now).as_matching_blocks():
         if (same.a, same.b) != (old_at, new_at):
             stretches.append((slice(old_at, same.a), slice(new_at, same.b)))
         old_at, new_at = same.a + same.size, same.b + same.size
     return stretches
 
 
-def _kept(lines: Sequence[str]) -> list[DiffLine]:
-    return [DiffLine(Mark.KEPT, (Piece(line),)) for line in lines]
+def _whole(mark: Mark, lines: Sequence[str]) -> list[DiffLine]:
+    """Each is made once, since thousands of lines in one value must mostly be the same."""
+    made = {
+        line: DiffLine(
+            mark, (Piece(line) if mark is Mark.KEPT else Piece(_seen(line) or "↵", True),)
+        )
+        for line in set(lines)
+    }
+    return [made[line] for line in lines]
 
 
-def _replaced(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
-    if not (old and new):
-        mark = Mark.REMOVED if old else Mark.ADDED
-        for line in old or new:
-            yield DiffLine(mark, (Piece(_seen(line) or "↵", changed=True),))
-        return
+def _reworded(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
     removed, added = zip(*_word_pairs("\n".join(old), "\n".join(new)), strict=True)
     yield from _as_lines(Mark.REMOVED, removed)
     yield from _as_lines(Mark.ADDED, added)
@@ -194,8 +203,8 @@ def _abridged(lines: Sequence[DiffLine]) -> Iterator[DiffLine]:
         if left_out > 1:
             yield DiffLine(Mark.GAP, (Piece(counted(left_out, "unchanged line")),))
         # One line is as short as saying that it was left out.
-        for mark, pieces in lines[index - (left_out == 1) : index + 1]:
-            yield DiffLine(mark, _without_empty(list(_near_changes(pieces))))
+        for line in lines[index - (left_out == 1) : index + 1]:
+            yield _tidied(DiffLine(line.mark, tuple(_near_changes(line.pieces))))
         done = index + 1
 
 
@@ -222,8 +231,9 @@ def _enough(tokens: Sequence[str]) -> Sequence[str]:
     return tokens
 
 
-def _without_empty(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
-    return tuple(piece for piece in pieces if piece.text)
+def _tidied(line: DiffLine) -> DiffLine:
+    kept = [piece for piece in line.pieces if piece.text]
+    return line if len(kept) == len(line.pieces) else DiffLine(line.mark, tuple(kept))
 
 
 def as_edited(original: str, typed: str, *, trims: bool = False) -> str:

@@ -17,7 +17,7 @@ from orgmem.views.settings import token_item
 
 async def tokens(visit: Visit, issued: IssuedToken | None = None) -> Response:
     backend = visit.site.backend
-    return visit.page(
+    return await visit.page(
         "agents",
         items=list(map(token_item, reversed(await visit.session.tokens.list()))),
         issued=issued,
@@ -49,7 +49,7 @@ async def consent(visit: Visit) -> Response:
     with suppress(NotStored, InvalidInput):
         if wanted := URL(asked.resource or "").query.get("project"):
             chosen = await visit.session.projects.named(wanted)
-    response = visit.page(
+    response = await visit.page(
         "consent",
         client=client,
         publisher=URL(client.id).host if client.id.startswith("https://") else None,

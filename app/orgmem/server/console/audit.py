@@ -37,7 +37,7 @@ async def log(visit: Visit) -> Response:
         replace(item, details=(*item.details, doors_of(line.record)))
         for item, line in zip(panel.items, page.lines, strict=True)
     )
-    return visit.page(
+    return await visit.page(
         "audit",
         panel=replace(panel, items=tuple(items)),
         cursor=page.cursor,
@@ -47,7 +47,7 @@ async def log(visit: Visit) -> Response:
 
 
 async def filters_alone(visit: Visit) -> Response:
-    return visit.page("audit", panel=Panel(), bars=[], cursor=None)
+    return await visit.page("audit", panel=Panel(), bars=[], cursor=None)
 
 
 async def log_as_csv(visit: Visit) -> Response:
@@ -68,7 +68,7 @@ async def as_of(visit: Visit) -> Response:
         for entry in held
         if day
     ]
-    return visit.page("as_of", day=day and day.last, rows=rows, cursor=has_more and start)
+    return await visit.page("as_of", day=day and day.last, rows=rows, cursor=has_more and start)
 
 
 async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:
@@ -78,7 +78,7 @@ async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:
         visit.part_of(found.findings, _FINDINGS),
         await session.admin.permissions(scope),
     )
-    return visit.page(
+    return await visit.page(
         "review",
         heading=review_heading(found),
         limits=found.not_checked,

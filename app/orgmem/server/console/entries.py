@@ -53,7 +53,7 @@ async def memory(visit: Visit) -> Response:
     paged = visit.part_of(found)
     shown = map(view.shown, paged.items)
     rows = [(visit.entry_url(e.key), views.entry_row(e, visit.today)) for e in shown]
-    return visit.page(
+    return await visit.page(
         "memory",
         view=view,
         paged=paged,
@@ -72,7 +72,7 @@ async def memory(visit: Visit) -> Response:
 
 
 async def projects(visit: Visit) -> Response:
-    return visit.page("projects", projects=await visit.session.projects.visible())
+    return await visit.page("projects", projects=await visit.session.projects.visible())
 
 
 async def entry(visit: Visit) -> Response:
@@ -91,7 +91,7 @@ async def entry(visit: Visit) -> Response:
     )
     panel = history if latest.deleted else await views.entry_panel(session, scope, latest.key)
     buttons = tuple(button for button in panel.buttons if button.id is not Do.HISTORY)
-    return visit.page(
+    return await visit.page(
         "entry",
         entry=latest,
         panel=replace(panel, buttons=buttons),
@@ -105,7 +105,7 @@ async def compare(visit: Visit) -> Response:
     numbers = visit.number("from", max(latest.revision - 1, 1)), visit.number("to", latest.revision)
     old, new = [await _revision(visit, number) for number in sorted(numbers)]
     item = _comparison(old, new, await visit.session.read.link_keys(old, new))
-    return visit.page("compare", entry=latest, old=old, new=new, item=item)
+    return await visit.page("compare", entry=latest, old=old, new=new, item=item)
 
 
 async def revision(visit: Visit) -> Response:
@@ -113,7 +113,7 @@ async def revision(visit: Visit) -> Response:
     ref = RevisionRef(scope=visit.scope, entry_id=named["id"], revision=named["revision"])
     found = (await visit.session.history.line(ref)).entry
     assert found, "a purged revision is refused"
-    return visit.page("revision", entry=found, panel=revision_panel(found, visit.where))
+    return await visit.page("revision", entry=found, panel=revision_panel(found, visit.where))
 
 
 async def purge_question(visit: Visit) -> Response:
@@ -121,7 +121,7 @@ async def purge_question(visit: Visit) -> Response:
     [latest] = await visit.session.history.of(visit.key, visit.scope, limit=1)
     panel = views.purge_question(Target.of(latest), visit.where)
     back = Button(Do.OPEN, "Cancel", str(Target.of(latest)))
-    return visit.page("card", panel=replace(panel, buttons=(*panel.buttons, back)))
+    return await visit.page("card", panel=replace(panel, buttons=(*panel.buttons, back)))
 
 
 async def add_form(visit: Visit) -> Response:
@@ -137,7 +137,7 @@ async def add(visit: Visit) -> Response:
     request = forms.citing(request, visit.text("cite"))
     if question_id := visit.text("question"):
         card = await visit.session.questions.answer(question_id, request, visit.scope)
-        return show_outcome(visit, card)
+        return await show_outcome(visit, card)
     return await _offer(visit, request)
 
 
@@ -249,12 +249,12 @@ def _attributes(visit: Visit) -> dict[str, Any]:
 
 async def _entry_form(visit: Visit, **shown: object) -> Response:
     may_cite = bool((await visit.session.admin.permissions()).settings.citable)
-    return visit.page("entry_form", forms=forms, may_cite=may_cite, **shown)
+    return await visit.page("entry_form", forms=forms, may_cite=may_cite, **shown)
 
 
 async def _small_form(visit: Visit, deed: str, keys: Sequence[str] = ()) -> Response:
     current = await visit.session.read.get(visit.key, visit.scope)
-    return visit.page("small_form", entry=current, deed=deed, keys=keys, forms=forms)
+    return await visit.page("small_form", entry=current, deed=deed, keys=keys, forms=forms)
 
 
 async def _alter(visit: Visit, **changes: Any) -> Response:
@@ -263,4 +263,4 @@ async def _alter(visit: Visit, **changes: Any) -> Response:
 
 
 async def _offer(visit: Visit, request: Request) -> Response:
-    return show_outcome(visit, await visit.session.write.propose([request], visit.scope))
+    return await show_outcome(visit, await visit.session.write.propose([request], visit.scope))

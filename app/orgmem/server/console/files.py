@@ -4,7 +4,6 @@ An uploaded file is kept nowhere. Each row of its preview carries the request th
 so what is confirmed is what was shown, and any process can take the confirmation.
 """
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
@@ -39,7 +38,7 @@ class _Row(Record):
 async def import_form(visit: Visit) -> Response:
     names = visit.error.columns if isinstance(visit.error, ColumnsUnclear) else ()
     columns = [(name, name) for name in names]
-    return _import_page(visit, columns=columns, panel=None)
+    return await _import_page(visit, columns=columns, panel=None)
 
 
 async def preview(visit: Visit) -> Response:
@@ -58,21 +57,17 @@ async def preview(visit: Visit) -> Response:
             draw=partial(assistant.draw_facts, visit.session) if settings.model else None,
         )
     await visit.keep_typed(None)
-    view = await visit.session.read.view(visit.scope)
-
-    def drawn() -> Response:
-        listed = sorted((row for row in found.rows if not _is_idle(row)), key=_urgency)
-        return _import_page(
-            visit,
-            columns=(),
-            panel=import_panel(found),
-            rows=[(row, row_item(row), _carried(row)) for row in listed],
-            unchanged=[row.key for row in found.rows if _is_idle(row)],
-            warned=sum(bool(row.warnings) for row in found.rows),
-            room=view.room,
-        )
-
-    return await asyncio.to_thread(drawn)
+    listed = sorted((row for row in found.rows if not _is_idle(row)), key=_urgency)
+    return await _import_page(
+        visit,
+        columns=(),
+        panel=import_panel(found),
+        rows=((row, row_item(row), _carried(row)) for row in listed),
+        has_changes=any(row.request and row.change for row in listed),
+        unchanged=[row.key for row in found.rows if _is_idle(row)],
+        warned=sum(bool(row.warnings) for row in found.rows),
+        room=(await visit.session.read.view(visit.scope)).room,
+    )
 
 
 async def confirm(visit: Visit) -> Response:
@@ -87,14 +82,14 @@ async def confirm(visit: Visit) -> Response:
     offered = await session.write.propose([row.change.as_request() for row in rows], visit.scope)
     shown = {warning for row in rows for warning in row.warnings}
     if not isinstance(offered, Card) or offered.has_doubtful_address:
-        return show_outcome(visit, offered)
+        return await show_outcome(visit, offered)
     if set(map(_named, offered.warnings)) <= shown:
-        return show_outcome(visit, await session.proposals.confirm(offered.proposal.id))
-    return show_outcome(visit, offered)
+        return await show_outcome(visit, await session.proposals.confirm(offered.proposal.id))
+    return await show_outcome(visit, offered)
 
 
 async def export_form(visit: Visit, notes: Sequence[str] = ()) -> Response:
-    return visit.page("export", formats=FORMATS, notes=notes)
+    return await visit.page("export", formats=FORMATS, notes=notes)
 
 
 async def download(visit: Visit) -> Response:
@@ -108,8 +103,8 @@ async def download(visit: Visit) -> Response:
     return visit.download(file)
 
 
-def _import_page(visit: Visit, **shown: object) -> Response:
-    return visit.page("import", megabytes=MAX_FILE_BYTES >> 20, **shown)
+async def _import_page(visit: Visit, **shown: object) -> Response:
+    return await visit.page("import", megabytes=MAX_FILE_BYTES >> 20, **shown)
 
 
 def _is_idle(row: RowOutcome) -> bool:

@@ -40,7 +40,7 @@ async def pending(visit: Visit) -> Response:
     permissions = await visit.session.admin.permissions(visit.scope)
     asked = await visit.session.questions.open(visit.scope)
     questions = [question_panel(each, permissions) for each in asked]
-    return visit.page(
+    return await visit.page(
         "pending",
         first=first and (first.proposal, pending_panel(first, session.actor)),
         rest=[(each, places[each.scope], waits_for_others(each, session.actor)) for each in rest],
@@ -53,7 +53,7 @@ async def card(visit: Visit) -> Response:
     actor, found = visit.session.actor, await visit.session.proposals.get(_id(visit))
     if isinstance(found, AwaitingApproval) and found.card.proposal.proposer.id != actor.id:
         found = found.card
-    return _draw(visit, outcome_panel(found, actor), found)
+    return await _draw(visit, outcome_panel(found, actor), found)
 
 
 async def press_button(visit: Visit) -> Response:
@@ -72,15 +72,15 @@ async def press_button(visit: Visit) -> Response:
     if do in (Do.PURGE, Do.REVOKE):  # what a reload would ask for again is gone
         visit.led_to = visit.url("/agents" if do is Do.REVOKE else "")
     if pressed.outcome is None or do is Do.UNDO:
-        return _draw(visit, pressed.panel, pressed.outcome)
-    return show_outcome(visit, pressed.outcome)
+        return await _draw(visit, pressed.panel, pressed.outcome)
+    return await show_outcome(visit, pressed.outcome)
 
 
 async def edit_form(visit: Visit) -> Response:
     changes = (await _open_card(visit)).proposal.changes
     is_choosing = bool(visit.text("choose"))
     rows = [(c, change_item(c), is_editable(c) and not is_choosing) for c in changes]
-    return visit.page("card_form", proposal_id=_id(visit), rows=rows, is_choosing=is_choosing)
+    return await visit.page("card_form", proposal_id=_id(visit), rows=rows, is_choosing=is_choosing)
 
 
 async def edit(visit: Visit) -> Response:
@@ -88,23 +88,27 @@ async def edit(visit: Visit) -> Response:
     requests = [_retyped(visit, at, each) for at, each in enumerate(changes) if str(at) in ticked]
     if not requests:
         raise InvalidInput(NOTHING_TICKED)
-    return show_outcome(visit, after_edit(await visit.session.proposals.edit(_id(visit), requests)))
+    return await show_outcome(
+        visit, after_edit(await visit.session.proposals.edit(_id(visit), requests))
+    )
 
 
-def show_outcome(visit: Visit, outcome: Card | Outcome) -> Response:
+async def show_outcome(visit: Visit, outcome: Card | Outcome) -> Response:
     """On its own page where that would say the same, so that a reload sends nothing again."""
     match outcome:
         case AwaitingApproval(card=Card() as waiting) | (Card() as waiting):
             return visit.redirect(visit.url(f"/pending/{waiting.proposal.id}", waiting.where.scope))
         case Receipt(too_late=False):
             return visit.redirect(visit.url(f"/pending/{outcome.id}", outcome.where.scope))
-    return _draw(visit, outcome_panel(outcome, visit.session.actor), outcome)
+    return await _draw(visit, outcome_panel(outcome, visit.session.actor), outcome)
 
 
-def _draw(visit: Visit, panel: Panel, outcome: Card | Outcome | None) -> Response:
+async def _draw(visit: Visit, panel: Panel, outcome: Card | Outcome | None) -> Response:
     saved = outcome.entries if isinstance(outcome, Receipt) else ()
     made_at = outcome.proposal.created_at if isinstance(outcome, Card) else None
-    return visit.page("card", panel=panel, at=made_at, entry=saved[0] if len(saved) == 1 else None)
+    return await visit.page(
+        "card", panel=panel, at=made_at, entry=saved[0] if len(saved) == 1 else None
+    )
 
 
 async def _ask_to_override(visit: Visit, do: Do, refusal: NeedsApproval) -> Response:
@@ -121,7 +125,7 @@ async def _ask_to_override(visit: Visit, do: Do, refusal: NeedsApproval) -> Resp
         raise refusal
     await visit.keep_typed(refusal)
     visit.status = status_for(refusal)
-    return visit.page("override", panel=replace(panel, buttons=(), small_print=()))
+    return await visit.page("override", panel=replace(panel, buttons=(), small_print=()))
 
 
 def _id(visit: Visit) -> str:

@@ -118,11 +118,11 @@ async def _answer(visit: Visit, page: _Page) -> Response:
         visit.problem, visit.status = report(error, Door.CONSOLE), status_for(error)
         await visit.keep_typed(error)
         if isinstance(error, Unauthorized):
-            return sign_in.how_to(visit, can_resume=not page.is_open)
+            return await sign_in.how_to(visit, can_resume=not page.is_open)
         if visit.is_signed_in and (form := page.get if is_post else page.if_refused):
             with suppress(Error):
                 return await form(visit)
-        return visit.page("problem")
+        return await visit.page("problem")
 
 
 def _check_host(visit: Visit) -> None:

@@ -9,7 +9,7 @@ from orgmem.views.settings import ON, SETTINGS_FOOTER, SettingId, configure, set
 async def show(visit: Visit) -> Response:
     settings = settings_of(visit.where, await visit.session.admin.permissions(visit.scope))
     names = await visit.session.people.names([id_ for s in settings for id_ in s.people or ()])
-    return visit.page("settings", settings=settings, names=names, footer=SETTINGS_FOOTER)
+    return await visit.page("settings", settings=settings, names=names, footer=SETTINGS_FOOTER)
 
 
 async def change(visit: Visit) -> Response:

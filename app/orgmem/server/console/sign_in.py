@@ -15,7 +15,7 @@ _MAX_RETURN_CHARS = 2_000
 async def invitation(visit: Visit) -> Response:
     """Spends nothing, because links get crawled: only the page's button signs in."""
     code = visit.text("code")
-    return visit.page("sign_in", actor=await visit.site.sign_ins.invited(code), code=code)
+    return await visit.page("sign_in", actor=await visit.site.sign_ins.invited(code), code=code)
 
 
 async def redeem(visit: Visit) -> Response:
@@ -30,14 +30,14 @@ async def redeem(visit: Visit) -> Response:
 
 async def sign_out(visit: Visit) -> Response:
     await visit.site.sign_ins.sign_out(visit.request.cookies.get(SESSION_COOKIE, ""))
-    response = visit.page("signed_out", can_resume=False)
+    response = await visit.page("signed_out", can_resume=False)
     visit.set_cookie(response, SESSION_COOKIE, "", 0)
     return response
 
 
-def how_to(visit: Visit, *, can_resume: bool) -> Response:
+async def how_to(visit: Visit, *, can_resume: bool) -> Response:
     """Says how to sign in. The link then leads on to the page that was wanted."""
-    response = visit.page("signed_out", can_resume=can_resume)
+    response = await visit.page("signed_out", can_resume=can_resume)
     url = visit.request.url.remove_query_params(("q", "key", "person"))  # nobody has guarded them
     wanted = url.path.removeprefix(CONSOLE) + (f"?{url.query}" if url.query else "")
     if can_resume and visit.request.method == "GET" and len(wanted) <= _MAX_RETURN_CHARS:

@@ -230,8 +230,11 @@ class Visit:
 
     # Answers
 
-    def page(self, template: str, **shown: Any) -> Response:
-        html = _templates().get_template(f"{template}.html").render(visit=self, **shown)
+    async def page(self, template: str, **shown: Any) -> Response:
+        """Drawn off the event loop: it may compile a template, or compare long values."""
+        html = await asyncio.to_thread(
+            lambda: _templates().get_template(f"{template}.html").render(visit=self, **shown)
+        )
         return HTMLResponse(html.encode(errors="replace"), self.status, _HEADERS)
 
     def redirect(self, location: str) -> Response:

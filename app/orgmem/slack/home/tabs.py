@@ -32,7 +32,7 @@ from orgmem.slack.entries import ADD
 from orgmem.slack.home.page import HomeAction, Page, Position, Tab, go, typed_into
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import VIEW, paginate
-from orgmem.slack.panels import ROW_CHARS, draw, draw_item
+from orgmem.slack.panels import ROW_CHARS, draw, draw_all, draw_item
 from orgmem.views.cards import pending_panel, waits_for_others
 from orgmem.views.entries import WHAT_BELONGS, entry_row
 from orgmem.views.history import audit_panel
@@ -88,18 +88,18 @@ async def draw_pending(page: Page) -> list[Block]:
 async def draw_questions(page: Page) -> list[Block]:
     paged = page.part_of(await page.session.questions.open(page.at.scope), _ENTRIES_PER_PAGE)
     panels = [question_panel(each, page.permissions) for each in paged.items] or [NO_QUESTIONS]
-    return [*(block for panel in panels for block in draw(panel)), *page.footer(paged)]
+    return [*await draw_all(panels), *page.footer(paged)]
 
 
 async def draw_review(page: Page) -> list[Block]:
     review, today = await page.session.read.review(page.at.scope), page.session.clock().date()
     paged = page.part_of(review.findings, _FINDINGS_PER_PAGE)
-    blocks = draw(review_heading(review))
+    blocks = await draw(review_heading(review))
     blocks += [actions(button("Assess", HomeAction.ASSESS))] if page.session.settings.model else []
     for finding in paged.items:
-        blocks += [divider(), *draw(finding_panel(finding, today, page.permissions))]
+        blocks += [divider(), *await draw(finding_panel(finding, today, page.permissions))]
     for panel in await leavers_tokens(page.session, page.at.scope) if paged.number == 0 else ():
-        blocks += [divider(), *draw(replace(panel, items=panel.items[:_ENTRIES_PER_PAGE]))]
+        blocks += [divider(), *await draw(replace(panel, items=panel.items[:_ENTRIES_PER_PAGE]))]
     return [*blocks, *page.footer(paged)]
 
 
@@ -109,7 +109,7 @@ async def assessment_modal(interaction: Interaction) -> Block:
     scope = Position.of(interaction).scope
     session = await session_in(await interaction.session(), scope)
     panels = assessment_panels(await assess(session, [await session.read.view(scope)]))
-    shown, *rest = paginate((block for panel in panels for block in draw(panel)), VIEW)
+    shown, *rest = paginate(await draw_all(panels), VIEW)
     more = [context("There is more than fits here. The console shows all of it.")] if rest else []
     return modal("Assessment", [*shown, *more])
 
@@ -128,7 +128,7 @@ async def draw_audit(page: Page) -> list[Block]:
         return [*_audit_filters(at), paragraph(f"⚠️ {error}{hint}")]
     turns = [go("Newest", at.but(cursor=None))] if at.cursor is not None else []
     turns += [go("Older", at.but(cursor=audit.cursor))] if audit.cursor is not None else []
-    rows = draw(audit_panel(audit), ROW_CHARS)
+    rows = await draw(audit_panel(audit), ROW_CHARS)
     return [*_audit_filters(at), *rows, *([actions(*turns)] if turns else [])]
 
 
@@ -164,7 +164,7 @@ async def _results(page: Page) -> list[Block]:
     query, clearing = page.at.query, go("Clear search", page.at.at_tab(Tab.ENTRIES))
     if asks_whose(query):
         whois = await page.session.addresses.whois(query)
-        return [*draw(whois_panel(whois), ROW_CHARS), actions(clearing)]
+        return [*await draw(whois_panel(whois), ROW_CHARS), actions(clearing)]
     found = await page.session.read.search(query, _MAX_RESULTS, [page.view])
     paged = page.part_of([each.entry for each in found], _ENTRIES_PER_PAGE)
     verdict = "Best matches first." if found else f"Nothing in {page.view.where.name} matches."

@@ -183,7 +183,7 @@ async def _preview(
 
 async def _report(interaction: Interaction, preview: ImportPreview, upload: _Upload) -> None:
     panel = import_panel(preview, every_row=len(preview.rows) <= _MAX_LISTED // 2)
-    blocks = draw(replace(panel, items=panel.items[:_MAX_LISTED]), ROW_CHARS)
+    blocks = await draw(replace(panel, items=panel.items[:_MAX_LISTED]), ROW_CHARS)
     if hidden := len(panel.items[_MAX_LISTED:]):
         every_row, poster = rows_as_text(preview.rows).encode(), interaction.bot.poster
         sent = poster.upload(interaction.user_id, "preview.txt", every_row, interaction.place)
