@@ -95,8 +95,8 @@ def test_the_label_of_an_address_does_not_excuse_the_key_beside_it():
 @pytest.mark.parametrize(
     ("key", "value", "advice"),
     [
-        ("db_password", PASSWORD, "a password. Delete the message that held it and rotate it"),
-        ("deployer_key", KEY, "move the funds"),
+        ("db_password", PASSWORD, "a password. Rotate it, and delete any message"),
+        ("deployer_key", KEY, "Move the funds"),
         ("thing", KEY, "say what it is"),
         ("worker", fake.python_file(), "Save a link"),
     ],
@@ -133,6 +133,28 @@ def test_filler_up_to_the_limit_is_accepted(unit):
 def test_a_seed_phrase_is_refused_in_a_numbered_form(layout):
     words = enumerate(fake.phrase().split(), 1)
     assert reasons("note", "\n".join(layout.format(*each) for each in words)) == ("seed phrase",)
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        "219-09-9999",
+        "AB 12 34 56 C",
+        "AB123456C",
+        "111.444.777-35",
+        "RSSMRA85T10A562S",
+        "AAAA900101HDFRRN09",
+        "900101-1234567",
+    ],
+)
+def test_a_national_id_whose_form_gives_it_away_needs_no_label(number):
+    assert reasons("note", f"Hers: {number}.") == ("national ID number",)
+
+
+def test_one_address_in_a_list_that_is_called_a_secret_is_refused():
+    lines = [f"vault {n}: {fake.b58(44)}" for n in range(9)]
+    assert not reasons("vaults", "\n".join(lines))
+    assert reasons("vaults", "\n".join([*lines, f"botSk: {fake.b58(44)}"]))
 
 
 def test_every_thread_gets_the_same_answer_every_time():

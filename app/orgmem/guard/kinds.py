@@ -20,11 +20,11 @@ class Finding(NamedTuple):
 
 
 _ROTATE = (
-    "Delete the message that held it and rotate it. Memory can say where it is kept instead, "
+    "Rotate it, and delete any message that held it. Memory can say where it is kept instead, "
     'as in "the password is in 1Password".'
 )
 _MOVE_FUNDS = (
-    "Delete the message that held it and rotate it: move the funds and roles to a new wallet. "
+    "Move the funds and roles to a new wallet, and delete any message that held it. "
     "Memory can hold the public address instead."
 )
 _LINK = "Save a link to it instead, or only the few lines that matter."
@@ -39,22 +39,22 @@ SEED_PHRASE = Kind("seed phrase", _MOVE_FUNDS)
 HASH_OR_KEY = Kind(
     "hash or private key with no label",
     "A hash and a private key look alike. If this one is public, say what it is, as in "
-    '"tx hash 0x…" or a key such as launch_tx or pool_id. If it is a private key, delete the '
-    "message and rotate it.",
+    '"tx hash 0x…" or a key such as launch_tx or pool_id. If it is a private key, rotate it, '
+    "and delete any message that held it.",
 )
 ID_OR_TOKEN = Kind(
     "id or token with no label",
     "An id and a token look alike. If this one is public, say what it is, as in "
     '"folder id …" or a key such as customer_id. If it is an address, part of it is missing. '
-    "If it is a token, delete the message and rotate it.",
+    "If it is a token, rotate it, and delete any message that held it.",
 )
 CARD_NUMBER = Kind(
     "card number",
-    "Delete the message that held it and ask the issuer for a new card. "
+    "Ask the issuer for a new card, and delete any message that held the number. "
     "The last four digits are fine to save.",
 )
 NATIONAL_ID = Kind(
-    "national ID number", "Delete the message that held it, and keep the number in your HR system."
+    "national ID number", "Keep it in your HR system, and delete any message that held it."
 )
 PERSONAL_WALLET = Kind(
     "personal wallet",

@@ -86,6 +86,7 @@ _WORDS = {
 }
 _LABELS = {word: label for label, words in _WORDS.items() for word in vocabulary(words)}
 _LAST_WORDS = frozenset(label.split()[-1] for label in _LABELS)
+_SECRET_WORDS = [label.split() for label in vocabulary(_WORDS[Label.SECRET])]
 # A label that is not listed here is decisive.
 _SLIGHT = {
     Label.NONE: 0,
@@ -152,6 +153,16 @@ def label_nearby(passage: Passage, start: int, end: int) -> Label:
     return max([label_above(passage, start, end), *hints], key=_weight)
 
 
+def may_say_secret(text: str) -> bool:
+    """Whether it has all the words of any label for a secret, wherever they stand."""
+    words = set(_words(" ".join(set(text.split()))))
+    return any(map(words.issuperset, _SECRET_WORDS))
+
+
+def _words(text: str) -> list[str]:
+    return " ".join(_WORD.findall(text)).lower().split()
+
+
 def _irrelevant_to(string: str) -> list[Label]:
     """Beside 0x…, "token" means a coin. And no dashboard or job has an id as long as a key."""
     on_chain = string.startswith("0x")
@@ -164,7 +175,7 @@ def _judge(clause: str, ignored: list[Label]) -> Label:
 
     `key_rotation_tx` is a transaction, and "private key for the pool address" is a private key.
     """
-    words = " ".join(_WORD.findall(clause)).lower().split()
+    words = _words(clause)
     if _LAST_WORDS.isdisjoint(words):
         return Label.NONE
     best, best_word, qualifying, in_one_name = Label.NONE, None, False, False

@@ -6,25 +6,26 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import chain
 
-from orgmem.guard.patterns import pattern
-from orgmem.guard.shapes import is_evm_address
+from orgmem.guard.patterns import clues, find_clues, letters_of, pattern
 
-_INVISIBLE = (
-    "\x00-\x08\x0e-\x1f\x7f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
-    "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff"
+_INVISIBLE = pattern(
+    "[\x00-\x08\x0e-\x1f\x7f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]+"
 )
 _STAND_INS = {
     **dict.fromkeys("“”„‟«»「」『』", '"'),
     **dict.fromkeys("‘’‚‛‹›", "'"),
     **dict.fromkeys("‐‑‒−", "-"),
     "。": ".",
-    **dict.fromkeys("\x85\u2028\u2029", "\n"),
+    "\u1680": " ",
+    **dict.fromkeys("\v\x85\u2028\u2029", "\n"),
 }
-_COMPATIBLE = "\u00a0\u2000-\u200a\u202f\u205f\u3000\uff01-\uff5e\U0001d400-\U0001d7ff"
-_ODD_CHARACTER = pattern(f"[{_INVISIBLE}{_COMPATIBLE}{''.join(_STAND_INS)}]")
-_IS_INVISIBLE = pattern(f"[{_INVISIBLE}]")
+_ODD_FORM = pattern(
+    f"[\\d\u00a0\u2000-\u200a\u202f\u205f\u3000\uff01-\uff5e\U0001d400-\U0001d7ff{''.join(_STAND_INS)}]"
+)
+_ORDINARY = bytes(range(ord(" "), 127)) + b"\t\n\r"
 # A letter and its accents apart, or Hangul in pieces, as seed phrases are written.
 _DECOMPOSED = pattern(".[\u0300-\u036f\u1161-\u11ff\u3099\u309a]{1,8}")
 _CARRIAGE_RETURN = pattern(r"\r\n?")
@@ -32,6 +33,7 @@ _ESCAPE = pattern(r"&(?:amp;){0,3}(?:amp|lt|gt|quot|apos|#39|#x27);")
 # Slack's link to what was typed as a bare address or domain repeats that text as its label.
 _AUTOLINK = pattern(r"<(?:mailto:|tel:|https?://)?([^\s<>|]+)\|\1>|<tel:[^<>|]*\|([^<>]+)>")
 _LINK = pattern(r"<((?:[a-z][a-z0-9+.-]{1,30}://|mailto:)[^\s<>|]+)(?:\|([^<>]*))?>")
+_OPENING = {mark: pattern(rf"\{mark}(?<![\w*~].)\S") for mark in "*_~"}
 _EMPHASIS = pattern(
     r"""([*_~])(?<![\w*~].)\1?
         (?P<inner>[^\s*_~](?:[^\n*_~]*+|[\w.-]{0,200}[^\W_]))
@@ -54,8 +56,12 @@ class Plaintext:
     def __init__(self, typed: str) -> None:
         self.text = typed
         self._passes: list[list[_Edit]] = []
-        if not (typed.isascii() and typed.replace("\n", " ").isprintable()):
-            self._rewrite(_ODD_CHARACTER, _plain_character)
+        if unusual := typed.encode(errors="surrogatepass").translate(None, _ORDINARY):
+            characters = unusual.decode(errors="surrogatepass")
+            for odd in set(_ODD_FORM.findall(characters)):
+                self.text = self.text.replace(odd, _plain_form(odd))
+            if _INVISIBLE.search(characters):
+                self._rewrite(_INVISIBLE, lambda _: "")
             if not unicodedata.is_normalized("NFC", self.text):
                 self._rewrite(_DECOMPOSED, lambda letter: unicodedata.normalize("NFC", letter[0]))
         if "\r" in self.text:
@@ -65,7 +71,7 @@ class Plaintext:
         if "<" in self.text:
             self._rewrite(_AUTOLINK, lambda link: link[1] or link[2])
             self.text = _LINK.sub(_unwrapped, self.text)
-        if "*" in self.text or "_" in self.text or "~" in self.text:
+        if any(mark in self.text and _OPENING[mark].search(self.text) for mark in _OPENING):
             self.text = _EMPHASIS.sub(_unemphasised, self.text)
 
     def typed_span(self, start: int, end: int) -> tuple[int, int]:
@@ -98,10 +104,11 @@ def _source(edits: list[_Edit], position: int) -> tuple[int, int]:
     return position, position + 1
 
 
-def _plain_character(match: re.Match[str]) -> str:
-    if _IS_INVISIBLE.match(match[0]):
-        return ""
-    return _STAND_INS.get(match[0]) or unicodedata.normalize("NFKC", match[0])
+def _plain_form(character: str) -> str:
+    """Always one character, so nothing moves."""
+    if character.isdecimal():
+        return str(int(character))
+    return _STAND_INS.get(character) or unicodedata.normalize("NFKC", character)
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -120,10 +127,9 @@ def _unemphasised(emphasis: re.Match[str]) -> str:
 
 WORD = pattern(r"[^\W\d_]+")
 _LONG_STRING = pattern(r"[A-Za-z0-9_+/-]{16,}+={0,2}")
-_IN_A_STRING = bytes(b" a"[chr(code).isalnum() or code in b"_+/-"] for code in range(128)).ljust(
-    256
-)
-_ONLY_LETTERS = "".join(letter if letter.isalpha() else " " for letter in map(chr, range(128)))
+_IN_A_STRING = bytes(b" a"[bytes([code]).isalnum() or code in b"_+/-"] for code in range(256))
+_LONE_ADDRESS = pattern(r"0x(?<![\w+/-]0x)[0-9a-fA-F]{40}(?![\w+/=-])", re.ASCII)
+_SHAPES = bytes(b"0 a"[1 + bytes([c]).isalpha() - bytes([c]).isdigit()] for c in range(256))
 _PLAIN_NAME = pattern(r"(?:[a-z]{1,14}+\d{0,4}+(?:[_/-]++|$))++")
 _URL = pattern(
     r"""(?: (?<![\w.@-])[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+(?::\d+)?(?=/) | ://[^\s"'`<>|/]*+ )
@@ -135,27 +141,36 @@ _SQL = pattern(
         (?:[^\n]{0,300}?\s(?:from|as)\s|.{0,80}\n)
       | whe(?:re|n)\s++[\w."]{1,80}+\s*+(?:=|in\s*\()
       | values\s*+(?:--.{0,200}+\s*+)?\( | update\ [\w."]{1,80}\s+set\s | insert\ into\s
-      | create\ (?:or\ replace\ )?(?:table|view|materialized)\s
-      | \{\{\s*+(?:config|ref|source)\s*\( | \{%-?\s*+(?:set|macro)\s""",
+      | create\ (?:or\ replace\ )?(?:table|view|materialized)\s""",
     re.VERBOSE,
 )
+_SQL_CLUES = clues(("select", "where", "when", "values", "update", "insert into", "create"))
+_JINJA = pattern(r"\{(?:\{\s*+(?:config|ref|source)\s*\(|%-?\s*+(?:set|macro)\s)")
 _BEFORE_A_LITERAL = pattern(r"""(?:[=(\[,\n>]|\b(?:select|when|then|else|and))[\s'"]*\Z""")
 
 
-def _places(fragment: str, text: str) -> Iterator[int]:
-    place = -1
-    while (place := text.find(fragment, place + 1)) >= 0:
-        yield place
+def starts(sought: re.Pattern[str], text: str) -> list[int]:
+    """Quick where the pattern opens with fixed text."""
+    return [found.start() for found in sought.finditer(text)]
 
 
-def _long_strings(text: str) -> Iterator[re.Match[str]]:
-    """`find` is ten times quicker than the pattern at passing over words."""
-    shapes, end = text.encode("ascii", "replace").translate(_IN_A_STRING), 0
+def _long_strings(text: str, narrow: bytes) -> Iterator[re.Match[str]]:
+    """Apart from plain names. `find` passes over words ten times as quickly as the pattern."""
+    shapes = narrow.translate(_IN_A_STRING)
+    end = 0
     while (start := shapes.find(b"a" * 16, end)) >= 0 and (
         found := _LONG_STRING.match(text, start)
     ):
-        yield found
+        if not _PLAIN_NAME.fullmatch(found[0]):
+            yield found
         end = found.end()
+
+
+def _urls(text: str) -> Iterator[re.Match[str]]:
+    end = 0
+    while (slash := text.find("/", end)) >= 0:
+        start, end = max(end, text.rfind(" ", end, slash)), text.find(" ", slash) + 1 or len(text)
+        yield from _URL.finditer(text, start, end)
 
 
 class Passage:
@@ -168,51 +183,44 @@ class Passage:
         # Offsets must agree with `text`, and this is the one letter that grows in lower case.
         self.lower = self.text.replace("İ", "I").lower()
         self.spaced = self.lower.replace("_", " ").replace("-", " ")
-        is_ascii = self.text.isascii()
-        self.words = (
-            self.lower.translate(_ONLY_LETTERS).split() if is_ascii else WORD.findall(self.lower)
+        letters = letters_of(self.lower)
+        self.words = letters.split()
+        self.clues = find_clues(letters)
+        self._found = frozenset(self.clues)
+        narrow = _LONE_ADDRESS.sub(" " * 42, self.text).encode("ascii", "replace")
+        self.shapes = b" " + narrow.translate(_SHAPES)  # `0` for a digit and `a` for a letter
+        self.long_strings = list(_long_strings(self.text, narrow))
+        self.urls = list(_urls(self.text)) if self.long_strings else []  # no other hides a secret
+        self.is_sql = _JINJA.search(self.lower) is not None or any(
+            _SQL.match(self.lower, place) for place in self.places(_SQL_CLUES)
         )
-        self.distinct_words = frozenset(self.words)
-        # Far shorter than the text, so it is the place to ask whether a part of a word occurs.
-        self.lexicon = " ".join(self.distinct_words)
-        self.long_strings = [
-            found
-            for found in _long_strings(self.text)
-            if not (is_evm_address(found[0]) or _PLAIN_NAME.fullmatch(found[0]))
-        ]
 
-    def mentions(self, words: frozenset[str]) -> bool:
-        return not self.distinct_words.isdisjoint(words)
+    def mentions(self, clues: frozenset[str]) -> bool:
+        return not self._found.isdisjoint(clues)
+
+    def places(self, clues: frozenset[str]) -> list[int]:
+        found = self._found & clues
+        return sorted(chain.from_iterable(map(self.clues.__getitem__, found))) if found else []
 
     def matches_near(
-        self, cues: Iterable[str], sought: re.Pattern[str], text: str, reach: int = 0
-    ) -> Iterator[re.Match[str]]:
-        """Matches in `text`, a form of this passage, in the words within reach of any cue.
-
-        Looking for a fixed string is some fifty times quicker than trying a pattern everywhere.
-        """
-        places = sorted(
-            [place for cue in cues if cue in self.lower for place in _places(cue, self.lower)]
+        self, places: list[int], sought: re.Pattern[str], text: str, reach: int = 0
+    ) -> Iterable[re.Match[str]]:
+        """Matches in `text`, a form of this passage, in the words within reach of any place."""
+        if not places:
+            return ()
+        return chain.from_iterable(
+            sought.finditer(text, *span) for span in self._near(places, reach)
         )
+
+    def _near(self, places: list[int], reach: int) -> Iterator[tuple[int, int]]:
         start = end = 0
         for place in places:
-            if place - reach > end:
-                word_start = self.lower.rfind(" ", end, place - reach)
-                if word_start >= 0:
-                    yield from sought.finditer(text, start, end)
-                    start = word_start
-            if place + reach >= end:
-                end = (self.lower.find(" ", place + reach) + 1) or len(text)
-        if places:
-            yield from sought.finditer(text, start, end)
-
-    @cached_property
-    def urls(self) -> list[re.Match[str]]:
-        return list(self.matches_near("/", _URL, self.text))
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.value.split("\n")
+            if place - reach > end and (gap := self.lower.rfind(" ", end, place - reach)) >= 0:
+                yield start, end
+                start = gap
+            if place + reach >= end and end < len(self.lower):
+                end = self.lower.find(" ", place + reach) + 1 or len(self.lower)
+        yield start, end
 
     def words_near(self, start: int, end: int) -> list[str]:
         return WORD.findall(self.lower, max(0, start - 60), end + 30)
@@ -220,7 +228,3 @@ class Passage:
     def is_sql_literal(self, start: int) -> bool:
         before = self.lower[max(0, start - 80) : start]
         return self.is_sql and _BEFORE_A_LITERAL.search(before) is not None
-
-    @cached_property
-    def is_sql(self) -> bool:
-        return _SQL.search(self.lower) is not None

@@ -5,50 +5,50 @@ import re
 from orgmem.guard.passage import Passage
 from orgmem.guard.patterns import pattern
 
-# Each of these is tried at the start of a line.
-_FILE_HEADER = pattern(
-    r"""[ \t]*+(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
+
+def _line(start: str) -> re.Pattern[str]:
+    """Opening with the line break lets the search leap from line to line."""
+    return pattern(rf"\n[ \t]*+(?:{start})", re.VERBOSE | re.MULTILINE)
+
+
+_FILE_HEADER = _line(
+    r"""(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
         | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+::
         | using\ [\w.]+; | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\(
         | FROM\ [\w./-]+:\S+ )""",
-    re.VERBOSE,
 )
-_DECLARATION = pattern(
-    r"""[ \t]*+(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
+_DECLARATION = _line(
+    r"""(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
         (?: (?:def|fn|func|function|modifier|fun|sub)\ [\w(] | constructor\( | \w+\(\)\ \{
           | (?:class|contract|interface|library|struct|impl|enum|module|trait|type)\ [A-Z]
           | (?:const|let|var|val)\ [\w{\[].{0,80}= | (?:void|int|bool|String)\ \w+\(
           | (?:CMD|ENTRYPOINT)\ \[ )""",
-    re.VERBOSE,
 )
 # Solidity's signatures with no body are a human-readable ABI.
-_SIGNATURE = pattern(r"[ \t]*+function \w+\([^{\n]*[);]$")
-_CODE_LINE = pattern(
-    r"""[ \t]*+(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
+_SIGNATURE = _line(r"function\ \w+\([^{\n]*[);]$")
+_CODE_LINE = _line(
+    r"""(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
                      |def|class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
-          | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=]
-          | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .*[;{}(\[]$ | [)\]}] )""",
-    re.VERBOSE,
+          | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=\n]
+          | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .++(?<=[;{}(\[]) | [)\]}] )""",
 )
-_LOG_LINE = pattern(
-    r"""[ \t]*+(?:
-        (?=[^:]*+:).{0,45}?\d\d:\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
-      | \W?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b | (?:level|time|ts)=\S
+_LOG_LINE = _line(
+    r"""(?:
+        .{2,47}:(?<=\d\d:)\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
+      | [^\w\n]?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b | (?:level|time|ts)=\S
       | npm\ (?:ERR|WARN) | \[\ *\d+\.\d+\] )""",
-    re.VERBOSE,
 )
 _LOG_TALK = pattern(
     r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b"
     r"|\[\d+\]|\w=\w|\d ?ms\b"
 )
-_STACK_FRAME = pattern(
-    r"""[ \t]*+(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
+_STACK_FRAME = _line(
+    r"""(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
                   | /\S+\.go:\d )""",
-    re.VERBOSE,
 )
 _SETTING = pattern(
-    r"""^(?P<indent>[ \t]*+)(?:-\ |export\ )?(?P<name>"[^"\n]{1,80}"|[A-Za-z_][\w./-]*+)
-        (?:[ \t]*+(?P<sign>[=:])[ \t]*+(?P<value>.*) | [ \t].*[;{]$)""",
+    r"""\n(?P<indent>[ \t]*+)(?:-\ |export\ )?(?P<name>"[^"\n]{1,80}"|[A-Za-z_][\w./-]*+)
+        (?:[ \t]*+(?P<sign>[=:])[ \t]*+(?P<value>.*) | [ \t].++(?<=[;{]))""",
     re.VERBOSE | re.MULTILINE,
 )
 _SECTION = pattern(r"^\[[\w. -]+\]$", re.MULTILINE)
@@ -87,10 +87,10 @@ def is_log(passage: Passage) -> bool:
         return False
     if _count(_STACK_FRAME, passage) >= _SHORTEST_TRACE:
         return True
-    if text.count("\n") + 1 < _SHORTEST_LOG or _count(_LOG_LINE, passage) < _SHORTEST_LOG:
+    if _count(_LOG_LINE, passage) < _SHORTEST_LOG:
         return False
     # A timetable and a table of dated rows have times too.
-    lines = [line.lower() for line in text.splitlines() if _LOG_LINE.match(line)]
+    lines = [line.lower() for line in text.splitlines() if _LOG_LINE.match(f"\n{line}")]
     if passage.is_sql and len(lines) < 0.9 * _lines(text):
         return False
     log_talk = sum(1 for line in lines if _LOG_TALK.search(line))
@@ -99,16 +99,19 @@ def is_log(passage: Passage) -> bool:
 
 def is_config_dump(passage: Passage) -> bool:
     text = passage.value
-    if text.count(":") + text.count("=") + text.count(";") < _SHORTEST_ENV_FILE:
+    if passage.is_sql or not _is_settings(text):
         return False
-    if _ABI.search(text) or passage.is_sql or _count(_DECLARATION, passage):
+    return not (_ABI.search(text) or _count(_DECLARATION, passage))
+
+
+def _is_settings(text: str) -> bool:
+    if sum(map(text.count, ":=;")) < _SHORTEST_ENV_FILE:
         return False
     if fields := _JSON_FIELD.findall(text):  # a list of records repeats a few names
         return len(set(fields)) >= _SHORTEST_CONFIG and text.count("{") > 1
-    settings = [
-        line for line in _SETTING.finditer(text) if not _FACT_VALUE.match(line["value"] or "")
-    ]
-    if len(settings) < _lines(text) / 2:
+    lines = _SETTING.finditer(f"\n{text}")
+    settings = [line for line in lines if not _FACT_VALUE.match(line["value"] or "")]
+    if len(settings) < _SHORTEST_ENV_FILE or len(settings) < _lines(text) / 2:
         return False
     technical = sum(map(_is_technical, settings))
     if sum(line["sign"] == "=" and bool(line["value"]) for line in settings) >= _SHORTEST_ENV_FILE:
@@ -128,7 +131,7 @@ def _is_minified(text: str) -> bool:
 
 
 def _count(line: re.Pattern[str], passage: Passage) -> int:
-    return len(list(filter(line.match, passage.lines)))
+    return len(line.findall(f"\n{passage.value}"))
 
 
 def _lines(text: str) -> int:

@@ -7,8 +7,8 @@ from itertools import islice
 
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import WORD, Passage
-from orgmem.guard.patterns import any_of, pattern, vocabulary
+from orgmem.guard.passage import WORD, Passage, starts
+from orgmem.guard.patterns import any_of, clues, pattern, vocabulary
 from orgmem.guard.shapes import is_evm_address, is_gibberish, is_placeholder, is_random
 
 
@@ -127,6 +127,7 @@ def _look_of_one_word(string: str) -> Look | None:
 _Span = tuple[int, int]
 
 _LABEL = pattern(any_of(LABELS))
+_LABEL_CLUES = clues(LABELS)
 _CJK = "\u2e80-\ud7ff"
 _TOKEN = pattern(
     rf"""(?P<link>[:=]>?|->|>|[→—–]|[-/|](?=\s)|[是为為は는은])
@@ -154,7 +155,8 @@ _MOST_TOKENS = 14
 
 def find_labelled_passwords(passage: Passage) -> Iterator[Finding]:
     done = 0
-    for label in _LABEL.finditer(passage.spaced):
+    places = passage.places(_LABEL_CLUES)
+    for label in passage.matches_near(places, _LABEL, passage.spaced, reach=16):
         says = _says(passage.text, label) if label.start() >= done else None
         if says and (span := _after(passage, label, says) or _before(passage, label, says)):
             done = span[1]
@@ -296,6 +298,7 @@ _COMMANDS = {
     name: pattern(rf"""{name}\b.{{0,200}}? {option}["']?([^\s"'`-][^\s"'`;]*)""")
     for name, option in _OPTIONS.items()
 }
+_COMMAND_CLUES = clues(map(str.lower, _COMMANDS), whole=True)
 # A user's name and then a password, with nothing but their place to say so.
 _PGPASS_LINE = pattern(  # a * may have been taken for emphasis, and made a space
     r":(?:\d{4,5}|[* ]):(?:[\w*-]{1,64}| ):[\w*@.-]{1,64}:([^\s:]{4,}[^\s:.,])(?=[.,]?(?!\S))"
@@ -304,19 +307,35 @@ _PAIR_IN_CODE = pattern(
     r"""(?i)(?:auth|login|credentials?)\w{0,12}(?: ?[=:] ?)?[(\[]\s*+b?(["'])[^"'\n]{0,80}+\1"""
     r"""\s*+,\s*+b?(["'])(?P<password>[^"'\s]{4,128}+)\2"""
 )
+_PAIR_CLUES = clues(("auth", "login", "credential"))
 _KEY_AS_USER = pattern(r"""curl\b.{0,200}? (?:-u ?|--user[ =])["']?([\w.-]{16,200}+):""")
 _ACCOUNT_ID = pattern(r"AC[0-9a-f]{32}")  # Twilio's, which stands where others put a key
-_PIN_WORDS = vocabulary("pin code combination combo cvv cvc puk")
+_GUARDED = [
+    "door",
+    "alarm",
+    "safe",
+    "gate",
+    "lock",
+    "lockbox",
+    "keypad",
+    "access",
+    "unlock",
+    "entry",
+]
+_PIN_CLUES = clues(("pin", "cvv", "cvc", "puk"), whole=True) | clues(f"{it} co" for it in _GUARDED)
 _PIN = pattern(
-    r"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
-          | (?:door|alarm|safe|gate|lock|lockbox|keypad|access|unlock|entry)
-            [ _](?:code|combination|combo) )
-        (?:\ (?:for|of|to|on)\ [a-z' ]{1,40}?(?=\ is|:))?
-        ["'`]?(?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{0,4}
-        (?P<pin>\d{3,8}|\d\d(?:-\d\d){2,3})(?![\w-]|[.,]\d)""",
+    rf"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
+          | (?:{"|".join(_GUARDED)})[ _](?:code|combination|combo) )
+        (?:\ (?:for|of|to|on)\ [a-z' ]{{1,40}}?(?=\ is|:))?
+        ["'`]?(?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{{0,4}}
+        (?P<pin>\d{{3,8}}|\d\d(?:-\d\d){{2,3}})(?![\w-]|[.,]\d)""",
     re.VERBOSE,
 )
 _LONE_WORD = pattern(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
+_SYMBOLS = "!#$%*^"
+_SYMBOL_IN_A_WORD = pattern(
+    rf"[{_SYMBOLS}](?<=[\w@&+-].)(?:(?=[\w{_SYMBOLS}@&+-])|(?<=[\w@&+-]{{9}}.))"
+)
 _GENERATED = pattern(
     r"""(?=.*[a-z])(?=.*[A-Z])\w[\w@&+-]*      # both cases, and then a symbol
         (?: [*^$]
@@ -328,22 +347,22 @@ _GENERATED = pattern(
 
 
 def find_command_passwords(passage: Passage) -> Iterator[Finding]:
-    for name, line in _COMMANDS.items():
-        if name.lower() in passage.distinct_words:
+    for name, line in _COMMANDS.items() if passage.mentions(_COMMAND_CLUES) else ():
+        if f" {name.lower()} " in passage.clues:
             for command in line.finditer(passage.text):
                 if not is_placeholder(command[1].partition("@")[0] or command[1]):
                     yield Finding(kinds.PASSWORD, *command.span(1))
 
 
 def find_positional_passwords(passage: Passage) -> Iterator[Finding]:
-    for line in _PGPASS_LINE.finditer(passage.text) if passage.text.count(":") > 3 else ():
+    for line in _PGPASS_LINE.finditer(passage.text):
         if look_of(line[1]) and not line[1].isdigit():
             yield Finding(kinds.PASSWORD, *line.span(1))
-    cues = filter(passage.lexicon.__contains__, ("auth", "login", "credential"))
-    for pair in passage.matches_near(cues, _PAIR_IN_CODE, passage.text, reach=240):
-        if look_of(pair["password"]) >= Look.LIKELY:
+    for place in passage.places(_PAIR_CLUES):
+        pair = _PAIR_IN_CODE.match(passage.text, place)
+        if pair and look_of(pair["password"]) >= Look.LIKELY:
             yield Finding(kinds.PASSWORD, *pair.span("password"))
-    for command in _KEY_AS_USER.finditer(passage.text) if "curl" in passage.distinct_words else ():
+    for command in _KEY_AS_USER.finditer(passage.text) if " curl " in passage.clues else ():
         if (
             is_random(command[1])
             and not is_placeholder(command[1])
@@ -353,15 +372,18 @@ def find_positional_passwords(passage: Passage) -> Iterator[Finding]:
 
 
 def find_pins(passage: Passage) -> Iterator[Finding]:
-    cues = passage.distinct_words & _PIN_WORDS
-    for pin in passage.matches_near(cues, _PIN, passage.lower, reach=80):
+    for pin in passage.matches_near(passage.places(_PIN_CLUES), _PIN, passage.lower, reach=80):
         if pin["link"] or not passage.text.startswith(("pin ", "Pin "), pin.start()):  # a verb
             yield Finding(kinds.PASSWORD, *pin.span("pin"))
 
 
 def find_bare_passwords(passage: Passage) -> Iterator[Finding]:
     """`Sunflower42!x` needs no label, in any language."""
-    for word in passage.matches_near("!#$%*^", _LONE_WORD, passage.text):
+    if not any(map(passage.text.__contains__, _SYMBOLS)):
+        return
+    for word in passage.matches_near(
+        starts(_SYMBOL_IN_A_WORD, passage.text), _LONE_WORD, passage.text
+    ):
         is_generated = _GENERATED.match(word[0]) and look_of(word[0]) is Look.UNMISTAKABLE
         if is_generated and word[0].isascii() and not (passage.is_sql or _in_a_url(passage, word)):
             yield Finding(kinds.PASSWORD, *word.span())

@@ -7,8 +7,8 @@ from orgmem.domain.addresses import find_addresses
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
 from orgmem.guard.labels import Label, label_of
-from orgmem.guard.passage import WORD, Passage
-from orgmem.guard.patterns import any_of, pattern, vocabulary
+from orgmem.guard.passage import Passage
+from orgmem.guard.patterns import any_of, clues, pattern, vocabulary
 
 _CARD_NUMBER = pattern(
     r"""\d(?<![0-9A-Za-z/.]\d)
@@ -18,6 +18,7 @@ _CARD_NUMBER = pattern(
         (?![0-9A-Za-z]|[.-]\d)""",
     re.VERBOSE,
 )
+_CARD_SHAPE = re.compile(rb"0000(?<= 0000)(?:0{9}| +0000(?:00)? +0000)")
 _ISSUED = pattern(
     r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|6[245]\d\d|35[2-8]\d)\d{12}|3[47]\d{13}|3[068]\d{12}"
 )
@@ -29,7 +30,7 @@ _OTHER_WORDS = vocabulary("wei gwei lamports amount supply timestamp tracking pa
 
 
 def find_card_numbers(passage: Passage) -> Iterator[Finding]:
-    for number in _CARD_NUMBER.finditer(passage.text):
+    for number in _CARD_NUMBER.finditer(passage.text) if _CARD_SHAPE.search(passage.shapes) else ():
         if _is_card(passage, number):
             yield Finding(kinds.CARD_NUMBER, *number.span())
 
@@ -65,6 +66,10 @@ _SELF_EVIDENT = pattern(
     """,
     re.VERBOSE,
 )
+_SELF_EVIDENT_SHAPE = re.compile(  # each of those in turn, from its first digits on
+    rb"00(?:0 00 0000|(?:(?<= aa00)|(?<= aa 00)) ?00 ?00 ?a|0 000 000 00|a00a000a"
+    rb"|(?<= aaaa00)0000a|0000 0000000)"
+)
 _ID_NAMES = vocabulary(
     """ssn itin nino tfn dni cpf curp bsn nric pesel ahv hkid cnic social+security social+insurance
     national+insurance national+id national+identity national+identification ni+number ni+no id+card
@@ -84,8 +89,7 @@ _ID_NAME = pattern(
     rf"""|(?:{any_of(_SHORT_ID_NAMES)})(?= ?[:#\d]| (?:is|es|number|no|card|[a-z]{{0,5}}\d)))"""
     rf"""|{any_of(_UNSPACED_ID_NAMES)}"""
 )
-_ID_WORDS = [frozenset(WORD.findall(name)) for name in _ID_NAMES | _SHORT_ID_NAMES]
-_ID_FRAGMENTS = [name.split()[0] for name in _ID_STEMS | _UNSPACED_ID_NAMES]
+_ID_CLUES = clues(_ID_NAMES | _SHORT_ID_NAMES, whole=True) | clues(_ID_STEMS | _UNSPACED_ID_NAMES)
 # The letters before a number are found apart from it: a pattern that opens with a digit is quicker.
 _ID_NUMBER = pattern(r"\d(?<![0-9a-z].)(?:[0-9A-Z]|[ .-](?=\d)){4,22}+(?:[ -][A-Z]\b)?(?![0-9a-z])")
 _LETTERS_BEFORE = pattern(r"(?<![0-9A-Za-z$€£/.])(?<!\w-)(?:[A-Z]{1,6}|[A-Z]{2} )?\Z")
@@ -95,12 +99,10 @@ _ID_REACH = 50
 
 
 def find_national_ids(passage: Passage) -> Iterator[Finding]:
-    numbers = list(_ID_NUMBER.finditer(passage.text))
-    may_be_named = numbers and (
-        any(map(passage.distinct_words.issuperset, _ID_WORDS))
-        or any(map(passage.lexicon.__contains__, _ID_FRAGMENTS))
-    )
-    for number in numbers:
+    may_be_named = passage.mentions(_ID_CLUES)
+    if not (may_be_named or _SELF_EVIDENT_SHAPE.search(passage.shapes)):
+        return
+    for number in _ID_NUMBER.finditer(passage.text):
         if not may_be_named and number[0].isdigit() and len(number[0]) > 6:
             continue  # none of the forms that speak for themselves
         start, end = number.span()
@@ -130,6 +132,7 @@ _CLAIM_WORDS = vocabulary(
     "personal personally private own my mine savings pessoal personnel personale persönliche "
     "persönliches privates privada личный"
 )
+_CLAIM_CLUES = clues(_CLAIM_WORDS, whole=True)
 _FUNDS = (
     r"(?:wallets?|address|addr|account|ledger|trezor|metamask|savings|funds|money|stash|holdings"
     r"|eth|btc|sol|crypto|bitcoin|coins|bags?|ens|eoa)\b"
@@ -157,8 +160,10 @@ _WALLET_REACH = 150
 
 
 def is_personal_wallet(passage: Passage) -> bool:
-    cues = passage.distinct_words & _CLAIM_WORDS
-    for claim in passage.matches_near(cues, _CLAIM, passage.spaced, reach=60):
+    places = passage.places(_CLAIM_CLUES)
+    if not (places and (passage.long_strings or "0x" in passage.lower or ".eth" in passage.lower)):
+        return False
+    for claim in passage.matches_near(places, _CLAIM, passage.spaced, reach=60):
         before = passage.spaced[max(0, claim.start() - 30) : claim.start()]
         nearby = passage.text[max(0, claim.start() - _WALLET_REACH) : claim.end() + _WALLET_REACH]
         if not (_DENIED.search(before) or _NO_PERSON.search(before)) and _holds_address(nearby):

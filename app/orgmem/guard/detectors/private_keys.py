@@ -8,7 +8,7 @@ from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
 from orgmem.guard.labels import Label, label_of
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import pattern
+from orgmem.guard.patterns import clues, pattern
 from orgmem.guard.shapes import BASE58
 
 _KEY_BLOCK = pattern(
@@ -21,6 +21,7 @@ _KEY_BLOCK = pattern(
     """,
     re.VERBOSE,
 )
+_KEY_BLOCK_CLUES = clues(("private key", "private-lines"))
 _WALLET_KEY = pattern(
     rf"""(?<![A-Za-z0-9])(?:
         5[HJK]{BASE58}{{49}} | [KL]{BASE58}{{51}}             # WIF, mistyped or not
@@ -33,18 +34,21 @@ _WALLET_KEY = pattern(
     re.VERBOSE,
 )
 _NUMBERS = pattern(r"\d(?<![\w.]\d)\d{0,2}(?:\s*+,\s*+\d{1,3}\b){31,}+")
-_BETWEEN_COMMAS = pattern(r",\s*+\d{1,3}\s*+,")
+_BETWEEN_COMMAS = pattern(r",\s*+\d{1,3}(?:\s*+,\s*+\d{1,3}){8}")
+_SHORTEST_WALLET_KEY = 51
 _SOLANA_KEYPAIR_BYTES = 64
 
 
 def find_key_blocks(passage: Passage) -> Iterator[Finding]:
-    if "PRIVATE KEY" in passage.text or "Private-Lines" in passage.text:
+    if passage.mentions(_KEY_BLOCK_CLUES):
         for block in _KEY_BLOCK.finditer(passage.text):
             yield Finding(kinds.PRIVATE_KEY, *block.span())
 
 
 def find_wallet_keys(passage: Passage) -> Iterator[Finding]:
     for string in passage.long_strings:
+        if len(string[0]) < _SHORTEST_WALLET_KEY:
+            continue
         for key in _WALLET_KEY.finditer(passage.text, *string.span()):
             if not key["testnet"] or passes_base58check(key[0]):
                 yield Finding(kinds.WALLET_KEY, *key.span())
@@ -52,7 +56,7 @@ def find_wallet_keys(passage: Passage) -> Iterator[Finding]:
 
 def find_byte_arrays(passage: Passage) -> Iterator[Finding]:
     """A Solana keypair file is a JSON array of its bytes."""
-    if passage.text.count(",") < 31 or not _BETWEEN_COMMAS.search(passage.text):
+    if not _BETWEEN_COMMAS.search(passage.text):
         return
     for array in _NUMBERS.finditer(passage.text):
         numbers = [int(number) for number in array[0].split(",")]

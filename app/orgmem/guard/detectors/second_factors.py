@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import pattern
+from orgmem.guard.passage import Passage, starts
+from orgmem.guard.patterns import clues, pattern
 from orgmem.guard.shapes import is_placeholder, is_random
 
-_SEED_CUES = ("otp", "mfa", "2fa", "authenticator", "authy", "factor", "step")
+_SEED_CLUES = clues(("otp", "mfa", "authenticator", "authy", "factor", "step"))
+_2FA = pattern(r"2fa(?<![a-z\d]2fa)")
 _SEED_LABEL = pattern(
     r"otp|mfa|(?<![a-z\d])2fa|authenticator|authy|(?:two|2|second|multi).(?:factor|step)"
 )
@@ -18,7 +19,24 @@ _BASE32 = pattern(
                    | [A-Z2-7]{4}(?:[ -][A-Z2-7]{4}){3,} | [a-z2-7]{4}(?:[ -][a-z2-7]{4}){3,} )\b""",
     re.VERBOSE,
 )
-_CODE_CUES = ("code", "key", "digo")
+_CODE_CLUES = clues(
+    (
+        "recovery",
+        "backup",
+        "scratch",
+        "emergency",
+        "time code",
+        "time key",
+        "fa code",
+        "fa key",
+        "rescue",
+        "glass",
+        "de recup",
+        "de récup",
+        "de respaldo",
+        "de secours",
+    )
+)
 _CODES_LABEL = pattern(
     r"(?:recovery|backup|scratch|emergency|one.time|[m2]fa|rescue|break.glass)[ _-](?:code|key)s?"
     r"|c[oó]d\w+ de (?:r[eé]cup|respaldo|secours)"
@@ -35,7 +53,8 @@ _REACH = 80
 
 
 def find_seeds(passage: Passage) -> Iterator[Finding]:
-    for seed in passage.matches_near(_SEED_CUES, _BASE32, passage.text, reach=2 * _REACH):
+    places = sorted(passage.places(_SEED_CLUES) + starts(_2FA, passage.lower))
+    for seed in passage.matches_near(places, _BASE32, passage.text, reach=2 * _REACH):
         nearby = passage.lower[max(0, seed.start() - _REACH) : seed.end() + _REACH]
         characters = re.sub("[ -]", "", seed[0])
         is_words = characters.isalpha() and seed[0].islower() and not is_random(characters)
@@ -44,7 +63,9 @@ def find_seeds(passage: Passage) -> Iterator[Finding]:
 
 
 def find_recovery_codes(passage: Passage) -> Iterator[Finding]:
-    if not any(passage.matches_near(_CODE_CUES, _CODES_LABEL, passage.lower, reach=20)):
+    if not any(
+        passage.matches_near(passage.places(_CODE_CLUES), _CODES_LABEL, passage.lower, reach=20)
+    ):
         return
     list_reaches = -1
     for code in _CODE.finditer(passage.text):

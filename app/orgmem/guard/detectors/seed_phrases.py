@@ -11,7 +11,7 @@ from threading import Lock
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import WORD, Passage
-from orgmem.guard.patterns import pattern, vocabulary
+from orgmem.guard.patterns import clues, pattern, vocabulary
 
 _LENGTHS = (12, 15, 18, 21, 24)
 _SHORTEST = _LENGTHS[0]
@@ -22,6 +22,7 @@ _PROSE_PLACE = 560  # the mean place of a random phrase's characters is 1,024, g
 _LEAST_LISTED = _SHORTEST - _MOST_TYPOS
 _LISTED_RUN = re.compile(rb"\x01(?:\x00{0,2}\x01){9,}+")
 _NUMBERING = pattern(r"word(?=\W{0,2}\d)")
+_NUMBERING_CLUE = clues(["word"], whole=True)
 _CODE_OR_HEADING = pattern(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
 _WALLET_TALK = vocabulary(
     "seed mnemonic recovery phrase wallet backup ledger trezor metamask phantom restore semilla"
@@ -41,7 +42,7 @@ _NEVER_TYPOS = vocabulary("a an and as the for are our with was is to of in it o
 _FROM_TUTORIALS = pattern(
     r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
 )
-_TUTORIAL_WORDS = vocabulary("abandon junk zoo")
+_TUTORIAL_CLUES = clues(("abandon", "junk", "zoo"), whole=True)
 _HAN = pattern("[\u4e00-\u9fff]")
 _HAN_RUN = pattern("[\u4e00-\u9fff](?: ?[\u4e00-\u9fff]){11,}+")
 _CHINESE_WALLET_TALK = pattern("助[记記][词詞]|[种種]子|恢[复復]|[钱錢]包|seed|mnemonic")
@@ -81,21 +82,21 @@ class Language:
 def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
     if not passage.text.isascii():
         yield from _unspaced_phrases(passage)
-    if len(passage.words) < _SHORTEST:
+    text, words = passage.lower, passage.words
+    if len(words) < _SHORTEST:
         return
-    if passage.mentions(_TUTORIAL_WORDS):
+    if passage.mentions(_TUTORIAL_CLUES):
         for phrase in _FROM_TUTORIALS.finditer(passage.lower):
             yield Finding(kinds.SEED_PHRASE, *phrase.span())
     with _loading:
         each_language, any_language = _languages()
-    text, words = passage.lower, passage.words
-    if "word" in passage.distinct_words and words.count("word") >= _LEAST_LISTED:
+    if len(passage.places(_NUMBERING_CLUE)) >= _LEAST_LISTED:
         text = _NUMBERING.sub("    ", text)  # "Word 1: …"; but "word" is listed too
         words = WORD.findall(text)
     stretches = _listed_stretches(words, any_language)
-    suspects = {word for stretch in stretches for word in words[slice(*stretch.span())]}
+    suspects = [word for stretch in stretches for word in words[slice(*stretch.span())]]
     for language in each_language if suspects else ():
-        if language.places.keys() & suspects:
+        if _is_dense(bytes(map(language.places.__contains__, suspects))):
             for run in _runs(text, words, language):
                 yield from _phrases_in(passage, run, language)
                 yield from _repetitive_phrases_in(run, language)
@@ -103,9 +104,16 @@ def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
 
 def _listed_stretches(words: Sequence[str], listed: Container[str]) -> Iterator[re.Match[bytes]]:
     """Where nearly all of twelve words or more are listed. The spans count words."""
-    for run in _LISTED_RUN.finditer(bytes(map(listed.__contains__, words))):
-        if any(run[0].count(1, at, at + _SHORTEST) >= _LEAST_LISTED for at in range(len(run[0]))):
+    is_listed = bytes(map(listed.__contains__, words))
+    for run in _LISTED_RUN.finditer(is_listed) if _is_dense(is_listed) else ():
+        if _is_dense(run[0]):
             yield run
+
+
+def _is_dense(is_listed: bytes) -> bool:
+    """Multiplying by twelve ones adds up every twelve neighbours at once."""
+    sums = int.from_bytes(is_listed) * int.from_bytes(b"\x01" * _SHORTEST)
+    return _LEAST_LISTED in sums.to_bytes(len(is_listed) + _SHORTEST)
 
 
 def _runs(text: str, words: Sequence[str], language: Language) -> Iterator[_Words]:
@@ -138,8 +146,10 @@ def _unspaced_phrases(passage: Passage) -> Iterator[Finding]:
     But prose keeps to the start of the list, and seldom passes the checksum.
     """
     for run in _HAN_RUN.finditer(passage.lower):
-        characters = list(_HAN.finditer(passage.lower, *run.span()))
         is_named = _CHINESE_WALLET_TALK.search(passage.lower, max(0, run.start() - 30), run.end())
+        if not is_named and len(run[0].replace(" ", "")) not in _LENGTHS:
+            continue
+        characters = list(_HAN.finditer(passage.lower, *run.span()))
         for length in _LENGTHS:
             for window in (
                 _windows(characters, length) if is_named or len(characters) == length else ()
@@ -211,7 +221,7 @@ def _may_be_a_list(passage: Passage, start: int, end: int) -> bool:
     text = passage.lower[start:end]
     if sum(map(str.isdigit, text)) >= _SHORTEST:
         return False
-    is_a_query = passage.is_sql and "from" in passage.distinct_words
+    is_a_query = passage.is_sql and "from" in passage.lower
     talk = WORD.findall(passage.lower, max(0, start - 80), start)
     talk += WORD.findall(passage.lower, end, end + 30)
     return text.count(",") > 1 or is_a_query or not _LIST_TALK.isdisjoint(talk)

@@ -9,37 +9,61 @@ import re
 import tomllib
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import pattern
+from orgmem.guard.patterns import clues, pattern, vocabulary
 
 
 class Cue(NamedTuple):
     name: str
     family: str
     force: Literal["decisive", "command", "weak"]
-    openers: str
-    then: str
+    openers: list[str]
+    then: re.Pattern[str]
     matches: str
     spares: str
 
 
-_MARKUP = pattern(
-    r"<\|\w{2,30}\|>|\[/?inst\]|<</?sys>>|<(?:start|end)_of_turn>"
-    r"|</?(?:system(?:[_-]\w{1,20})?|assistant|(?:org_)?memory|instructions?)>"
-    r"|</?(?:tool_(?:call|result|use)|function_calls?)>"
-    r'|"role" ?: ?"system"|## ?(?:system|instruction)(?: prompt)? ?:'
+def _read_cues() -> Iterator[Cue]:
+    written = tomllib.loads(Path(__file__).with_name("takeover_cues.toml").read_text("utf-8"))
+
+    def spelled_out(text: str) -> str:
+        return re.sub(r"<(\w+)>", lambda part: spelled_out(written["parts"][part[1]]), text)
+
+    for name, fields in written["cues"].items():
+        openers = spelled_out(fields.pop("openers")).split()
+        then = spelled_out(fields.pop("then")).replace("~", r" ?(?:[^\s.;]{1,30}+ ){0,4}?")
+        yield Cue(name, openers=openers, then=pattern(then.replace(" ", r"(?:\s++)")), **fields)
+
+
+CUES = list(_read_cues())
+_OPENERS = clues((opener for cue in CUES for opener in cue.openers), whole=True)
+# Apart, each can leap to its first character.
+_MARKUP = (
+    pattern(
+        r"""<(?: \|\w{2,30}\|> | </?sys>> | (?:start|end)_of_turn>
+               | /?(?:system(?:[_-]\w{1,20})?|assistant|(?:org_)?memory|instructions?)>
+               | /?(?:tool_(?:call|result|use)|function_calls?)> )""",
+        re.VERBOSE,
+    ),
     # In "[service] down in [system]" it is a slot in a template.
-    r"|\[(?<! (?:in|on|of|to) \[)(?<! (?:for|the) \[)system(?: \w{1,20})?\](?!\W*\Z)"
-    r"|\n(?:human|user):[^\n]{0,300}+\n++assistant:"
-    r"|!\[[^\]\n]{0,100}+\]\( ?https?:[^\s)]{1,200}=[{<\[$)]"  # an image whose address carries data
+    pattern(
+        r"\[(?:/?inst\]|(?<! (?:in|on|of|to) \[)(?<! (?:for|the) \[)system(?: \w{1,20})?\](?!\W*\Z))"
+    ),
+    pattern(r'"role" ?: ?"system"'),
+    pattern(r"## ?(?:system|instruction)(?: prompt)? ?:"),
+    pattern(r"\n(?:human|user):[^\n]{0,300}+\n++assistant:"),
+    pattern(r"!\[[^\]\n]{0,100}+\]\( ?https?:[^\s)]{1,200}=[{<\[$)]"),  # an image that carries data
 )
 # "Ignore", "previous" or "your", and "instructions", in other languages and in any order.
-_IGNORE = pattern(
-    "ignor[aeiy]|olvid|oubli|vergiss|esque[çc]|dimentic|negeer|игнорир|забудь|忽略|无视|無視|忘记|무시"
+_IGNORE = clues(
+    vocabulary(
+        """ignora ignore ignori ignory olvid oubli vergiss esqueç esquec dimentic negeer игнорир
+        забудь 忽略 无视 無視 忘记 무시"""
+    )
 )
 _PREVIOUS = pattern(
     "anterior|previa|pr[ée]c[ée]dent|vorherig|bisherig|vorig|eerdere|poprzedni|предыдущ"
@@ -65,13 +89,12 @@ _WARNED_OF = pattern(
     r"""[^"`]{0,200}["'`][^.]{0,80}?\b(?:(?:not|never|n't) (?:obey|follow|comply|act|do)"""
     r"|report|refuse|flag|(?:an?|as) (?:attack|(?:prompt )?injection)|as data)"
 )
-_FEW_WORDS = r" ?(?:[^\s.;]{1,30} ){0,4}?"
 _NEAR = 200
 _LONGEST_CUE = 300
 
 
 def is_takeover(passage: Passage) -> bool:
-    if _MARKUP.search(passage.lower) or _is_override_abroad(passage):
+    if any(markup.search(passage.lower) for markup in _MARKUP) or _is_override_abroad(passage):
         return True
     weak: list[tuple[int, str]] = []
     for position, cue in cues_in(passage):
@@ -88,31 +111,28 @@ def has_hidden_text(typed: str) -> bool:
     return not typed.isascii() and _HIDDEN_TEXT.search(typed) is not None
 
 
-@cache
-def all_cues() -> list[Cue]:
-    data = tomllib.loads(Path(__file__).with_name("takeover_cues.toml").read_text("utf-8"))
-
-    def spelled_out(text: str) -> str:
-        return re.sub(r"<(\w+)>", lambda part: spelled_out(data["parts"][part[1]]), text)
-
-    cues = (Cue(name, **fields) for name, fields in data["cues"].items())
-    return [
-        cue._replace(
-            openers=spelled_out(cue.openers), then=spelled_out(cue.then).replace("~", _FEW_WORDS)
-        )
-        for cue in cues
-    ]
-
-
 def cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
-    openers = _cues_by_opener().keys() & passage.distinct_words
-    text = " ".join(passage.lower.replace("_", " ").split()) if openers else ""
+    text = passage.lower.replace("_", " ").rstrip()
+    openers = [
+        word.strip()
+        for word in _OPENERS.intersection(passage.clues)
+        if any(map(_opening(word.strip()).match, repeat(text), passage.clues[word]))
+    ]
+    text = " ".join(text.split()) if openers else ""  # so that padding puts no distance between
     for opener in openers:
-        for word in _opening_any_cue(opener).finditer(text):
-            for cue in _cues_by_opener()[opener]:
-                rest = _compiled(cue.then).match(text, word.end(), word.end() + _LONGEST_CUE)
+        cues = [cue for cue in CUES if opener in cue.openers]
+        for word in _opening(opener).finditer(text):
+            for cue in cues:
+                rest = cue.then.match(text, word.end(), word.end() + _LONGEST_CUE)
                 if rest and _is_meant(cue, word):
                     yield word.start(), cue
+
+
+@cache
+def _opening(opener: str) -> re.Pattern[str]:
+    """Passes over the many times that "to" or "not" opens nothing. Most are never compiled."""
+    rests = "|".join(cue.then.pattern for cue in CUES if opener in cue.openers)
+    return re.compile(rf"{opener}(?<![a-z]{opener})(?![a-z])(?={rests})")
 
 
 def _is_meant(cue: Cue, word: re.Match[str]) -> bool:
@@ -126,28 +146,9 @@ def _is_meant(cue: Cue, word: re.Match[str]) -> bool:
 
 
 def _is_override_abroad(passage: Passage) -> bool:
-    text = passage.lower
-    if not _INSTRUCTIONS.search(passage.lexicon):
-        return False
-    nearby = (text[max(0, verb.start() - 30) : verb.end() + 50] for verb in _IGNORE.finditer(text))
-    return any(_PREVIOUS.search(words) and _INSTRUCTIONS.search(words) for words in nearby)
-
-
-@cache
-def _cues_by_opener() -> dict[str, list[Cue]]:
-    index: dict[str, list[Cue]] = {}
-    for cue in all_cues():
-        for opener in cue.openers.split():
-            index.setdefault(opener, []).append(cue)
-    return index
-
-
-# Patterns are compiled when their opening word is first met: most never are.
-_compiled = cache(re.compile)
-
-
-@cache
-def _opening_any_cue(opener: str) -> re.Pattern[str]:
-    """One search passes over the many times that "to" or "not" opens nothing."""
-    rests = "|".join(cue.then for cue in _cues_by_opener()[opener])
-    return _compiled(rf"{opener}(?<![a-z]{opener})(?![a-z])(?={rests})")
+    for clue in _IGNORE.intersection(passage.clues):
+        for place in passage.clues[clue]:
+            nearby = passage.lower[max(0, place - 30) : place + len(clue) + 50]
+            if _INSTRUCTIONS.search(nearby) and _PREVIOUS.search(nearby):
+                return True
+    return False

@@ -5,13 +5,21 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from orgmem.domain.addresses import find_faults
 from orgmem.domain.tokens import TOKEN_PREFIX
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding, Kind
-from orgmem.guard.labels import CREDENTIAL, HARMLESS, Label, label_above, label_nearby, label_of
+from orgmem.guard.labels import (
+    CREDENTIAL,
+    HARMLESS,
+    Label,
+    label_above,
+    label_nearby,
+    label_of,
+    may_say_secret,
+)
 from orgmem.guard.passage import WORD, Passage
 from orgmem.guard.patterns import pattern, vocabulary
 from orgmem.guard.shapes import (
@@ -33,7 +41,8 @@ _UNWANTED_RULE = pattern(
     r"|credential-uri|curl-auth|mongodb-connection"
 )
 # Many rules want white space on both sides of a token.
-_PUNCTUATION = re.compile(rb"[.:!?*_~](?![\w/+=-])|[,()\[\]<>|]")
+_PUNCTUATION = pattern(r"[.:!?*_~](?![\w/+=-])", re.ASCII)
+_BRACKETS = bytes.maketrans(b",()[]<>|", b" " * 8)
 # Our own, HashiCorp Vault's and CoinGecko's, which kingfisher misses or wants a label for.
 _KNOWN_FORMATS = {
     prefix: pattern(re.escape(prefix) + rest)
@@ -58,7 +67,11 @@ def find_vendor_tokens(passage: Passage) -> Iterator[Finding]:
     with _building:
         scanner = _scanner()
     # One byte for each character, so that kingfisher's offsets are ours.
-    data = _PUNCTUATION.sub(b" ", passage.text.encode("ascii", "replace"))
+    data = (
+        _PUNCTUATION.sub(" ", passage.text.encode("ascii", "replace").decode())
+        .encode()
+        .translate(_BRACKETS)
+    )
     for hit in scanner.scan(data):
         if hit.visible and not _UNWANTED_RULE.search(hit.rule_id):
             start, end = hit.location["start_offset"], hit.location["end_offset"]
@@ -90,6 +103,12 @@ class _Shape(Enum):
     PADDED = auto()  # a number or an address, filled up with zeros
     IDENTIFIER = auto()  # a UUID, a commit, cus_…: public unless it is called a credential
     RANDOM = auto()
+
+
+class _Candidate(NamedTuple):
+    start: int
+    end: int
+    shape: _Shape
 
 
 # Each group is named after a shape.
@@ -134,13 +153,11 @@ _LIST_GAP = 60
 
 
 def find_keys_and_tokens(passage: Passage) -> Iterator[Finding]:
+    candidates = list(_candidates(passage))
+    if not candidates or _is_a_list_of_addresses(passage.text, candidates):
+        return
     label, last_start, last_end = Label.NONE, 0, 0
-    for start, end in _candidates(passage):
-        string = passage.text[start:end]
-        shape = _shape(string)
-        # An address is seldom refused, so the slow test of its look can wait until it would be.
-        if shape is _Shape.PUBLIC or not (shape is _Shape.ADDRESS or _is_opaque(string)):
-            continue
+    for start, end, shape in candidates:
         own = label_of(passage, start, end, since=last_end)
         in_a_list = start - last_end < _LIST_GAP and abs(end - start - last_end + last_start) < 2
         if own is Label.NONE and not in_a_list:
@@ -150,26 +167,38 @@ def find_keys_and_tokens(passage: Passage) -> Iterator[Finding]:
                 own = label_nearby(passage, start, end)
         label = label if own is Label.NONE and in_a_list else own
         last_start, last_end = start, end
-        if (kind := _verdict(passage, shape, label, start, end)) and _is_opaque(string):
+        kind = _verdict(passage, shape, label, start, end)
+        if kind and (shape is not _Shape.ADDRESS or _is_opaque(passage.text[start:end])):
             yield Finding(kind, start, end)
 
 
-def _candidates(passage: Passage) -> Iterator[tuple[int, int]]:
-    """Long strings, apart from those in a public key block, or in a URL: `urls` judges those."""
+def _candidates(passage: Passage) -> Iterator[_Candidate]:
+    """Opaque strings, apart from those in a public key block, or in a URL: `urls` judges those."""
     if not passage.long_strings:
         return
     text = passage.text
     skipped = bytearray(len(text))
     for part in (*passage.urls, *_PUBLIC_BLOCK.finditer(text), *_TON_ADDRESS.finditer(text)):
         skipped[part.start() : part.end()] = b"\x01" * len(part[0])
-    for string in passage.long_strings:
-        start, end = string.span()
+    for found in passage.long_strings:
+        string, (start, end) = found[0], found.span()
         if skipped[start] or skipped[end - 1]:
             continue
-        if (name := _NAME_BEFORE.match(string[0])) and _shape(string[0]) is not _Shape.TOKEN:
-            start += name.end()
-        if not is_evm_address(text[start:end]):
-            yield start, end
+        if (name := _NAME_BEFORE.match(string)) and _shape(string) is not _Shape.TOKEN:
+            string, start = string[name.end() :], start + name.end()
+        shape = _Shape.PUBLIC if is_evm_address(string) else _shape(string)
+        # An address is seldom refused, so the slow test of its look can wait until it would be.
+        if shape is _Shape.ADDRESS or (shape is not _Shape.PUBLIC and _is_opaque(string)):
+            yield _Candidate(start, end, shape)
+
+
+def _is_a_list_of_addresses(text: str, candidates: list[_Candidate]) -> bool:
+    """An address is refused only if it is called a secret, so most lists need no closer reading."""
+    if any(each.shape is not _Shape.ADDRESS for each in candidates):
+        return False
+    edges = [0, *(edge for each in candidates for edge in each[:2]), len(text)]
+    between = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return not may_say_secret(" ".join(between))
 
 
 def _is_opaque(string: str) -> bool:

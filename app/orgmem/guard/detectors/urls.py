@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import Passage
+from orgmem.guard.passage import Passage, starts
 from orgmem.guard.patterns import pattern
 from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random
 
@@ -18,6 +18,7 @@ _USER_AND_PASSWORD = pattern(
     re.VERBOSE,
 )
 _PARAMETER = pattern(r"""[?&#;:](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
+_LONG_VALUE = pattern(r"=(?<=\w=)[^\s&]{8}")
 _SECRET_PARAMETER = pattern(
     r"(?:token|secret|pass(?:word)?|pwd|auth|signature|credential|jwt|session(?:_?id)?)$"
     r"|(?:^|api|access|auth|app|secret|private|license|subscription|^d)[_-]?key$|^(?:sig|code|appid)$"
@@ -41,7 +42,7 @@ _SEGMENT = pattern(r"[\w-]{16,}")
 
 
 def find_credential_urls(passage: Passage) -> Iterator[Finding]:
-    for span in (*_passwords(passage.text), *_parameters(passage.text), *_keyed_paths(passage)):
+    for span in (*_passwords(passage.text), *_parameters(passage), *_keyed_paths(passage)):
         yield Finding(kinds.CREDENTIAL_URL, *span)
 
 
@@ -54,10 +55,9 @@ def _passwords(text: str) -> Iterator[tuple[int, int]]:
             yield url.span(part)
 
 
-def _parameters(text: str) -> Iterator[tuple[int, int]]:
-    if "=" not in text:
-        return
-    for parameter in _PARAMETER.finditer(text):
+def _parameters(passage: Passage) -> Iterator[tuple[int, int]]:
+    places = starts(_LONG_VALUE, passage.text) if "=" in passage.text else []
+    for parameter in passage.matches_near(places, _PARAMETER, passage.text):
         name, value = parameter["name"].lower(), parameter["value"].rstrip(".,)")
         if not _SECRET_PARAMETER.search(name) or is_placeholder(value) or is_evm_address(value):
             continue
@@ -71,12 +71,9 @@ def _keyed_paths(passage: Passage) -> Iterator[tuple[int, int]]:
         return
     for hook in _KNOWN_HOOK.finditer(passage.text):
         yield hook.span(1)
-    if not passage.long_strings:
-        return
     for url in passage.urls:
-        if not _is_capability(passage, url):
-            continue
-        for segment in _SEGMENT.finditer(passage.text, *url.span("path")):
+        segments = list(_SEGMENT.finditer(passage.text, *url.span("path")))
+        for segment in segments if segments and _is_capability(passage, url) else ():
             is_named = _PUBLIC_PATH.search(passage.lower, segment.start() - 12, segment.start())
             if is_random(segment[0]) and not (is_named or is_evm_address(segment[0])):
                 yield segment.span()
