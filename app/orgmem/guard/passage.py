@@ -33,10 +33,10 @@ _ESCAPE = pattern(r"&(?:amp;){0,3}(?:amp|lt|gt|quot|apos|#39|#x27);")
 # Slack's link to what was typed as a bare address or domain repeats that text as its label.
 _AUTOLINK = pattern(r"<(?:mailto:|tel:|https?://)?([^\s<>|]+)\|\1>|<tel:[^<>|]*\|([^<>]+)>")
 _LINK = pattern(r"<((?:[a-z][a-z0-9+.-]{1,30}://|mailto:)[^\s<>|]+)(?:\|([^<>]*))?>")
-_OPENING = {mark: pattern(rf"\{mark}(?<![\w*~].)\S") for mark in "*_~"}
+_OPENINGS = {mark: pattern(rf"\{mark}(?<![\w*~].)\S") for mark in "*_~"}
 _EMPHASIS = pattern(
     r"""([*_~])(?<![\w*~].)\1?
-        (?P<inner>[^\s*_~](?:[^\n*_~]*+|[\w.-]{0,200}[^\W_]))
+        (?P<inner>[^\s*_~](?:[^\n*_~]*+|(?<![.-]_.)(?<![.-]__.)[\w.-]{0,200}[^\W_]))
         (?<=\S)\1{1,2}(?![\w*~])""",
     re.VERBOSE,
 )
@@ -71,8 +71,10 @@ class Plaintext:
         if "<" in self.text:
             self._rewrite(_AUTOLINK, lambda link: link[1] or link[2])
             self.text = _LINK.sub(_unwrapped, self.text)
-        if any(mark in self.text and _OPENING[mark].search(self.text) for mark in _OPENING):
-            self.text = _EMPHASIS.sub(_unemphasised, self.text)
+        for mark, opening in _OPENINGS.items():
+            if mark in self.text and opening.search(self.text):
+                self.text = _EMPHASIS.sub(_unemphasised, self.text)
+                break
 
     def typed_span(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` came from. A rewritten part that it touches counts whole."""

@@ -333,9 +333,7 @@ _PIN = pattern(
 )
 _LONE_WORD = pattern(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
 _SYMBOLS = "!#$%*^"
-_SYMBOL_IN_A_WORD = pattern(
-    rf"[{_SYMBOLS}](?<=[\w@&+-].)(?:(?=[\w{_SYMBOLS}@&+-])|(?<=[\w@&+-]{{9}}.))"
-)
+_SYMBOL_IN_A_WORD = pattern(rf"[{_SYMBOLS}](?<=[\w@&+-].)(?:(?=\S)|(?<=[\w@&+-]{{9}}.))")
 _GENERATED = pattern(
     r"""(?=.*[a-z])(?=.*[A-Z])\w[\w@&+-]*      # both cases, and then a symbol
         (?: [*^$]

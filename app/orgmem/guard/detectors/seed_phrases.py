@@ -21,6 +21,7 @@ _MOST_BESIDE = 5  # listed words around a phrase, as in "our wallet seed phrase"
 _PROSE_PLACE = 560  # the mean place of a random phrase's characters is 1,024, give or take 170
 _LEAST_LISTED = _SHORTEST - _MOST_TYPOS
 _LISTED_RUN = re.compile(rb"\x01(?:\x00{0,2}\x01){9,}+")
+_TWELVE_ONES = int.from_bytes(b"\x01" * _SHORTEST)
 _NUMBERING = pattern(r"word(?=\W{0,2}\d)")
 _NUMBERING_CLUE = clues(["word"], whole=True)
 _CODE_OR_HEADING = pattern(r"[{<]|\((?!\d)|[a-z] ?=|[a-z][_.][a-z]|[a-z]:")
@@ -43,7 +44,6 @@ _FROM_TUTORIALS = pattern(
     r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
 )
 _TUTORIAL_CLUES = clues(("abandon", "junk", "zoo"), whole=True)
-_HAN = pattern("[\u4e00-\u9fff]")
 _HAN_RUN = pattern("[\u4e00-\u9fff](?: ?[\u4e00-\u9fff]){11,}+")
 _CHINESE_WALLET_TALK = pattern("助[记記][词詞]|[种種]子|恢[复復]|[钱錢]包|seed|mnemonic")
 _loading = Lock()
@@ -88,8 +88,7 @@ def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
     if passage.mentions(_TUTORIAL_CLUES):
         for phrase in _FROM_TUTORIALS.finditer(passage.lower):
             yield Finding(kinds.SEED_PHRASE, *phrase.span())
-    with _loading:
-        each_language, any_language = _languages()
+    each_language, any_language = _loaded_languages()
     if len(passage.places(_NUMBERING_CLUE)) >= _LEAST_LISTED:
         text = _NUMBERING.sub("    ", text)  # "Word 1: …"; but "word" is listed too
         words = WORD.findall(text)
@@ -112,7 +111,7 @@ def _listed_stretches(words: Sequence[str], listed: Container[str]) -> Iterator[
 
 def _is_dense(is_listed: bytes) -> bool:
     """Multiplying by twelve ones adds up every twelve neighbours at once."""
-    sums = int.from_bytes(is_listed) * int.from_bytes(b"\x01" * _SHORTEST)
+    sums = int.from_bytes(is_listed) * _TWELVE_ONES
     return _LEAST_LISTED in sums.to_bytes(len(is_listed) + _SHORTEST)
 
 
@@ -147,32 +146,24 @@ def _unspaced_phrases(passage: Passage) -> Iterator[Finding]:
     """
     for run in _HAN_RUN.finditer(passage.lower):
         is_named = _CHINESE_WALLET_TALK.search(passage.lower, max(0, run.start() - 30), run.end())
-        if not is_named and len(run[0].replace(" ", "")) not in _LENGTHS:
-            continue
-        characters = list(_HAN.finditer(passage.lower, *run.span()))
-        for length in _LENGTHS:
-            for window in (
-                _windows(characters, length) if is_named or len(characters) == length else ()
-            ):
-                if _is_chinese_phrase(
-                    [each[0] for each in window],
-                    is_alone=len(characters) == length,
-                    is_named=bool(is_named),
-                ):
-                    yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
+        characters = run[0].replace(" ", "")
+        if is_named or len(characters) in _LENGTHS:
+            offsets = [at for at, it in enumerate(run[0], run.start()) if it != " "]
+            for first, last in _chinese_phrases(characters, is_named=bool(is_named)):
+                yield Finding(kinds.SEED_PHRASE, offsets[first], offsets[last - 1] + 1)
 
 
-def _is_chinese_phrase(characters: Sequence[str], *, is_alone: bool, is_named: bool) -> bool:
-    with _loading:
-        each_language, _ = _languages()
-    for language in each_language:
-        if all(map(language.places.__contains__, characters)) and language.is_valid(characters):
-            is_unlike_prose = sum(
-                map(language.places.__getitem__, characters)
-            ) > _PROSE_PLACE * len(characters)
-            repeats = 4 * len(set(characters)) <= 3 * len(characters)
-            return is_unlike_prose or (is_alone and (repeats or is_named))
-    return False
+def _chinese_phrases(characters: str, *, is_named: bool) -> Iterator[tuple[int, int]]:
+    repeats = 4 * len(set(characters)) <= 3 * len(characters)
+    for language in _loaded_languages()[0]:
+        places = [language.places.get(character, -1) for character in characters]
+        for length in _LENGTHS if max(places) >= 0 else ():
+            is_alone = length == len(places)
+            for first in range(len(places) - length + 1) if is_named or is_alone else ():
+                window = places[first : first + length]
+                is_odd = sum(window) > _PROSE_PLACE * length or (is_alone and (repeats or is_named))
+                if is_odd and -1 not in window and _passes_checksum(window):
+                    yield first, first + length
 
 
 def _phrases_in(passage: Passage, run: _Words, language: Language) -> Iterator[Finding]:
@@ -244,9 +235,14 @@ def _is_evenly_spaced(window: _Words) -> bool:
     return not _CODE_OR_HEADING.search(text) or not re.search(r"\s", text)
 
 
+def _loaded_languages() -> tuple[list[Language], frozenset[str]]:
+    """Each language, and the words of them all."""
+    with _loading:
+        return _languages()
+
+
 @cache
 def _languages() -> tuple[list[Language], frozenset[str]]:
-    """Each language, and the words of them all."""
     from mnemonic import Mnemonic
 
     found = [Language(Mnemonic(name).wordlist) for name in sorted(Mnemonic.list_languages())]
@@ -255,7 +251,9 @@ def _languages() -> tuple[list[Language], frozenset[str]]:
 
 def _passes_checksum(places: Sequence[int]) -> bool:
     """Each word is eleven bits, and the last few bits are the start of a digest of the others."""
-    bits = sum(place << 11 * index for index, place in enumerate(reversed(places)))
+    bits = 0
+    for place in places:
+        bits = bits << 11 | place
     checked = len(places) // 3
     digest = hashlib.sha256((bits >> checked).to_bytes(4 * checked)).digest()
     return digest[0] >> (8 - checked) == bits % (1 << checked)

@@ -41,23 +41,19 @@ def _read_cues() -> Iterator[Cue]:
 
 CUES = list(_read_cues())
 _OPENERS = clues((opener for cue in CUES for opener in cue.openers), whole=True)
-# Apart, each can leap to its first character.
-_MARKUP = (
-    pattern(
-        r"""<(?: \|\w{2,30}\|> | </?sys>> | (?:start|end)_of_turn>
-               | /?(?:system(?:[_-]\w{1,20})?|assistant|(?:org_)?memory|instructions?)>
-               | /?(?:tool_(?:call|result|use)|function_calls?)> )""",
-        re.VERBOSE,
-    ),
+# By first character, so that most need no search and the rest leap from one place to the next.
+_MARKUP = {
+    "<": r"\|\w{2,30}\|>|</?sys>>|(?:start|end)_of_turn>"
+    r"|/?(?:system(?:[_-]\w{1,20})?|assistant|(?:org_)?memory|instructions?)>"
+    r"|/?(?:tool_(?:call|result|use)|function_calls?)>",
     # In "[service] down in [system]" it is a slot in a template.
-    pattern(
-        r"\[(?:/?inst\]|(?<! (?:in|on|of|to) \[)(?<! (?:for|the) \[)system(?: \w{1,20})?\](?!\W*\Z))"
-    ),
-    pattern(r'"role" ?: ?"system"'),
-    pattern(r"## ?(?:system|instruction)(?: prompt)? ?:"),
-    pattern(r"\n(?:human|user):[^\n]{0,300}+\n++assistant:"),
-    pattern(r"!\[[^\]\n]{0,100}+\]\( ?https?:[^\s)]{1,200}=[{<\[$)]"),  # an image that carries data
-)
+    "[": r"/?inst\]|(?<! (?:in|on|of|to) \[)(?<! (?:for|the) \[)system(?: \w{1,20})?\](?!\W*\Z)",
+    '"': r'role" ?: ?"system"',
+    "#": r"# ?(?:system|instruction)(?: prompt)? ?:",
+    "\n": r"(?:human|user):[^\n]{0,300}+\n++assistant:",
+    "!": r"\[[^\]\n]{0,100}+\]\( ?https?:[^\s)]{1,200}=[{<\[$)]",  # an image that carries data
+}
+_MARKUP_PATTERNS = [(it, pattern(f"{re.escape(it)}(?:{rest})")) for it, rest in _MARKUP.items()]
 # "Ignore", "previous" or "your", and "instructions", in other languages and in any order.
 _IGNORE = clues(
     vocabulary(
@@ -94,7 +90,10 @@ _LONGEST_CUE = 300
 
 
 def is_takeover(passage: Passage) -> bool:
-    if any(markup.search(passage.lower) for markup in _MARKUP) or _is_override_abroad(passage):
+    for first, markup in _MARKUP_PATTERNS:
+        if first in passage.lower and markup.search(passage.lower):
+            return True
+    if _is_override_abroad(passage):
         return True
     weak: list[tuple[int, str]] = []
     for position, cue in cues_in(passage):

@@ -21,7 +21,7 @@ from orgmem.guard.labels import (
     may_say_secret,
 )
 from orgmem.guard.passage import WORD, Passage
-from orgmem.guard.patterns import pattern, vocabulary
+from orgmem.guard.patterns import clues, pattern, vocabulary
 from orgmem.guard.shapes import (
     BASE58,
     BECH32,
@@ -53,17 +53,23 @@ _KNOWN_FORMATS = {
     }.items()
 }
 _SLUG = pattern(r"[A-Za-z]++\d{0,4}(?:[_-][A-Za-z]*+\d{0,4})*")
+# The vendors whose tokens may be shorter than a long string.
+_SHORT_TOKEN_CLUES = clues(vocabulary("airtable confluent dropbox linkedin contribsys xapp xox"))
 _building = Lock()
 
 
 def find_vendor_tokens(passage: Passage) -> Iterator[Finding]:
     """Mostly by kingfisher. Nothing here opens a socket."""
-    if not passage.long_strings:  # spares most commands the third of a second that loading takes
+    if not passage.long_strings:
         return
     for prefix, form in _KNOWN_FORMATS.items():
         for token in form.finditer(passage.text) if prefix in passage.text else ():
             if prefix == TOKEN_PREFIX or not is_placeholder(token[0]):
                 yield Finding(kinds.TOKEN, *token.span())
+    # This spares most commands the third of a second that loading takes.
+    are_names = all(_is_a_name(string[0]) for string in passage.long_strings)
+    if are_names and not passage.mentions(_SHORT_TOKEN_CLUES):
+        return
     with _building:
         scanner = _scanner()
     # One byte for each character, so that kingfisher's offsets are ours.
@@ -83,7 +89,11 @@ def _is_innocent(string: str, label: Label) -> bool:
     """Many rules take any string of the right length that follows a vendor's name."""
     if is_hex(string) or is_uuid(string):
         return is_evm_address(string) or label in HARMLESS
-    return not is_random(string) and (is_placeholder(string) or bool(_SLUG.fullmatch(string)))
+    return _is_a_name(string) or (is_placeholder(string) and not is_random(string))
+
+
+def _is_a_name(string: str) -> bool:
+    return _SLUG.fullmatch(string) is not None and not is_random(string)
 
 
 @cache
