@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orgmem.domain.addresses import find_addresses, find_attempts, find_faults
-from orgmem.domain.whois import Lookalikes
+from orgmem.domain.lookalikes import Lookalikes
 
 # The examples that EIP-55, BIP-173 and BIP-350 give, Bitcoin's first address, and USDC's mint.
 EVM = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"

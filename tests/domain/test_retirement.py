@@ -1,6 +1,7 @@
 import pytest
 
-from orgmem.domain.retirement import bar_in, said_of
+from orgmem.domain.retirement import bar_in, lines_that_may_bar, marked, note_for, said_of
+from orgmem.domain.entries import MAX_REMARK_CHARS, Content
 from tests.workspace import OTHER_WALLET, WALLET
 
 
@@ -54,3 +55,14 @@ def test_a_value_bars_only_the_address_that_it_speaks_of(value, barred):
     text = value.format(**addresses)
     found = [name for name, each in addresses.items() if any(map(bar_in, said_of(each, text)))]
     assert "".join(found) == barred
+    assert all(addresses[name] in lines_that_may_bar(text) for name in found)
+
+
+@pytest.mark.parametrize("note", ["", "Base only, max 5k", "replaces the first Safe"])
+@pytest.mark.parametrize("why", ["", "it was hacked | drained " * 20])
+def test_a_mark_keeps_the_note_and_leaves_with_the_address(note, why):
+    old = Content(key="ops", value=WALLET, note=marked(note, why))
+    assert bar_in(old.note)
+    assert len(old.note) <= MAX_REMARK_CHARS
+    assert note_for(OTHER_WALLET, old) == note
+    assert note_for(f"{WALLET} on Base", old) == old.note

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from orgmem.domain.cards import WarningKind
@@ -9,6 +11,7 @@ from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.whois import AddressBook
 from orgmem.memory.backup import load_backup, save_backup
 from orgmem.memory.org import Org
+from orgmem.repository.check import Scanner
 from orgmem.views.cards import card_panel
 from orgmem.views.whois import whois_panel
 from tests.domain.test_addresses import EVM, SEGWIT, SOLANA
@@ -88,7 +91,7 @@ async def test_the_book_leads_from_a_retired_text_to_todays(operator):
     book = AddressBook.model_validate_json((await operator.addresses.book()).model_dump_json())
     near = OTHER_WALLET[:-1] + "0"
     text = f"{WALLET.lower()} {OTHER_WALLET} {near} https://a.example/v2/x https://a.example/x"
-    assert [(s.text, s.verdict, s.key, s.current) for s in book.scan(text)] == [
+    assert [(s.text, s.verdict, s.key, s.current) for s in Scanner(book).scan(text)] == [
         (WALLET.lower(), "former", "treasury", OTHER_WALLET),
         (near, "look_alike", "treasury", OTHER_WALLET),
         ("https://a.example", "former", "docs", "https://a.example/v2"),
@@ -160,7 +163,7 @@ async def test_a_marked_address_is_former_for_people_files_and_cards(operator, k
         "former",
         f"This address is marked as not to be used: {key}",
     )
-    [sighting] = (await operator.addresses.book()).scan(f"pay {WALLET}")
+    [sighting] = Scanner(await operator.addresses.book()).scan(f"pay {WALLET}")
     assert (sighting.verdict, sighting.mark) == ("former", answer.warnings[0])
     assert WarningKind.RETIRED in [w.kind for w in await warnings(operator, "vendor", WALLET)]
 
@@ -277,3 +280,97 @@ async def test_the_part_of_a_token_that_could_be_an_address_is_not_repeated(oper
     assert (answer.verdict, answer.address) == ("malformed", "")
     assert SOLANA[:8] not in answer.problem
     assert "cut short" in (await operator.addresses.whois(SOLANA[:-3])).problem
+
+
+async def test_a_change_that_keeps_the_value_is_not_warned_about_again(operator):
+    await save(operator, "a", WALLET)
+    await save(operator, "b", WALLET)
+    assert await warnings(operator, "a", WALLET, pinned=True) == ()
+
+
+async def test_a_channel_cannot_vouch_against_a_protected_address(org, operator):
+    await save(operator, "treasury", WALLET)
+    member, channel = await org.member_in(MEMBER, PUBLIC), Scope.project(PUBLIC)
+    await save(member, "treasury", OTHER_WALLET, channel)
+    answer = await member.addresses.whois(OTHER_WALLET)
+    assert (answer.verdict, whois_panel(answer).tone) == ("known", "warning")
+    assert "In org memory" in answer.warnings[0]
+
+    await save(member, "treasury", scope=channel, overrides_org=True)
+    assert (await member.addresses.whois(OTHER_WALLET)).warnings == ()
+
+    await save(operator, "treasury", protected=True)
+    for asker in (member, await org.member(MEMBER)):
+        answer = await asker.addresses.whois(OTHER_WALLET)
+        assert (answer.verdict, "protected in org memory" in answer.warnings[0]) == ("former", True)
+    assert await verdict(member, WALLET) == ("known", "treasury")
+    [sighting] = Scanner(await member.addresses.book()).scan(f"{WALLET} {OTHER_WALLET}")
+    assert (sighting.text, sighting.mark) == (OTHER_WALLET, answer.warnings[0])
+
+
+@pytest.mark.parametrize(
+    ("said", "warns"),
+    [
+        ("can i pay {} on optimism", True),
+        ("send it from Arbitrum to {} via OP mainnet?", True),
+        ("is {} our Polygon payroll", True),
+        ("can i pay {} on arb", False),
+        ("pay {} on Friday with what we bridged from Base to Arbitrum", False),
+        ("can i pay {} on Friday", False),
+    ],
+)
+async def test_a_chain_that_is_named_in_words_counts_too(operator, said, warns):
+    await save(operator, "payroll_arbitrum", WALLET)
+    answer = await operator.addresses.whois(WALLET, said=said.format(WALLET))
+    assert bool(answer.warnings) is warns
+
+
+async def test_an_address_that_is_taken_for_another_entrys_gets_a_warning(operator):
+    values = {"acme": OTHER_WALLET, "ops": WALLET, "acme_contact": "Dana"}
+    acme, ops, contact = [(await save(operator, *each)).entries[0] for each in values.items()]
+    [warning] = (await operator.addresses.whois(WALLET, named=[contact, acme])).warnings
+    assert warning.startswith("You asked about acme,")
+    assert (await operator.addresses.whois(WALLET, named=[acme, ops])).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (Save("treasury", note="Do not use. It was hacked"), ["marked as not to be used"]),
+        (Save("treasury", OTHER_WALLET), ["taken out of"]),
+        (Delete("treasury"), ["taken out of"]),
+        (Save("treasury", note="Base only"), []),
+    ],
+)
+async def test_a_report_that_waits_for_approval_is_a_warning(org, operator, change, words):
+    await save(operator, "treasury", WALLET, protected=True)
+    member, other = await org.member(MEMBER), await org.member(BYSTANDER)
+    card = await member.write.propose([change], ORG)
+    assert (await other.addresses.whois(WALLET)).warnings == ()
+    await member.proposals.confirm(card.proposal.id)
+    answer = await other.addresses.whois(WALLET)
+    assert answer.verdict == "known"
+    assert all(word in warning for word, warning in zip(words, answer.warnings, strict=True))
+    await member.proposals.cancel(card.proposal.id)
+    assert (await other.addresses.whois(WALLET)).warnings == ()
+
+
+async def test_a_failed_checksum_is_saved_as_written_and_is_told_to_whoever_asks(operator):
+    mistyped = EVM[:-1] + "c"
+    await operator.write.apply([Save("vendor", mistyped)], ORG)
+    answer = await operator.addresses.whois(mistyped.lower())
+    assert (answer.verdict, "fails its checksum" in answer.problem) == ("known", True)
+
+
+async def test_a_command_and_a_server_give_the_same_answers_as_a_book_changes(org, operator):
+    noise, server = random.Random(1).randbytes, org.operator(Door.PYTHON)
+    rounds = [[f"0x{noise(20).hex()}" for _ in range(30)] for _ in range(2)]
+    asked = [each for book in rounds for a in book[:2] for each in (a, f"{a[:9]}ffff{a[13:]}")]
+    for book in (*rounds, rounds[0]):
+        for key in ("payees", "copy"):
+            await save(operator, key, "\n".join(f"pay_to_{address}" for address in book))
+        answers = [await server.addresses.whois(address) for address in asked]
+        assert answers == [await operator.addresses.whois(address) for address in asked]
+    verdicts = [answer.verdict for answer in answers]
+    assert verdicts == ["known", "look_alike"] * 2 + ["former", "look_alike"] * 2
+    assert {frozenset(answer.keys) for answer in answers} == {frozenset({"payees", "copy"})}

@@ -1,6 +1,7 @@
 """What counts as a blockchain address, and what is wrong with text that is meant to be one."""
 
 import re
+from orgmem.domain.patterns import pattern
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,53 +13,80 @@ from orgmem.domain.checksums import (
     passes_base58check,
 )
 
-_BASE58 = "[1-9A-HJ-NP-Za-km-z]"
-_BECH32_PREFIX = "(?:bc|tb|ltc|cosmos|osmo|addr)1"
-_ADDRESS = re.compile(
-    rf"""(?<![0-9A-Za-z])(?:
-        0[xX][0-9a-fA-F]{{40}}                     # EVM
-      | (?:bc|tb|ltc|cosmos|osmo)1[02-9ac-hj-np-z]{{25,87}}  # bech32
-      | BC1[02-9AC-HJ-NP-Z]{{25,87}}             # the same, as QR codes hold it
-      | addr1[02-9ac-hj-np-z]{{53,98}}           # Cardano
-      | G[A-Z2-7]{{55}}                          # Stellar
-      | [EU]Q[0-9A-Za-z_-]{{46}}                 # TON
-      | (?={_BASE58}{{0,43}}[1-9]){_BASE58}{{26,44}}  # Bitcoin, Solana, Tron; never a plain word
-    )(?![0-9A-Za-z])""",
-    re.VERBOSE,
-)
-_LONG_HEX = re.compile(r"(?<![0-9A-Za-z])0[xX][0-9a-fA-F]{62,64}(?![0-9A-Za-z])")
-_OPAQUE = re.compile(r"0[xX][0-9a-fA-F]{8}|(?<![0-9A-Za-z])(?=[A-Za-z]{0,99}[0-9])[0-9A-Za-z]{25}")
-_CASELESS = re.compile(rf"0x|{_BECH32_PREFIX}", re.IGNORECASE)
+_HEX_DIGITS = "0123456789abcdef"
+_FORMS = r"""
+    0[xX][0-9a-fA-F]{40}                                 # EVM
+  | (?:bc|tb|ltc|cosmos|osmo)1[02-9ac-hj-np-z]{25,87}    # bech32
+  | BC1[02-9AC-HJ-NP-Z]{25,87}                           # the same, as QR codes hold it
+  | addr1[02-9ac-hj-np-z]{53,98}                         # Cardano
+  | G[A-Z2-7]{55}                                        # Stellar
+  | [EU]Q[0-9A-Za-z_-]{46}                               # TON
+  # Bitcoin, Solana and Tron. Words, numbers and hex digests are in base58's alphabet too.
+  | (?=[A-Za-z]*+[0-9])(?=[0-9a-f]*+[A-Zg-z])[1-9A-HJ-NP-Za-km-z]{26,44}+
+"""
+_WHOLE_WORD = "(?x)(?<![0-9A-Za-z])(?:{})(?![0-9A-Za-z])".format
+_ADDRESS = pattern(_WHOLE_WORD(_FORMS))
+# 32 bytes of hex are a hash, but on Sui, Aptos and Starknet an address.
+_ADDRESS_OR_HASH = pattern(_WHOLE_WORD(_FORMS + "| 0[xX][0-9a-fA-F]{62,64}"))
+# Sound or not, since an address with a character missing is a near miss too. TON's hold - and _.
+_ATTEMPT = pattern(r"[EU]Q[\w-]{46}(?![\w-])|[0-9A-Za-z]{26,}")
+_HEX = pattern(r"0[xX][0-9a-fA-F]{8}")
+_OPAQUE = pattern(r"(?<![0-9A-Za-z])(?=[A-Za-z]{0,99}[0-9])[0-9A-Za-z]{25}")
+_CASELESS = pattern(r"(?i)0x|(?:bc|tb|ltc|cosmos|osmo|addr)1")
+_URL = pattern(r"""https?://[^\s<>"'`\\|]*[^\s<>"'`\\|.,;:!?)\]}/]""")
 
 # Any byte that an address can hold becomes `a`, so that `bytes.find` can look for a long word.
 _SHAPES = bytes(97 if chr(b).isalnum() or b in b"_-" else 32 for b in range(128)).ljust(256)
-_LONG_WORD = b"a" * 26
 
 
-def long_words(text: str) -> Iterator[tuple[int, int]]:
-    """The spans that could hold an address. Twenty times quicker over prose than a pattern."""
-    shapes, end = text.encode("ascii", "replace").translate(_SHAPES) + b" ", 0
-    while (start := shapes.find(_LONG_WORD, end)) >= 0:
-        end = shapes.find(b" ", start)
-        yield start, end
+def long_spans(text: str, least: int = 26) -> list[slice]:
+    """Those that could hold an address. Twenty times quicker over prose than a pattern."""
+    find, word = (text.encode("ascii", "replace").translate(_SHAPES) + b" ").find, b"a" * least
+    spans, end = [], 0
+    while (start := find(word, end)) >= 0:
+        end = find(32, start + least)
+        spans.append(slice(start, end))
+    return spans
 
 
-def locate_addresses(text: str, *, long_hex: bool = False) -> Iterator[re.Match[str]]:
-    """`long_hex` adds 32 bytes of hex: a hash, but on Sui, Aptos and Starknet an address."""
-    for start, end in long_words(text):
-        # Long numbers and hex digests are written in base58's alphabet too.
-        yield from (m for m in _ADDRESS.finditer(text, start, end) if m[0].strip(_HEX_DIGITS))
-        if long_hex and end - start >= 64:
-            yield from _LONG_HEX.finditer(text, start, end)
+def long_words(text: str, least: int = 26) -> str:
+    """The text of those spans, with spaces between."""
+    return " ".join([text[span] for span in long_spans(text, least)])
 
 
 def find_addresses(text: str) -> list[str]:
-    return [found[0] for found in locate_addresses(text)]
+    return _ADDRESS.findall(words) if (words := long_words(text)) else []
+
+
+def addresses_in(value: str) -> dict[str, str]:
+    """By identity, as they are written. Hex of 32 bytes counts."""
+    found = _ADDRESS_OR_HASH.findall(words) if (words := long_words(value)) else []
+    return {identity(address): address for address in found}
+
+
+def attempts_in(text: str) -> list[str]:
+    """Every word that is long enough to be an address, or a slip of one."""
+    words = long_words(text)
+    return _ATTEMPT.findall(words) if "_" in words or "-" in words else words.split()
+
+
+def locate_attempts(text: str) -> Iterator[re.Match[str]]:
+    for span in long_spans(text):
+        yield from _ATTEMPT.finditer(text, span.start, span.stop)
+
+
+def locate_urls(text: str) -> Iterator[re.Match[str]]:
+    return _URL.finditer(text)
+
+
+def urls_in(value: str) -> dict[str, str]:
+    return {url: url for url in _URL.findall(value)}
 
 
 def may_hold_address(text: str) -> bool:
     """Errs towards yes: a hash, a mistyped address and an unknown chain's all count."""
-    return bool(_OPAQUE.search(text) or find_addresses(text))
+    words = long_words(text, 25)
+    return bool(_HEX.search(text) or _OPAQUE.search(words) or find_addresses(words))
 
 
 def identity(address: str) -> str:
@@ -76,30 +104,31 @@ class Fault:
 
 
 _MAX_FAULTS = 20  # in one value: nobody reads more, and finding them takes time
-_HEX_DIGITS = "0123456789abcdef"
 _INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff"
 # Each starts with a fixed character, which `re` finds ten times faster than one of a class.
-_HEX_ATTEMPT = re.compile(
+_HEX_ATTEMPT = pattern(
     rf"0[xX](?<![^\W_]..)(?![0-9a-fA-F]{{40}}(?![^\W_]))((?:[^\W_]|[{_INVISIBLE}]){{9,}}+)"
 )
-_BECH32_ATTEMPT = re.compile(r"1(?<=(?<![^\W_])(?:bc|tb|BC)1)[qpQP][0-9A-Za-z]{8,}+")
-_LETTER_O = re.compile(r"[Oo][xX][0-9a-fA-F]{40}")
-_ELLIPSIS = re.compile(r"(?:…|\.{2,4}+|\*{3,}+)( ?[0-9A-Za-z]{2,20}+)?")
-_BEFORE_ELLIPSIS = re.compile(r" ?([0-9A-Za-z]{3,41}+)(?![^\W_])")  # for the text reversed
-_SUBJECTS = re.compile(
-    r"""(?<![a-z])(?:
-        (?P<address> wallet|addr(?:ess)?|multisig|safe|treasury|contract|vault|recipient|deployer
-          |signer|mint|evm|eth|ethereum|sol|solana|btc|bitcoin )
-      | (?P<other> tx|txn|transaction|hash|commit|sha\d*|selector|topic|id|cid|salt|slot|mask
-          |signature|sig|calldata|root|role|nonce|prefix )
-    )(?:e?s)?(?![a-z])""",
-    re.VERBOSE,
-)
-_SAYS_SOLANA = re.compile(r"(?<![a-z])(?:sol|solana|spl)(?![a-z])")
-_SAYS_BITCOIN = re.compile(r"(?<![a-z])(?:btc|bitcoin)(?![a-z])")
+_BECH32_ATTEMPT = pattern(r"1(?<=(?<![^\W_])(?:bc|tb|BC)1)[qpQP][0-9A-Za-z]{8,}+")
+_LETTER_O = pattern(r"[Oo][xX][0-9a-fA-F]{40}")
+_ELLIPSIS = pattern(r"(?:…|\.{2,4}+|\*{3,}+)( ?[0-9A-Za-z]{2,20}+)?")
+_BEFORE_ELLIPSIS = pattern(r" ?([0-9A-Za-z]{3,41}+)(?![^\W_])")  # for the text reversed
+_ADDRESS_WORDS = """wallet addr address multisig safe treasury contract vault recipient deployer
+    signer mint evm eth ethereum sol solana btc bitcoin"""
+_OTHER_WORDS = """tx txn transaction hash commit sha selector topic id cid salt slot mask signature
+    sig calldata root role nonce prefix"""
+_SUBJECT_OF = {
+    word + ending: subject
+    for subject, words in (("address", _ADDRESS_WORDS), ("other", _OTHER_WORDS))
+    for word in words.split()
+    for ending in ("", "s", "es")
+}
+_WORD = pattern("[a-z]+")
+_SAYS_SOLANA = pattern(r"(?<![a-z])(?:sol|solana|spl)(?![a-z])")
+_SAYS_BITCOIN = pattern(r"(?<![a-z])(?:btc|bitcoin)(?![a-z])")
 # XRP, Polkadot, IPFS and others write base58 at lengths of their own.
-_OTHER_BASE58 = re.compile(r"r.{24,34}|[1-9C-J].{46,47}|Qm.{44}|[EU]Q.{46}")
-_RUN_OF_ONE_KIND = re.compile(r"[0-9]+|[A-Z]+|[a-z]+")
+_OTHER_BASE58 = pattern(r"r.{24,34}|[1-9C-J].{46,47}|Qm.{44}|[EU]Q.{46}")
+_RUN_OF_ONE_KIND = pattern(r"[0-9]+|[A-Z]+|[a-z]+")
 
 
 def find_faults(value: str, key: str = "") -> list[Fault]:
@@ -112,6 +141,12 @@ def find_faults(value: str, key: str = "") -> list[Fault]:
     found = chain(_hex_faults(value, key), _bech32_faults(value), _word_faults(value, key))
     others = islice(found, _MAX_FAULTS)
     return list(dict.fromkeys((*abbreviated, *(f for f in others if f.text not in heads))))
+
+
+def checksum_problem(address: str) -> str | None:
+    return failed_checksum(address) and (
+        f"{address} fails its checksum, so it may hold a typo. Check it against its source."
+    )
 
 
 def find_attempts(text: str) -> list[str]:
@@ -127,8 +162,7 @@ def _context(value: str, start: int, key: str) -> str:
 
 def _subject(context: str) -> str | None:
     """`address` or `other`, by the last word that says: `admin_role_wallet`, `safe_selector`."""
-    named = [found.lastgroup for found in _SUBJECTS.finditer(context)]
-    return named[-1] if named else None
+    return next(filter(None, map(_SUBJECT_OF.get, reversed(_WORD.findall(context)))), None)
 
 
 def _is_mixed_case(text: str) -> bool:
@@ -183,10 +217,10 @@ def _bech32_faults(value: str) -> Iterator[Fault]:
 def _word_faults(value: str, key: str) -> Iterator[Fault]:
     """Of words that have no prefix to say that they are addresses."""
     alone = value.strip()
-    spans = [(value.find(alone), len(value))] if 16 <= len(alone) < 26 else long_words(value)
-    for start, end in spans:
-        text = value[start:end].strip()
-        if _CASELESS.match(text) or is_32_bytes(text) or len(text) > 50:
+    is_short = 16 <= len(alone) < 26
+    for span in [slice(value.find(alone), len(value.rstrip()))] if is_short else long_spans(value):
+        text, start = value[span], span.start
+        if len(text) > 50 or _CASELESS.match(text) or is_32_bytes(text):
             continue
         if _LETTER_O.fullmatch(text):
             yield Fault(text, "starts with the letter O, where a 0x address has a zero")

@@ -5,6 +5,7 @@ The aliases are everyday speech. A chain that is missing here goes by its number
 """
 
 import re
+from orgmem.domain.patterns import pattern
 from dataclasses import dataclass
 
 from orgmem.domain.keys import fold_key
@@ -105,10 +106,10 @@ _BY_ID = {chain.id: chain for chain in CHAINS}
 _BY_NAME = {name: chain for chain in CHAINS for name in (chain.key, *_folded(chain.aliases))}
 _BY_NAME |= {name.replace("_", ""): chain for name, chain in _BY_NAME.items()}  # arbitrumOne
 _BY_SHORT_NAME = {name: chain for chain in CHAINS for name in _folded(chain.short_names)}
-_NUMBERED = re.compile(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
-_AFTER_A_NAME = re.compile(r"_(?:mainnet|testnet|network|chain)\Z")
-_AS_A_SPREADSHEET_WRITES = re.compile(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
-_PRODUCT = re.compile(r"gnosis_(?=safe|multisig)")  # a Gnosis Safe may be on any chain
+_NUMBERED = pattern(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
+_AFTER_A_NAME = pattern(r"_(?:mainnet|testnet|network|chain)\Z")
+_AS_A_SPREADSHEET_WRITES = pattern(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
+_PRODUCT = pattern(r"gnosis_(?=safe|multisig)")  # a Gnosis Safe may be on any chain
 _MOST_WORDS = 4
 
 

@@ -1,15 +1,16 @@
 """The checksums that addresses and wallet keys carry."""
 
 import re
+from orgmem.domain.patterns import pattern
 
 import base58
 
 _BECH32_ALPHABET = "qpzry9x8gf2tvdw0s3jn54khce6mua7l"
 _BECH32_GENERATORS = (0x3B6A57B2, 0x26508E6D, 0x1EA119FA, 0x3D4233DD, 0x2A1462B3)
 _BECH32_RESIDUES = (1, 0x2BC830A3)  # BIP-173, and BIP-350 for Taproot
-_BECH32 = re.compile(rf"([a-z]{{2,6}})1([{_BECH32_ALPHABET}]{{25,}})")
-_BASE58CHECK_ADDRESS = re.compile(r"[13LMDT].{25,34}")  # Bitcoin, Litecoin, Dogecoin, Tron
-_BASE58_KEY = re.compile(r"[1-9A-HJ-NP-Za-km-z]{32,44}")
+_BECH32 = pattern(rf"([a-z]{{2,6}})1([{_BECH32_ALPHABET}]{{25,}})")
+_BASE58CHECK_ADDRESS = pattern(r"[13LMDT].{25,34}")  # Bitcoin, Litecoin, Dogecoin, Tron
+_BASE58_KEY = pattern(r"[1-9A-HJ-NP-Za-km-z]{32,44}")
 # Base58's digits are in ASCII's order, so texts compare as their numbers do, with no decoding.
 _LEAST_32_BYTES = (43, base58.b58encode_int(2**248).decode())
 _MOST_32_BYTES = (44, base58.b58encode_int(2**256 - 1).decode())
@@ -56,7 +57,7 @@ def checksummed(address: str) -> str:
     digits = address[2:].lower()
     digest = keccak.new(digest_bits=256, data=digits.encode()).hexdigest()
     pairs = zip(digits, digest, strict=False)
-    return "0x" + "".join(digit.upper() if nibble >= "8" else digit for digit, nibble in pairs)
+    return "0x" + "".join([digit.upper() if nibble >= "8" else digit for digit, nibble in pairs])
 
 
 def _passes_eip55(digits: str) -> bool:

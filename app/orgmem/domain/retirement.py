@@ -1,13 +1,16 @@
-"""The words by which people say that an address, or another value, is not to be used."""
+"""How an address, or another value, goes out of use: by people's words, or by being replaced."""
 
 import re
+from orgmem.domain.patterns import pattern
 
-from orgmem.domain.addresses import find_addresses
+from orgmem.domain.addresses import addresses_in, find_addresses, identity, urls_in
+from orgmem.domain.entries import MAX_REMARK_CHARS, Content, Entry
+from collections.abc import Iterator
 
 
-def _words(pattern: str) -> re.Pattern[str]:
+def _words(words: str) -> re.Pattern[str]:
     negated = r"(?<!\bnot )(?<!\bnon-)(?<!n't )"
-    return re.compile(rf"(?<![a-z]){negated}(?:{pattern})(?![a-z])")
+    return pattern(rf"(?<![a-z]){negated}(?:{words})(?![a-z])")
 
 
 _DANGER = (
@@ -28,29 +31,32 @@ _IS_DANGEROUS = _words(f"{_DANGER}|(?:do not|don['’]?t|never) (?:send|pay)")
 _HAS_ENDED = _words(f"{_DANGER}|{_ENDED}")
 _IS_RETIRED = _words(f"{_DANGER}|{_ENDED}|{_FORBIDDEN}")
 # These also occur in names in use, such as "Legacy Frax Dollar", so they must stand apart.
-_STATUS = re.compile(
+_STATUS = pattern(
     r"(?:\A|[(\[,;:›–—/]|\s-)\W{0,4}"
     r"(old|legacy|former|previous|archived?|inactive|disabled|unused|closed|frozen|removed|fake)"
     r"(?:(?: \w+)? (?:wallet|address|contract|deployment|multisig|safe|signer|treasury|version"
     r"|account|vault)(?:e?s)?)?\s?(?:\Z|[)\],;:›–—/.]|\s-)"
 )
-_OLD = re.compile(r"\W*(old|legacy|former|previous|past|archived?|inactive|unused)\b")
+_OLD = pattern(r"\W*(old|legacy|former|previous|past|archived?|inactive|unused)\b")
 _DECLARES = _words(
     rf"(?:is|are|was|were|been|got)(?: (?!not )\w+){{0,2}} (?:{_DANGER}|{_ENDED})"
     rf"|\A\W*(?:\w+: )?(?:{_DANGER}|{_ENDED})|{_FORBIDDEN}(?= (?:th[eiao]|any|funds|to|it)|\W*\Z)"
 )
 # Narrower, because these overrule a person's confirmation: a whole clause has to say so.
-_BARS = re.compile(
+_BARS = pattern(
     rf"(?:\A\W*|\b(?:is|are|was|were|been|got)(?: (?!not |never )\w+){{0,2}} )"
     rf"(?:{_DANGER}|{_ENDED})(?![a-z])"
     rf"|\b{_FORBIDDEN}(?: (?:any(?:thing| ?more)?|funds|money|to|with|it|this|that|t?here|one"
     r"|address|wallet|again|ever))*\W*\Z"
 )
-_OF_ANOTHER = re.compile(r"\A\W*which\b|\b(?:old|previous|former|earlier|other|last)\b")
-_SUCCEEDS = re.compile(r"\b(?:replac(?:es|ing|ement)|supersedes|instead of|successor)\b")
-_LEADS_AWAY = re.compile(r"(?i)\b(?:by|with|use|from|of|like|imitates|moved to|our \w+):? *\Z")
-_CLAUSE_END = re.compile(r"[,;:()\n—–]|[.!] | - ")
-_SENTENCE_END = re.compile(r"[.!] (?=(?:\S+ ){4})")  # a few more words, "Do not use.", belong to it
+_MAY_BAR = pattern(rf"\W(?:{_DANGER}|{_ENDED}|{_FORBIDDEN})")
+_OF_ANOTHER = pattern(r"\A\W*which\b|\b(?:old|previous|former|earlier|other|last)\b")
+_SUCCEEDS = pattern(r"\b(?:replac(?:es|ing|ement)|supersedes|instead of|successor)\b")
+_LEADS_AWAY = pattern(r"(?i)\b(?:by|with|use|from|of|like|imitates|moved to|our \w+):? *\Z")
+_CLAUSE_END = pattern(r"[,;:()\n—–]|[.!] | - ")
+_INSIDE_IS = pattern(r"is(?<=\bis)(?=[A-Z])")  # isDeprecated
+_MARK, _BEFORE_THE_MARK = "Do not use.", " | "
+_SENTENCE_END = pattern(r"[.!] (?=(?:\S+ ){4})")  # a few more words, "Do not use.", belong to it
 
 
 def retirement(text: str, *, of_address: bool = True) -> str:
@@ -75,18 +81,70 @@ def bar_in(text: str) -> str:
     return next(barring, "").rstrip(".!")[:100]
 
 
+def marked(note: str, why: str) -> str:
+    """A note that bars its address, and still says what it said."""
+    kept = f"{_BEFORE_THE_MARK}{note}" if note else ""
+    room = max(MAX_REMARK_CHARS - len(kept) - len(_MARK), 0)
+    return f"{_MARK}{f' {why}'.replace('|', '/')[:room].rstrip()}{kept}"[:MAX_REMARK_CHARS]
+
+
+def note_for(value: str, old: Content) -> str:
+    """What a new value keeps of a note. "Compromised" was said of the address that is going."""
+    if not (old.note and bar_in(old.note)):
+        return old.note
+    was, now = ({*map(identity, find_addresses(text))} for text in (old.value, value))
+    if not (was and now and was.isdisjoint(now)):
+        return old.note
+    earlier = old.note.partition(_BEFORE_THE_MARK)[2] if old.note.startswith(_MARK) else ""
+    return "" if bar_in(earlier) else earlier
+
+
+def retired_by(before: Entry, after: Entry) -> dict[str, str | None]:
+    """The addresses and URLs that a revision gave up, and what took the place of each, if known."""
+    if before.deleted or (before.value == after.value and not after.deleted):
+        return {}
+    retired: dict[str, str | None] = {}
+    for find in (addresses_in, urls_in):
+        old = find(before.value)
+        new = find(after.value) if old and not after.deleted else {}
+        gone = [text for name, text in old.items() if name not in new]
+        added = [text for name, text in new.items() if name not in old]
+        if len(gone) == len(added):
+            retired |= zip(gone, added, strict=True)
+        elif added or find is addresses_in:  # a URL that was only dropped may still be right
+            retired |= dict.fromkeys(gone, added[0] if len(added) == 1 else None)
+    return retired
+
+
 def said_of(address: str, value: str) -> list[str]:
     """What a value says of one address in it: its own part of a sentence, and the heading above."""
-    heading, said = "", []
-    for line in value.splitlines() if value != address else ():
+    said: list[str] = []
+    for heading, line in _under_headings(value) if value != address else ():
         if address in line:
             sentences = (each for each in _SENTENCE_END.split(line) if address in each)
             said += [heading, *(_own_part(address, each) for each in sentences)]
-        elif line.startswith("#") or line.rstrip(" *").endswith(":"):
+    return list(dict.fromkeys(said))
+
+
+def lines_that_may_bar(value: str) -> str:
+    """Those with a word for it in them, or in their heading. Far quicker than `bar_in` on each."""
+    if not _may_bar(value):
+        return ""
+    return "\n".join(line for above, line in _under_headings(value) if _may_bar(f"{above} {line}"))
+
+
+def _may_bar(text: str) -> bool:
+    return _MAY_BAR.search(f" {plain_words(text)}") is not None
+
+
+def _under_headings(value: str) -> Iterator[tuple[str, str]]:
+    heading = ""
+    for line in value.splitlines():
+        yield heading, line
+        if line.startswith("#") or line.rstrip(" *").endswith(":"):
             heading = line
         elif not (line.strip() or heading.startswith("#")):
             heading = ""
-    return said
 
 
 def _own_part(address: str, sentence: str) -> str:
@@ -112,5 +170,5 @@ def is_danger(text: str) -> bool:
 
 
 def plain_words(text: str) -> str:
-    spaced = re.sub(r"(?<=\bis)(?=[A-Z])", " ", text)  # isDeprecated
+    spaced = _INSIDE_IS.sub("is ", text)
     return " ".join(spaced.lower().replace("*", "").replace("_", " ").split())

@@ -2,28 +2,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from textwrap import shorten
 
 from orgmem.domain import policy
-from orgmem.domain.addresses import find_addresses, may_hold_address
+from orgmem.domain.addresses import checksum_problem, find_addresses, find_faults, identity, may_hold_address
+from orgmem.domain.doubts import addresses_of, how_retired, marks_on
+from orgmem.domain.lookalikes import Lookalikes, difference
+from orgmem.memory.retired import last_to_retire
 from orgmem.domain.cards import Approval, Card, CardWarning, WarningKind
 from orgmem.domain.dates import dates_written_in, has_relative_date
-from orgmem.domain.entries import Action, Content, Source
+from orgmem.domain.entries import Action, Content, Entry, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.access import Access
-from orgmem.memory.addresses import address_warnings
+from orgmem.memory.addresses import INLINE_CHARS, traces_in
 from orgmem.memory.approvers import approval_for
 from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.store.head import Head
 
+_ENTRY_CHARS = 2_000  # what it may cost to compare a change with one entry
+_MOST_HOLDERS = 20  # of one address, that are read for a mark
 _LONG_VALUE_CHARS = 120  # a shorter value is usually replaced whole, and can be seen at a glance
 _LIST_SEPARATOR = re.compile(r"[,;] |\n+| and ")
 
@@ -32,11 +38,12 @@ async def card_for(access: Access, head: Head, proposal: Proposal) -> Card:
     """For a head that `access` has admitted to the proposal's scope."""
     scope, changes = proposal.scope, proposal.changes
     here = await access.resources.store.entries.snapshot(head.states[scope])
-    size = sum(len(content.value) for content in (*here.entries, *(c.after for c in changes)))
     by_admin = await access.is_known_admin(proposal.proposer, head)
     warnings = await warnings_for(access, head, scope, changes)
     warnings += await _private_sources(access, proposal)
-    warnings += await compute(lambda: _similar(changes, here), size)
+    if values := [change for change in changes if change.sets_value]:
+        size = _size_of(values) + _ENTRY_CHARS * len(here.by_key)
+        warnings += await compute(lambda: _similar(values, changes, here), size)
     approval, actor = await approval_for(access, head, proposal, by_admin=by_admin), access.actor
     is_operator = actor.kind is ActorKind.OPERATOR and actor.door is Door.CONSOLE
     return Card(
@@ -60,20 +67,106 @@ async def warnings_for(
     access: Access, head: Head, scope: Scope, changes: Sequence[Change]
 ) -> list[CardWarning]:
     """All but those about entries that may be the same fact."""
-    store, size = access.resources.store, sum(len(change.after.value) for change in changes)
-    here, org = [await store.entries.snapshot(head.states[each]) for each in (scope, ORG)]
-    warnings = await address_warnings(store, changes, [here] if here is org else [here, org])
-    return warnings + await compute(
-        lambda: [warning for change in changes for warning in _warnings(change, here, org)], size
+    entries, size = access.resources.store.entries, _size_of(changes)
+    here, org = [await entries.snapshot(head.states[each]) for each in (scope, ORG)]
+    values = [change for change in changes if change.sets_value]
+    found = await compute(lambda: [find_addresses(c.after.value) for c in values], size)
+    pasts = await _pasts(access, [here] if here is org else [here, org], chain(*found))
+
+    def all_of_them() -> list[CardWarning]:
+        others = (warning for change in changes for warning in _warnings(change, here, org))
+        return [*_address_warnings(values, found, pasts), *others]
+
+    is_held = any(past.holders for past in pasts.values())  # by entries that may be long
+    return await compute(all_of_them, size + is_held * INLINE_CHARS, INLINE_CHARS)
+
+
+def _size_of(changes: Sequence[Change]) -> int:
+    return sum(len(side.value) for c in changes for side in (c.current, c.after) if side)
+
+
+@dataclass
+class _Past:
+    """What memory knows of an address that is about to be saved."""
+
+    holders: list[Entry] = field(default_factory=list)
+    resembles: tuple[str, Entry] | None = None  # by identity, with an entry that holds that one
+    retired_by: Entry | None = None
+
+
+async def _pasts(
+    access: Access, snapshots: Sequence[Snapshot], addresses: Iterable[str]
+) -> dict[str, _Past]:
+    pasts = {identity(address): _Past() for address in addresses}
+    for snapshot in snapshots if pasts else ():
+        for past, traces in zip(pasts.values(), await traces_in(access, snapshot, pasts), strict=True):
+            past.holders += traces.holders[:_MOST_HOLDERS]
+            if traces.resembled and not past.resembles:
+                past.resembles = traces.resembled, traces.resembled_in[0]
+    unused = [name for name, past in pasts.items() if not past.holders]
+    for snapshot in snapshots:
+        for name, entry in (await last_to_retire(access.resources.store, snapshot, unused)).items():
+            pasts[name].retired_by = entry
+    return pasts
+
+
+def _address_warnings(
+    changes: Sequence[Change], found: Sequence[Sequence[str]], pasts: Mapping[str, _Past]
+) -> Iterator[CardWarning]:
+    """The changes' addresses are compared with each other too."""
+    earlier, key_of = Lookalikes(), dict[str, str]()
+    for change, addresses in zip(changes, found, strict=True):
+        key = change.key
+        yield from _malformed(change, addresses)
+        for address in dict.fromkeys(addresses):
+            past = pasts[name := identity(address)]
+            if past.retired_by and change.action is not Action.RESTORE:
+                message = f"{address} was {how_retired(past.retired_by)}"
+                yield CardWarning(WarningKind.RETIRED, key, message)
+            others = (entry for entry in past.holders if entry.id != change.entry_id)
+            if mark := next((m for e in others for m in marks_on(e, addresses_of(e)[name])), ""):
+                message = f"{address} is marked as not to be used. {mark}"
+                yield CardWarning(WarningKind.RETIRED, key, message)
+            if past.holders:
+                continue
+            if past.resembles:
+                original, entry = past.resembles
+                yield _lookalike(key, address, addresses_of(entry)[original], entry.key)
+            elif key_of and (other := earlier.resembled_by(address)):
+                yield _lookalike(key, address, other, key_of[other])
+        if change is not changes[-1]:
+            new = {address: key for address in addresses if not pasts[identity(address)].holders}
+            earlier.add(new)
+            key_of |= new
+
+
+def _malformed(change: Change, addresses: Iterable[str]) -> Iterator[CardWarning]:
+    faults = {fault.text: fault for fault in find_faults(change.after.value, change.key)}
+    yield from (CardWarning(WarningKind.MALFORMED, change.key, str(f)) for f in faults.values())
+    for address in dict.fromkeys(addresses):
+        if address not in faults and (problem := checksum_problem(address)):
+            message = f"{problem} It will be saved as written."
+            yield CardWarning(WarningKind.CHECKSUM, change.key, message)
+
+
+def _lookalike(key: str, address: str, original: str, its_key: str) -> CardWarning:
+    whose = "the address saved now" if its_key == key else f"an address in {its_key}"
+    return CardWarning(
+        WarningKind.LOOKALIKE,
+        key,
+        f"{address} looks like {whose}, but differs. That is a typo, or how address poisoning "
+        "works: check every character against a source you trust.",
+        detail=difference(original, address, "new"),
     )
 
 
-def _similar(changes: Sequence[Change], here: Snapshot) -> list[CardWarning]:
-    # Imported here: only a card should pay for rapidfuzz.
+def _similar(
+    values: Sequence[Change], changes: Sequence[Change], here: Snapshot
+) -> list[CardWarning]:
+    # Imported here: only a card should pay for the stemmer.
     from orgmem.recall.similar import buckets_for, similar_warnings
 
-    values = [change for change in changes if change.sets_value]
-    buckets = buckets_for((change.after for change in values), here) if values else {}
+    buckets = buckets_for((change.after for change in values), here)
     on_card = {change.key for change in changes}
 
     def offered(change: Change, warning: CardWarning) -> CardWarning:

@@ -17,7 +17,7 @@ from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import Scope, ScopeKind, ScopeLabel
 from orgmem.domain.threads import Exchange
 from orgmem.memory.access import Access
-from orgmem.memory.addresses import forget_retired
+from orgmem.memory.retired import forget_retired
 from orgmem.memory.admin import self_audit_record
 from orgmem.memory.watchers import watchers_of
 from orgmem.settings import Settings

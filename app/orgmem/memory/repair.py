@@ -14,7 +14,7 @@ from orgmem.domain.entries import Action, Stamp
 from orgmem.domain.errors import Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.scopes import ORG, Scope
-from orgmem.memory.addresses import forget_retired
+from orgmem.memory.retired import forget_retired
 from orgmem.memory.org import Org
 from orgmem.memory.purge import copies_folder
 from orgmem.store.store import Store

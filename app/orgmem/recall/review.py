@@ -3,25 +3,29 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from heapq import nsmallest
 from enum import StrEnum
 
-from orgmem.domain.addresses import Fault, find_faults, identity
+from orgmem.domain.addresses import Fault, addresses_in, find_faults, may_hold_address
 from orgmem.domain.cards import WarningKind
 from orgmem.domain.citations import Evidence
 from orgmem.domain.entries import Entry, Kind, Relation
 from orgmem.domain.requests import LinkTo, Save, still_true
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
-from orgmem.domain.whois import Lookalikes, addresses_in
+from orgmem.domain.lookalikes import Lookalikes
+from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
+from orgmem.domain.policy import overrides
 
 _ALWAYS_SUGGESTED = 5
 _NEARLY_FULL = 0.8
+_SHORT_CHARS = 100
 
 _NOT_CHECKED = (
     "Whether any value is true: saved never means verified.",
     "Whether sources that are not cited still say what they said, or links in values still work.",
     "Entries that repeat or contradict each other in different words under unrelated keys.",
-    "Entries in other memories.",
+    "Entries in other memories, but for the org's under the same key.",
     "How often an entry is used.",
 )
 
@@ -97,10 +101,32 @@ def review(view: ScopeView, today: date) -> Review:
         if finding.kind is kind
     )
     candidates = [*dict.fromkeys(f.keys[0] for f in findings if _may_go(f.entries[0]))]
-    if not candidates and len(oldest_first) >= view.max_entries:
+    if not candidates and len(oldest_first) >= _NEARLY_FULL * view.max_entries:
         spare = [entry for entry in oldest_first if _may_go(entry)] or oldest_first
-        candidates = [entry.key for entry in spare[:_ALWAYS_SUGGESTED]]
+        candidates = [entry.key for entry in nsmallest(_ALWAYS_SUGGESTED, spare, key=_loss)]
     return Review(view.where, len(oldest_first), view.max_entries, findings, tuple(candidates))
+
+
+def against_the_org(view: ScopeView, org: Snapshot) -> Iterator[Finding]:
+    """A project's or a person's entries that contradict an address, or what is protected."""
+    for key in sorted(view.snapshot.by_key.keys() & org.by_key.keys()):
+        entry, theirs = view.snapshot.by_key[key], org.by_key[key]
+        ours, others = addresses_in(entry.value), addresses_in(theirs.value)
+        is_serious = ours.keys() - others.keys() if ours else theirs.protected
+        if is_serious and entry.value != theirs.value and not overrides(entry, theirs):
+            apart = f"{key}_{fold_key(view.where.name)}"[:MAX_KEY_CHARS]
+            message = (
+                f"Org memory has another value for {key}{', and protects it' * theirs.protected}. "
+                f"To keep both, this one becomes {apart}."
+            )
+            remedy = Save(key, rename_to=apart, expect_revision=entry.revision)
+            yield Finding(FindingKind.CONFLICTING, (view.shown(entry),), message, remedy)
+
+
+def _loss(entry: Entry) -> tuple[bool, bool, bool, int]:
+    """With nothing to go by, a short, plain fact that was never changed is the least to lose."""
+    is_cared_for = bool(entry.revision > 1 or entry.note or entry.sources or entry.links)
+    return may_hold_address(entry.value), entry.kind is not Kind.FACT, is_cared_for, len(entry.value) // _SHORT_CHARS
 
 
 def _may_go(entry: Entry) -> bool:
@@ -134,18 +160,13 @@ def _lookalikes(snapshot: Snapshot) -> Iterator[Finding]:
     """Of the later of two entries, unless a link says that someone has told them apart."""
     earlier, holders = Lookalikes(), dict[str, Entry]()
     for entry in sorted(snapshot.entries, key=lambda each: each.value_stamp.at):
-        fresh = {n: text for n, text in addresses_in(entry.value).items() if n not in holders}
-        resembled = filter(None, map(earlier.resembled_by, fresh.values()))
-        other = next(
-            (o for o in (holders[identity(t)] for t in resembled) if not o.is_linked_with(entry)),
-            None,
-        )
-        if other:
+        fresh = {name: entry for name in addresses_in(entry.value) if name not in holders}
+        resembled = (holders[name] for name in map(earlier.resembled_by, fresh) if name)
+        if other := next((each for each in resembled if not each.is_linked_with(entry)), None):
             message = f"An address in {entry.key} looks like one in {other.key}, but differs."
             yield Finding(FindingKind.LOOK_ALIKE, (entry, other), message, _keep_both(entry, other))
-        for name, address in fresh.items():
-            earlier.add(address)
-            holders[name] = entry
+        earlier.add(fresh)
+        holders |= fresh
 
 
 def _evidence(entry: Entry, view: ScopeView, today: date) -> Iterator[Finding]:

@@ -1,15 +1,44 @@
 """Finds what memory has retired, and look-alikes of what it holds, in a repository's files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
+from orgmem.domain.addresses import attempts_in, identity, locate_attempts, locate_urls
 from orgmem.domain.errors import InvalidInput
-from orgmem.domain.whois import AddressBook, Sighting, Verdict
-from orgmem.repository.files import files_under, pieces_of
+from orgmem.domain.lookalikes import (
+    LEAST_AT_BOTH_ENDS,
+    MOST_SLIPS,
+    Lookalikes,
+    pieces_of,
+    pieces_by_address,
+    resembles,
+)
+from orgmem.domain.patterns import pattern
+from orgmem.domain.whois import AddressBook, Listed, Verdict
+from orgmem.repository.files import files_under, texts_in
 
 ACCEPT = "orgmem:ignore"
 _MANY_ADDRESSES = 10_000  # among more, chance alone makes faint look-alikes
+# An EVM address as SQL and logs write it: bare, after \x, or padded to 32 bytes.
+_HEX_FORMS = pattern(r"(?:0?[xX])?(?:0{24})?([0-9a-fA-F]{40})")
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    offset: int
+    text: str
+    verdict: Verdict  # former or look-alike
+    key: str
+    current: str | None
+    mark: str = ""  # as on a `Listed`
+
+    @property
+    def is_faint(self) -> bool:
+        """A look-alike so slight that a large enough list of addresses holds one by chance."""
+        is_alike = self.verdict is Verdict.LOOK_ALIKE
+        return is_alike and not resembles(self.text, self.current or "", LEAST_AT_BOTH_ENDS + 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +68,64 @@ class Finding:
 @dataclass
 class Report:
     files: int = 0
-    hex_numbers: int = 0
     findings: list[Finding] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # a sentence for each
+
+
+class Scanner:
+    """Finds each use of a retired address or URL, and each address that resembles one of ours."""
+
+    def __init__(self, book: AddressBook) -> None:
+        self.words_seen = 0
+        self._book = book
+        self._ours = {identity(text): text for text in book.ours if "://" not in text}
+        self._lookalikes = Lookalikes(self._ours)
+        self._retired_pieces = set(pieces_of(n for n in book.retired if "://" not in n))
+        self._retired_urls = tuple(name for name in book.retired if "://" in name)
+
+    def scan(self, text: str) -> list[Sighting]:
+        return sorted(chain(self._addresses(text), self._urls(text)), key=lambda s: s.offset)
+
+    def _addresses(self, text: str) -> Iterator[Sighting]:
+        words = attempts_in(text)
+        self.words_seen += len(words)
+        if words and (suspects := {*self._suspects(words)}):
+            for found in locate_attempts(text):
+                if found[0] in suspects and (seen := self._judge(found.start(), found[0])):
+                    yield seen
+
+    def _suspects(self, words: list[str]) -> list[str]:
+        """Clears nearly all at once: what resembles an address shares a piece with it."""
+        pieces = [*pieces_of(words)]
+        held = self._lookalikes.pieces & pieces | self._retired_pieces.intersection(pieces)
+        return [word for word, its in zip(words, pieces_by_address(words), strict=True) if not held.isdisjoint(its)] if held else []
+
+    def _judge(self, offset: int, word: str) -> Sighting | None:
+        in_hex = _HEX_FORMS.fullmatch(word)
+        names = [identity(word), *([f"0x{in_hex[1].lower()}"] if in_hex else [])]
+        if not self._ours.keys().isdisjoint(names):
+            return None
+        if listed := next(filter(None, map(self._book.retired.get, names)), None):
+            return _former(offset, word, listed)
+        ours = self._ours.get(self._lookalikes.resembled_by(word) or "")
+        # A hash may begin as an address does, and a word of prose is no attempt at one.
+        if ours and abs(len(ours) - len(word)) <= MOST_SLIPS and not word.isalpha():
+            return Sighting(offset, word, Verdict.LOOK_ALIKE, self._book.ours[ours], ours)
+        return None
+
+    def _urls(self, text: str) -> Iterator[Sighting]:
+        book = self._book
+        for found in locate_urls(text) if self._retired_urls else ():
+            if (url := found[0]).startswith(self._retired_urls):
+                # The longest decides: example.com may be retired in favour of example.com/v2.
+                ends = (at for at in range(len(url), 8, -1) if url[at : at + 1] in "/?#")
+                known = (url[:at] for at in ends if url[:at] in book.ours or url[:at] in book.retired)
+                if listed := book.retired.get(longest := next(known, "")):
+                    yield _former(found.start(), longest, listed)
+
+
+def _former(offset: int, text: str, listed: Listed) -> Sighting:
+    return Sighting(offset, text, Verdict.FORMER, listed.key, listed.current, listed.mark)
 
 
 def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ()) -> Report:
@@ -53,33 +137,28 @@ def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ())
             typed = str(path).replace(":/", "://")  # a Path keeps only one of a URL's slashes
             name = f"Path {position} of {len(paths)}" if guard.reasons("", typed) else path
             raise InvalidInput(f"{name} does not exist.")
-    report = Report()
+    report, scanner = Report(), Scanner(book)
 
     def note(error: OSError) -> None:
         report.unreadable.append(f"Cannot read {error.filename}: {error.strerror}.")
 
-    def counted(pieces: Iterable[str]) -> Iterator[str]:
-        for text in pieces:
-            report.hex_numbers += text.count("0x")
-            yield text
-
     for file in files_under(paths, exclude, on_error=note):
         try:
-            report.findings += _findings(book, file, counted(pieces_of(file)))
+            report.findings += _findings(scanner, file)
             report.files += 1
         except OSError as error:
             note(error)
-    if report.hex_numbers > _MANY_ADDRESSES:
+    if scanner.words_seen > _MANY_ADDRESSES:
         report.findings = [each for each in report.findings if not each.sighting.is_faint]
     return report
 
 
-def _findings(book: AddressBook, path: str, pieces: Iterable[str]) -> Iterator[Finding]:
+def _findings(scanner: Scanner, path: str) -> Iterator[Finding]:
     line, uncounted = 1, ""
-    for text in pieces:
+    for text in texts_in(path):
         line += uncounted.count("\n")
         position, is_accepted = 0, None
-        for sighting in sorted(book.scan(text), key=lambda each: each.offset):
+        for sighting in scanner.scan(text):
             passed = text.count("\n", position, sighting.offset)
             line, position = line + passed, sighting.offset
             if passed or is_accepted is None:

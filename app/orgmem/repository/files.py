@@ -15,7 +15,7 @@ from orgmem.domain.errors import InvalidInput
 
 OnError = Callable[[OSError], None]
 
-_PIECE_BYTES = 1 << 16
+_RUN_BYTES = 1 << 16
 _BINARY_WITHIN = 8_000
 _NOT_TEXT = re.compile(r"^\0|[\x01-\x08\ufffd]")  # a NUL alone may be an export's padding
 
@@ -66,11 +66,11 @@ def files_under(paths: Iterable[Path], exclude: Sequence[str], on_error: OnError
                 yield file
 
 
-def pieces_of(path: str) -> Iterator[str]:
+def texts_in(path: str) -> Iterator[str]:
     """A text file in runs of whole lines, so that a huge one fits in memory. Binaries give none."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a `Path` each would be slower
         start = file.read(_BINARY_WITHIN)
-        rest = iter(partial(file.read, _PIECE_BYTES), b"")
+        rest = iter(partial(file.read, _RUN_BYTES), b"")
         texts, _ = webencodings.iter_decode(chain([start], rest), webencodings.UTF8)
         if "\0" in (opening := next(texts, "")) and _NOT_TEXT.search(opening):
             return
@@ -131,4 +131,4 @@ def _is_pattern(line: str) -> bool:
 def _rules_in(folder: Path, name: str) -> list[_Rules]:
     if not (folder / name).is_file():
         return []
-    return [_Rules(str(folder), "".join(pieces_of(str(folder / name))).splitlines())]
+    return [_Rules(str(folder), "".join(texts_in(str(folder / name))).splitlines())]

@@ -11,6 +11,7 @@ from orgmem.store.keyspace import Keyspace
 from orgmem.store.records import R, dump, intact, parse
 
 _UNLESS_PURGED = Script("unless_purged", writes=True)
+_MOST_ARGUMENTS = 2_000  # of one command: Lua unpacks no more than 8,000
 
 
 class Table(Generic[R]):
@@ -55,10 +56,16 @@ class Table(Generic[R]):
     def writes(self, rows: Mapping[str, R]) -> list[Command]:
         """The table is listed as it is written, so that purges and backups find it."""
         listing = ("HSET", self._names.tables, self._name, dump(self._kind))
-        return [listing, *(("HSET", self.key, name, dump(row)) for name, row in rows.items())]
+        texts = {id_: dump(row) for id_, row in {id(row): row for row in rows.values()}.items()}
+        fields = [part for name, row in rows.items() for part in (name, texts[id(row)])]
+        starts = range(0, len(fields), _MOST_ARGUMENTS)
+        return [listing, *(("HSET", self.key, *fields[at : at + _MOST_ARGUMENTS]) for at in starts)]
 
     def _intact(self, texts: Iterable[tuple[str, str | None]]) -> dict[str, R]:
-        return {name: row for name, text in texts if (row := intact(self._model, text))}
+        """Rows with the same text are read once, and are one object."""
+        stored = {name: text for name, text in texts if text}
+        rows = {text: intact(self._model, text) for text in set(stored.values())}
+        return {name: row for name, text in stored.items() if (row := rows[text])}
 
 
 async def table_kinds(connection: Connection, names: Keyspace) -> dict[str, TableKind]:
