@@ -1,10 +1,12 @@
 """How long 10 KB of hostile text keeps a real server's event loop from its other work."""
 
+import asyncio
+import re
 import sys
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from heapq import nlargest
+from pathlib import Path
 from statistics import median
-from time import monotonic
 from typing import NamedTuple
 
 import httpx2
@@ -17,7 +19,10 @@ from benchmarks.speed.stage import FULL, open_stage, serve
 from benchmarks.speed.timing import Stopwatch, progress
 from tests.standins.slack import MEMBER
 
-_TRIES = 3  # the middle one counts, because the machine has stalls of its own
+Send = Callable[[str], Awaitable[object]]
+
+_TRIED_AGAIN = 8
+_AFTERMATH_SECONDS = 0.03
 
 
 class Stall(NamedTuple):
@@ -28,7 +33,6 @@ class Stall(NamedTuple):
 async def measure() -> dict[str, Stall]:
     """The worst for each way in."""
     progress("Timing stalls")
-    windows = defaultdict[tuple[str, str], list[tuple[float, float]]](list)
     async with (
         open_stage(FULL) as stage,
         TimedSlack() as slack,
@@ -39,26 +43,29 @@ async def measure() -> dict[str, Stall]:
         async with httpx2.AsyncClient(
             base_url=f"{server.url}/v1", headers=headers, trust_env=False
         ) as http:
-            ways = _ways(slack, http, next(stage.keys))
-            for piece in HOSTILE:
-                for way, send in ways.items():
-                    for attempt in range(_TRIES):  # each differs, so that no cache helps
-                        started = monotonic()
-                        await send(f"{attempt} {repeated(piece, FULL.size - 2)}")
-                        windows[way, piece].append((started, monotonic()))
-        lines = (stage.folder / "serve.log").read_text().splitlines()
-    ticks = [tuple(map(float, line.split()[-2:])) for line in lines if ticking.LATE in line]
-
-    def longest(start: float, end: float) -> float:
-        return max((late for due, late in ticks if start <= due + late and due <= end), default=0)
-
-    stalls = {name: median(longest(*each) for each in own) for name, own in windows.items()}
-    return {way: max(Stall(stalls[way, piece], piece) for piece in HOSTILE) for way in ways}
+            ways, log = _ways(slack, http, next(stage.keys)), stage.folder / "serve.log"
+            return {way: await _worst(send, log) for way, send in ways.items()}
 
 
-def _ways(
-    slack: TimedSlack, http: httpx2.AsyncClient, key: str
-) -> dict[str, Callable[[str], Awaitable[object]]]:
+async def _worst(send: Send, log: Path) -> Stall:
+    """The machine has stalls of its own, so the worst few are tried again for a median."""
+
+    async def stall(piece: str, attempt: int) -> float:
+        seen = log.stat().st_size
+        await send(f"{attempt} {repeated(piece, FULL.size - 2)}")  # each differs: no cache helps
+        await asyncio.sleep(_AFTERMATH_SECONDS)
+        return max(map(float, re.findall(rb"late by (\S+)", log.read_bytes()[seen:])), default=0)
+
+    first = [Stall(await stall(piece, 0), piece) for piece in HOSTILE]
+    return max(
+        [
+            Stall(median([await stall(piece, attempt) for attempt in (1, 2, 3)]), piece)
+            for _, piece in nlargest(_TRIED_AGAIN, first)
+        ]
+    )
+
+
+def _ways(slack: TimedSlack, http: httpx2.AsyncClient, key: str) -> dict[str, Send]:
     async def post(path: str, **body: object) -> None:
         response = await http.post(path, json=body)
         assert response.status_code in (200, 201, 202, 400, 422), response.text

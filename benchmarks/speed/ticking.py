@@ -1,15 +1,14 @@
-"""`orgmem`, with a ticker on its event loop that prints when a tick was due and how late it came."""
+"""`orgmem`, with a ticker on its event loop that prints each late tick."""
 
 import asyncio
 import sys
 
-LATE = "late tick"
 _SECONDS = 0.001
 
 
 def _tick(loop: asyncio.AbstractEventLoop, due: float) -> None:
     if (late := loop.time() - due) > 2 * _SECONDS:
-        print(LATE, due, late, file=sys.stderr, flush=True)
+        sys.stderr.write(f"tick late by {late}\n")
     loop.call_later(_SECONDS, _tick, loop, loop.time() + _SECONDS)
 
 
