@@ -34,6 +34,8 @@ def test_the_conversation_goes_as_told_with_no_model():
     for said, told in turns:
         shown = cli("chat", stdin=f"{said}\nyes\n").out
         assert [text for text in re.findall("`(.+?)`", told) if text not in shown] == [], shown
+    definition = cli("get", "our_pools_definition").out
+    assert definition.strip() == "the Uniswap v3 pools where we are an LP"
 
 
 def test_the_shell_example_runs():

@@ -9,12 +9,12 @@ from orgmem.assistant import guidance
 from orgmem.assistant import intents as to
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter import interpret
+from orgmem.assistant.interpreter.inquiries import file_asked_for
 from orgmem.assistant.interpreter.message import by_hand
 from orgmem.assistant.interpreter.requests import SWITCHES, link
 from orgmem.assistant.interpreter.safeguards import scope_named
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.linker import Query, key_for
-from orgmem.assistant.replies import FORMATS, format_named
 from orgmem.assistant.turn import Turn
 from orgmem.domain.addresses import find_attempts
 from orgmem.domain.dates import Span, parse_span
@@ -187,10 +187,7 @@ def _audit(turn: Turn, rest: str) -> Intent | None:
 
 
 def _days(turn: Turn, text: str) -> Span | None:
-    days = [
-        parse_span(each, turn.today) for each in re.split(r"\s*\.\.\s*", text, maxsplit=1) if each
-    ]
-    return Span(days[0].first, days[-1].last) if days else None
+    return parse_span(text.replace("..", " to "), turn.today) if text else None
 
 
 def _is_date(turn: Turn, text: str) -> bool:
@@ -201,30 +198,22 @@ def _is_date(turn: Turn, text: str) -> bool:
 
 
 def _export(turn: Turn, rest: str) -> Intent | None:
-    what, *when = re.split(r"(?i)(?:^|\s)(?:at|on|for|as of)\s", rest, maxsplit=1)
-    words = what.lower().split()
-    is_audit = "audit" in words
-    known = {*FORMATS, "audit", "log", "memory", "as", "to", "the"}
-    if any(word not in known and not scope_named(word) for word in words):
-        raise InvalidInput("Export as json, csv or markdown, or say: /memory export audit")
-    span = _days(turn, when[0]) if when else None
-    return to.SendFile(format_named(words, is_audit), is_audit, span, scope=scope_named(what))
+    wanted = file_asked_for(rest, turn.today)
+    if wanted.unused:
+        raise InvalidInput("Export as json, csv, markdown or safe, or say: /memory export audit")
+    return replace(wanted, scope=scope_named(rest))
 
 
 def _search(turn: Turn, rest: str) -> Intent | None:
     if not rest:
         raise InvalidInput("Say what to look for, as in: /memory search wallet")
-    return (
-        to.Identify((rest,))
-        if find_attempts(rest) == [rest] and len(rest) > 25
-        else to.Search(rest)
-    )
+    return to.Identify((rest,)) if turn.addresses == (rest,) and len(rest) > 25 else to.Search(rest)
 
 
 def _whois(turn: Turn, rest: str) -> Intent | None:
     if not rest:
         raise InvalidInput("Give an address, as in: /memory whois 0x…")
-    return to.Identify(tuple(find_attempts(rest)) or (rest,))
+    return to.Identify(turn.addresses or (rest,))
 
 
 def _review(turn: Turn, rest: str) -> Intent | None:

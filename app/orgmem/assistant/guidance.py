@@ -34,6 +34,11 @@ SETTINGS = Text(
     "Approvals, admins and tokens are in my Home tab in Slack, and /memory connect sets up a "
     "coding agent. Whoever runs the server can raise the number of entries."
 )
+NO_DECLINES = Text(
+    "The audit log holds only changes that were made, so a declined one is not in it. "
+    "Whoever asked for it was told, with the reason."
+)
+NOTHING_KEPT = Text("Nothing from that message was saved.")
 ASK_IN_PRIVATE = Text("I don't read your personal memory in a channel. Ask me in a direct message.")
 SAY_WHAT = "Say what to remember, as in: remember that our main chain is Base."
 

@@ -13,6 +13,7 @@ from orgmem.domain.scopes import ScopeKind
 class _Intent:
     scope: ScopeKind | None = None  # if the person named one
     channel: str | None = None  # "#treasury", if they named that
+    unused: str = ""  # words that ask for less or other than is given, which the reply then says
     tentative: bool = False  # a model reads this better, so it is acted on only without one
 
 
@@ -180,3 +181,4 @@ Instruction = (Remember | RememberThat | Edit | Amend | HandOver | Promote | Set
     Follow | ShowPending | AskTeam | OpenConsole
 )
 Intent = Question | Instruction
+OfAWholeMemory = ShowAudit | ShowAll | ShowReview | SendFile

@@ -17,6 +17,7 @@ from orgmem.assistant.replies import (
     Review,
     Text,
     ValueAt,
+    command_in,
 )
 from orgmem.domain.errors import Error
 from orgmem.domain.whois import Whois
@@ -81,7 +82,7 @@ def _grounds(answer: Answer) -> Panel:
 
 def _listing(listing: Listing, today: date) -> Panel:
     where, has_rows = listing.where, bool(listing.entries)
-    export = f"export {where.scope.kind}" if has_rows else None
+    export = command_in(where, "export") if has_rows else None
     return Panel(
         title=f"{capitalized(where.name)}  {listing.usage}",
         items=tuple(replace(entry_row(entry, today), buttons=()) for entry in listing.entries),

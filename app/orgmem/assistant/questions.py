@@ -18,14 +18,17 @@ from orgmem.assistant.replies import (
     Review,
     Text,
     ValueAt,
+    command_in,
 )
 from orgmem.assistant.turn import Turn
+from orgmem.domain.cards import Card
 from orgmem.domain.dates import Span
 from orgmem.domain.entries import Entry, Kind
 from orgmem.domain.errors import InvalidInput, NotStored, Renamed
 from orgmem.domain.policy import prevailing
 from orgmem.domain.scopes import ORG
 from orgmem.domain.snapshots import ScopeView
+from orgmem.domain.whois import Verdict, Whois
 from orgmem.memory.history import AuditFilter
 from orgmem.memory.read import Found
 from orgmem.views.review import review_panels
@@ -33,7 +36,7 @@ from orgmem.views.review import review_panels
 ENTRIES_PER_PAGE = 20
 REVISIONS_SHOWN = 10
 MAX_CLOSEST = 3
-MAX_ADDRESSES = 5
+MAX_ADDRESSES = 20  # that one message has checked
 MAX_ON_A_TOPIC = 40
 _CLOSE = 0.17  # the least score of an entry that is worth showing
 _MEANT = 0.35  # a cosine at which meaning alone makes an entry relevant
@@ -50,8 +53,7 @@ async def answer(turn: Turn, question: intents.Question) -> Sequence[Part]:  # n
         case intents.GetAt():
             return await _values_at(turn, question)
         case intents.Identify(addresses):
-            whois = turn.session.addresses.whois
-            return [await whois(address, said=turn.text) for address in addresses[:MAX_ADDRESSES]]
+            return await _identified(turn, addresses)
         case intents.ShowHistory(key):
             return await _histories(turn, key)
         case intents.ShowAudit():
@@ -88,6 +90,55 @@ async def _values(turn: Turn, key: str) -> list[Part]:
     except NotStored:
         raise await turn.not_stored(key) from None
     return [*disagreement(found), *(turn.recalled(each.entry) for each in found)]
+
+
+async def _identified(turn: Turn, addresses: Sequence[str]) -> list[Part]:
+    parts: list[Part] = []
+    for address in addresses[:MAX_ADDRESSES]:
+        whois = await turn.session.addresses.whois(address, said=turn.text)
+        other = None if addresses[1:] else await _named_instead(turn, whois)
+        warning = f"You named {other}, which holds a different address."
+        if other and whois.verdict is Verdict.KNOWN:
+            parts.append(replace(whois, warnings=(*whois.warnings, warning)))
+        else:
+            parts += whois, *([Text(f"⚠ {warning}")] if other else [])
+    return parts + _unchecked(addresses[MAX_ADDRESSES:])
+
+
+async def _named_instead(turn: Turn, whois: Whois) -> str | None:
+    """The key that "can I pay Acme at 0x…?" speaks of, if that is not the address's own."""
+    if whois.verdict not in (Verdict.KNOWN, Verdict.UNKNOWN):
+        return None
+    words = re.sub(
+        r"(?i)\b(?:from|out of) (?:[\w-]+ ){1,4}?(?:to|at|for) |\bfrom .*", " ", turn.text[:300]
+    )
+    named = [
+        match.entry
+        for match in await turn.matches(Query.of(words.replace(whois.address, " ")))
+        if match.names_an_address
+    ]
+    return None if any(entry.key in whois.keys for entry in named) or not named else named[0].key
+
+
+async def address_warnings(turn: Turn, parts: Sequence[Part]) -> list[Part]:
+    """For each address in the message that is not to be paid, whatever the message was read as."""
+    cards = [part for part in parts if isinstance(part, Card)]  # which have their own warnings
+    sides = [side for card in cards for c in card.proposal.changes for side in (c.before, c.after)]
+    covered = "\n".join(side.value for side in sides if side)
+    if any(isinstance(part, Whois) for part in parts):
+        return []
+    addresses = [address for address in turn.addresses if address not in covered]
+    warnings: list[Part] = []
+    for address in addresses[:MAX_ADDRESSES]:
+        whois = await turn.session.addresses.whois(address, said=turn.text)
+        if whois.warnings or whois.verdict not in (Verdict.KNOWN, Verdict.UNKNOWN):
+            warnings.append(whois)
+    return [*warnings, *_unchecked(addresses[MAX_ADDRESSES:])]
+
+
+def _unchecked(addresses: Sequence[str]) -> list[Part]:
+    text = f"⚠ I did not check the last {len(addresses):,} of those addresses. Ask again for them."
+    return [Text(text)] if addresses else []
 
 
 async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
@@ -193,12 +244,12 @@ async def _audit(turn: Turn, question: intents.ShowAudit) -> list[Part]:
         scope = view.where.scope
         with suppress(NotStored):
             page = await turn.session.history.audit(scope, only, cursor=question.cursor)
-            more = " ".join(filter(None, [f"audit {scope.kind} before {page.cursor}", *filters]))
+            more = command_in(view.where, "audit", f"before {page.cursor}", *filter(None, filters))
             if page.lines or not parts:
                 parts.append(Audit(page, None if page.cursor is None else more))
     if not parts:
         raise await turn.not_stored(str(question.key))
-    return parts
+    return [Text(f"Only the changes to {question.key}:"), *parts] if question.key else parts
 
 
 def _during(span: Span | None) -> AuditFilter:
@@ -217,7 +268,7 @@ def _listings(turn: Turn, question: intents.ShowAll) -> list[Part]:
         pages = ceil(len(view.entries) / ENTRIES_PER_PAGE) or 1
         page = min(question.page, pages)
         entries = view.entries[(page - 1) * ENTRIES_PER_PAGE : page * ENTRIES_PER_PAGE]
-        more = f"list {view.where.scope.kind} {page + 1}" if page < pages else None
+        more = command_in(view.where, "list", str(page + 1)) if page < pages else None
         listings.append(Listing(view.where, entries, view.usage, page, pages, more))
     notes = [
         Text(f"These entries of {view.where.name} are damaged and cannot be read: {keys}.")
@@ -237,7 +288,7 @@ async def _topic(turn: Turn, topic: str) -> list[Part]:
         or (match.may_be_shown and (match.missing == match.hinted or match.nearness > _MEANT))
     ]
     named = await turn.session.people.mentions(topic, turn.views) if len(query.telling) < 3 else []
-    pinned = [e for view in turn.views for e in view.entries if e.pinned and "pinned" in topic]
+    pinned = [e for v in turn.views if "pinned" in topic for e in v.entries if e.pinned]
     entries += [*pinned, *(entry for _, entry in named)]
     return _listed(turn, entries) or await _closest(turn, intents.Closest(query))
 

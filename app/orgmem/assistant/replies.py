@@ -3,8 +3,8 @@
 Every string is plain text, to be escaped by the door, apart from `Answer.markdown`.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal, Self
 
@@ -19,13 +19,7 @@ from orgmem.views.panels import Panel
 
 MAX_COMMAND_CHARS = 1_500  # so that it fits in a Slack button's value
 
-Format = Literal["json", "csv", "markdown"]
-FORMATS: dict[str, Format] = {
-    "json": "json",
-    "csv": "csv",
-    "markdown": "markdown",
-    "md": "markdown",
-}
+Format = Literal["json", "csv", "markdown", "safe"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,8 +168,11 @@ class Reply:
     is_unrecorded: bool = False  # it holds a sign-in link, which no thread's history may keep
     exchange_id: str | None = None  # what `threads.to_share` takes, if this is an answer
 
+    def after(self, *parts: Part) -> Self:
+        return replace(self, parts=(*parts, *self.parts))
 
-def format_named(words: Sequence[str], is_table: bool = False) -> Format:
-    """The format that some words ask for, or else the usual one."""
-    usual: Format = "csv" if is_table or "spreadsheet" in words else "json"
-    return next((FORMATS[word] for word in words if word in FORMATS), usual)
+
+def command_in(where: ScopeLabel, verb: str, *arguments: str) -> str:
+    """A button's command. It names a channel, since it may be pressed outside it."""
+    channel = ["in", where.name] if where.name.startswith("#") else []
+    return " ".join([verb, where.scope.kind, *arguments, *channel])

@@ -1,21 +1,26 @@
 """The assistant's entry points, and the course of a turn, which says when the model is called."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from orgmem import guard, telemetry
-from orgmem.assistant import commands, guidance, intents
+from orgmem.assistant import channels, commands, guidance, intents
 from orgmem.assistant.instructions import carry_out
-from orgmem.assistant.interpreter import interpret
+from orgmem.assistant.interpreter import interpret, safeguards
+from orgmem.assistant.interpreter.safeguards import asks_to_import as asks_to_import
 from orgmem.assistant.model.path import ModelPath, Progress
-from orgmem.assistant.questions import answer
+from orgmem.assistant.questions import address_warnings, answer
 from orgmem.assistant.replies import Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
+from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.entries import Source, utf8_size
 from orgmem.domain.errors import (
     Error,
+    Forbidden,
     GuardRefusal,
     InvalidInput,
     Misconfigured,
@@ -24,7 +29,7 @@ from orgmem.domain.errors import (
     RateLimited,
     Unreachable,
 )
-from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.scopes import Scope, ScopeKind
 from orgmem.domain.threads import Post, ReadThread
 from orgmem.intake import Document, Shortlist
 from orgmem.memory.read import Status
@@ -73,6 +78,22 @@ class Assistant:
         """Run `/memory TEXT` or `/remember TEXT`, never with the model."""
         return await self._turn(session, thread_id, text, sources, name)
 
+    async def record_offer(self, session: Session, thread_id: str, outcome: Card | Outcome) -> None:
+        """A card that a door made without a turn, as for a file, so that yes and undo find it."""
+        await (await Turn.begin(session, thread_id, "", ())).record(Reply((outcome,)))
+
+    async def scope_for_file(self, session: Session, said: str) -> Scope:
+        """Where the words beside a file ask its entries to go, if this person may send them."""
+        place = safeguards.place_for_file(said)
+        kind, channel = safeguards.scope_named(place), re.search(r"#.+", place)
+        if kind is ScopeKind.PROJECT and not session.place.project:
+            kind = None
+        scope = await session.write.scope_for(kind, channel[0] if channel else None)
+        if not (await session.admin.permissions(scope)).propose:  # before a model reads in vain
+            where = await session.read.label(scope)
+            raise Forbidden(f"Only admins can import into {where.name}.")
+        return scope
+
     async def draw_facts(
         self, session: Session, document: Document, progress: Progress | None = None
     ) -> Shortlist:
@@ -105,24 +126,24 @@ class Assistant:
             turn = await Turn.begin(session, thread_id, redacted.text, sources)
             turn = replace(turn, forwarded=tuple(forwarded), read_thread=read_thread)
             warnings += _unread_scopes(turn)
-            reply = await turn.record(await self._respond(turn, command))
+            reply = await turn.record(await _warned(turn, await self._respond(turn, command)))
         except Error as error:
             reply = Reply((Refusal.of(error),))
         telemetry.record("turn", seconds=time.monotonic() - started)
         said = [part.message for part in reply.parts if isinstance(part, Refusal)]
         fresh = (each for each in warnings if not any(map(each.message.endswith, said)))
-        return replace(reply, parts=(*fresh, *reply.parts))
+        return reply.after(*fresh)
 
     async def _respond(self, turn: Turn, command: Command | None) -> Reply:
         try:
-            if command == "memory":
-                return await _act(turn, await commands.memory(turn))
-            if command == "remember":
-                return await _act(turn, await commands.remember(turn, turn.text))
-            intent = await commands.bare(turn) or await interpret(turn, turn.text)
-            if intent.tentative and await self._model.serves(turn.session):
+            turn, intent = await channels.understood(turn, partial(_understand, command=command))
+            is_open = intent.tentative and not (command or turn.is_elsewhere)
+            if is_open and await self._model.serves(turn.session):
                 return await self._converse(turn, intent)
-            return await _act(turn, intent)
+            reply = await _act(turn, intent)
+            return (
+                replace(reply, is_private=True, is_unrecorded=True) if turn.is_elsewhere else reply
+            )
         except NotStored as absence:
             return Reply((Text(str(absence)),))
         except Error as error:
@@ -133,19 +154,34 @@ class Assistant:
         try:
             return await self._model.converse(turn, guess)
         except (ModelFailed, RateLimited, Misconfigured) as failure:
-            fallback = await _act(turn, guess)
-            return replace(fallback, parts=(Refusal.of(failure), *fallback.parts))
+            return (await _act(turn, guess)).after(Refusal.of(failure))
+
+
+async def _understand(turn: Turn, command: Command | None) -> intents.Intent:
+    if command == "memory":
+        return await commands.memory(turn)
+    if command == "remember":
+        return await commands.remember(turn, turn.text)
+    return await commands.bare(turn) or await interpret(turn, turn.text)
 
 
 async def _act(turn: Turn, intent: intents.Intent) -> Reply:
     try:
-        if isinstance(intent, intents.Question):
-            if intent.scope is ScopeKind.PERSONAL and not turn.session.place.is_private:
-                return Reply((guidance.ASK_IN_PRIVATE,), is_private=True)
-            return Reply(tuple(await answer(turn, intent)))
-        return await carry_out(turn, intent)
+        if not isinstance(intent, intents.Question):
+            return await carry_out(turn, intent)
+        if intent.scope is ScopeKind.PERSONAL and not turn.session.place.is_private:
+            return Reply((guidance.ASK_IN_PRIVATE,), is_private=True)
+        unused = [Text(f"I could not use “{intent.unused}”, so this does not go by it.")]
+        return Reply((*(unused if intent.unused else ()), *await answer(turn, intent)))
     except NotStored as absence:
         return Reply((Text(str(absence)),))
+
+
+async def _warned(turn: Turn, reply: Reply) -> Reply:
+    try:
+        return reply.after(*await address_warnings(turn, reply.parts))
+    except Error as error:
+        return reply.after(Refusal(f"I could not check the addresses in that. {error}", error.code))
 
 
 def _check_message(text: str) -> None:

@@ -21,6 +21,7 @@ from orgmem.assistant.replies import (
     Text,
     ValueAt,
 )
+from orgmem.domain.addresses import find_attempts
 from orgmem.domain.cards import AskedAgain, Card, Receipt
 from orgmem.domain.entries import Entry, Source
 from orgmem.domain.errors import Error, Forbidden, GuardRefusal, NotStored, Unreachable
@@ -35,6 +36,7 @@ from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 
 RECENT = timedelta(minutes=10)  # how long "yes" or "that" can point at an earlier message
+INLINE_CHARS = 2_000  # patterns run over a longer text off the event loop
 MAX_LIKE_KEYS = 5
 MAX_POSTS = 50
 _MEANT = 8  # entries asked of search, for their meaning
@@ -49,9 +51,11 @@ class Turn:
     text: str  # with its secrets blanked out
     sources: tuple[Source, ...]
     today: date
+    addresses: tuple[str, ...]  # what the text gives as such, sound or not
     reaches: Sequence[ScopeRead]
     forwarded: tuple[Post, ...] = ()
     read_thread: ReadThread | None = None  # only inside a thread
+    is_elsewhere: bool = False  # it reads another channel's memory, for the asker's eyes only
 
     @classmethod
     async def begin(
@@ -60,7 +64,17 @@ class Turn:
         org, *others = await session.read.read_all()
         if org.view is None:  # asking for it alone raises the cause
             org = ScopeRead(org.kind, Status.INCLUDED, await session.read.view())
-        return cls(session, thread_id, text, tuple(sources), session.clock().date(), [org, *others])
+        addresses = tuple(await compute(lambda: find_attempts(text), len(text), INLINE_CHARS))
+        today = session.clock().date()
+        return cls(session, thread_id, text, tuple(sources), today, addresses, [org, *others])
+
+    async def in_channel(self, name: str) -> "Turn":
+        if any(view.where.name == name for view in self.views):
+            return self
+        session = await self.session.aside().in_project(name)
+        there = await Turn.begin(session, self.thread_id, self.text, self.sources)
+        there.view(ScopeKind.PROJECT)  # which raises if it could not be read
+        return replace(there, is_elsewhere=True)
 
     @property
     def views(self) -> list[ScopeView]:

@@ -9,6 +9,7 @@ from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter import inquiries, requests, safeguards, statements
 from orgmem.assistant.interpreter.message import ASKING, STATING, Message, Unclear
 from orgmem.assistant.reader.facts import without_false_asides
+from orgmem.assistant.reader.lexicon import WORDS
 from orgmem.assistant.reader.reading import Role, read
 from orgmem.assistant.replies import Choices
 from orgmem.assistant.turn import Turn
@@ -49,6 +50,7 @@ _HANDLERS: dict[str, Callable[[Message], Awaitable[Intent]]] = {
     "remind": requests.remind,
 }
 
+_ORDERING = WORDS["change"] | WORDS["editing"] | WORDS["saving"] | {"set", "replace", "remove"}
 _SECOND_SENTENCE = re.compile(r"(?i)[.?!;]\s+(?!thank)\w+\s+\w")
 
 
@@ -101,9 +103,12 @@ async def _intent(message: Message) -> Intent:
     try:
         intent = _FIXED.get(act) or await _HANDLERS.get(act, requests.tend)(message)
     except Unclear as unclear:
+        if message.turn.addresses and not message.words & _ORDERING:
+            return intents.Identify(message.turn.addresses, tentative=True)
         return intents.Say(unclear.part, tentative=True)
     says_more = _SECOND_SENTENCE.search(reading.text[:300]) and "<code>" not in message.words
     is_sure = odds >= (CERTAIN if act != "history" else CERTAIN - 0.1) and reading.span_odds >= 0.4
-    is_sure &= not (message.is_guess or says_more or message.turn.forwarded)
+    is_sure &= not (message.is_guess or message.unused or says_more or message.turn.forwarded)
+    intent = replace(intent, unused=intent.unused or ", ".join(message.unused))
     is_answer = isinstance(intent, intents.Settle | intents.Undo)  # no model can do these
     return intent if is_sure or is_answer else replace(intent, tentative=True)

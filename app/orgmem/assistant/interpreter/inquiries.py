@@ -3,32 +3,48 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from itertools import pairwise
 
+from orgmem import guard
 from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.message import ASKING, STATING, Message
+from orgmem.assistant.interpreter.safeguards import scope_named
 from orgmem.assistant.reader.facts import KEY_WORDS
 from orgmem.assistant.reader.lexicon import ASPECTS, PART_OF, QUALIFIERS, SILENT, VAGUE, WORDS
 from orgmem.assistant.reader.linker import Query, sole_answer, terms_of
 from orgmem.assistant.reader.reading import Role
-from orgmem.assistant.replies import Choices, Text, format_named
-from orgmem.domain.addresses import find_attempts
+from orgmem.assistant.replies import Choices, Format, Text
 from orgmem.domain.dates import Span, find_span
+from orgmem.domain.errors import InvalidInput
 
 _POSSIBLE = 0.15  # odds that are worth a button
 _QUESTION = re.compile(r"(?i)(?:^|[,.] )(?:wh(?:at|o|ere|ich|y)|how|can|do|is)\b|\?\W*$")
 _WANTED = re.compile(r"(?i)\b(?:when|who|where|much|many|long)(?=s?\b)")
-_BEFORE_A_DATE = re.compile(r"(?i)^(?:back|over|for|from|at the end of) ")
+_PLAINLY_TALK = 0.9  # odds
+_OF_REMARKS = WORDS["mood"] | WORDS["passing"] | {"i", "im", "my", "is", "was", "<emoji>"}
+_OF_CHANGES = {"changed", "changes", "edited", "updated", "touched"}
+_DATE_WORDS = 8
+_OF_TIME = WORDS["calendar"] | {"day", "week", "month", "quarter", "year"}
+_ENDS_A_DATE = re.compile(
+    rf"(?i)(?:\d|\d\w\w|(?:day|ytd|date|ago|half|. may|\b(?:{'|'.join(_OF_TIME)}))s?)$"
+)
+_FORMATS: dict[str, Format] = {
+    "json": "json",
+    "markdown": "markdown",
+    "md": "markdown",
+    "safe": "safe",
+    **dict.fromkeys(("csv", "spreadsheet", "excel"), "csv"),
+}
+_OF_A_FILE = SILENT.union(WORDS["vague"], WORDS["exporting"], _FORMATS)
 
 
 async def question(message: Message) -> Intent:
     turn, reading, act = message.turn, message.reading, message.reading.act
-    if addresses := find_attempts(reading.text):
-        is_plain = (
-            act == "whois" and reading.odds[act] > 0.97 and not message.words & {"maybe", "it"}
-        )
-        return intents.Identify(tuple(addresses), tentative=not is_plain)
+    if turn.addresses:
+        is_plain = reading.odds["whois"] > 0.97 and not message.words & {"maybe", "it"}
+        return intents.Identify(turn.addresses, tentative=not is_plain)
     if act == "get" and message.names[1:]:
         found = [sole_answer(await turn.matches(Query.of(name))) for name in message.names]
         if all(found):
@@ -51,8 +67,8 @@ async def question(message: Message) -> Intent:
 
 
 async def listing(message: Message) -> Intent:
-    if addresses := find_attempts(message.reading.text):
-        return intents.Identify(tuple(addresses))
+    if message.turn.addresses:
+        return intents.Identify(message.turn.addresses)
     if not set(terms_of(message.name)) - VAGUE:
         return intents.ShowAll()
     matches = await message.turn.matches(Query.of(message.name))
@@ -72,32 +88,67 @@ async def history(message: Message) -> Intent:
         return await talk(message)
     if entry and entry.revision == 1 and {"old", "former", "previous"} & message.words:
         return intents.Say(Text(f"{key} has not changed since it was saved."))
+    if span and (message.reading.act == "history" or message.words & _OF_CHANGES):
+        return intents.ShowAudit(span, key=key)
     return intents.GetAt(key, span) if span else intents.ShowHistory(key)
 
 
 async def audit(message: Message) -> Intent:
-    entry = await message.find(message.name) if message.name else None
-    message.is_guess |= bool(message.name) and not entry
+    if message.words & {"declined", "rejected", "refused", "denied"}:
+        return intents.Say(guidance.NO_DECLINES)
+    name = message.name
+    is_several = name.lower().endswith("s") and not name.lower().endswith("ss")
+    entry = message.turn.named(name) or (
+        await message.find(name) if name and not is_several else None
+    )
+    if not entry and set(terms_of(name)) - VAGUE:
+        message.unused.append(name)
     key = entry.key if entry else None
     return intents.ShowAudit(_days(message), person=message.person or None, key=key)
 
 
 async def export(message: Message) -> Intent:
-    is_audit = bool({"audit", "log"} & message.words)
-    return intents.SendFile(format_named(sorted(message.words)), is_audit, _days(message))
+    return file_asked_for(message.reading.text, message.turn.today)
+
+
+def file_asked_for(text: str, today: date) -> intents.SendFile:
+    """A file may go to an auditor, so no word that would change it is dropped without a word."""
+    span, rest = _days_in(text, today)
+    words = re.findall(r"[^\W_]+", rest.lower())
+    is_audit = bool({"audit", "log", "changes"}.intersection(words))
+    usual: Format = "csv" if is_audit else "json"
+    kind = next((_FORMATS[word] for word in words if word in _FORMATS), usual)
+    unused = [
+        word
+        for word in words
+        if word not in _OF_A_FILE and PART_OF.get(word, "noun").startswith("noun")
+        if not scope_named(word)
+    ]
+    if any(word in _OF_TIME or not word.isalpha() for word in unused):
+        raise InvalidInput("I could not read that date. Write it as 2026-03-14, 14 March or Q1.")
+    if is_audit and kind != "csv":
+        unused.append(kind)
+    return intents.SendFile(kind, is_audit, span, unused=" ".join(unused))
 
 
 async def talk(message: Message) -> Intent:
     """Probably nothing to do. What else it might be is offered, and never done."""
-    reading, part = message.reading, guidance.SMALL_TALK
-    if entry := message.turn.named(reading.text[:100]):
+    reading, text, part = message.reading, message.reading.text[:300], guidance.SMALL_TALK
+    if entry := message.turn.named(text):
         return intents.Get((entry.key,))
-    if reading.odds_of(*STATING) > _POSSIBLE:
+    if guard.BLANK in message.turn.text:
+        return intents.Say(guidance.NOTHING_KEPT, tentative=True)
+    is_stating = reading.odds_of(*STATING) > _POSSIBLE
+    if not is_stating and message.turn.addresses:
+        return intents.Identify(message.turn.addresses, tentative=True)
+    if is_stating:
         save, look = f"remember {message.turn.text}", f"search {reading.text}"
         buttons = guidance.options(("Save it", save), ("Look it up", look))
         part = Choices("I'm not sure what you'd like me to do with that.", buttons)
-    if _QUESTION.search(reading.text[:300]) or reading.odds_of(*ASKING) > _POSSIBLE:
-        return intents.Closest(Query.of(reading.text[:300]), otherwise=part, tentative=True)
+    is_remark = reading.odds["chat"] > _PLAINLY_TALK and message.words & _OF_REMARKS
+    is_asking = _QUESTION.search(text) or reading.odds_of(*ASKING) > _POSSIBLE
+    if is_asking or not (is_stating or is_remark):
+        return intents.Closest(Query.of(text), otherwise=part, tentative=True)
     return intents.Say(part, tentative=True)
 
 
@@ -143,12 +194,21 @@ def _acting_words(message: Message) -> Iterator[str]:
 
 
 def _days(message: Message) -> Span | None:
-    """Those that the tagger marked, or else a date at the end of the message."""
-    when, words = (
-        message.reading.first(Role.WHEN),
-        message.reading.text[-60:].rstrip("?.! ").split(),
+    """A date that is no part of the name, as "q1" is in "the q1 budget"."""
+    when, text = message.reading.first(Role.WHEN), message.reading.text[:300]
+    span, _ = _days_in(
+        text.replace(message.name, " ") if message.name else text, message.turn.today
     )
-    texts = (_BEFORE_A_DATE.sub("", when), *(" ".join(words[-size:]) for size in (3, 2, 1)))
-    span = next(filter(None, (find_span(text, message.turn.today) for text in texts if text)), None)
-    message.is_guess |= bool(when) and not span
+    message.unused += [when] if when and not span else []
     return span
+
+
+def _days_in(text: str, today: date) -> tuple[Span | None, str]:
+    """The longest run of words that is a date, and the text without it."""
+    words = [word.strip("?!.,") for word in text[:300].replace("..", " to ").split()]
+    for size in range(_DATE_WORDS, 0, -1):
+        for at in range(len(words) - size + 1):
+            run = " ".join(words[at : at + size])
+            if _ENDS_A_DATE.search(run) and (span := find_span(run, today)):
+                return span, " ".join(words[:at] + words[at + size :])
+    return None, text[:300]

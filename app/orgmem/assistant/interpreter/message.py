@@ -7,7 +7,7 @@ from itertools import islice
 from orgmem.assistant import guidance
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import unquoted
-from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, VAGUE
+from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, VAGUE, WORDS
 from orgmem.assistant.reader.linker import (
     MARGIN,
     Query,
@@ -30,7 +30,19 @@ ASKING = ("get", "ask", "more", "list")
 MAX_CHOICES = 3
 MAX_RIVALS = 12  # the best matches, whose values are then looked into
 _BRIEF_TOKENS = 5
-_POINTERS = {"it", "its", "that", "thats", "this", "actually", "no", "sorry", "wait", "and"}
+_POINTERS = {
+    "it",
+    "its",
+    "that",
+    "thats",
+    "this",
+    "actually",
+    "no",
+    "and",
+    "also",
+    "too",
+    "instead",
+}
 
 # How well an entry suits what is to be done to it. Less than nothing rules it out.
 Fit = Callable[[Entry], float]
@@ -51,6 +63,7 @@ class Message:
         self.reason = reason or reading.first(Role.REASON)
         self.scope: ScopeKind | None = None  # if the message names one
         self.is_guess = False
+        self.unused: list[str] = []  # as on an intent
 
     @property
     def names(self) -> list[str]:
@@ -61,6 +74,10 @@ class Message:
         parts = [part for name in names for part in re.split(r",? and |, ", name)] or [""]
         # "Delete X, we closed that account" is about one entry, unlike a list with its "and".
         return parts if "and" in self.words else parts[:1]
+
+    @property
+    def is_correction(self) -> bool:
+        return self.reading.text.startswith("*") or bool(self.words & WORDS["correcting"])
 
     @property
     def kind(self) -> Kind | None:
@@ -114,8 +131,8 @@ class Message:
         """The entry that a message's other words point to, or else the one just spoken of."""
         self.is_guess = True
         is_brief = len(self.reading.tokens) <= _BRIEF_TOKENS and not terms_of(self._unmarked)
-        points_back = self.words & _POINTERS or is_brief
-        subject = await self.turn.subject() if points_back and not self.nouns else None
+        points_back = (self.words & _POINTERS or is_brief) and not self.nouns
+        subject = await self.turn.subject() if points_back or self.is_correction else None
         if subject and not (fit and fit(subject) < 0):
             return subject
         return await self.find("", fit, self._unmarked)
@@ -126,6 +143,9 @@ class Message:
 
     async def key_even_if_deleted(self) -> str:
         turn, name = self.turn, self.name
+        for past in [] if terms_of(name) or self.nouns else (await turn.past())[-1:]:
+            if len(past.exchange.offers) == 1:
+                return past.exchange.offers[0].key
         if not name or turn.named(name):
             return (await self.entry(name, "history {}")).key
         history, words, deleted = turn.session.history, set(terms_of(name[:400])), []

@@ -15,8 +15,9 @@ from orgmem.assistant.reader.linker import Query, key_for, terms_of
 from orgmem.assistant.reader.reading import Role
 from orgmem.assistant.replies import Choices, Text
 from orgmem.domain.dates import find_span
-from orgmem.domain.entries import Entry, Relation
+from orgmem.domain.entries import MAX_REMARK_CHARS, Entry, Relation
 from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
+from orgmem.domain.whois import Verdict
 
 SWITCHES = {
     "pin": Save("", pinned=True),
@@ -28,6 +29,7 @@ SWITCHES = {
     "unoverride": Save("", overrides_org=False),
 }
 _SURE_YES = 0.8  # a yes saves, so it needs better odds than an offer does
+_ONLY_A_YES = {"ok", "okay", "yes", "yep", "yeah", "sure", "please", "pls", "save", "it", *",.!"}
 _EVERY = {"all", "every", "everything"}
 _LATER = {"In a month": 30, "In three months": 91, "In a year": 365}  # days
 
@@ -60,6 +62,10 @@ async def button(message: Message) -> Intent:
 
 
 async def remember_that(message: Message) -> Intent:
+    latest = await message.turn.own_latest()
+    is_waiting = latest and latest.exchange.proposal_id and latest.ending is None
+    if is_waiting and message.words <= _ONLY_A_YES and not message.turn.forwarded:
+        return intents.Settle(yes=True)  # "ok, save it", under a card
     return intents.RememberThat(message.name, message.person, tentative=True)
 
 
@@ -131,10 +137,19 @@ async def delete(message: Message) -> Intent:
 
 
 async def alarm(message: Message) -> Intent:
-    """`the payout wallet was compromised`."""
-    key = (await message.entry(message.name)).key
+    """`the payout wallet was compromised`, or `0x… was`."""
+    turn = message.turn
+    if turn.addresses:
+        whois = await turn.session.addresses.whois(turn.addresses[0], turn.views)
+        if whois.verdict is not Verdict.KNOWN:
+            return intents.Identify(turn.addresses)
+    entry = whois.holders[0].entry if turn.addresses else await message.entry(message.name)
+    key, report = entry.key, message.reading.text[:150]
+    for address in turn.addresses:
+        report = report.replace(address, "This address")
+    note = " ".join(filter(None, ["Do not use.", report.rstrip(".") + ".", entry.note]))
     buttons = guidance.options(
-        ("Mark it as not to be used", f"note {key} Do not use. {message.reading.text[:200]}"),
+        ("Mark it as not to be used", f"note {key} {note[:MAX_REMARK_CHARS]}"),
         ("Replace it", f"edit {key}"),
         ("Delete it", f"delete {key}"),
     )

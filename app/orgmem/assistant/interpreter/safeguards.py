@@ -7,7 +7,10 @@ from orgmem.assistant.reader.edits import is_exact, is_instruction, sorts_in
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.lexicon import WORDS
 from orgmem.assistant.reader.reading import Reading, Role, tokens_of
+from orgmem.domain.addresses import find_attempts
 from orgmem.domain.entries import Kind
+from orgmem.domain.keys import fold_key
+from orgmem.domain.retirement import bar_in, is_danger
 from orgmem.domain.scopes import ScopeKind
 
 _PLACE = r"(?:#[\w-]+|me|myself|this (?:channel|project))"
@@ -24,6 +27,7 @@ _NOT_FOR_KEEPING = re.compile(
     r"|(?:dont|do not|no need to) (?:save|store|remember) (?:this|that|it))\b"
     r"|^(?:(?:please |pls )?(?:dont|do not)|should we) (?:change|delete|remove|update|set)\b"
 )
+_LAUGHTER = re.compile(r"(?i)[😂🤣😭💀]|:(?:joy|rofl|sob|skull):|\b(?:lmao|jk|kidding)\b")
 _REMINISCING = re.compile(r"^(?:\w+ )?(?:does|do|did) (?:anyone|anybody|you)\b")
 _CORRECTION = re.compile(r"(?i)(?:sorry|oops|no|actually)[, ]+(?:it is|it['’]?s|i meant) ([^?]+)")
 _OUTRIGHT = re.compile(
@@ -37,12 +41,31 @@ _SENTENCE = re.compile(
     rf"(?is)(?:(?P<change>update|set) |(?:remember:? )?(?:that )?)(?P<key>{_KEY})"
     r" (?(change)to|is) (?P<value>.+)"
 )
+_DEFINITION = re.compile(
+    r"""(?is)(?:[\w,: ]{0,30} )??(?:when(?:ever)? (?:i|we) (?:say|mention|(?:ask|talk) about)|by)"""
+    r""" (?P<term>["“'‘][^"“”\n]{1,50}?["”'’]|(?:[\w-]+ ){0,3}?[\w-]+)"""
+    r",? (?:i|we) mean:? (?P<value>.+)"
+)
 _NEXT_PAIR = re.compile(rf"(?:[,;] | and |\n){_KEY}(?::| ?=| is | to )")
 _SIGN_OFF = re.compile(r"(?i)(?:,? (?:please|pls|thanks|thx|now))?[.!]?$")
 _NO_KEYS = frozenset({"rule", "kids", *Kind}).union(
     *(WORDS[name] for name in ("function", "courtesy", "saving", "editing", "vague"))
 )
 _ASKS = re.compile(r"(?:^|, |\. |me )(?:which|what|who|where|how) (?!ever|about)|^(?:is|are|does) ")
+_PAYING = re.compile(
+    r"\b(?:(?:can|could|may|should|shall|do) (?:i|we)|(?:about|going|want|need|ok|safe|ready) to)"
+    r" (?:\w+ )?(?:send|pay|transfer|wire|use|trust)\b|\b(?:sending|paying|transferring|wiring)\b"
+    r"|^(?:is|are) |\?$"
+)
+_ORDERS_A_CHANGE = re.compile(
+    r"\b(?:rem\w+ber|save|store|keep|note|add\b|set|updat|chang|replac|switch|swap|remov|delet|n[eo]w)"
+)
+_EXPORTING = re.compile(r"(?:\w+,? ){0,3}?(?:export|download) (?!is|was|the \w+ (?:is|was))")
+_TO_MEMORY = re.compile(
+    r"(?i)\b(?:my|personal) memory\b|\b(?:for|to|into) (?:#[\w-]+|this (?:channel|project)\b)"
+)
+# Words beside a pasted table that ask about it, or make all of it the value of one entry.
+_NOT_AN_IMPORT = re.compile(r"(?i)\?|\b(?:is|are|as|under|to)\W*$|\b(?:as|under) \S|^/memory")
 _SECOND_REQUEST = re.compile(
     r"(?i),? and (?:then |also )?(?=remember |remind me |(?:delete|protect|pin) (?:it|the|our)\b"
     r"|(?:change|update|rename) (?:the|our) )"
@@ -93,6 +116,15 @@ def scope_named(words: str) -> ScopeKind | None:
 def written_form(reading: Reading, *, is_told: bool) -> Written | None:
     """`remember KEY: VALUE` and its like are split at the separator, whatever the value says."""
     text = reading.text
+    if defined := _DEFINITION.fullmatch(text):
+        term, value = defined["term"], unquoted(_without_sign_off(defined["value"]))
+        is_a_saying = (
+            not re.match(r"\W", term) and len(value.split()) < 3
+        ) or value.lower() == "it"
+        if fold_key(term) and not (
+            is_a_saying or text.endswith("?") or _is_not_for_keeping(reading)
+        ):
+            return Written(f"{fold_key(term)}_definition", value, is_change=False)
     found = _PAIR.fullmatch(text) or _SENTENCE.fullmatch(text)
     if not found or found["key"].lower() in _NO_KEYS:
         return None
@@ -102,11 +134,15 @@ def written_form(reading: Reading, *, is_told: bool) -> Written | None:
     if not is_asked or has_more or two_requests(reading):
         return None
     if found.re is _SENTENCE:  # which may go on after its value, or only describe it
-        value = _SIGN_OFF.sub("", value)
+        value = _without_sign_off(value)
         goes_on = " " in value and is_exact(value.split()[0].rstrip(",."))
         if goes_on or forbids_a_change(reading) or (is_change and is_instruction(value)):
             return None
     return Written(found["key"].lower(), unquoted(value), is_change)
+
+
+def _without_sign_off(value: str) -> str:
+    return value[:-10] + _SIGN_OFF.sub("", value[-10:])
 
 
 def is_outright(text: str) -> bool:
@@ -115,23 +151,53 @@ def is_outright(text: str) -> bool:
 
 
 def plain_act(reading: Reading) -> str | None:
-    """A short "undo" is never an edit, and `sorry, it is 0x…` does not ask about that address."""
+    """An undo is never an edit, and a question about paying an address never stores it."""
     words = [token.word for token in reading.tokens]
-    is_wish = {"how", "wish", "cant", "dont"}.intersection(words) or reading.act == "restore"
-    if "undo" in words[:4] and len(words) < 14 and not is_wish:
+    is_wish = {"how", "wish", "cant", "dont"}.intersection(words)
+    is_of_an_entry = reading.act == "restore" and not {"import", "upload"}.intersection(words)
+    if "undo" in words[:4] and len(words) < 14 and not (is_wish or is_of_an_entry):
         return "undo"
+    said = _plain_words(reading)
+    if _EXPORTING.match(said) and re.search(r"\b(?:memory|audit|csv|json|book)\b", said):
+        return None if is_wish or "remember" in words[:3] else "export"
     found = _CORRECTION.fullmatch(reading.text[:200])
-    return "set" if found and reading.act != "set" and sorts_in(found[1]) else None
+    if found and sorts_in(found[1]):
+        return None if reading.act == "set" else "set"
+    if ("<address>" not in said and "<url>" not in said) or _ORDERS_A_CHANGE.search(said):
+        return None
+    if not find_attempts(reading.text[:1000]):
+        return None
+    is_alarm = bar_in(said) or (is_danger(said) and not {"old", "previous"}.intersection(words))
+    return "whois" if _PAYING.search(said) else "alarm" if is_alarm else None
 
 
 def forbids_a_change(reading: Reading) -> bool:
     """It says not to, it asks a question that nobody was told to keep, or it names no deleting."""
-    words = " ".join(token.word for token in reading.tokens).replace(" ,", ",").replace(" .", ".")
+    words = _plain_words(reading)
     is_unasked = reading.act in ("state", "delete") or (reading.act == "set" and "?" not in words)
     if reading.act == "delete" and not _DELETING.search(words):
         return True
     is_question = _REMINISCING.match(words) or (is_unasked and _ASKS.search(words))
-    return bool(is_question or _NOT_FOR_KEEPING.search(words))
+    is_jest = reading.act != "save" and _LAUGHTER.search(reading.text[-20:])
+    return bool(is_question or is_jest or _is_not_for_keeping(reading))
+
+
+def _is_not_for_keeping(reading: Reading) -> bool:
+    return _NOT_FOR_KEEPING.search(_plain_words(reading)) is not None
+
+
+def _plain_words(reading: Reading) -> str:
+    return " ".join(token.word for token in reading.tokens).replace(" ,", ",").replace(" .", ".")
+
+
+def asks_to_import(said: str) -> bool:
+    """Of the words beside a pasted table."""
+    return not _NOT_AN_IMPORT.search(said)
+
+
+def place_for_file(said: str) -> str:
+    """The words that say where a file's entries go. Beside a file, "for me" is only courtesy."""
+    return found[0] if (found := _TO_MEMORY.search(said)) else ""
 
 
 def two_requests(reading: Reading) -> tuple[str, str] | None:

@@ -28,7 +28,6 @@ _ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "s
 _VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
 _GARBLED = 0.12  # odds of the roles, below which nothing is offered unasked
 _SHAKY = 0.3  # and below which a value that holds its own name was cut in the wrong place
-_CORRECTING = {"no", "nope", "wait", "oops", "whoops", "sorry", "correction"}
 _CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Z])\S{5,}")  # such as PL-2291
 _LEAD = re.compile(r"(?i)^(?:(?:remember|save|note|store):?\s+)?(?:that\s+)?")
 
@@ -55,9 +54,8 @@ async def facts(message: Message) -> Intent:
     for fact in stated:
         save = await _save(message, fact, [each.key for each in saves])
         message.is_guess |= str(save.value) not in message.reading.text
-        saves.append(
-            replace(save, note=fact.note or None, reason=message.reason, kind=message.kind)
-        )
+        note = fact.note or save.note
+        saves.append(replace(save, note=note, reason=message.reason, kind=message.kind))
     is_edit = is_change and any(message.turn.holder(save.key) for save in saves)
     return intents.Edit(tuple(saves)) if is_edit else intents.Remember(tuple(saves))
 
@@ -133,6 +131,10 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
         return message.update(entry, None if _is_badly_cut(message, fact) else value)
     key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
     matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
+    for match in matches[:1]:  # "the hot wallet max is now 10k", where its note says "max 5k"
+        is_of_note = not (match.missing or match.unasked) and edits.is_exact(match.entry.value)
+        if is_of_note and (note := edits.spliced(match.entry.note, fact.value)):
+            return Save(match.entry.key, note=note)
     if _may_be_stored(message, fact, matches[:MAX_RIVALS]):
         as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
         raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
@@ -164,7 +166,7 @@ def _may_be_stored(message: Message, fact: Fact, matches: Sequence[Match]) -> bo
         is_unasked = message.reading.act == "state" and bool(edits.sorts_in(fact.value))
         return is_unasked and any(len(m.said) > 1 and not m.unasked for m in alike)
     name = set(terms_of(fact.name))
-    if not fact.name or fact.old or message.reading.tokens[0].word in _CORRECTING:
+    if not fact.name or fact.old or message.reading.tokens[0].word in {"no", *WORDS["correcting"]}:
         return True
     rivals = [match for match in alike if match.score > _RIVAL]
     if "set" in message.words or "_" in fact.name:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from orgmem import guard
 from orgmem.assistant.model.messages import Json, Message, phrase
 from orgmem.assistant.turn import Turn
-from orgmem.domain.addresses import find_attempts
 from orgmem.domain.cards import Card
 from orgmem.domain.entries import Action, Entry
 from orgmem.domain.errors import Error
@@ -95,7 +94,7 @@ def harmless(text: str) -> str:
 async def address_verdicts(turn: Turn) -> str:
     """Looked up beforehand, which spares the model a tool and the person a second call."""
     verdicts = []
-    for address in find_attempts(turn.text)[:MAX_ADDRESSES_LOOKED_UP]:
+    for address in turn.addresses[:MAX_ADDRESSES_LOOKED_UP]:
         with suppress(Error):  # the context already says that memory is damaged
             verdicts.append(_verdict(await turn.session.addresses.whois(address, turn.views)))
     return phrase("whois", verdicts=json_lines(verdicts)) if verdicts else ""

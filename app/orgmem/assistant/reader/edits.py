@@ -102,8 +102,8 @@ def without_bullet(line: str) -> str:
 
 def changed(old: str, new: str, *, outright: bool = False) -> str | None:
     """`outright` says that `new` was stated as a value, and so is no instruction."""
-    if (spliced := _spliced(old, new)) != "":
-        return spliced or (new if outright and len(old) <= SHORT_CHARS else None)
+    if (value := spliced(old, new)) != "":
+        return value or (new if outright and len(old) <= SHORT_CHARS else None)
     if outright and not re.match(r"(?i)not |no longer ", new):
         return new
     is_long = len(old) > SHORT_CHARS or "\n" in old
@@ -165,12 +165,12 @@ def holds(value: str, words: str) -> bool:
     return _bare(words).lower() in value.lower() and _occurrences(words).search(value) is not None
 
 
-def _spliced(old: str, new: str) -> str | None:
+def spliced(old: str, new: str) -> str | None:
     """Each time, amount or link of `new` in the place of its like. Empty if `new` is no such."""
-    parts, places = list(_PART.finditer(new)), list(_PART.finditer(old))
-    rest = set(_stems(_PART.sub(" ", new)))
-    if not parts or not rest <= set(_stems(old)):
+    parts = list(_PART.finditer(new)) if len(new) <= _TELLING_CHARS else []
+    if not parts or not (rest := set(_stems(_PART.sub(" ", new)))) <= set(_stems(old)):
         return ""
+    places = list(_PART.finditer(old))
     swaps: dict[tuple[int, int], str] = {}
     for part in parts:
         sort = str(part.lastgroup)
@@ -184,9 +184,8 @@ def _spliced(old: str, new: str) -> str | None:
         place = like[twins.index(part)]
         keeps_unit = sort == "number" and place.lastgroup not in ("number", "nth")
         swaps[place.span()] = re.sub(_FIGURE, part[0], place[0], count=1) if keeps_unit else part[0]
-    if [p.lastgroup for p in parts] == [p.lastgroup for p in places] and set(
-        _stems(_PART.sub(" ", old))
-    ) <= rest:
+    is_same_shape = [p.lastgroup for p in parts] == [p.lastgroup for p in places]
+    if is_same_shape and set(_stems(_PART.sub(" ", old[:_TELLING_CHARS]))) <= rest:
         return new
     for (start, end), text in sorted(swaps.items(), reverse=True):
         old = old[:start] + text + old[end:]

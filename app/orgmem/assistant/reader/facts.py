@@ -63,11 +63,13 @@ class Fact:
         """The best key first, then longer ones for when it is taken."""
         words = [token.word for token in tokens_of(self.whole[:200])]
         telling = [w for w in words if w[0] != "<" and w not in _IDLE and fold_key(w)]
-        key = "_".join(key_for(self.name).split("_")[:7]) or fold_key(" ".join(telling[:KEY_WORDS]))
+        named = [word for word in key_for(self.name).split("_") if word != "the"]
+        key = "_".join(named[:7]) or fold_key(" ".join(telling[:KEY_WORDS]))
         if self.statement and self.name:
             ending = next((ENDINGS[word] for word in words if word in ENDINGS), "")
             key = key if ending in key else f"{key}_{ending}"
-        key = key[: MAX_KEY_CHARS - 16].strip("_") or "note"
+        room = MAX_KEY_CHARS - 16
+        key = (f"{key}_"[: room + 1].rpartition("_")[0] or key[:room]).strip("_") or "note"
         yield key
         yield from (fold_key(f"{key} {word[:15]}") for word in telling if word[:4] not in key)
         yield from (f"{key}_{number}" for number in range(2, 10_000))
@@ -213,8 +215,9 @@ def _with_its_address_alone(fact: Fact) -> Fact:
         fact.statement and edits.is_exact(fact.value) and edits.sorts_in(fact.value) == {"address"}
     ):
         return fact
-    note = fact.statement.replace(fact.value, "").strip()
-    name = fact.name or next(Fact(value=note).keys())
+    note = fact.statement.replace(fact.value, "this address")
+    name = fact.name or next(Fact(value=fact.statement.replace(fact.value, "")).keys())
+    name = re.sub(r"(?i)^pays?[ _](?=\w)", "", name)  # "we pay Acme at" names Acme
     return replace(fact, name=f"{name} address", statement="", note=note)
 
 

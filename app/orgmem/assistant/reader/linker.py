@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, product
+from string import ascii_lowercase
 from typing import Self
 
-from orgmem.assistant.reader.edits import sorts_in
+from orgmem.assistant.reader.edits import is_exact, sorts_in
 from orgmem.assistant.reader.lexicon import (
     ASPECTS,
     DOINGS,
     NEAR,
+    PART_OF,
     QUALIFIERS,
     SAME,
     SILENT,
@@ -36,6 +38,7 @@ _SORT = _ACCOUNTED = 0.45
 _NEAR_ENOUGH = 0.5  # a cosine
 _WELL_BACKED = 0.25
 _ASIDE_WEIGHT = 0.4
+_LONG_WORD = 7
 _VOWELS = frozenset("aeiou")
 _PAST = SAME["old"]
 _PURSES = frozenset(stems_of(["wallet", "safe", "multisig"]))
@@ -111,6 +114,12 @@ class Match:
         if self.is_something_else:
             return self.is_named and backing > _WELL_BACKED and not self.missing & QUALIFIERS
         return is_indicated and backing > 0
+
+    @property
+    def names_an_address(self) -> bool:
+        """Whether a word that was said tells this address from others."""
+        telling = self.said - ASPECTS - VAGUE - _PURSES - QUALIFIERS - DOINGS
+        return bool(telling) and is_exact(self.entry.value) and may_hold_address(self.entry.value)
 
     @property
     def may_be_shown(self) -> bool:
@@ -206,13 +215,13 @@ def _spelled(term: str, indexes: Sequence[Mapping[str, object]]) -> str:
     is_known = term in SAME or term in NEAR or term in VAGUE or term in ASPECTS
     if is_known or not 4 < len(term) < 20 or not term.isalpha() or any(term in i for i in indexes):
         return term
-    # A slip leaves the first letter and the consonants as they are, so there are few to try.
     cuts = [(term[:at], term[at:]) for at in range(1, len(term) + 1)]
     swapped = [head + tail[1::-1] + tail[2:] for head, tail in cuts]
-    letters = ("", *sorted({*term, *_VOWELS}))
+    letters = ("", *ascii_lowercase)
     retyped = [a + letter + b[skip:] for a, b in cuts for letter in letters for skip in (0, 1)]
     stored = (word for index in indexes for word in (*swapped, *retyped) if word in index)
-    return next((word for word in stored if set(word) - _VOWELS == set(term) - _VOWELS), term)
+    is_long = len(term) >= _LONG_WORD and term not in PART_OF  # few others are that close to it
+    return next((w for w in stored if is_long or set(w) - _VOWELS == set(term) - _VOWELS), term)
 
 
 def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float) -> Match:
