@@ -1,7 +1,6 @@
 """What counts as a blockchain address, and what is wrong with text that is meant to be one."""
 
 import re
-from orgmem.domain.patterns import pattern
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,6 +11,7 @@ from orgmem.domain.checksums import (
     is_under_32_bytes,
     passes_base58check,
 )
+from orgmem.domain.patterns import pattern
 
 _HEX_DIGITS = "0123456789abcdef"
 _FORMS = r"""
@@ -270,6 +270,7 @@ def _abbreviated(value: str, key: str) -> Iterator[Fault]:
 
 
 def _is_base58_in_part(head: str, tail: str) -> bool:
+    if len(head) >= 26 or len(head + tail) < 8:
+        return False
     has_inner_capitals = all(_is_mixed_case(part) and not part.istitle() for part in (head, tail))
-    is_random = has_inner_capitals or _looks_random(head + tail)
-    return len(head) < 26 and len(head + tail) >= 8 and is_random
+    return has_inner_capitals or _looks_random(head + tail)

@@ -1,12 +1,18 @@
 """The checksums that addresses and wallet keys carry."""
 
-import re
-from orgmem.domain.patterns import pattern
+from functools import reduce
+from operator import xor
 
 import base58
 
+from orgmem.domain.patterns import pattern
+
 _BECH32_ALPHABET = "qpzry9x8gf2tvdw0s3jn54khce6mua7l"
 _BECH32_GENERATORS = (0x3B6A57B2, 0x26508E6D, 0x1EA119FA, 0x3D4233DD, 0x2A1462B3)
+_BECH32_STEPS = [
+    reduce(xor, (each for bit, each in enumerate(_BECH32_GENERATORS) if top >> bit & 1), 0)
+    for top in range(32)
+]
 _BECH32_RESIDUES = (1, 0x2BC830A3)  # BIP-173, and BIP-350 for Taproot
 _BECH32 = pattern(rf"([a-z]{{2,6}})1([{_BECH32_ALPHABET}]{{25,}})")
 _BASE58CHECK_ADDRESS = pattern(r"[13LMDT].{25,34}")  # Bitcoin, Litecoin, Dogecoin, Tron
@@ -69,8 +75,5 @@ def _passes_bech32(prefix: str, data: str) -> bool:
     values = [*(code >> 5 for code in codes), 0, *(code & 31 for code in codes)]
     residue = 1
     for value in values + [_BECH32_ALPHABET.index(character) for character in data]:
-        top, residue = residue >> 25, (residue & 0x1FFFFFF) << 5 ^ value
-        for bit, generator in enumerate(_BECH32_GENERATORS):
-            if top >> bit & 1:
-                residue ^= generator
+        residue = (residue & 0x1FFFFFF) << 5 ^ value ^ _BECH32_STEPS[residue >> 25]
     return residue in _BECH32_RESIDUES

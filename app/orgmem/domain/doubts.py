@@ -1,7 +1,7 @@
 """What memory says against an address that it holds. A mark bars it; a doubt only warns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from orgmem.domain.addresses import addresses_in, identity
@@ -47,6 +47,13 @@ def marks_on(content: Content, address: str) -> Iterator[str]:
         yield f"It is stored as {key}."
 
 
+@kept_while_alive
+def maybe_marked(entry: Entry) -> Collection[str]:
+    """The few of its addresses, if any, that are worth asking `marks_on` about."""
+    is_said_of_all = lines_that_may_bar(f"{entry.key}\n{entry.note}")
+    return addresses_in(entry.value if is_said_of_all else lines_that_may_bar(entry.value))
+
+
 def marks(name: str, holders: Sequence[Entry], snapshots: Snapshots) -> list[Listed]:
     """Why an address that these entries hold is not to be used, if it is not."""
     found = [(entry, m) for entry in holders for m in marks_on(entry, addresses_of(entry)[name])]
@@ -62,11 +69,9 @@ def all_marked(
     """`held` is every entry, with its addresses. Only those that may be marked are read about."""
     suspects: set[str] = set()
     for entry, names in held:
-        if _successor(entry, snapshots) or _in_org(entry, snapshots):
-            suspects.update(names)
-        elif names:
-            is_of_all = lines_that_may_bar(f"{entry.key}\n{entry.note}")
-            suspects.update(names if is_of_all else addresses_in(lines_that_may_bar(entry.value)))
+        if names:
+            may_be_outranked = _successor(entry, snapshots) or _in_org(entry, snapshots)
+            suspects.update(names if may_be_outranked else maybe_marked(entry))
     holders = defaultdict(list)
     for entry, names in held:
         for name in suspects.intersection(names):

@@ -3,20 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from textwrap import shorten
 
 from orgmem.domain import policy
-from orgmem.domain.addresses import checksum_problem, find_addresses, find_faults, identity, may_hold_address
-from orgmem.domain.doubts import addresses_of, how_retired, marks_on
-from orgmem.domain.lookalikes import Lookalikes, difference
-from orgmem.memory.retired import last_to_retire
+from orgmem.domain.addresses import (
+    checksum_problem,
+    find_addresses,
+    find_faults,
+    identity,
+    may_hold_address,
+)
 from orgmem.domain.cards import Approval, Card, CardWarning, WarningKind
 from orgmem.domain.dates import dates_written_in, has_relative_date
+from orgmem.domain.doubts import addresses_of, how_retired, marks_on, maybe_marked
 from orgmem.domain.entries import Action, Content, Entry, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
+from orgmem.domain.lookalikes import Lookalikes, difference
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
@@ -26,6 +31,7 @@ from orgmem.memory.addresses import INLINE_CHARS, traces_in
 from orgmem.memory.approvers import approval_for
 from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
+from orgmem.memory.retired import last_to_retire
 from orgmem.store.head import Head
 
 _ENTRY_CHARS = 2_000  # what it may cost to compare a change with one entry
@@ -99,7 +105,9 @@ async def _pasts(
 ) -> dict[str, _Past]:
     pasts = {identity(address): _Past() for address in addresses}
     for snapshot in snapshots if pasts else ():
-        for past, traces in zip(pasts.values(), await traces_in(access, snapshot, pasts), strict=True):
+        for past, traces in zip(
+            pasts.values(), await traces_in(access, snapshot, pasts), strict=True
+        ):
             past.holders += traces.holders[:_MOST_HOLDERS]
             if traces.resembled and not past.resembles:
                 past.resembles = traces.resembled, traces.resembled_in[0]
@@ -123,7 +131,9 @@ def _address_warnings(
             if past.retired_by and change.action is not Action.RESTORE:
                 message = f"{address} was {how_retired(past.retired_by)}"
                 yield CardWarning(WarningKind.RETIRED, key, message)
-            others = (entry for entry in past.holders if entry.id != change.entry_id)
+            others = (
+                e for e in past.holders if e.id != change.entry_id and name in maybe_marked(e)
+            )
             if mark := next((m for e in others for m in marks_on(e, addresses_of(e)[name])), ""):
                 message = f"{address} is marked as not to be used. {mark}"
                 yield CardWarning(WarningKind.RETIRED, key, message)

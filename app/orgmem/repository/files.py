@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import webencodings
@@ -69,10 +68,10 @@ def files_under(paths: Iterable[Path], exclude: Sequence[str], on_error: OnError
 def texts_in(path: str) -> Iterator[str]:
     """A text file in runs of whole lines, so that a huge one fits in memory. Binaries give none."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a `Path` each would be slower
-        start = file.read(_BINARY_WITHIN)
-        rest = iter(partial(file.read, _RUN_BYTES), b"")
-        texts, _ = webencodings.iter_decode(chain([start], rest), webencodings.UTF8)
-        if "\0" in (opening := next(texts, "")) and _NOT_TEXT.search(opening):
+        runs = iter(partial(file.read, _RUN_BYTES), b"")
+        texts, _ = webencodings.iter_decode(runs, webencodings.UTF8)
+        start = (opening := next(texts, ""))[:_BINARY_WITHIN]
+        if "\0" in start and _NOT_TEXT.search(start):
             return
         parts = [opening]
         for text in texts:
