@@ -5,9 +5,8 @@ import re
 import sys
 from collections.abc import Awaitable, Callable
 from heapq import nlargest
-from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import httpx2
 
@@ -43,18 +42,19 @@ async def measure() -> dict[str, Stall]:
         async with httpx2.AsyncClient(
             base_url=f"{server.url}/v1", headers=headers, trust_env=False
         ) as http:
-            ways, log = _ways(slack, http, next(stage.keys)), stage.folder / "serve.log"
-            return {way: await _worst(send, log) for way, send in ways.items()}
+            ways = _ways(slack, http, next(stage.keys))
+            with (stage.folder / "serve.log").open() as log:
+                return {way: await _worst(send, log) for way, send in ways.items()}
 
 
-async def _worst(send: Send, log: Path) -> Stall:
+async def _worst(send: Send, log: TextIO) -> Stall:
     """The machine has stalls of its own, so the worst few are tried again for a median."""
 
     async def stall(piece: str, attempt: int) -> float:
-        seen = log.stat().st_size
+        log.read()
         await send(f"{attempt} {repeated(piece, FULL.size - 2)}")  # each differs: no cache helps
         await asyncio.sleep(_AFTERMATH_SECONDS)
-        return max(map(float, re.findall(rb"late by (\S+)", log.read_bytes()[seen:])), default=0)
+        return max(map(float, re.findall(r"late by (\S+)", log.read())), default=0)
 
     first = [Stall(await stall(piece, 0), piece) for piece in HOSTILE]
     return max(

@@ -235,7 +235,8 @@ class Memory:
 
 def _check_type(name: str, argument: object, expected: Any) -> None:
     if not isinstance(argument, expected):
-        raise InvalidInput(f"`{name}` cannot be of type {type(argument).__name__}.")
+        wanted = getattr(expected, "__name__", expected)
+        raise InvalidInput(f"`{name}` takes {wanted}, not {type(argument).__name__}.")
 
 
 def _moment(name: str, when: date, days_later: int = 0) -> datetime:

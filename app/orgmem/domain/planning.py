@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orgmem.domain.addresses import find_addresses
 from orgmem.domain.damage import DELETED_BY_REPAIR, check_intact, is_lost
 from orgmem.domain.entries import Action, Content, Entry, Link, check_attachments
 from orgmem.domain.errors import Error, InvalidInput, NotStored, RevisionConflict
 from orgmem.domain.proposals import Change
 from orgmem.domain.records import new_id
 from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
-from orgmem.domain.retirement import bar_in
+from orgmem.domain.retirement import note_for
 
 Planned = Change | Error | None  # `None`: memory already says this
 
@@ -218,8 +217,8 @@ def _value_and_attributes(request: Save, base: Content) -> dict[str, Any]:
     if request.review_on == "never":
         update["review_on"] = None
     if request.value not in (None, base.value):
-        if request.note is None and _bars_only_the_old(base, request.value or ""):
-            update["note"] = ""
+        if request.note is None:
+            update["note"] = note_for(request.value or "", base)
         # The old sources vouch for the old value.
         return update | {"value": request.value, "sources": request.sources}
     cited = {source.reference: source for source in request.sources if source.citation}
@@ -227,14 +226,6 @@ def _value_and_attributes(request: Save, base: Content) -> dict[str, Any]:
     sources = (cited.get(source.reference, source) for source in (*base.sources, *added))
     update["sources"] = tuple(dict.fromkeys(sources))
     return update
-
-
-def _bars_only_the_old(base: Content, value: str) -> bool:
-    """A note such as "compromised" was said of the address that is going, not of the next."""
-    if not (base.note and bar_in(base.note)):
-        return False
-    old, new = ({each.lower() for each in find_addresses(text)} for text in (base.value, value))
-    return bool(old and new) and old.isdisjoint(new)
 
 
 def request_behind(change: Change) -> Request:

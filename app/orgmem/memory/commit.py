@@ -12,8 +12,8 @@ from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
 from orgmem.domain.questions import Question
 from orgmem.domain.scopes import Scope
 from orgmem.memory.access import Access
-from orgmem.memory.addresses import note_retired
 from orgmem.memory.read import shown, shown_entries
+from orgmem.memory.retired import note_retired
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 from orgmem.store.store import Store
