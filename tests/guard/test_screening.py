@@ -152,9 +152,9 @@ def test_a_national_id_whose_form_gives_it_away_needs_no_label(number):
 
 
 def test_one_address_in_a_list_that_is_called_a_secret_is_refused():
-    lines = [f"vault {n}: {fake.b58(44)}" for n in range(9)]
+    lines = [f"vault {n}: {fake.b58(32)}" for n in range(9)]
     assert not reasons("vaults", "\n".join(lines))
-    assert reasons("vaults", "\n".join([*lines, f"botSk: {fake.b58(44)}"]))
+    assert reasons("vaults", "\n".join([*lines, f"botSk: {fake.b58(32)}"]))
 
 
 def test_every_thread_gets_the_same_answer_every_time():

@@ -8,8 +8,9 @@ import re
 from enum import IntEnum, auto
 from itertools import pairwise
 
+from orgmem.domain.patterns import pattern
+from orgmem.guard.clues import vocabulary
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import pattern, vocabulary
 from orgmem.guard.shapes import is_hex
 
 

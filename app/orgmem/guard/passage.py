@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from orgmem.guard.patterns import clues, find_clues, letters_of, pattern
+from orgmem.domain.patterns import pattern
+from orgmem.guard.clues import clues, find_clues, letters_of
 
 _INVISIBLE = pattern(
     "[\x00-\x08\x0e-\x1f\x7f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
@@ -156,6 +157,17 @@ def starts(sought: re.Pattern[str], text: str) -> list[int]:
     return [found.start() for found in sought.finditer(text)]
 
 
+def matches_at(
+    places: Iterable[int], sought: re.Pattern[str], text: str
+) -> Iterator[re.Match[str]]:
+    """For a pattern that is slow to fail: one long search would hold up every other thread."""
+    done = 0
+    for place in places:
+        if place >= done and (found := sought.match(text, place)):
+            yield found
+            done = found.end()
+
+
 def _long_strings(text: str, narrow: bytes) -> Iterator[re.Match[str]]:
     """Apart from plain names. `find` passes over words ten times as quickly as the pattern."""
     shapes = narrow.translate(_IN_A_STRING)
@@ -194,7 +206,7 @@ class Passage:
         self.long_strings = list(_long_strings(self.text, narrow))
         self.urls = list(_urls(self.text)) if self.long_strings else []  # no other hides a secret
         self.is_sql = _JINJA.search(self.lower) is not None or any(
-            _SQL.match(self.lower, place) for place in self.places(_SQL_CLUES)
+            matches_at(self.places(_SQL_CLUES), _SQL, self.lower)
         )
 
     def mentions(self, clues: frozenset[str]) -> bool:

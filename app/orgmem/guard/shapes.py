@@ -2,7 +2,7 @@
 
 import re
 
-from orgmem.guard.patterns import pattern
+from orgmem.domain.patterns import pattern
 
 BASE58 = "[1-9A-HJ-NP-Za-km-z]"
 BECH32 = "[02-9ac-hj-np-z]"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
 from orgmem.guard.detectors import (
     dumps,
@@ -17,7 +18,6 @@ from orgmem.guard.detectors import (
 )
 from orgmem.guard.kinds import Finding, Kind
 from orgmem.guard.passage import Passage, Plaintext
-from orgmem.guard.patterns import pattern
 
 # These find what is blanked out of conversation too. Where two overlap, the earlier names it.
 SECRET_DETECTORS: tuple[Callable[[Passage], Iterator[Finding]], ...] = (

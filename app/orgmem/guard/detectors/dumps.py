@@ -2,8 +2,8 @@
 
 import re
 
+from orgmem.domain.patterns import pattern
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import pattern
 
 
 def _line(start: str) -> re.Pattern[str]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 from itertools import islice
 
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
+from orgmem.guard.clues import any_of, clues, vocabulary
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import WORD, Passage, starts
-from orgmem.guard.patterns import any_of, clues, pattern, vocabulary
+from orgmem.guard.passage import WORD, Passage, matches_at, starts
 from orgmem.guard.shapes import is_evm_address, is_gibberish, is_placeholder, is_random
 
 
@@ -151,6 +152,7 @@ _PLURALS = ("passwords", "passcodes", "passphrases")
 _LEADS_ON = (":", "=", "'s ")
 _PAIR = "user:password"
 _MOST_TOKENS = 14
+_SHORTEST_WORD = 8  # that letter case alone can give away
 
 
 def find_labelled_passwords(passage: Passage) -> Iterator[Finding]:
@@ -182,6 +184,7 @@ def _says(text: str, label: re.Match[str]) -> Says | None:
 def _after(passage: Passage, label: re.Match[str], says: Says) -> _Span | None:
     """Walk the clause: the surer the place, the less its word must look like a password."""
     start = label.end() + bool(_CLOSING_QUOTE.match(passage.text, label.end()))
+    is_plural = passage.lower.startswith(_PLURALS, label.start())
     between: list[str] = []
     link = ""
     for token in islice(_TOKEN.finditer(passage.text, start, start + 300), _MOST_TOKENS):
@@ -192,15 +195,16 @@ def _after(passage: Passage, label: re.Match[str], says: Says) -> _Span | None:
         elif token["link"] or word in LINKS:
             link = _PAIR if says is Says.LOGIN and _joins_a_pair(token) else word
         elif word not in FILLERS:
-            needed = _look_needed(says, between, ":" if token["quoted"] and not link else link)
-            # "Passwords: long" is a policy, and "wachtwoord is …" goes on in words unknown to us.
-            if passage.lower.startswith(_PLURALS, label.start()) or (
-                link.isalpha() and label[0] not in ENGLISH
-            ):
-                needed = max(needed, Look.LIKELY)
             continues_the_name = token.start() == start and word[0] in "-_/."
-            if not continues_the_name and (span := _as_password(passage, token, needed)):
-                return span
+            # Most words are plain, and only "password" itself makes one of those a password.
+            is_plain = word.isalpha() and (token[0].islower() or len(word) < _SHORTEST_WORD)
+            if not continues_the_name and (says is Says.PASSWORD or not is_plain):
+                needed = _look_needed(says, between, ":" if token["quoted"] and not link else link)
+                # "Passwords: long" is a policy; "wachtwoord is …" goes on in words unknown to us.
+                if is_plural or (link.isalpha() and label[0] not in ENGLISH):
+                    needed = max(needed, Look.LIKELY)
+                if span := _as_password(passage, token, needed):
+                    return span
             if word.endswith((".", "?")):
                 break
             between += [link, word] if link else [word]
@@ -221,9 +225,11 @@ def _look_needed(says: Says, between: list[str], link: str) -> Look:
         return Look.LIKELY if not between or (names_owner and link) else Look.UNMISTAKABLE
     if not between or (names_owner and link in ("is", ":", "=")):
         return Look.WORD if link in _SURE_LINKS else Look.LIKELY
+    if not link:
+        return Look.UNMISTAKABLE
     is_about = any(word.lstrip("_-").startswith(ABOUT) for word in between)
     names_an_item = link in ("as", "with") and not names_owner  # "kept in Vault as prod2"
-    return Look.LIKELY if link and not (is_about or names_an_item) else Look.UNMISTAKABLE
+    return Look.UNMISTAKABLE if is_about or names_an_item else Look.LIKELY
 
 
 def _ends_in_a_user(between: list[str]) -> bool:
@@ -238,8 +244,8 @@ def _as_password(passage: Passage, token: re.Match[str], needed: Look) -> _Span 
         is_password = look_of(quoted) >= needed and quoted not in PROSE
         return token.span("quoted") if is_password and not _is_remark(quoted) else None
     word = token[0].rstrip(".?")
-    if needed > Look.WORD and word.isalpha() and word.islower():
-        return None  # most words, spared the closer look
+    if needed > Look.WORD and (len(word) < 6 or (word.isalpha() and word.islower())):
+        return None  # spared the closer look
     look = look_of(word)
     if look < needed:
         return None
@@ -346,21 +352,19 @@ _GENERATED = pattern(
 
 def find_command_passwords(passage: Passage) -> Iterator[Finding]:
     for name, line in _COMMANDS.items() if passage.mentions(_COMMAND_CLUES) else ():
-        if f" {name.lower()} " in passage.clues:
-            for command in line.finditer(passage.text):
-                if not is_placeholder(command[1].partition("@")[0] or command[1]):
-                    yield Finding(kinds.PASSWORD, *command.span(1))
+        for command in matches_at(passage.clues.get(f" {name.lower()} ", ()), line, passage.text):
+            if not is_placeholder(command[1].partition("@")[0] or command[1]):
+                yield Finding(kinds.PASSWORD, *command.span(1))
 
 
 def find_positional_passwords(passage: Passage) -> Iterator[Finding]:
     for line in _PGPASS_LINE.finditer(passage.text):
         if look_of(line[1]) and not line[1].isdigit():
             yield Finding(kinds.PASSWORD, *line.span(1))
-    for place in passage.places(_PAIR_CLUES):
-        pair = _PAIR_IN_CODE.match(passage.text, place)
-        if pair and look_of(pair["password"]) >= Look.LIKELY:
+    for pair in matches_at(passage.places(_PAIR_CLUES), _PAIR_IN_CODE, passage.text):
+        if look_of(pair["password"]) >= Look.LIKELY:
             yield Finding(kinds.PASSWORD, *pair.span("password"))
-    for command in _KEY_AS_USER.finditer(passage.text) if " curl " in passage.clues else ():
+    for command in matches_at(passage.clues.get(" curl ", ()), _KEY_AS_USER, passage.text):
         if (
             is_random(command[1])
             and not is_placeholder(command[1])

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from orgmem.domain.addresses import find_addresses
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
+from orgmem.guard.clues import any_of, clues, vocabulary
 from orgmem.guard.kinds import Finding
 from orgmem.guard.labels import Label, label_of
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import any_of, clues, pattern, vocabulary
 
 _CARD_NUMBER = pattern(
     r"""\d(?<![0-9A-Za-z/.]\d)

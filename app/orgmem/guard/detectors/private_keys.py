@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from orgmem.domain.checksums import passes_base58check
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
+from orgmem.guard.clues import clues
 from orgmem.guard.kinds import Finding
 from orgmem.guard.labels import Label, label_of
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import clues, pattern
 from orgmem.guard.shapes import BASE58
 
 _KEY_BLOCK = pattern(

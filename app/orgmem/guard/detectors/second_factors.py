@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
+from orgmem.guard.clues import clues
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import Passage, starts
-from orgmem.guard.patterns import clues, pattern
 from orgmem.guard.shapes import is_placeholder, is_random
 
 _SEED_CLUES = clues(("otp", "mfa", "authenticator", "authy", "factor", "step"))

@@ -4,14 +4,15 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Container, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import cycle, groupby, islice, product
 from threading import Lock
 
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
+from orgmem.guard.clues import clues, vocabulary
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import WORD, Passage
-from orgmem.guard.patterns import clues, pattern, vocabulary
 
 _LENGTHS = (12, 15, 18, 21, 24)
 _SHORTEST = _LENGTHS[0]
@@ -41,7 +42,7 @@ _GRAMMAR = vocabulary(
 _NEVER_TYPOS = vocabulary("a an and as the for are our with was is to of in it on or we my")
 # These count however much is around them.
 _FROM_TUTORIALS = pattern(
-    r"(?:abandon\W+){11,23}(?:about|art)|(?:test\W+){11}junk|(?:zoo\W+){11}wrong"
+    r"(?:abandon\W++){11,23}(?:about|art)|(?:test\W++){11}junk|(?:zoo\W++){11}wrong"
 )
 _TUTORIAL_CLUES = clues(("abandon", "junk", "zoo"), whole=True)
 _HAN_RUN = pattern("[\u4e00-\u9fff](?: ?[\u4e00-\u9fff]){11,}+")
@@ -63,8 +64,10 @@ class Language:
 
     def readings(self, word: str) -> list[int]:
         """Its place in the list or, if it is mistyped, those of the nearest words."""
-        if word in self.places:
-            return [self.places[word]]
+        return [self.places[word]] if word in self.places else self._nearest(word)
+
+    @lru_cache(16)  # noqa: B019 - a language lasts as long as the process
+    def _nearest(self, word: str) -> list[int]:
         from rapidfuzz import process  # slow to import
         from rapidfuzz.distance import OSA
 
@@ -169,10 +172,9 @@ def _chinese_phrases(characters: str, *, is_named: bool) -> Iterator[tuple[int, 
 def _phrases_in(passage: Passage, run: _Words, language: Language) -> Iterator[Finding]:
     """If any twelve words of a run are a phrase, all that could belong to it go with them."""
     possible = [window for window in _windows(run, _SHORTEST) if _could_be_phrase(window, language)]
-    is_near = cache(language.readings)  # the costly test
 
     def is_spelled_out(window: _Words) -> bool:
-        return all(is_near(word[0]) for word in window)
+        return all(language.readings(word[0]) for word in window)
 
     plausible = (window for window in possible if _reads_as_phrase(passage, window, language))
     if any(map(is_spelled_out, plausible)) or (possible and _is_long_phrase(run, language)):

@@ -13,8 +13,9 @@ from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from orgmem.domain.patterns import pattern
+from orgmem.guard.clues import clues, vocabulary
 from orgmem.guard.passage import Passage
-from orgmem.guard.patterns import clues, pattern, vocabulary
 
 
 class Cue(NamedTuple):

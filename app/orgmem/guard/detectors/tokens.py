@@ -8,8 +8,10 @@ from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from orgmem.domain.addresses import find_faults
+from orgmem.domain.patterns import pattern
 from orgmem.domain.tokens import TOKEN_PREFIX
 from orgmem.guard import kinds
+from orgmem.guard.clues import clues, vocabulary
 from orgmem.guard.kinds import Finding, Kind
 from orgmem.guard.labels import (
     CREDENTIAL,
@@ -21,7 +23,6 @@ from orgmem.guard.labels import (
     may_say_secret,
 )
 from orgmem.guard.passage import WORD, Passage
-from orgmem.guard.patterns import clues, pattern, vocabulary
 from orgmem.guard.shapes import (
     BASE58,
     BECH32,

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import Passage, starts
-from orgmem.guard.patterns import pattern
+from orgmem.guard.passage import Passage, matches_at, starts
 from orgmem.guard.shapes import is_evm_address, is_placeholder, is_random
 
 _USER_AND_PASSWORD = pattern(
@@ -17,6 +17,7 @@ _USER_AND_PASSWORD = pattern(
     """,
     re.VERBOSE,
 )
+_COLON = pattern(":")
 _PARAMETER = pattern(r"""[?&#;:](?P<name>[\w.-]{1,40})=(?P<value>[^\s&#;"'`<>|]+)""")
 _LONG_VALUE = pattern(r"=(?<=\w=)[^\s&]{8}")
 _SECRET_PARAMETER = pattern(
@@ -49,7 +50,7 @@ def find_credential_urls(passage: Passage) -> Iterator[Finding]:
 def _passwords(text: str) -> Iterator[tuple[int, int]]:
     if "@" not in text:
         return
-    for url in _USER_AND_PASSWORD.finditer(text):
+    for url in matches_at(starts(_COLON, text), _USER_AND_PASSWORD, text):
         part = url.lastgroup or 0
         if not is_placeholder(url[part]) and (part != "token" or is_random(url[part])):
             yield url.span(part)

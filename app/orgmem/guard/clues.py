@@ -4,28 +4,14 @@ A pattern that is tried at every character costs as much as all the rest of a ch
 finds every detector's clues, which are fixed strings, and patterns are tried only near those.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
-from typing import cast
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-
-class _Uncompiled:
-    def __init__(self, source: str, flags: int) -> None:
-        self.pattern, self.flags = source, flags
-
-    def __getattr__(self, name: str) -> object:
-        found = vars(self)[name] = getattr(re.compile(self.pattern, self.flags), name)
-        return found
-
-
-def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
-    """Compiled on first use. A one-off command that saves a short fact needs few of them."""
-    return cast("re.Pattern[str]", _Uncompiled(source, flags))
+from orgmem.domain.patterns import pattern
 
 
 def vocabulary(words: str) -> frozenset[str]:
