@@ -5,6 +5,9 @@
 #   the secret ORGMEM_TOKEN     from `orgmem tokens create ci --service`
 #   the variable ORGMEM_URL     your server, such as https://memory.example.com
 #   the variable ORGMEM_SOURCE  where your orgmem comes from, such as git+https://HOST/orgmem@TAG
+#
+# A clone does not know what `orgmem bind` chose on a laptop. If this repository is bound to a
+# project, add --project NAME to both commands below.
 name: orgmem
 
 on:

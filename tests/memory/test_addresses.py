@@ -6,7 +6,7 @@ from orgmem.domain.cards import WarningKind
 from orgmem.domain.entries import Author, Relation, Source
 from orgmem.domain.errors import InvalidInput, MalformedAddress, NotStored
 from orgmem.domain.people import Door
-from orgmem.domain.requests import Delete, LinkTo, Save
+from orgmem.domain.requests import Delete, LinkTo, Save, still_true
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.whois import AddressBook
 from orgmem.memory.backup import load_backup, save_backup
@@ -194,6 +194,15 @@ async def test_a_known_address_that_another_entry_retired_leads_with_the_reason(
     assert "the ledger was lost" in panel.text
     assert "says “old”" in panel.text
     assert panel.items[0].facts[0].text == "Guest (guest)"
+
+
+async def test_vouching_for_an_entry_ends_the_doubt_that_another_cast(operator, clock):
+    await save(operator, "dana", WALLET)
+    await save(operator, "signers", f"{WALLET}, {EVM}")
+    await save(operator, "signers", EVM)
+    assert (await operator.addresses.whois(WALLET)).warnings
+    await operator.write.apply([still_true("dana", 1, clock().date())], ORG)
+    assert (await operator.addresses.whois(WALLET)).warnings == ()
 
 
 async def test_deleting_a_spare_copy_casts_no_doubt(operator):

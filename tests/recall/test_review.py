@@ -64,3 +64,9 @@ def test_pruning_starts_with_the_safest_and_spares_what_people_marked_as_importa
 
 def test_every_copy_but_one_is_reported_however_many_there_are():
     assert len(findings(*(entry(f"wallet_{n}", WALLET) for n in range(100)))) == 99
+
+
+def test_a_nearly_full_memory_suggests_its_plainest_entries():
+    kept = [entry("vendor", WALLET, days_old=9), entry("query", "select 1 " * 30, days_old=9)]
+    overview = review(view(*kept, *(entry(f"item_{n}", str(n)) for n in range(38))), TODAY)
+    assert [key[:4] for key in overview.prune_candidates] == ["item"] * 5

@@ -9,7 +9,7 @@ FOCUS = "We focus on DeFi lending on Ethereum and Arbitrum."
 
 def warnings(new, *stored):
     here = snapshot(*stored)
-    found = similar_warnings(new.content, new.id, here, buckets_for([new.content], here))
+    found = similar_warnings(new.content, new.id, buckets_for([new.content], here))
     return [(warning.kind, warning.update_instead) for warning in found]
 
 
@@ -96,9 +96,10 @@ def test_an_entry_is_not_compared_with_itself_or_with_one_that_it_is_linked_to()
     assert warnings(entry("treasury", WALLET, links=(link("treasury_wallet"),)), stored) == []
 
 
-def test_a_change_that_keeps_key_and_value_is_not_warned_about_again():
-    assert warnings(entry("a", WALLET, pinned=True), entry("a", WALLET), entry("b", WALLET)) == []
-
-
 def test_a_card_gets_few_cautions_however_many_entries_are_alike():
     assert len(warnings(entry("new", WALLET), *(entry(f"w_{n}", WALLET) for n in range(99)))) == 3
+
+
+def test_one_address_on_two_chains_is_no_duplicate():
+    assert warnings(entry("vault_base", WALLET), entry("vault_ethereum", WALLET)) == []
+    assert warnings(entry("vault_base", WALLET), entry("reserve_base", WALLET)) != []

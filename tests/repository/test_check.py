@@ -147,3 +147,20 @@ def test_the_shipped_hooks_and_workflow_run():
         cli(*shlex.split(line)[1:])
     write("pay.py", WALLET)
     assert "pay.py:1" in cli(*shlex.split(check["entry"])[1:], "pay.py", status=1).out
+
+
+def test_an_address_in_a_calls_data_is_found():
+    near, amount = OTHER_WALLET[:20] + "ff" + OTHER_WALLET[22:], f"{10**18:064x}"
+    calls = [f"0xa9059cbb{each[2:]:0>64}{amount}" for each in (WALLET, OTHER_WALLET, near)]
+    write("batch.json", "\n".join(calls))
+    assert [each[1:3] for each in found()] == [(1, "former"), (3, "look_alike")]
+
+
+def test_a_binary_file_is_named_and_gets_no_tick():
+    write("payouts.xlsx", b"PK\x03\x04\0" + WALLET.encode())
+    assert cli("check", "payouts.xlsx").err.endswith("Did not check 1 binary file: payouts.xlsx.\n")
+
+
+def test_a_memory_that_was_never_used_does_not_pass(monkeypatch):
+    monkeypatch.setenv("ORGMEM_ORG", "never-used")
+    assert "ORGMEM_URL" in cli("check", status=1).err

@@ -95,3 +95,11 @@ def test_a_link_stays_a_link_and_the_file_keeps_its_mode(file, tmp_path):
 def test_a_block_beyond_what_codex_reads_is_pointed_out(file):
     file.write_text("text\n" * 7_000)
     assert "Codex" in cli("sync", file).err
+
+
+@pytest.mark.parametrize("check", [[], ["--check"]])
+def test_a_block_that_was_written_with_a_project_names_it_where_none_is_in_use(file, check):
+    rule("--project", "treasury", style="Use tabs")
+    cli("sync", file, "--project", "treasury")
+    assert "project treasury" in cli("sync", file, *check, status=1).err
+    assert "Use tabs" in file.read_text()

@@ -164,6 +164,11 @@ def about_question(known: Sequence[Holder], question: Question) -> Iterator[str]
             yield f"It is stored for {names}, and you asked about {wanted[0].name}."
 
 
+def is_vouched_for(entry: Entry) -> bool:
+    """As "Still true" leaves it."""
+    return bool(entry.value_set and entry.review_on)
+
+
 def how_retired(ended: Entry) -> str:
     what = f"deleted with {ended.key}" if ended.deleted else f"replaced in {ended.key}"
     why = f" The reason given: {ended.reason}" if ended.reason else ""
@@ -171,9 +176,10 @@ def how_retired(ended: Entry) -> str:
 
 
 def _stays_in_use(ended: Entry, known: Sequence[Holder]) -> bool:
-    """The entry that gave it up has taken it back, or was only a spare copy of another."""
+    """It was taken back, or vouched for since, or only a spare copy of an entry was deleted."""
     return any(
         holder.entry.id == ended.id
+        or (is_vouched_for(holder.entry) and holder.entry.stamp.at >= ended.stamp.at)
         or (
             ended.deleted
             and not (ended.reason or retirement(ended.note) or retirement(ended.key))

@@ -1,6 +1,6 @@
 """Addresses that imitate another, or nearly are it."""
 
-from collections.abc import Collection, Iterable, Iterator, KeysView
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, groupby, takewhile
 
 from orgmem.domain.addresses import identity
@@ -27,7 +27,7 @@ class Lookalikes:
         self.add(addresses)
 
     def add(self, addresses: Collection[str]) -> None:
-        for alone, pieces in zip(zip(addresses), pieces_by_address(addresses), strict=True):
+        for alone, pieces in zip(zip(addresses), _pieces(addresses), strict=True):
             for piece in pieces:
                 held = self._by_piece.setdefault(piece, alone)
                 if held is not alone and len(held) < _MOST_COMPARED:
@@ -38,9 +38,8 @@ class Lookalikes:
             if rest := tuple(a for a in self._by_piece.pop(piece, ()) if a not in addresses):
                 self._by_piece[piece] = rest
 
-    @property
-    def pieces(self) -> KeysView[str]:
-        return self._by_piece.keys()
+    def shares_any(self, pieces: Iterable[str]) -> bool:
+        return not self._by_piece.keys().isdisjoint(pieces)
 
     def resembled_by(self, address: str) -> str | None:
         near = (other for piece in pieces_of([address]) for other in self._by_piece.get(piece, ()))
@@ -49,15 +48,12 @@ class Lookalikes:
 
 def pieces_of(addresses: Iterable[str]) -> Iterator[str]:
     """Addresses that resemble each other share one, unless several slips spoil them all."""
-    return chain.from_iterable(pieces_by_address(addresses))
+    return chain.from_iterable(_pieces(addresses))
 
 
 def telltales(addresses: Iterable[str]) -> list[str]:
     """Two for each. An imitation shares the first, and a copy with one slip at least one."""
-    pairs = (
-        (f"{ends[:3]}…{ends[3:]}", f"…{middle}…")
-        for ends, _, middle, _ in pieces_by_address(addresses)
-    )
+    pairs = ((f"{ends[:3]}…{ends[3:]}", f"…{middle}…") for ends, _, middle, _ in _pieces(addresses))
     return list(chain.from_iterable(pairs))
 
 
@@ -86,7 +82,7 @@ def difference(stored: str, other: str, label: str) -> str:
     return f"stored {stored}\n{label:<6} {other}\n       {marks}"
 
 
-def pieces_by_address(addresses: Iterable[str]) -> list[tuple[str, str, str, str]]:
+def _pieces(addresses: Iterable[str]) -> list[tuple[str, str, str, str]]:
     """Its two ends together, its start, its middle and its end."""
     return [(b[:3] + b[-3:], b[:8], b[16:24], b[-8:]) for b in _bodies(addresses)]
 

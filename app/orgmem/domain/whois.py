@@ -66,6 +66,7 @@ class AddressBook(Record):
 
     ours: dict[str, str]  # address or URL, as it is stored → key
     retired: dict[str, Listed]  # by identity; none of them is ours now
+    is_unused: bool = False  # nothing was ever saved, so it is likely the wrong memory
 
 
 class Traces(NamedTuple):

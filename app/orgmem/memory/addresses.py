@@ -33,7 +33,6 @@ from orgmem.memory.projects import Projects
 from orgmem.memory.read import Reader, Status, load_view
 from orgmem.memory.resources import compute
 from orgmem.memory.retired import Step, all_retirements, retirements_of
-from orgmem.memory.retired import note_retired as note_retired
 
 INLINE_CHARS = 2_000  # of text in which every address, or every clause, is looked at
 
@@ -233,4 +232,5 @@ def _book(snapshots: dict[Scope, Snapshot], steps: Iterable[Step]) -> AddressBoo
                 later = retired.get(successor := identity(successor or ""))
                 current = later.current if later else in_use.get(successor)
                 retired[name] = Listed(key=key, current=current)
-    return AddressBook(ours=ours, retired=retired | marked)
+    is_unused = not any(snapshot.counter for snapshot in snapshots.values())
+    return AddressBook(ours=ours, retired=retired | marked, is_unused=is_unused)

@@ -188,7 +188,7 @@ def _similar(
     return [
         offered(change, warning)
         for change in values
-        for warning in similar_warnings(change.after, change.entry_id, here, buckets)
+        for warning in similar_warnings(change.after, change.entry_id, buckets)
     ]
 
 

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from heapq import nsmallest
 from enum import StrEnum
+from heapq import nsmallest
 
 from orgmem.domain.addresses import Fault, addresses_in, find_faults, may_hold_address
 from orgmem.domain.cards import WarningKind
 from orgmem.domain.citations import Evidence
+from orgmem.domain.doubts import is_vouched_for
 from orgmem.domain.entries import Entry, Kind, Relation
+from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
+from orgmem.domain.lookalikes import Lookalikes
+from orgmem.domain.policy import overrides
 from orgmem.domain.requests import LinkTo, Save, still_true
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
-from orgmem.domain.lookalikes import Lookalikes
-from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
-from orgmem.domain.policy import overrides
 
 _ALWAYS_SUGGESTED = 5
 _NEARLY_FULL = 0.8
@@ -126,7 +127,12 @@ def against_the_org(view: ScopeView, org: Snapshot) -> Iterator[Finding]:
 def _loss(entry: Entry) -> tuple[bool, bool, bool, int]:
     """With nothing to go by, a short, plain fact that was never changed is the least to lose."""
     is_cared_for = bool(entry.revision > 1 or entry.note or entry.sources or entry.links)
-    return may_hold_address(entry.value), entry.kind is not Kind.FACT, is_cared_for, len(entry.value) // _SHORT_CHARS
+    return (
+        may_hold_address(entry.value),
+        entry.kind is not Kind.FACT,
+        is_cared_for,
+        len(entry.value) // _SHORT_CHARS,
+    )
 
 
 def _may_go(entry: Entry) -> bool:
@@ -145,8 +151,7 @@ def _stale(entry: Entry, today: date) -> Iterator[Finding]:
 
 
 def _malformed(entry: Entry, today: date) -> Iterator[Finding]:
-    is_vouched_for = entry.value_set and entry.review_on  # as "Still true" leaves it
-    if not is_vouched_for and (faults := _faults_of(entry)):
+    if not is_vouched_for(entry) and (faults := _faults_of(entry)):
         remedy = still_true(entry.key, entry.revision, today)
         yield Finding(FindingKind.MALFORMED, (entry,), f"In {entry.key}, {faults[0]}", remedy)
 

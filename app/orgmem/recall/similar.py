@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from itertools import combinations, islice, product
 from typing import Self
 
-from rapidfuzz.distance import OSA
-
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.cards import CardWarning, WarningKind
+from orgmem.domain.chains import split_chain
 from orgmem.domain.entries import Content, Entry
 from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.recall.terms import COMMON_WORDS, stems_of, words_of
@@ -26,13 +25,8 @@ _MAX_COMPARED = 20  # in one bucket, so that thousands of alike entries stay lin
 Buckets = dict[int, list[Entry]]
 
 
-def similar_warnings(
-    content: Content, entry_id: str, snapshot: Snapshot, buckets: Buckets
-) -> list[CardWarning]:
+def similar_warnings(content: Content, entry_id: str, buckets: Buckets) -> list[CardWarning]:
     """Warnings for saving `content` as the entry with this id, new or not."""
-    stored = snapshot.by_id.get(entry_id)
-    if stored and (stored.key, stored.value) == (content.key, content.value):
-        return []
     return [
         CardWarning(kind, content.key, _message(kind, content, other), update_instead=other.key)
         for kind, other in islice(alike(content, entry_id, buckets), _MAX_CAUTIONS)
@@ -48,8 +42,15 @@ def alike(content: Content, entry_id: str, buckets: Buckets) -> Iterator[tuple[W
                 continue
             seen.add(other.id)
             kind = likeness(_profile_of(content), _profile_of(other))
-            if kind and all(link.entry_id != entry_id for link in other.links):
+            is_linked = any(link.entry_id == entry_id for link in other.links)
+            if kind and not is_linked and not _on_two_chains(content, other):
                 yield kind, other
+
+
+def _on_two_chains(one: Content, other: Content) -> bool:
+    """A wallet has an entry for each chain, often with the same address."""
+    chains = {split_chain(one.key)[1], split_chain(other.key)[1]}
+    return len(chains - {None}) == 2
 
 
 def _message(kind: WarningKind, content: Content, other: Entry) -> str:
@@ -63,7 +64,7 @@ def _message(kind: WarningKind, content: Content, other: Entry) -> str:
 def buckets_for(contents: Iterable[Content], snapshot: Snapshot) -> Buckets:
     """The entries that any of these contents is worth comparing with."""
     wanted = {bucket for content in contents for bucket in _buckets_of(content)}
-    near = [e for e in snapshot.entries if not wanted.isdisjoint(_buckets_of(e))]
+    near = [e for e in snapshot.by_key.values() if not wanted.isdisjoint(_buckets_of(e))]
     buckets: Buckets = defaultdict(list)
     # Newest first: of many copies, those are the ones worth comparing with.
     for entry in sorted(near, key=lambda e: (e.stamp.at, e.key), reverse=True):
@@ -216,6 +217,8 @@ def _may_hold_typo(word: str) -> bool:
 
 def _is_typo(one: str, other: str) -> bool:
     """One slip of the fingers, of a kind that seldom makes another real word."""
+    from rapidfuzz.distance import OSA  # slow to import, and few keys come this near
+
     if not (_may_hold_typo(one) and _may_hold_typo(other)) or OSA.distance(one, other) != 1:
         return False
     if sorted(one) == sorted(other):

@@ -12,17 +12,24 @@ from orgmem.domain.lookalikes import (
     MOST_SLIPS,
     Lookalikes,
     pieces_of,
-    pieces_by_address,
     resembles,
 )
 from orgmem.domain.patterns import pattern
 from orgmem.domain.whois import AddressBook, Listed, Verdict
-from orgmem.repository.files import files_under, texts_in
+from orgmem.repository.files import NotText, files_under, texts_in
+from orgmem.views.words import counted, named
 
 ACCEPT = "orgmem:ignore"
 _MANY_ADDRESSES = 10_000  # among more, chance alone makes faint look-alikes
 # An EVM address as SQL and logs write it: bare, after \x, or padded to 32 bytes.
 _HEX_FORMS = pattern(r"(?:0?[xX])?(?:0{24})?([0-9a-fA-F]{40})")
+_ADDRESS_SLOT = pattern(r"0{24}(?!0{20})([0-9a-fA-F]{40})")  # with more zeros, it is an amount
+_HASH_CHARS = 66
+_MOST_NAMED = 3
+_UNUSED = (
+    "Nothing was ever saved in this memory, so there is nothing to check against. "
+    "In CI, set ORGMEM_URL and ORGMEM_TOKEN."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +74,35 @@ class Finding:
 
 @dataclass
 class Report:
+    book: AddressBook
     files: int = 0
+    binaries: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # a sentence for each
+
+    @property
+    def failures(self) -> list[str]:
+        """Why it does not pass, if it does not."""
+        if self.book.is_unused:
+            return [_UNUSED]
+        where = f"{len({each.path for each in self.findings}):,} of {counted(self.files, 'file')}"
+        found = f"Found {len(self.findings):,} in {where}. To accept a line, put {ACCEPT} on it."
+        return [*self.unreadable, *([found] if self.findings else [])]
+
+    @property
+    def warnings(self) -> Iterator[str]:
+        if self.binaries:
+            count = counted(len(self.binaries), "binary file")
+            yield f"Did not check {count}: {named(self.binaries, _MOST_NAMED)}."
+        if not (self.book.ours or self.book.retired or self.book.is_unused):
+            yield "This memory holds no address or URL, so there was nothing to look for."
+
+    @property
+    def all_clear(self) -> str | None:
+        has_looked = self.files and (self.book.ours or self.book.retired)
+        if self.failures or not has_looked:
+            return None
+        return f"Nothing retired or look-alike in {counted(self.files, 'file')}."
 
 
 class Scanner:
@@ -89,16 +122,16 @@ class Scanner:
     def _addresses(self, text: str) -> Iterator[Sighting]:
         words = attempts_in(text)
         self.words_seen += len(words)
-        if words and (suspects := {*self._suspects(words)}):
-            for found in locate_attempts(text):
-                if found[0] in suspects and (seen := self._judge(found.start(), found[0])):
+        words += [each for word in words if len(word) > _HASH_CHARS for each in _arguments(word)]
+        for found in locate_attempts(text) if self._may_concern(words) else ():
+            for word in (found[0], *_arguments(found[0])):
+                if self._may_concern([word]) and (seen := self._judge(found.start(), word)):
                     yield seen
 
-    def _suspects(self, words: list[str]) -> list[str]:
+    def _may_concern(self, words: Sequence[str]) -> bool:
         """Clears nearly all at once: what resembles an address shares a piece with it."""
-        pieces = [*pieces_of(words)]
-        held = self._lookalikes.pieces & pieces | self._retired_pieces.intersection(pieces)
-        return [word for word, its in zip(words, pieces_by_address(words), strict=True) if not held.isdisjoint(its)] if held else []
+        pieces = [*pieces_of(words)] if words else []
+        return self._lookalikes.shares_any(pieces) or not self._retired_pieces.isdisjoint(pieces)
 
     def _judge(self, offset: int, word: str) -> Sighting | None:
         in_hex = _HEX_FORMS.fullmatch(word)
@@ -119,9 +152,18 @@ class Scanner:
             if (url := found[0]).startswith(self._retired_urls):
                 # The longest decides: example.com may be retired in favour of example.com/v2.
                 ends = (at for at in range(len(url), 8, -1) if url[at : at + 1] in "/?#")
-                known = (url[:at] for at in ends if url[:at] in book.ours or url[:at] in book.retired)
+                known = (
+                    url[:at] for at in ends if url[:at] in book.ours or url[:at] in book.retired
+                )
                 if listed := book.retired.get(longest := next(known, "")):
                     yield _former(found.start(), longest, listed)
+
+
+def _arguments(word: str) -> list[str]:
+    """The addresses in a call's data, which ends in slots of 32 bytes. Zeros pad an address."""
+    ends = range(len(word), 63, -64) if len(word) > _HASH_CHARS else ()
+    slots = (_ADDRESS_SLOT.fullmatch(word, end - 64, end) for end in ends)
+    return [slot[1] for slot in slots if slot]
 
 
 def _former(offset: int, text: str, listed: Listed) -> Sighting:
@@ -137,7 +179,7 @@ def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ())
             typed = str(path).replace(":/", "://")  # a Path keeps only one of a URL's slashes
             name = f"Path {position} of {len(paths)}" if guard.reasons("", typed) else path
             raise InvalidInput(f"{name} does not exist.")
-    report, scanner = Report(), Scanner(book)
+    report, scanner = Report(book), Scanner(book)
 
     def note(error: OSError) -> None:
         report.unreadable.append(f"Cannot read {error.filename}: {error.strerror}.")
@@ -146,6 +188,8 @@ def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ())
         try:
             report.findings += _findings(scanner, file)
             report.files += 1
+        except NotText:
+            report.binaries.append(file)
         except OSError as error:
             note(error)
     if scanner.words_seen > _MANY_ADDRESSES:

@@ -4,6 +4,7 @@ import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,10 @@ OnError = Callable[[OSError], None]
 _RUN_BYTES = 1 << 16
 _BINARY_WITHIN = 8_000
 _NOT_TEXT = re.compile(r"^\0|[\x01-\x08\ufffd]")  # a NUL alone may be an export's padding
+
+
+class NotText(Exception):
+    """A binary file."""
 
 
 class _Rules:
@@ -66,13 +71,13 @@ def files_under(paths: Iterable[Path], exclude: Sequence[str], on_error: OnError
 
 
 def texts_in(path: str) -> Iterator[str]:
-    """A text file in runs of whole lines, so that a huge one fits in memory. Binaries give none."""
+    """A text file in runs of whole lines, so that a huge one fits in memory."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a `Path` each would be slower
         runs = iter(partial(file.read, _RUN_BYTES), b"")
         texts, _ = webencodings.iter_decode(runs, webencodings.UTF8)
         start = (opening := next(texts, ""))[:_BINARY_WITHIN]
         if "\0" in start and _NOT_TEXT.search(start):
-            return
+            raise NotText
         parts = [opening]
         for text in texts:
             lines, line_end, unfinished = text.rpartition("\n")
@@ -128,6 +133,7 @@ def _is_pattern(line: str) -> bool:
 
 
 def _rules_in(folder: Path, name: str) -> list[_Rules]:
-    if not (folder / name).is_file():
-        return []
-    return [_Rules(str(folder), "".join(texts_in(str(folder / name))).splitlines())]
+    with suppress(NotText):
+        if (folder / name).is_file():
+            return [_Rules(str(folder), "".join(texts_in(str(folder / name))).splitlines())]
+    return []

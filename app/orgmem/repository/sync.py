@@ -22,6 +22,7 @@ _MARKER = re.compile(
     rb"(?:^|(?<=\A\xef\xbb\xbf))[ \t]*(<!-- orgmem:(begin|end) -->)[ \t]*\r?$", re.MULTILINE
 )
 _LIKE_A_MARKER = re.compile(r"(?<=orgmem):(?=begin|end)", re.IGNORECASE)
+_PROJECT_HEADING = re.compile(r"^#+ \w+ `(?:#|project )([^`\n]+)`", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -43,6 +44,11 @@ async def sync(memory: AgentMemory, path: Path, *, in_project: bool, write: bool
     standing = _standing(shared)
     old = _read(path)
     new, block_end = _with_block(old, _block(shared, standing))
+    if not in_project and (dropped := _projects_in(old) - _projects_in(new)):
+        raise InvalidInput(
+            f"That file's block has entries of the project {min(dropped)}, and none is in use "
+            "here. Name it with --project, or delete the block to go on without it."
+        )
     if block_end > CODEX_READS_BYTES:
         notes.append(
             f"The block ends at byte {block_end:,}, and Codex reads only {CODEX_READS_BYTES:,}. "
@@ -77,6 +83,11 @@ def _block(listings: Sequence[Listing], standing: Sequence[Entry]) -> str:
             parts.append(phrase_from("sync", "from", where=listing.where.name.replace("`", "'")))
             parts += ("\n".join(_described(entry)) for entry in entries)
     return "\n\n".join([BEGIN, _LIKE_A_MARKER.sub(" ", "\n\n".join(parts)), END])
+
+
+def _projects_in(file: bytes) -> set[str]:
+    block = file.decode(errors="replace").partition(BEGIN)[2].partition(END)[0]
+    return set(_PROJECT_HEADING.findall(block))
 
 
 def _described(entry: Entry) -> Iterator[str]:

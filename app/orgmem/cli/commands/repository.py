@@ -10,7 +10,7 @@ from orgmem.cli.options import USUAL, AsJson, Which
 from orgmem.cli.terminal import UsageError, bold, complain, dim, green, show, tell, warn
 from orgmem.repository import check as checks
 from orgmem.repository import sync as blocks
-from orgmem.views.words import counted, entries
+from orgmem.views.words import entries
 
 
 async def check(
@@ -44,17 +44,12 @@ async def check(
         show(*(finding.annotation for finding in found))
     else:
         show(*((bold(f"{each.path}:{each.line}:"), f" {each.message}") for each in found))
-    for problem in report.unreadable:
-        complain(problem)
-    files = counted(report.files, "file")
-    if found:
-        where = f"{len({each.path for each in found}):,} of {files}"
-        complain(f"Found {len(found):,} in {where}. To accept a line, put {checks.ACCEPT} on it.")
-    elif not (book.ours or book.retired):
-        warn("This memory holds no address or URL, so there was nothing to look for.")
-    elif not report.unreadable:
-        tell((green("✓ "), f"Nothing retired or look-alike in {files}."))
-    return 1 if found or report.unreadable else 0
+    warn(*report.warnings)
+    for failure in report.failures:
+        complain(failure)
+    if report.all_clear:
+        tell((green("✓ "), report.all_clear))
+    return 1 if report.failures else 0
 
 
 async def sync(file: Path, /, *, check: bool = False, which: Which = USUAL) -> int:
