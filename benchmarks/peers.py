@@ -41,7 +41,7 @@ def _encoder() -> Any:
 
 
 def embed(text: str) -> list[float]:
-    vector: list[float] = _encoder().query(text).tolist()
+    vector: list[float] = _encoder().query(text).vector.tolist()
     return vector
 
 

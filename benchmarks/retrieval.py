@@ -1,14 +1,17 @@
 """How often search finds the facts that answer a question, beside mem0 and LangGraph.
 
-    python -m benchmarks.retrieval CASES.json [--only orgmem orgmem-words]
+    python -m benchmarks.retrieval CASES.json [--only orgmem orgmem-words] [--shuffled]
 
 The file is a list of memories, each {"facts": [{"text", "cites"}], "questions": [{"text",
 "evidence"}]}. A question's recall at k is the share of its evidence that the top k facts cite.
+A fact may have a "key". Facts are saved in the file's order, which orgmem's ranking draws on;
+--shuffled takes that away.
 """
 
 import argparse
 import asyncio
 import json
+import random
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +29,8 @@ class Answer:
 
 
 async def ask_all(name: str, case: dict[str, Any]) -> list[Answer]:
-    """Saves the facts under keys that give no hint, and starts asking at once."""
-    facts = {f"fact_{number}": fact for number, fact in enumerate(case["facts"])}
+    """Saves the facts under their keys, or ones that give no hint, and starts asking at once."""
+    facts = {fact.get("key", f"fact_{n}"): fact for n, fact in enumerate(case["facts"])}
     answers = []
     async with CONTENDERS[name]() as contender:
         for key, fact in facts.items():
@@ -63,5 +66,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure recall beside mem0 and LangGraph.")
     parser.add_argument("cases", type=Path)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--shuffled", action="store_true", help="save the facts in a random order")
     arguments = parser.parse_args()
-    asyncio.run(compare(json.loads(arguments.cases.read_bytes()), arguments.only))
+    cases = json.loads(arguments.cases.read_bytes())
+    for case in cases if arguments.shuffled else ():
+        random.Random(0).shuffle(case["facts"])
+    asyncio.run(compare(cases, arguments.only))

@@ -16,9 +16,11 @@ OTHER_WALLET = "0x" + "1a2B" * 10
 _counter = count(1)
 
 
-def entry(key, value, *, scope=ORG, by="admin", days_old=0, **fields):
+def entry(key, value, *, scope=ORG, by="admin", days_old=0, minute=0, **fields):
     actor = Actor(id="U1", name=by, kind=ActorKind.MEMBER, door=Door.SLACK)
-    at = datetime(TODAY.year, TODAY.month, TODAY.day, tzinfo=UTC) - timedelta(days=days_old)
+    at = datetime(TODAY.year, TODAY.month, TODAY.day, tzinfo=UTC) - timedelta(
+        days_old, -60 * minute
+    )
     stamp = Stamp(action=Action.CREATE, at=at, proposed_by=actor, confirmed_by=actor)
     return Entry(
         id=f"{scope}/{key}", key=key, value=value, scope=scope, revision=1, stamp=stamp, **fields

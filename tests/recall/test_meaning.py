@@ -16,7 +16,7 @@ from orgmem.memory.org import Org
 from orgmem.recall.embedding import DEFAULT_MODEL as MODEL
 from orgmem.recall.embedding import Embedder, load_encoder
 from orgmem.recall.index import Index
-from orgmem.recall.meanings import Embedded
+from orgmem.recall.meanings import Embedded, MeaningIndex
 from orgmem.settings import Settings
 from tests.recall.builders import WALLET, snapshot_of
 
@@ -64,8 +64,14 @@ def embedder(encoder):
 
 
 @pytest.fixture
-async def index(embedder):
-    index = Index(embedder)
+async def shelf():
+    async with Org(Settings()) as org:
+        yield org.resources.store.table("vectors", Embedded)
+
+
+@pytest.fixture
+async def index(embedder, shelf):
+    index = Index(MeaningIndex(embedder, shelf))
     yield index
     await index.close()
 
@@ -84,6 +90,10 @@ async def test_the_first_search_finds_entries_that_share_no_word_with_it(index):
     assert (await keys_for(index, FACTS, "where are our funds?"))[0] == "treasury_wallet"
     assert (await keys_for(index, FACTS, "how much holiday can I take"))[0] == "vacation_policy"
     assert (await keys_for(index, FACTS, "any pets?"))[0] == "office_dog"
+
+
+async def test_an_entry_with_no_text_to_embed_is_still_found(index):
+    assert await keys_for(index, {"2027": WALLET, "dog": "Rex"}, "what about 2027") == ["2027"]
 
 
 async def test_an_unrelated_query_finds_nothing(index):
@@ -106,9 +116,10 @@ async def test_only_changed_entries_are_embedded_again_and_old_text_is_gone(inde
     assert embedder.passages == ["standup: Cancelled until spring."]
 
 
-async def test_an_entry_not_yet_embedded_is_found_by_its_words(embedder):
+async def test_an_entry_not_yet_embedded_is_found_by_its_words(embedder, shelf):
     embedder.gate.clear()
-    index, facts = Index(embedder, lasts=True), FACTS | dict.fromkeys("abcd", "-" * 10000)
+    index = Index(MeaningIndex(embedder, shelf), lasts=True)
+    facts = FACTS | dict.fromkeys("abcd", "-" * 10000)
     assert await keys_for(index, facts, "beagle") == ["office_dog"]
     assert await keys_for(index, facts, "puppy") == []
     assert index.is_behind
@@ -132,11 +143,11 @@ async def test_a_model_in_a_folder_is_pooled_as_its_files_ask(embedder, tmp_path
     for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).symlink_to(try_to_load_from_cache(MODEL, name))
-    from_hub = await embedder.embed_query("wallet")
-    assert from_hub @ await Embedder(str(tmp_path)).embed_query("wallet") == pytest.approx(1)
+    from_hub = (await embedder.embed_query("wallet")).vector
+    assert from_hub @ load_encoder(str(tmp_path)).query("wallet").vector == pytest.approx(1)
     (tmp_path / "1_Pooling").mkdir()
     (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
-    assert from_hub @ await Embedder(str(tmp_path)).embed_query("wallet") < 0.99
+    assert from_hub @ load_encoder(str(tmp_path)).query("wallet").vector < 0.99
 
 
 @needs_extra
@@ -167,7 +178,8 @@ async def test_meaning_is_on_by_default_and_its_vectors_last_until_a_purge(encod
         session, table = org.operator(Door.CLI), org.resources.store.table("vectors", Embedded)
         assert await searched(session, "any pets?") == (["office_dog"], None)
         later = RecordingEmbedder(encoder)
-        [hit] = await Index(later, table).search((await session.read.view()).snapshot, "pets", 1)
+        index = Index(MeaningIndex(later, table))
+        [hit] = await index.search((await session.read.view()).snapshot, "pets", 1)
         assert (hit.entry.key, later.passages) == ("office_dog", [])
         await session.purge("office_dog")
         assert len(await table.all()) == len(FACTS) - 1

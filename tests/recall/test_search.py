@@ -29,7 +29,7 @@ FACTS = {
 
 
 async def keys_for(query, facts=FACTS, limit=5):
-    return [hit.entry.key for hit in await Index(None).search(snapshot_of(facts), query, limit)]
+    return [hit.entry.key for hit in await Index().search(snapshot_of(facts), query, limit)]
 
 
 @pytest.mark.parametrize(
@@ -111,20 +111,20 @@ async def test_the_end_of_a_ten_kilobyte_value_is_searched():
 
 
 async def test_a_full_match_in_a_small_scope_outranks_a_partial_one_in_a_large_scope():
-    small = await Index(None).search(snapshot_of({"a": "payroll date"}), "payroll date", 1)
-    large = await Index(None).search(snapshot_of(FACTS), "payroll date", 1)
+    small = await Index().search(snapshot_of({"a": "payroll date"}), "payroll date", 1)
+    large = await Index().search(snapshot_of(FACTS), "payroll date", 1)
     assert small[0].score > large[0].score
 
 
 async def test_a_hit_is_the_current_revision_even_if_its_text_is_unchanged():
-    index = Index(None)
+    index = Index()
     await index.search(snapshot(entry("chain", "Arbitrum")), "arbitrum", 1)
     [hit] = await index.search(snapshot(entry("chain", "Arbitrum", pinned=True)), "arbitrum", 1)
     assert hit.entry.pinned
 
 
 async def test_concurrent_searches_each_see_their_own_snapshot():
-    index = Index(None)
+    index = Index()
     versions = [
         snapshot_of({f"note_{n}": f"{word} " * 1000 for n in range(8)})
         for word in ("apple", "cherry")
@@ -134,7 +134,7 @@ async def test_concurrent_searches_each_see_their_own_snapshot():
 
 
 async def test_a_search_cancelled_half_way_leaves_the_index_sound():
-    index = Index(None)
+    index = Index()
     large = snapshot_of({f"note_{n}": "apple " * 1700 for n in range(10)})
     cancelled = asyncio.create_task(index.search(large, "apple", 20))
     await asyncio.sleep(0)
@@ -154,9 +154,9 @@ def test_an_index_that_followed_changes_answers_like_a_new_one(history, query):
         return {hit.entry.value + hit.entry.key: hit.score for hit in hits}
 
     async def check():
-        kept = Index(None)
+        kept = Index()
         for facts in history:
-            assert await scores(kept, facts) == pytest.approx(await scores(Index(None), facts))
+            assert await scores(kept, facts) == pytest.approx(await scores(Index(), facts))
 
     asyncio.run(check())
 
@@ -180,7 +180,7 @@ async def test_a_sign_makes_another_term(filler):
 
 
 async def test_a_note_is_searched_and_so_is_a_change_to_it():
-    index = Index(None)
+    index = Index()
     for note, count in (("starting February", 1), ("", 0)):
         held = snapshot(entry("vault", WALLET, note=note))
         assert len(await index.search(held, "february", 5)) == count
@@ -190,6 +190,25 @@ async def test_a_note_is_searched_and_so_is_a_change_to_it():
 async def test_a_first_search_of_a_large_memory_finds_what_a_later_one_does(query):
     facts = {f"page_{n}": "-" * 10_000 for n in range(210)}
     facts |= {"treasury": f"{WALLET} 钱包在这里", "office": "Our policy in Zürich. ETH+ only."}
-    index, held = Index(None), snapshot_of(facts)
+    index, held = Index(), snapshot_of(facts)
     scanned, indexed = [[h.entry.key for h in await index.search(held, query, 5)] for _ in "12"]
     assert scanned == indexed != []
+
+
+@pytest.mark.parametrize(("minute", "second"), [(1, "retainer"), (0, "hosting"), (60, "hosting")])
+async def test_a_match_that_was_saved_just_after_the_best_one_rises(minute, second):
+    held = snapshot(
+        entry("hosting", "The fee is $900.", days_old=1),
+        entry("lunch", "At noon.", minute=minute + 1),
+        entry("counsel", "Our lawyers in Cayman."),
+        entry("retainer", "The fee is $8,000, monthly.", minute=minute),
+    )
+    found = [hit.entry.key for hit in await Index().search(held, "Cayman lawyers fee", 5)]
+    assert (found[:2], len(found)) == (["counsel", second], 3)
+
+
+async def test_a_word_of_a_sentence_is_not_found_inside_an_address():
+    facts = {"solana": "7EcDhSYGxXyscszYEp35KHNwarmsvAuLKTzXwCFLtV", "vault": f"{WALLET[:-4]}beef"}
+    assert await keys_for("how warm does the office get", facts) == []
+    assert await keys_for("CFLtV", facts) == ["solana"]
+    assert await keys_for("which address ends in beef", facts) == ["vault"]

@@ -2,12 +2,17 @@ import asyncio
 import time
 from dataclasses import replace
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orgmem.domain.entries import Action
 from orgmem.domain.people import Door
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
+from orgmem.domain.snapshots import ScopeState
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
-from tests.recall.builders import snapshot_of
+from tests.recall.builders import entry, link, snapshot, snapshot_of
 
 
 class Values:
@@ -54,3 +59,22 @@ async def test_an_index_that_is_moved_while_it_is_built_still_arrives():
     assert not building.done()
     assert list(other.index(SlowValues).held.values()) == ["other"] * 2
     assert list((await building).held.values()) == ["one"] * 3
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.lists(st.tuples(st.sampled_from("xyz"), st.sampled_from("abcd-"))), st.randoms())
+def test_an_index_holds_what_its_snapshot_does_in_whatever_order_they_are_read(moves, random):
+    """Each move gives an entry a key, or with `-` deletes it."""
+    history, keys = [snapshot()], {}
+    for number, (entry_id, key) in enumerate(moves):
+        if key in keys.values() or (key == "-" and entry_id not in keys):
+            continue
+        made = entry(keys.pop(entry_id) if key == "-" else key, str(number), links=(link("a"),))
+        stamp = made.stamp.model_copy(update={"action": Action.DELETE if key == "-" else "update"})
+        keys |= {} if key == "-" else {entry_id: key}
+        made = made.model_copy(update={"id": entry_id, "stamp": stamp})
+        history.append(later := history[-1].after([made], ScopeState(ORG, number, None)))
+        assert {each.id: key for key, each in later.by_key.items()} == keys
+        assert later.with_links == later.entries
+    for each in random.choices(history, k=10):
+        assert each.index(Values).held == {id_: held.value for id_, held in each.by_id.items()}

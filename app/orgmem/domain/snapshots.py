@@ -3,15 +3,16 @@
 import asyncio
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from orgmem.domain.entries import Content, Entry
 from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
 
-_SLICE_SECONDS = 0.002  # of indexing, before the event loop has a turn
+_SLICE_SECONDS = 0.002
+_MAX_TRAIL = 1_000
 
 
 class EntryIndex(Protocol):
@@ -34,6 +35,19 @@ class ScopeState:
     settings: ScopeSettings
 
 
+class _Trail(NamedTuple):
+    """The keys that have changed, in order, since some earlier snapshot."""
+
+    start: object
+    keys: tuple[str, ...] = ()
+
+    def differing_from(self, other: "_Trail") -> Iterable[str]:
+        """Empty if there is no telling."""
+        if other.start is not self.start:
+            return ()
+        return dict.fromkeys(self.keys[len(other.keys) :] + other.keys[len(self.keys) :])
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """Immutable, and the same object for as long as the scope is unchanged."""
@@ -44,49 +58,58 @@ class Snapshot:
     by_key: Mapping[str, Entry]
     unreadable: tuple[str, ...] = ()  # keys whose stored record is damaged
     # Handed from each of a scope's snapshots to the next, until a purge.
-    followers: "dict[object, _Follower[Any]]" = field(default_factory=dict, repr=False)
+    followers: "dict[object, Follower[Any]]" = field(default_factory=dict, repr=False)
+    trail: _Trail = field(default_factory=lambda: _Trail(object()), init=False, repr=False)
+
+    def after(self, revisions: Sequence[Entry], state: ScopeState) -> "Snapshot":
+        """The next snapshot, made without reading any entry that these leave alone."""
+        by_key, by_id, keys = dict(self.by_key), dict(self.by_id), list[str]()
+        for entry in revisions:
+            if (old := by_id.pop(entry.id, None)) and by_key.get(old.key) is old:
+                keys.append(by_key.pop(old.key).key)
+            if not entry.deleted:
+                keys.append(entry.key)
+                by_key[entry.key] = by_id[entry.id] = entry
+        later = Snapshot(self.scope, state.counter, state.settings, by_key, (), self.followers)
+        linking = {e.key: e for e in (*self.with_links, *revisions) if by_key.get(e.key) is e}
+        vars(later).update(  # as `cached_property` would
+            by_id=by_id,
+            with_links=_with_links(linking.values()),
+            linked_channels=self.linked_channels | channels_linked_from(revisions),
+            citation_names=self.citation_names | citations_in(revisions),
+        )
+        if len(self.trail.keys) < _MAX_TRAIL:
+            vars(later)["trail"] = _Trail(self.trail.start, (*self.trail.keys, *keys))
+        return later
 
     def index(self, kind: Callable[[], _Index]) -> _Index:
         """The scope's one index of this kind, moved to this snapshot at the cost of what changed.
 
         It is good until the next `await`, when another reader may move it.
         """
-        follower = self._follower(kind)
-        for _ in follower.steps_to(self.by_key):
-            pass
-        return follower.index
+        return self._follower(kind).jump_to(self)
 
     async def indexed(self, kind: Callable[[], _Index]) -> _Index:
-        """As `index`, letting other work in between. What is done is kept if it is cancelled."""
-        follower = self._follower(kind)
-        async with follower.turn:
-            pause_at = time.monotonic() + _SLICE_SECONDS
-            for _ in follower.steps_to(self.by_key):
-                if time.monotonic() > pause_at:
-                    await asyncio.sleep(0)
-                    pause_at = time.monotonic() + _SLICE_SECONDS
-        return follower.index
+        """As `index`, letting other work in between."""
+        return await self._follower(kind).walk_to(self)
 
-    def _follower(self, kind: Callable[[], _Index]) -> "_Follower[_Index]":
+    def _follower(self, kind: Callable[[], _Index]) -> "Follower[_Index]":
         if kind not in self.followers:
-            self.followers[kind] = _Follower(kind())
+            self.followers[kind] = Follower(kind())
         return self.followers[kind]
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
         """In order of key."""
-        return tuple(self.by_key[key] for key in sorted(self.by_key))
+        return tuple(map(self.by_key.__getitem__, sorted(self.by_key)))
 
     @cached_property
     def by_id(self) -> Mapping[str, Entry]:
         return {entry.id: entry for entry in self.by_key.values()}
 
     @cached_property
-    def shortest_first(self) -> tuple[Entry, ...]:
-        return tuple(sorted(self.by_key.values(), key=lambda entry: len(entry.value)))
-
-    @cached_property
     def linked_channels(self) -> frozenset[str]:
+        """Like `citation_names`, it may still name those of entries that have since changed."""
         return channels_linked_from(self.by_key.values())
 
     @cached_property
@@ -99,34 +122,61 @@ class Snapshot:
 
     @cached_property
     def with_links(self) -> tuple[Entry, ...]:
-        return tuple(entry for entry in self.entries if entry.links)
+        return _with_links(self.by_key.values())
 
 
-class _Follower(Generic[_Index]):
+def _with_links(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    return tuple(sorted((entry for entry in entries if entry.links), key=lambda entry: entry.key))
+
+
+class Follower(Generic[_Index]):
+    """Moves an index from one snapshot to another, forwards or back."""
+
     def __init__(self, index: _Index) -> None:
-        self.index = index
-        self.turn = asyncio.Lock()
+        self._index = index
+        self._turn = asyncio.Lock()
         self._held: dict[str, Entry] = {}
-        self._at: object = None
+        self._at = _Trail(object())
 
-    def steps_to(self, by_key: Mapping[str, Entry]) -> Iterator[None]:
+    def jump_to(self, snapshot: Snapshot) -> _Index:
+        for _ in self._steps_to(snapshot):
+            pass
+        return self._index
+
+    async def walk_to(self, snapshot: Snapshot) -> _Index:
+        async with self._turn:
+            await in_slices(self._steps_to(snapshot))
+        return self._index
+
+    def _steps_to(self, snapshot: Snapshot) -> Iterator[None]:
         """One for each entry that differs. It starts again if it was moved between two."""
-        held = self._held
-        while self._at is not by_key:
-            self._at = under_way = object()
-            gone = [entry for key, entry in held.items() if by_key.get(key) is not entry]
-            come = [entry for key, entry in by_key.items() if held.get(key) is not entry]
+        held, wanted = self._held, snapshot.by_key
+        while self._at is not snapshot.trail:
+            keys = snapshot.trail.differing_from(self._at) or {**held, **wanted}
+            keys = [key for key in keys if held.get(key) is not wanted.get(key)]
+            gone = [held[key] for key in keys if key in held]
+            come = [wanted[key] for key in keys if key in wanted]
+            self._at = under_way = _Trail(object())
             for entry in (*gone, *come):
                 if entry.key in held:
-                    self.index.remove(held.pop(entry.key))
+                    self._index.remove(held.pop(entry.key))
                 else:
-                    self.index.add(entry)
+                    self._index.add(entry)
                     held[entry.key] = entry
                 yield
                 if self._at is not under_way:
                     break
             else:
-                self._at = by_key
+                self._at = snapshot.trail
+
+
+async def in_slices(steps: Iterable[object]) -> None:
+    """Takes the steps on the event loop, pausing for other work. A thread would hold the GIL."""
+    pause_at = time.monotonic() + _SLICE_SECONDS
+    for _ in steps:
+        if time.monotonic() > pause_at:
+            await asyncio.sleep(0)
+            pause_at = time.monotonic() + _SLICE_SECONDS
 
 
 def channels_linked_from(contents: Iterable[Content]) -> frozenset[str]:
@@ -152,8 +202,12 @@ class ScopeView:
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
         entries = self.snapshot.entries
-        differs = self.snapshot.linked_channels or self.snapshot.citation_names
-        return tuple(map(self.shown, entries)) if differs else entries
+        return entries if self.is_as_stored else tuple(map(self.shown, entries))
+
+    @property
+    def is_as_stored(self) -> bool:
+        """Whether every reader is shown the same."""
+        return not (self.snapshot.linked_channels or self.snapshot.citation_names)
 
     def get(self, key: str) -> Entry | None:
         entry = self.snapshot.by_key.get(key)

@@ -4,11 +4,12 @@ import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
-from orgmem.domain.errors import Error, Forbidden, InvalidInput, Renamed
+from orgmem.domain.errors import Error, Forbidden, InvalidInput, Renamed, Unreachable
 from orgmem.domain.keys import to_key
 from orgmem.domain.planning import not_stored
 from orgmem.domain.policy import SourceReader, prevailing
@@ -16,15 +17,16 @@ from orgmem.domain.proposals import Change
 from orgmem.domain.scopes import ORG, Audience, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import ScopeView, Snapshot, channels_linked_from, citations_in
 from orgmem.memory.access import Access
-from orgmem.memory.people import People
 from orgmem.memory.resources import compute
 from orgmem.memory.search import Found as Found
 from orgmem.recall.context import Context, build_context
-from orgmem.recall.review import Review, review
 from orgmem.store.head import Head
 
-MAX_QUERY_CHARS = 40_000
-MAX_RESULTS = 1_000
+if TYPE_CHECKING:  # few commands review, and none of the others should wait to import it
+    from orgmem.recall.review import Review
+
+_MAX_QUERY_CHARS = 40_000
+_MAX_RESULTS = 1_000
 _CANDIDATES = 50  # the best matches that a context is offered
 
 
@@ -77,9 +79,12 @@ class Reader:
         return [org, project, ScopeRead(ScopeKind.PERSONAL, Status.EXCLUDED, reason=reason)]
 
     async def views(self) -> list[ScopeView]:
-        """The scopes that were read, the org first. It is an error if the org cannot be."""
-        reads = await self.read_all()
-        return [reads[0].view or await self.view(), *(r.view for r in reads[1:] if r.view)]
+        """The scopes that may be seen here, the org first. One that fails to load is an error."""
+        org, *others = await self.read_all()
+        first = org.view or await self.view()  # which raises the org's own error
+        if failed := [read for read in others if read.status is Status.FAILED]:
+            raise Unreachable(failed[0].reason)
+        return [first, *(read.view for read in others if read.view)]
 
     async def view(self, scope: Scope = ORG) -> ScopeView:
         return await self._view(await self._access.enter(scope), scope)
@@ -135,10 +140,10 @@ class Reader:
         self, query: str, limit: int = 10, views: Sequence[ScopeView] | None = None
     ) -> list[Found]:
         """Best first, over all scopes here or over `views` that this session has read."""
-        if len(query) > MAX_QUERY_CHARS or not 0 < limit <= MAX_RESULTS:
+        if len(query) > _MAX_QUERY_CHARS or not 0 < limit <= _MAX_RESULTS:
             raise InvalidInput(
-                f"A search takes up to {MAX_QUERY_CHARS:,} characters "
-                f"and a limit from 1 to {MAX_RESULTS:,}."
+                f"A search takes up to {_MAX_QUERY_CHARS:,} characters "
+                f"and a limit from 1 to {_MAX_RESULTS:,}."
             )
         views = await self.views() if views is None else views
         return await self._ranked(query, limit, views)
@@ -150,7 +155,7 @@ class Reader:
         seen = await self.views() if views is None else views
 
         async def rank() -> list[Entry]:
-            query = question[:MAX_QUERY_CHARS]
+            query = question[:_MAX_QUERY_CHARS]
             return [f.entry for f in await self._ranked(query, _CANDIDATES, seen)] if query else []
 
         return await build_context(
@@ -158,11 +163,14 @@ class Reader:
         )
 
     async def review(self, scope: Scope = ORG) -> "Review":
+        from orgmem.memory.people import People
+        from orgmem.recall.review import against_the_org
+
         view = await self.view(scope)
         found = await review_of(view, self._access)
-        return replace(
-            found, findings=(*found.findings, *await People(self._access).left_behind(view))
-        )
+        contrary = against_the_org(view, (await self.view()).snapshot) if scope != ORG else ()
+        left_behind = await People(self._access).left_behind(view)
+        return replace(found, findings=(*contrary, *found.findings, *left_behind))
 
     async def link_keys(self, *entries: Entry) -> dict[str, str]:
         """The keys of what these entries of one scope link to, by id. A purged one's is empty."""
@@ -259,11 +267,13 @@ async def entries_by_id(
     return found
 
 
-_REVIEWS: WeakKeyDictionary[Snapshot, tuple[object, Review]] = WeakKeyDictionary()
+_REVIEWS: "WeakKeyDictionary[Snapshot, tuple[object, Review]]" = WeakKeyDictionary()
 
 
 async def review_of(view: ScopeView, access: Access) -> "Review":
     """Kept while its snapshot is current, and its day and its evidence stay the same."""
+    from orgmem.recall.review import review
+
     today, snapshot = access.resources.clock().date(), view.snapshot
     cited = view.entries if snapshot.citation_names else ()
     basis = (today, [(e.id, s.citation.status) for e in cited for s in e.sources if s.citation])
@@ -273,7 +283,7 @@ async def review_of(view: ScopeView, access: Access) -> "Review":
         found = await compute(lambda: review(view, today), size)
         _REVIEWS[snapshot] = basis, found
     findings = found.findings
-    if snapshot.linked_channels or snapshot.citation_names:  # another reader may have made it
+    if not view.is_as_stored:  # another reader may have made it
         findings = tuple(
             replace(each, entries=tuple(view.shown(snapshot.by_key[key]) for key in each.keys))
             for each in findings

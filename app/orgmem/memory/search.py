@@ -53,8 +53,8 @@ class Search:
         return found[:limit], " ".join(filter(None, notices)) or None
 
     def follow(self, snapshot: Snapshot) -> None:
-        """A process that lasts embeds entries before anyone searches."""
-        if self._lasts and self._embedder and snapshot.by_key:
+        """A process that lasts indexes entries before anyone searches."""
+        if self._lasts and snapshot.by_key:
             self._index_of(snapshot.scope).follow(snapshot)
 
     async def forget(self, scope: Scope) -> None:
@@ -91,11 +91,12 @@ class Search:
 
     def _index_of(self, scope: Scope) -> "Index":
         from orgmem.recall.index import Index
-        from orgmem.recall.meanings import Embedded
+        from orgmem.recall.meanings import Embedded, MeaningIndex
 
         if scope not in self._indexes:
             shelf = self._store.table("vectors", Embedded, backed_up=False)
-            self._indexes[scope] = Index(self._embedder, shelf, lasts=self._lasts)
+            meanings = self._embedder and MeaningIndex(self._embedder, shelf)
+            self._indexes[scope] = Index(meanings, lasts=self._lasts)
         return self._indexes[scope]
 
     def _why_words_only(self, is_behind: bool) -> str | None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from orgmem.domain.errors import Misconfigured
 
 if TYPE_CHECKING:
-    from orgmem.recall.encoder import Encoder, Vectors
+    from orgmem.recall.encoder import Encoder, Encoding
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
@@ -48,7 +48,7 @@ class Embedder:
         self._loading: asyncio.Task[None] | None = None
         self._fetcher: subprocess.Popen[bytes] | None = None
         self._retry_at = 0.0
-        self._last_query: tuple[str, Vectors] | None = None
+        self._last_query: tuple[str, Encoding] | None = None
 
     @property
     def is_ready(self) -> bool:
@@ -93,15 +93,14 @@ class Embedder:
         if self._loading and self._loading.cancel():
             await asyncio.wait([self._loading])
 
-    async def embed_query(self, query: str) -> "Vectors":
-        """A unit vector. The last one is kept, since one search asks once for each scope."""
+    async def embed_query(self, query: str) -> "Encoding":
+        """The last one is kept, since one search asks once for each scope."""
         encoder, last = await self.loaded(), self._last_query
         if last is None or last[0] != query:
             last = self._last_query = query, await asyncio.to_thread(encoder.query, query)
         return last[1]
 
-    async def embed_passages(self, groups: Iterable[Sequence[str]]) -> "list[Vectors]":
-        """For each group of passages, a matrix with a unit vector in each row."""
+    async def embed_passages(self, groups: Iterable[Sequence[str]]) -> "list[list[Encoding]]":
         return await asyncio.to_thread(list, map((await self.loaded()).passages, groups))
 
     async def _load(self) -> None:

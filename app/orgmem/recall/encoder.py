@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -27,6 +28,11 @@ UNLOADABLE = (
 )
 
 
+class Encoding(NamedTuple):
+    vector: Vectors  # of the whole text, with a length of 1
+    tokens: Vectors  # a row for each token as it is meant in this text, on the same scale
+
+
 class Encoder:
     def __init__(self, name: str, tokenizer_file: Path, weights: Path, pooling: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -45,14 +51,14 @@ class Encoder:
         self._query_prefix, self._passage_prefix = ("query: ", "passage: ") if is_e5 else ("", "")
         self._encode("test")
 
-    def query(self, text: str) -> Vectors:
+    def query(self, text: str) -> Encoding:
         return self._encode(self._query_prefix + text)
 
-    def passages(self, texts: Sequence[str]) -> Vectors:
+    def passages(self, texts: Sequence[str]) -> list[Encoding]:
         # One at a time: with 8-bit weights, a batch makes each vector depend on its neighbours.
-        return np.stack([self._encode(self._passage_prefix + text) for text in texts])
+        return [self._encode(self._passage_prefix + text) for text in texts]
 
-    def _encode(self, text: str) -> Vectors:
+    def _encode(self, text: str) -> Encoding:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         feed = {
             "input_ids": ids,
@@ -61,5 +67,7 @@ class Encoder:
         }
         wanted = {name: given for name, given in feed.items() if name in self._inputs}
         tokens = self._session.run(None, wanted)[0][0]
-        vector: Vectors = tokens[0] if self._pools_first_token else tokens.mean(axis=0)
-        return vector / np.linalg.norm(vector)
+        vector = tokens[0] if self._pools_first_token else tokens.mean(axis=0)
+        length = np.linalg.norm(vector)
+        said = tokens[1:-1] if len(tokens) > 2 else tokens  # without the marks at each end
+        return Encoding(vector / length, said / length)

@@ -1,32 +1,36 @@
-"""Finds entries by meaning: one vector for each passage, and an entry is as near as its nearest."""
+"""Finds entries by meaning: an entry is cut into passages, and is as near as its nearest."""
 
 import asyncio
+import math
 import re
 import textwrap
-from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ConfigDict
 
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Unreachable
 from orgmem.domain.records import Record
 from orgmem.domain.snapshots import Snapshot
 from orgmem.recall.embedding import Embedder
+from orgmem.recall.words import Scores
 
-Vector = NDArray[np.float32]
+if TYPE_CHECKING:
+    from orgmem.recall.encoder import Encoding, Vectors
 
 _OPENING_CHARS = 320
 _MAX_DEEP_CHARS = 1_000_000  # in a larger scope, only the opening of each value is embedded
 _EMBED_CHARS = 2_000  # at a time, so that closing never waits long
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 200
 _MIN_PASSAGE_CHARS = 40
 _MAX_PASSAGE_CHARS = 200
+_MAX_QUERY_TOKENS = 48  # that are matched one by one
 _CENTRE_PRIOR = 20  # a scope needs about this many passages before its centre means much
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？।])|\n")
 # An address or a hash means nothing to a model, and its many tokens drown the words around it.
@@ -49,24 +53,20 @@ class Embeddable(NamedTuple):
 
 
 class Embedded(Record):
-    """An entry's vectors as Redis keeps them, a byte for each number."""
+    """An entry's passages, as Redis keeps them."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     digest: str  # of the model's name and the text
-    count: int
-    numbers: str
+    vectors: bytes  # a byte for each number of each passage's vector
+    tokens: tuple[bytes, ...]  # for each passage, the sign of each number of each token's vector
 
     @classmethod
-    def of(cls, vectors: Vector, digest: str) -> Self:
+    def of(cls, passages: "Sequence[Encoding]", digest: str) -> Self:
+        vectors = np.stack([passage.vector for passage in passages])
         scaled = np.round(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True))
-        numbers = b64encode(scaled.astype(np.int8).tobytes()).decode()
-        return cls(digest=digest, count=len(vectors), numbers=numbers)
-
-    @property
-    def vectors(self) -> Vector:
-        rows = np.frombuffer(b64decode(self.numbers), np.int8).reshape(self.count, -1)
-        vectors: Vector = rows.astype(np.float32)
-        vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
-        return vectors
+        tokens = tuple(np.packbits(passage.tokens > 0, axis=1).tobytes() for passage in passages)
+        return cls(digest=digest, vectors=scaled.astype(np.int8).tobytes(), tokens=tokens)
 
 
 class Shelf(Protocol):
@@ -108,66 +108,57 @@ def _sentences(text: str) -> Iterator[str]:
         yield held
 
 
-class _Matrix:
-    """Entries are known here only by slot, which is their place in an array of scores."""
+class Passages:
+    """Those of a scope's embedded entries, side by side."""
 
-    def __init__(self) -> None:
-        self._vectors: Vector = np.zeros((0, 0), np.float32)
-        self._owners: NDArray[np.intp] = np.zeros(0, np.intp)
-        self._rows: dict[int, list[int]] = {}
-        self._free_rows: list[int] = []
-        self._used = 0
-        self._centre: tuple[Vector, Vector] | None = None
+    def __init__(self, rows: Mapping[int, Embedded]) -> None:
+        self._slots = np.array([*rows])
+        self._rows = dict(rows)
+        self._bounds = np.cumsum([0, *(len(row.tokens) for row in rows.values())])
+        numbers = np.frombuffer(b"".join(row.vectors for row in rows.values()), np.int8)
+        vectors = numbers.reshape(self._bounds[-1], -1).astype(np.float32)
+        # Nowhere `@`, which starts BLAS threads that spin for milliseconds on a busy machine.
+        vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
+        self._vectors = vectors
+        # What all of the scope has in common, and so what counts for less in a query.
+        self._centre = vectors.sum(axis=0) / (len(vectors) + _CENTRE_PRIOR)
+        self._commonness = np.vecdot(vectors, self._centre)
 
-    def add(self, slot: int, vectors: Vector) -> None:
-        rows = self._rows[slot] = [self._take_row(vectors.shape[1]) for _ in vectors]
-        self._vectors[rows] = vectors
-        self._owners[rows] = slot
-        self._centre = None
+    def compare(self, query: "Encoding", slots: int) -> "Comparison":
+        cosines = np.vecdot(self._vectors, query.vector)
+        centred = cosines - self._commonness
+        asked = query.tokens[:_MAX_QUERY_TOKENS] - self._centre
+        starts = np.full(slots, -1)
+        starts[self._slots] = self._bounds[:-1]
 
-    def remove(self, slot: int) -> None:
-        rows = self._rows.pop(slot, [])
-        self._vectors[rows] = 0
-        self._free_rows += rows
-        self._centre = None
+        def best(of_passages: Scores) -> Scores:
+            scores = np.zeros(slots)
+            scores[self._slots] = np.maximum.reduceat(of_passages, self._bounds[:-1])
+            return scores
 
-    def __len__(self) -> int:
-        return len(self._rows)
+        def by_tokens(slot: int) -> float:
+            tokens, start = self._rows[slot].tokens, starts[slot]
+            return _covered(asked, tokens[centred[start : start + len(tokens)].argmax()])
 
-    def scores(self, query: Vector, slots: int) -> tuple[Vector, Vector]:
-        """How near each slot is, from 0 to 1: as seen from the centre, and as a plain cosine."""
-        nearness, plain = np.zeros(slots, np.float32), np.zeros(slots, np.float32)
-        if self._rows:
-            owners = self._owners[: self._used]
-            # Not `@`, which starts BLAS threads that spin for milliseconds on a busy machine.
-            cosines = np.vecdot(self._vectors[: self._used], query)
-            np.maximum.at(plain, owners, cosines)
-            centred = self._from_centre(query, cosines)
-            centred[self._free_rows] = 0
-            np.maximum.at(nearness, owners, centred)
-        return nearness, plain
+        return Comparison(starts >= 0, best(cosines), best(centred), by_tokens)
 
-    def _from_centre(self, query: Vector, cosines: Vector) -> Vector:
-        """The cosines as seen from the scope's average, so that what all share counts for less."""
-        if self._centre is None:
-            vectors = self._vectors[: self._used]
-            mean = vectors.sum(axis=0) / (self._used - len(self._free_rows) + _CENTRE_PRIOR)
-            self._centre = mean, np.vecdot(vectors, mean)
-        centre, overlaps = self._centre
-        squared, overlap = centre @ centre, query @ centre
-        distances = np.sqrt((1 - 2 * overlaps + squared) * (1 - 2 * overlap + squared))
-        centred: Vector = (cosines - overlaps - overlap + squared) / distances
-        return centred
 
-    def _take_row(self, width: int) -> int:
-        if self._free_rows:
-            return self._free_rows.pop()
-        if self._used == len(self._owners):
-            more = max(8, self._used // 2)
-            self._vectors = np.pad(self._vectors.reshape(self._used, width), ((0, more), (0, 0)))
-            self._owners = np.pad(self._owners, (0, more))
-        self._used += 1
-        return self._used - 1
+class Comparison(NamedTuple):
+    """How near each slot is to a query. One that is not embedded scores 0."""
+
+    is_embedded: NDArray[np.bool]
+    cosines: Scores
+    centred: Scores  # the same, less what a passage shares with all the others
+    by_tokens: Callable[[int], float]  # slower and finer; only for a slot that is embedded
+
+
+def _covered(asked: "Vectors", signs: bytes) -> float:
+    """How well each token of a query finds its like in a passage, as in ColBERT; at most 1."""
+    width = asked.shape[1]
+    packed = np.frombuffer(signs, np.uint8).reshape(-1, math.ceil(width / 8))
+    said = np.unpackbits(packed, axis=1, count=width).astype(np.float32) * 2 - 1
+    matches = np.vecdot(asked[:, None], said).max(axis=1)
+    return float(matches.sum() / np.sqrt(np.vecdot(asked, asked) * width).sum())
 
 
 class _Wanted(NamedTuple):
@@ -178,11 +169,14 @@ class _Wanted(NamedTuple):
 class MeaningIndex:
     """One scope's vectors: taken from the shelf, or else made in the background and left there."""
 
-    def __init__(self, embedder: Embedder, shelf: Shelf | None) -> None:
-        self._embedder = embedder
+    def __init__(self, embedder: Embedder, shelf: Shelf) -> None:
+        self.embedder = embedder
         self._shelf = shelf
-        self.matrix = _Matrix()
-        self._backlog: dict[int, _Wanted] = {}  # by slot
+        # By slot. An entry is new, then in the backlog unless the shelf has it, then embedded.
+        self._new: dict[int, Entry] = {}
+        self._backlog: dict[int, _Wanted] = {}
+        self.embedded: dict[int, Embedded] = {}
+        self._passages: Passages | None = None
         self._read: list[Snapshot] = []  # what the backlog comes from
         self._worker: asyncio.Task[None] | None = None
 
@@ -190,31 +184,40 @@ class MeaningIndex:
     def backlog_chars(self) -> int:
         return sum(wanted.text.size for wanted in self._backlog.values())
 
-    def remove(self, slot: int) -> None:
-        self._backlog.pop(slot, None)
-        self.matrix.remove(slot)
+    @property
+    def passages(self) -> Passages | None:
+        if self.embedded and not self._passages:
+            self._passages = Passages(self.embedded)
+        return self._passages
 
-    async def add(self, entries: Mapping[int, Entry], snapshot: Snapshot) -> None:
-        """New entries by slot. Those that the shelf lacks join the backlog."""
+    def add(self, slot: int, entry: Entry) -> None:
+        self._new[slot] = entry
+
+    def remove(self, slot: int) -> None:
+        for stage in (self._new, self._backlog, self.embedded):
+            stage.pop(slot, None)
+        self._passages = None
+
+    async def look_on_shelf(self, snapshot: Snapshot, chars: int) -> None:
+        """For the new entries, which are of this snapshot, whose values are that long in all."""
         self._read = [snapshot]
-        is_deep = sum(len(each.value) for each in snapshot.by_key.values()) <= _MAX_DEEP_CHARS
-        depth = None if is_deep else _OPENING_CHARS
-        self._backlog |= {
-            slot: _Wanted(entry.id, Embeddable(entry.key, entry.value[:depth], entry.note))
-            for slot, entry in entries.items()
-        }
-        slots = iter(entries)
-        with suppress(Unreachable):  # they can be made again
-            while self._shelf and (batch := list(islice(slots, _ROWS_AT_ONCE))):
-                rows = await self._shelf.some([entries[slot].id for slot in batch])
-                for slot in batch:
-                    wanted, row = self._backlog.get(slot), rows.get(entries[slot].id)
-                    if wanted and row and row.digest == wanted.text.digest(self._embedder.name):
-                        self._settle(slot, row)
+        depth = None if chars <= _MAX_DEEP_CHARS else _OPENING_CHARS
+        while batch := dict(islice(self._new.items(), _ROWS_AT_ONCE)):
+            try:
+                rows = await self._shelf.some([entry.id for entry in batch.values()])
+            except Unreachable:  # words find them, and the next search looks again
+                return
+            for slot, entry in batch.items():
+                text = Embeddable(entry.key, entry.value[:depth], entry.note)
+                del self._new[slot]
+                if (row := rows.get(entry.id)) and row.digest == text.digest(self.embedder.name):
+                    self.embedded[slot], self._passages = row, None
+                else:
+                    self._backlog[slot] = _Wanted(entry.id, text)
 
     def work(self) -> asyncio.Task[None] | None:
         """The task that is clearing the backlog, if there is one and the model is ready."""
-        if not (self._backlog and self._embedder.is_ready):
+        if not (self._backlog and self.embedder.is_ready):
             return None
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._clear_backlog())
@@ -227,21 +230,17 @@ class MeaningIndex:
     async def _clear_backlog(self) -> None:
         while batch := dict(_first_batch(reversed(self._backlog.items()))):  # the newest first
             read = self._read
-            made = await self._embedder.embed_passages(passages_of(w.text) for w in batch.values())
+            made = await self.embedder.embed_passages(passages_of(w.text) for w in batch.values())
             rows = {
-                wanted.entry_id: Embedded.of(vectors, wanted.text.digest(self._embedder.name))
-                for wanted, vectors in zip(batch.values(), made, strict=True)
+                wanted.entry_id: Embedded.of(passages, wanted.text.digest(self.embedder.name))
+                for wanted, passages in zip(batch.values(), made, strict=True)
             }
             with suppress(Unreachable):
-                if self._shelf:
-                    await self._shelf.put_many(rows, read=read)
+                await self._shelf.put_many(rows, read=read)
             for slot, wanted in batch.items():
                 if self._backlog.get(slot) is wanted:  # it may have changed meanwhile
-                    self._settle(slot, rows[wanted.entry_id])
-
-    def _settle(self, slot: int, row: Embedded) -> None:
-        del self._backlog[slot]
-        self.matrix.add(slot, row.vectors)
+                    del self._backlog[slot]
+                    self.embedded[slot], self._passages = rows[wanted.entry_id], None
 
 
 def _first_batch(backlog: Iterable[tuple[int, _Wanted]]) -> Iterator[tuple[int, _Wanted]]:

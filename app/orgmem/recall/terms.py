@@ -12,6 +12,7 @@ from orgmem.domain.keys import fold_key
 # C++, C# and ETH+ are not C and ETH.
 _SIGN = r"(?<=[a-z])(?:\+\+?|#)(?![a-z0-9+#])"
 _ASCII_WORD = re.compile(rf"[a-z0-9]+(?:{_SIGN})?")
+_TO_SPACES = "".join(chr(code) if chr(code).isalnum() else " " for code in range(128))
 _SPELLED_SIGN = re.compile(r"(?<=[a-z])_(plus_plus|plus|sharp)(?![a-z0-9])")  # as in a key
 _SIGNS = {"plus_plus": "++", "plus": "+", "sharp": "#"}
 # Marks that people leave out when they type: accents, and Hebrew and Arabic vowel points.
@@ -40,9 +41,12 @@ COMMON_WORDS = frozenset(
 
 def words_of(text: str) -> list[str]:
     """Words without case or accents. Unspaced scripts give short overlapping pieces instead."""
-    if text.isascii():
-        return _ASCII_WORD.findall(_with_signs(text.lower()))
-    return [word for run in _RUN.finditer(_plain(text)) for word in _pieces(run)]
+    if not text.isascii():
+        return [word for run in _RUN.finditer(_plain(text)) for word in _pieces(run)]
+    text = _with_signs(text.lower())
+    if "+" in text or "#" in text:
+        return _ASCII_WORD.findall(text)
+    return text.translate(_TO_SPACES).split()  # the same, five times as fast
 
 
 def telling_words_of(text: str) -> list[str]:

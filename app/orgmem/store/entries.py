@@ -116,15 +116,7 @@ class Entries:
         made = all_intact(Entry, await self._texts(scope, fields))
         if len(made) < len(texts) - 1 or any(map(is_lost, made)):
             return None
-        by_key = dict(old.snapshot.by_key)
-        for entry in made:
-            holder = by_key.get(entry.key)
-            if entry.stamp.action is not Action.CREATE and not (holder and holder.id == entry.id):
-                by_key = {k: e for k, e in by_key.items() if e.id != entry.id}  # it was renamed
-            by_key[entry.key] = entry
-            if entry.deleted:
-                del by_key[entry.key]
-        return _Cached(self._snapshot(state, by_key), start + len(texts), texts[-1])
+        return _Cached(old.snapshot.after(made, state), start + len(texts), texts[-1])
 
     async def _load(self, state: ScopeState, known: Mapping[str, Entry]) -> _Cached:
         scope, names = state.scope, self._names
@@ -145,14 +137,10 @@ class Entries:
         missing -= {key for key, pointer in others.items() if pointer.deleted}
         if missing and length != await self._connection.call("LLEN", names.audit(scope)):
             return await self._load(state, by_key)  # a purge may have come between the reads
-        return _Cached(self._snapshot(state, by_key, missing), length, last)
-
-    def _snapshot(
-        self, state: ScopeState, by_key: Mapping[str, Entry], unreadable: Iterable[str] = ()
-    ) -> Snapshot:
-        scope, damaged = state.scope, tuple(sorted(unreadable))
         followers = old.snapshot.followers if (old := self._cache.get(scope)) else {}
-        return Snapshot(scope, state.counter, state.settings, by_key, damaged, followers)
+        damaged = tuple(sorted(missing))
+        snapshot = Snapshot(scope, state.counter, state.settings, by_key, damaged, followers)
+        return _Cached(snapshot, length, last)
 
     async def _fetch(self, scope: Scope, pointers: Mapping[str, Pointer]) -> dict[str, Entry]:
         """The intact revisions: one bad record must not take the rest with it."""
