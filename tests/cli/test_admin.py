@@ -164,3 +164,17 @@ async def test_an_assessment_is_not_configured_or_fails_but_never_passes_for_cle
             monkeypatch.setenv(name, value)
         model.script(say("Looks fine."), say("Looks fine."))
         assert (await run("--json", status=1)).out == ""
+
+
+def test_ctrl_d_leaves_every_card_waiting_and_an_old_id_declines_the_newer_card():
+    store(chain="Ethereum")
+    old_id, other_id = proposed_by_an_agent("chain", "Base"), proposed_by_an_agent("fee", "5 bps")
+    store(chain="Optimism")
+    with Pty("proposals") as terminal:
+        terminal.answer("Base", "y\r")
+        terminal.answer("look again", "\x04")
+        assert terminal.finish() == 0
+    assert "5 bps" not in terminal.text
+
+    assert "Declined" in cli("proposals", "decline", old_id).out
+    assert [each["id"] for each in cli("proposals", "--json").json] == [other_id]

@@ -89,6 +89,7 @@ def test_no_failure_repeats_a_secret_from_the_command_line():
         (["admin", "open"], "--project is missing"),
         (["search"], "WORDS is missing"),
         (["get", "key", "--jsno"], "no such option"),
+        (["proposals", "decline", "1", "--yes"], "no such option as --yes"),
         (["edit", "key", "--yes"], "Say what to change"),
     ],
 )

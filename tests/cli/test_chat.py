@@ -101,7 +101,7 @@ def test_a_line_that_cannot_be_used_is_answered_and_the_chat_goes_on():
     url, secret = fake_password()
     lines = [b"\xff", b"x" * (2 << 20), b"/nonsense", f"remember that our db is {url}".encode()]
     ran = cli("chat", stdin=b"\n".join([*lines, b"", REMEMBER.encode(), b"y"]))
-    assert all(cause in ran.out for cause in ("UTF-8", "longer than", "/help", "rotate"))
+    assert all(cause in ran.out.lower() for cause in ("utf-8", "longer than", "/help", "rotate"))
     assert secret not in ran.all
     assert stored() == {"main_chain": "Base"}
 
@@ -122,3 +122,11 @@ async def test_a_model_can_suggest_but_not_draw_on_the_screen(monkeypatch):
     assert "\x1b" not in shown
     assert "┃ ╭ [red]Look[/red]" in shown
     assert "focus_area" in shown.partition("✓ Saved")[2]
+
+
+def test_a_protected_entry_offers_no_approval_that_nobody_could_give():
+    store("--protect", chain="Base")
+    card = cli("chat", stdin="/memory set chain Optimism\n").out
+    assert "protected entry" in card
+    assert "--override-protection" in card
+    assert "Ask for approval" not in card

@@ -268,3 +268,26 @@ def test_history_names_what_was_linked():
     store(day="Friday", old_day="Monday")
     cli("link", "day", "old_day", "--supersedes", "-y")
     assert "supersedes old_day" in cli("history", "day").out
+
+
+def test_no_variable_is_set_to_an_address_that_is_marked():
+    store(chain="Base")
+    store("--note", "compromised, do not use", vendor=WALLET)
+    refused = cli("get", "chain", "vendor", "--env", status=1)
+    assert (refused.out, "do not use" in refused.err or "compromised" in refused.err) == ("", True)
+    assert cli("get", "vendor").out == WALLET
+
+
+def test_the_audit_log_takes_a_name_as_it_prints_it_and_names_the_projects_left_out():
+    store(fee="5 bps")
+    store("--project", "ops", pool="USDC")
+    everything = cli("audit", "--json")
+    assert "project ops" in everything.err
+    assert cli("audit", "--json", "--person", everything.json[0]["who"]).json == everything.json
+    assert not cli("audit", "--org").err
+
+
+def test_whois_lets_no_payment_through_with_a_warning():
+    store(safe_arbitrum=WALLET)
+    cli("whois", f"arb1:{WALLET}")
+    assert cli("whois", f"eth:{WALLET}", "--json", status=1).json["verdict"] == "known"

@@ -259,3 +259,15 @@ async def test_with_no_model_an_assessment_is_a_status_and_a_summary(given, mcp_
     answer = await use(await mcp_of(), "recall", query="chain", assess=True)
 
     assert answer["assessment"].keys() == {"status", "summary"}
+
+
+async def test_a_reason_beside_several_changes_is_for_each_that_has_none(slack, mcp_of):
+    client = await mcp_of()
+    changes = [{"key": "a", "value": "1"}, {"key": "b", "value": "2", "reason": "its own"}]
+
+    await use(client, "propose", changes=changes, reason="for all")
+
+    card = (await slack.wait_for(MEMBER, "Your agent proposes")).text
+    assert (card.count("for all"), card.count("its own")) == (1, 1)
+    refused = await use(client, "propose", changes=changes, note="stray")
+    assert "Put note inside a change" in refused["error"]["message"]

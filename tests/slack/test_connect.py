@@ -55,7 +55,7 @@ async def test_a_missing_address_is_named(slack, token_in):
 
 async def test_a_token_may_propose_only_by_choice(slack, token_in):
     read_only = await slack.command(MEMBER, "/memory connect typewriter")
-    await slack.click(MEMBER, read_only, "issue_token:write")
+    await slack.click(MEMBER, read_only, "issue_token:propose")
     by_button = await slack.submit(MEMBER, name="Cursor")
     by_command = await token_in(await slack.command(MEMBER, "/memory Connect write Laptop 7 days"))
 

@@ -347,7 +347,7 @@ async def test_an_address_pasted_into_search_gets_a_verdict(member, given):
     await given(treasury=WALLET)
     await member.arrive()
 
-    assert "This address is ours: treasury" in (await member.click("home_search", WALLET)).text
+    assert "This address is in memory: treasury" in (await member.click("home_search", WALLET)).text
     near_miss = await member.click("home_search", WALLET.lower().replace("6053", "6063"))
     assert "not ours, but looks like one" in near_miss.text
 

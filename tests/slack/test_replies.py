@@ -22,7 +22,7 @@ async def test_only_the_click_on_ask_the_team_records_a_question(slack):
 async def test_a_bare_address_gets_a_verdict(slack, given):
     await given(treasury=WALLET)
 
-    assert "This address is ours: treasury" in (await slack.say(MEMBER, WALLET.lower())).text
+    assert "This address is in memory: treasury" in (await slack.say(MEMBER, WALLET.lower())).text
 
 
 async def test_a_reply_can_open_the_editor(slack, given, stored):

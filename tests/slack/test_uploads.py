@@ -323,3 +323,13 @@ async def test_unclear_columns_are_asked_about(slack, drop, stored):
     await slack.click(MEMBER, card, "confirm")
 
     assert await stored() == {"ops": "pays the rent"}
+
+
+async def test_a_typed_undo_finds_the_import_and_not_the_change_before_it(slack, stored):
+    await slack.click(MEMBER, await slack.say(MEMBER, "/remember our chain is Base"), "confirm")
+    table = slack.file("fees.csv", b"key,value\nswap_fee,5 bps\nbridge_fee,9 bps\n")
+    await slack.click(MEMBER, await slack.say(MEMBER, "", files=[table]), "confirm")
+
+    await slack.click(MEMBER, await slack.say(MEMBER, "undo"), "confirm")
+
+    assert list((await stored()).values()) == ["Base"]

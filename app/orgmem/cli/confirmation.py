@@ -46,6 +46,10 @@ class Skipped(Error):
     """The person gave no answer to a card."""
 
 
+class Left(Skipped):
+    """Nor will they to any other: their input has ended."""
+
+
 @dataclass(frozen=True)
 class Choice:
     words: Sequence[str]  # what presses it, besides its label; the first is the one shown
@@ -137,7 +141,9 @@ class Presser:
             typed = await self.keyboard.read()
             choice = None if typed is None else chosen(choices, typed)
             if typed is None or (choice and not choice.button):
-                raise Skipped("Nothing was changed: there was no answer.")
+                raise (Left if typed is None else Skipped)(
+                    "Nothing was changed: there was no answer."
+                )
             try:
                 if choice and choice.button:
                     return (await self.press(choice.button)).outcome or card

@@ -27,6 +27,7 @@ _TEXT_STAYS_TEXT = Parameter(
 _FREE_TEXT = ("value", "words")
 # Kept from cyclopts, which would read the value `-ya` as `-y -a`, and so as a confirmation.
 _SHORT = {"-y": "--yes", "-n": "--limit", "-o": "--output"}
+_COMMON = {*_SHORT, *_SHORT.values(), "--json", "--project", "--personal", "--profile", "--reason"}
 _WIDTH, _NAME_WIDTH = 80, 24
 
 
@@ -123,6 +124,8 @@ class Parser:
             return
         names = [name for option in self.options for name in option.names]
         close = get_close_matches(word.partition("=")[0][:40], names, n=1, cutoff=0.8)
+        if word in _COMMON and not is_free:  # so it is no secret, and can be named
+            raise self._usage_error(f"There is no such option as {word} for this command.")
         if close or not is_free:
             hint = f"Did you mean {close[0]}?" if close else "--help lists them."
             raise UsageError(

@@ -48,6 +48,10 @@ def tell(*lines: Line) -> None:
     _write(sys.stderr, lines)
 
 
+def done(message: str) -> Line:
+    return green("✓ "), message
+
+
 def complain(message: str) -> None:
     tell(*marked(red("✗"), message))
 

@@ -42,6 +42,7 @@ class AuditFilter:
 
     def names(self, people: People) -> bool:
         wanted = (self.person or "").removeprefix("@").casefold()
+        wanted = wanted.removesuffix("'s agent").removesuffix(" (operator)")  # as the log has it
         return self.person is None or any(
             wanted in (id_.casefold(), name.casefold(), *name.casefold().split())
             for id_, name in people

@@ -44,7 +44,7 @@ class Metrics(logging.Handler):
         self._requests = histogram("request_seconds", "HTTP requests.", "route", "status")
         self._up = gauge("up", "Whether a part works.", "part")
         self._entries = gauge("org_entries", "Entries in org memory.")
-        gauge("max_entries", "Entries that a scope holds.").set(backend.org.settings.max_entries)
+        gauge("max_entries", "Entries that a memory holds.").set(backend.org.settings.max_entries)
 
     def emit(self, line: logging.LogRecord) -> None:
         self._events.labels(line.msg).inc()

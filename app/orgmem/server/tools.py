@@ -1,6 +1,7 @@
 """An agent's tools, whatever the transport. None of them approves."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -20,6 +21,7 @@ from orgmem.server.digests import Digest
 
 _MAX_MATCHES = 20
 _REVISIONS = 10
+_FOR_EVERY_CHANGE = {"reason", "source", "cite"}  # if given beside `changes`, and not inside one
 _PASSED_ON = ("key", "value", "note", "reason", "delete", "kind", "expect_revision")
 
 
@@ -110,8 +112,14 @@ class Propose(Tool, Change):
     scope: ScopeKind | None = None
 
     async def run(self, memory: AgentMemory) -> Digest:
-        has_own = any(getattr(self, name) for name in Change.model_fields)
-        changes = (self, *self.changes) if has_own or not self.changes else self.changes
+        own = {name: said for name in Change.model_fields if (said := getattr(self, name))}
+        changes: Sequence[Change] = (self, *self.changes)
+        if self.changes and self.key is None:
+            if strays := own.keys() - _FOR_EVERY_CHANGE:
+                raise InvalidInput(f"{phrase('key_needed')} Put {min(strays)} inside a change.")
+            changes = [
+                Change(**own | each.model_dump(exclude_defaults=True)) for each in self.changes
+            ]
         requests = [change.as_request() for change in changes]
         return digests.proposal(await memory.propose(requests, self.scope))
 

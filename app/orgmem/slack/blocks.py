@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from orgmem.slack.text import escape, length, shorten, split
+from orgmem.views.lists import Paged
 
 Block = dict[str, Any]
-T = TypeVar("T")
 
 MAX_OPTIONS = 100
 
@@ -173,34 +172,9 @@ def asking_first(element: Block, question: str, consequence: str, yes: str) -> B
     return element | {"confirm": dialog}
 
 
-@dataclass(frozen=True, slots=True)
-class Paged(Generic[T]):
-    """One page of a list. A page past the end, after the list has shrunk, is the last one."""
-
-    everything: Sequence[T]
-    size: int
-    wanted: int
-
-    @property
-    def last(self) -> int:
-        return max(len(self.everything) - 1, 0) // self.size
-
-    @property
-    def number(self) -> int:
-        return min(self.wanted, self.last)
-
-    @property
-    def items(self) -> Sequence[T]:
-        return self.everything[self.number * self.size : (self.number + 1) * self.size]
-
-    def footer(self, action: str, value_of: Callable[[int], object]) -> list[Block]:
-        turns = [
-            button(label, f"{action}:{label}", str(value_of(number)))
-            for label, number in (("Previous", self.number - 1), ("Next", self.number + 1))
-            if 0 <= number <= self.last
-        ]
-        where = context(f"Page {self.number + 1:,} of {self.last + 1:,}")
-        return [where, actions(*turns)] if turns else []
+def pager(paged: Paged[Any], action: str, value_of: Callable[[int], object]) -> list[Block]:
+    turns = [button(to, f"{action}:{to}", str(value_of(n))) for to, n in paged.turns.items()]
+    return [context(paged.label), actions(*turns)] if turns else []
 
 
 def readable(node: Block | Sequence[Block]) -> str:

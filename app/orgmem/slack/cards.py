@@ -10,7 +10,7 @@ from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request
 from orgmem.memory.session import Session
 from orgmem.slack import copies
-from orgmem.slack.blocks import Block, Paged, context, divider, entered, field, modal, text_box
+from orgmem.slack.blocks import Block, context, divider, entered, field, modal, pager, text_box
 from orgmem.slack.editor import edited_value, remark_field, value_editor
 from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
@@ -18,6 +18,7 @@ from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.panels import draw_card, draw_in_full
 from orgmem.views.cards import is_editable, outcome_panel
 from orgmem.views.forms import HINTS, edited_change
+from orgmem.views.lists import Paged
 from orgmem.views.panels import Do, Panel
 from orgmem.views.presses import after_edit, press, waiting_card
 from orgmem.views.words import audience
@@ -116,7 +117,7 @@ async def full_view(interaction: Interaction) -> Block:
     session = await interaction.session()
     panel = outcome_panel(await session.proposals.get(proposal_id), session.actor)
     paged = Paged(paginate(await draw_in_full(panel), VIEW), 1, int(number or 0))
-    footer = paged.footer(TURN_PAGE, lambda target: f"{proposal_id} {target}")
+    footer = pager(paged, TURN_PAGE, lambda target: f"{proposal_id} {target}")
     return modal("The exact change", [*paged.items[0], *footer])
 
 

@@ -15,7 +15,6 @@ from orgmem.domain.records import new_id
 from orgmem.slack import copies
 from orgmem.slack.blocks import (
     Block,
-    Paged,
     actions,
     button,
     context,
@@ -23,6 +22,7 @@ from orgmem.slack.blocks import (
     menu,
     modal,
     option,
+    pager,
     plain,
 )
 from orgmem.slack.cards import change_form, open_card, replace_card, retyped, show, show_behind
@@ -30,6 +30,7 @@ from orgmem.slack.interaction import Interaction
 from orgmem.slack.panels import draw_card
 from orgmem.views.cards import is_editable, outcome_panel
 from orgmem.views.changes import in_brief
+from orgmem.views.lists import Paged
 from orgmem.views.presses import NOTHING_TICKED
 from orgmem.views.words import audience
 
@@ -151,7 +152,7 @@ def _list(card: Card, choice: _Choice) -> Block:
         context(f"For {card.where.name}", *audience(card.where), "You confirm in the next step"),
         actions(*tools),
         *_checkboxes(card, paged.items, choice.ticks),
-        *paged.footer(ChoiceAction.TURN_PAGE, str),
+        *pager(paged, ChoiceAction.TURN_PAGE, str),
     ]
     return modal(
         _TITLE, blocks, submit="Review", callback_id=ChoiceAction.SUBMIT, subject=str(choice)

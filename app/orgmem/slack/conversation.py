@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from orgmem.assistant.replies import Reply
-from orgmem.assistant.service import Command
+from orgmem.assistant.service import Command, asks_to_import
 from orgmem.domain.entries import Source, SourceKind
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.people import Role
@@ -37,10 +37,6 @@ _APP_MESSAGES_A_MINUTE = 10  # an app that answers in a person's name could answ
 # Slack runs no command in a thread or after a mention, so there it arrives as a message.
 _COMMAND = re.compile(r"/(memory|remember)(?:\s+|$)(.*)", re.DOTALL)
 _TOKENS_ELSEWHERE = "Tokens are under Agents in my Home tab, where they stay out of any message."
-# Words beside a pasted table that ask about it, or make all of it the value of one entry.
-_NOT_AN_IMPORT = re.compile(
-    r"\?|\b(?:is|are|as|under|to)\W*$|\b(?:as|under) \S|^/memory", re.IGNORECASE
-)
 
 
 async def answer(interaction: Interaction) -> None:
@@ -56,7 +52,7 @@ async def answer(interaction: Interaction) -> None:
 
     said, tables = await typed(words_of(event)), tables_of(event)
     files = files_to_read(event, said)
-    if not _NOT_AN_IMPORT.search(said):
+    if asks_to_import(said):
         files += map(_as_file, tables)
     async with _busy(interaction):
         if files:

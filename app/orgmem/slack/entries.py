@@ -32,7 +32,7 @@ from orgmem.slack.panels import ROW_CHARS, draw, draw_in_full
 from orgmem.views import forms
 from orgmem.views.cards import outcome_panel
 from orgmem.views.entries import entry_panel
-from orgmem.views.history import history_panel, revision_item
+from orgmem.views.history import history_page, revision_item
 from orgmem.views.panels import Do, Panel, Target
 from orgmem.views.presses import offer, session_in
 from orgmem.views.questions import question_panel
@@ -54,22 +54,15 @@ async def history_modal(interaction: Interaction) -> Block:
     session, target = await interaction.session(), Target.parse(interaction.value)
     scope, key, start = target
     [latest] = await session.history.of(key, scope, limit=1)
-    # One more than is shown, for the oldest one to be compared with.
-    revisions = await session.history.of(
-        key, scope, limit=_REVISIONS_PER_PAGE + 1, before=start + 1
-    )
-    link_keys = await session.read.link_keys(*revisions)
-    where, permissions = await session.read.label(scope), await session.admin.permissions(scope)
-    panel = history_panel(where, revisions, link_keys, permissions, latest)
-    newer, older = min(start + _REVISIONS_PER_PAGE, latest.revision), revisions[-1].revision
+    panel, older = await history_page(session, latest, start, _REVISIONS_PER_PAGE)
+    newer = start < latest.revision and min(start + _REVISIONS_PER_PAGE, latest.revision)
     turns = [
         button(label, f"{Do.HISTORY}:{label}", str(target._replace(revision=number)))
-        for label, number, exists in (("Newer", newer, newer > start), ("Older", older, older > 1))
-        if exists
+        for label, number in (("Newer", newer), ("Older", older))
+        if number
     ]
-    return modal(
-        "History", [*await draw(panel, 2 * ROW_CHARS), *([actions(*turns)] if turns else [])]
-    )
+    blocks = await draw(panel, 2 * ROW_CHARS)
+    return modal("History", [*blocks, actions(*turns)] if turns else blocks)
 
 
 async def revision_modal(interaction: Interaction) -> Block:

@@ -65,7 +65,7 @@ def _off_the_loop(
 @_off_the_loop
 def draw(panel: Panel, limit: int = _WHOLE) -> list[Block]:
     """Every item, in as many blocks as that takes. `limit` is for the value of each."""
-    return _around(panel, (block for item in panel.items for block in draw_item(item, limit)))
+    return _around(panel, draw_items(panel.items, limit))
 
 
 async def draw_all(panels: Iterable[Panel], limit: int = _WHOLE) -> list[Block]:
@@ -94,7 +94,7 @@ def draw_in_full(panel: Panel) -> list[Block]:
     """Every character of every value, old and new. It may take many pages."""
     blocks = _around(replace(panel, buttons=()))
     for item in panel.items:
-        blocks += draw_item(
+        blocks += _item(
             replace(item, is_reminder=False, buttons=()), _REMINDER if item.diff else _WHOLE
         )
         if item.diff and (item.diff.is_abridged or len(item.diff.old + item.diff.new) > _SHORTEST):
@@ -103,7 +103,11 @@ def draw_in_full(panel: Panel) -> list[Block]:
     return blocks
 
 
-def draw_item(item: Item, limit: int = _WHOLE) -> list[Block]:
+def draw_items(items: Iterable[Item], limit: int = _WHOLE) -> list[Block]:
+    return [block for item in items for block in _item(item, limit)]
+
+
+def _item(item: Item, limit: int) -> list[Block]:
     buttons = draw_buttons(item.buttons)
     deed = f"{capitalized(item.label)} " if item.who and item.label else ""
     by = f"{'by' if deed else 'Saved by'} {item.who}" if item.who else ""
@@ -206,7 +210,7 @@ def _fitted(items: Sequence[Item], room: int) -> tuple[list[Block], bool]:
         deletes = min(len(removed), max(count - len(kept), (count + 1) // 2))
         shown = [*removed[:deletes], *kept[: count - deletes]]
         rest = left_out([*removed[deletes:], *kept[count - deletes :]], room // 3)
-        blocks = [*(b for item in shown for b in draw_item(item, limit)), *paragraphs(rest)]
+        blocks = [*draw_items(shown, limit), *paragraphs(rest)]
         if size(blocks) <= room or count == 0:
             return blocks, limit == _WHOLE and not rest
         if limit > _SHORTEST:

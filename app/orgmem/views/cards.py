@@ -79,8 +79,9 @@ def card_panel(card: Card, viewer: Actor | None = None) -> Panel:
     names_proposer = not proposal.submitted and (is_approver or proposer.kind is ActorKind.AGENT)
     approver = None if is_approver else _APPROVER.get(card.approval)
     needs = f"approval from {approver}" if approver else "your confirmation"
-    if card.offers_override:
-        needs = "a second person in Slack, or your override, which is audited"
+    if card.offers_override or _has_nobody_to_ask(card):
+        override = "your override" if card.offers_override else "--override-protection"
+        needs = f"a second person in Slack, or {override}, which is audited"
     return Panel(
         preface=f"Proposed by {proposer.label}" if names_proposer else "",
         title=_question(card),
@@ -218,6 +219,11 @@ def _proposer_buttons(card: Card) -> Iterator[Button]:
     yield Button(Do.CANCEL, "Cancel", proposal.id)
 
 
+def _has_nobody_to_ask(card: Card) -> bool:
+    is_operator = card.proposal.proposer.kind is ActorKind.OPERATOR
+    return is_operator and card.approval is Approval.SECOND_PERSON
+
+
 def _fits_a_form(changes: Sequence[Change]) -> bool:
     size = sum(len(change.after.value) for change in changes)
     fits = len(changes) <= _MOST_EDITED and size <= _MOST_EDITED_CHARS
@@ -225,8 +231,10 @@ def _fits_a_form(changes: Sequence[Change]) -> bool:
 
 
 def _main_label(card: Card) -> str:
-    if card.approval is not Approval.NONE:
-        return "Go on to override" if card.offers_override else "Ask for approval"
+    if card.offers_override:
+        return "Go on to override"
+    if card.approval is not Approval.NONE and not _has_nobody_to_ask(card):
+        return "Ask for approval"
     counts = _counts(card.proposal.changes)
     (verb, count), *deletes = counts.items()
     if deletes:

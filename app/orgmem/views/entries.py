@@ -17,12 +17,6 @@ if TYPE_CHECKING:
     from orgmem.memory.purge import PurgeReceipt
     from orgmem.memory.session import Session
 
-WHAT_BELONGS = {
-    ScopeKind.ORG: "Keep what everyone should get right: addresses, definitions, decisions, rules.",
-    ScopeKind.PROJECT: "Keep what matters to this channel's work, beside what the org knows.",
-    ScopeKind.PERSONAL: "Keep your own preferences and notes, for you and your agents alone.",
-}
-
 
 def entry_row(entry: Entry, today: date) -> Item:
     """For a list of live or deleted entries."""

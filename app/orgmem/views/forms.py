@@ -23,6 +23,7 @@ HINTS = {
     "evidence": "A link to an issue, pull request or file. You are told when it changes.",
     "rename": "The entry keeps its history and its links.",
     "owner": "They are asked whether it is still true.",
+    "token": "So that you know it again, such as Cursor on my laptop.",
     "decline": "Whoever proposed it is told.",
     "reason": "Why it changes. Kept in its history.",
     "review_on": "After this day, answers say that the entry is due for review.",

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import pairwise
+from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from orgmem.domain.audit import AuditLine, AuditPage
 from orgmem.domain.entries import Action, Entry, Stamp
+from orgmem.domain.errors import NotStored
 from orgmem.domain.people import Door
 from orgmem.domain.policy import Permissions
 from orgmem.domain.proposals import Change
@@ -16,6 +18,9 @@ from orgmem.views.changes import change_item, what_happened
 from orgmem.views.entries import change_button, entry_item, purge_button
 from orgmem.views.panels import Button, Do, Item, Panel, Target
 from orgmem.views.words import audience, capitalized, when
+
+if TYPE_CHECKING:
+    from orgmem.memory.session import Session
 
 _TOKEN_RECORD = re.compile(r"(.*token \S+) (issued|revoked)(.*)")
 _SWITCH_RECORD = re.compile(r"([^:]*): (on|off)")
@@ -37,37 +42,57 @@ def revision_item(entry: Entry, before: Entry | None, link_keys: Mapping[str, st
 
 
 def history_panel(
-    where: ScopeLabel,
-    revisions: Sequence[Entry],
-    link_keys: Mapping[str, str] = {},
-    permissions: Permissions | None = None,
-    latest: Entry | None = None,
+    where: ScopeLabel, revisions: Sequence[Entry], link_keys: Mapping[str, str] = {}
 ) -> Panel:
-    """Newest first. The last of `revisions` is only compared with, unless it is the first.
-
-    With `permissions` it has buttons. `latest` is needed when this is not the newest page.
-    """
-    latest = latest or revisions[0]
-    pairs = list(pairwise([*revisions, None] if revisions[-1].revision == 1 else revisions))
-    items = []
-    for entry, before in pairs:
-        assert entry
-        item = revision_item(entry, before, link_keys)
-        buttons = _revision_buttons(entry, latest, permissions) if permissions else ()
-        details = (f"revision {entry.revision}", *item.details)
-        items.append(replace(item, details=details, buttons=buttons))
-    way_on = Button(Do.OPEN, "Back to the entry", str(Target.of(latest)))
-    if permissions and latest.deleted:
-        way_on = purge_button(latest, permissions)
-    return Panel(
-        title=f"History of {latest.key}",
-        items=tuple(items),
-        small_print=(
-            f"{'Deleted from' if latest.deleted else 'In'} {where.name}",
-            *audience(where),
-        ),
-        buttons=(way_on,) if permissions else (),
+    """Newest first. The last of `revisions` is only compared with, unless it is the first."""
+    items = (
+        _numbered(revision_item(entry, before, link_keys), entry)
+        for entry, before in zip_longest(revisions, revisions[1:])
+        if before or entry.revision == 1
     )
+    return Panel(
+        title=f"History of {revisions[0].key}",
+        items=tuple(items),
+        small_print=_whereabouts(revisions[0], where),
+    )
+
+
+async def history_page(
+    session: "Session", latest: Entry, start: int, size: int
+) -> tuple[Panel, int | None]:
+    """From revision `start` backwards, with buttons. Also where an older page starts, if any."""
+    scope = latest.scope
+    revisions = await session.history.of(latest.key, scope, limit=size + 1, before=start + 1)
+    if not revisions:
+        raise NotStored("That entry has no earlier revision.")
+    where, permissions = await session.read.label(scope), await session.admin.permissions(scope)
+    shown = history_panel(where, revisions, await session.read.link_keys(*revisions)).items
+    back = Button(Do.OPEN, "Back to the entry", str(Target.of(latest)))
+    panel = Panel(
+        title=f"History of {latest.key}",
+        items=tuple(
+            replace(item, buttons=_revision_buttons(entry, latest, permissions))
+            for item, entry in zip(shown, revisions, strict=False)
+        ),
+        small_print=_whereabouts(latest, where),
+        buttons=(purge_button(latest, permissions) if latest.deleted else back,),
+    )
+    return panel, revisions[-1].revision if revisions[-1].revision > 1 else None
+
+
+def _whereabouts(latest: Entry, where: ScopeLabel) -> tuple[str, ...]:
+    return f"{'Deleted from' if latest.deleted else 'In'} {where.name}", *audience(where)
+
+
+def _numbered(item: Item, entry: Entry) -> Item:
+    return replace(item, details=(f"revision {entry.revision}", *item.details))
+
+
+def comparison_item(old: Entry, new: Entry, link_keys: Mapping[str, str]) -> Item:
+    """Of what two revisions hold, even if one of them is a delete."""
+    stamp = old.stamp.model_copy(update={"action": Action.UPDATE})
+    before, after = (each.model_copy(update={"stamp": stamp, "reason": ""}) for each in (old, new))
+    return revision_item(after, before, link_keys)
 
 
 def revision_panel(entry: Entry, where: ScopeLabel, day: date | None = None) -> Panel:
@@ -90,13 +115,12 @@ def audit_item(line: AuditLine) -> Item:
     record, entry = line.record, line.entry
     if entry is None:
         return Item("", _without_content(line), who=record.who, at=record.at)
-    item = revision_item(entry, line.before, line.link_keys)
+    item = _numbered(revision_item(entry, line.before, line.link_keys), entry)
     opening = Button(Do.REVISION, "Open", f"{entry.scope} {entry.id} {entry.revision}")
-    details = (f"revision {entry.revision}", *item.details)
     facts = item.facts
     if line.before is None or line.before.value != entry.value:  # the button leads to its sources
         facts = tuple(fact for fact in facts if not fact.label.startswith("Source"))
-    return replace(item, is_reminder=True, details=details, facts=facts, buttons=(opening,))
+    return replace(item, is_reminder=True, facts=facts, buttons=(opening,))
 
 
 def audit_panel(page: AuditPage) -> Panel:

@@ -11,7 +11,7 @@ from orgmem.domain.scopes import ORG, Scope
 from orgmem.recall.review import Finding, FindingKind, Review
 from orgmem.views.entries import change_button, entry_row
 from orgmem.views.panels import Button, Do, Item, Panel, Style, Target, Tone
-from orgmem.views.settings import token_item
+from orgmem.views.tokens import token_item
 from orgmem.views.words import capitalized, named, when
 
 if TYPE_CHECKING:

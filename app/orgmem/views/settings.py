@@ -1,4 +1,4 @@
-"""A place's settings and agents' tokens: what each one means, and who may change it."""
+"""A place's settings: what each one means, and who may change it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.policy import Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeLabel
-from orgmem.domain.tokens import Token
-from orgmem.views.panels import Button, Do, Item, Style
-from orgmem.views.words import when
 
 if TYPE_CHECKING:
     from orgmem.memory.admin import Admin
@@ -97,24 +94,6 @@ async def configure(admin: "Admin", scope: Scope, setting: SettingId, choice: st
             await admin.set_isolation(scope, model_allowed=on)
         case SettingId.TOOLS:
             await admin.set_isolation(scope, tools_allowed=on)
-
-
-def token_item(token: Token) -> Item:
-    consequence = "The agent that uses it loses access at once."
-    owner = "service token" if token.is_service else token.owner.name
-    used = f"last used {when(token.last_used_at)}" if token.last_used_at else "never used"
-    granted = ["signed in by OAuth"] if token.grant else []
-    granted += ["one project only"] if token.grant and token.grant.project else []
-    return Item(
-        key=token.id,
-        label=token.label,
-        details=(owner, token_access(token), *granted, used, f"expires {when(token.expires_at)}"),
-        buttons=(Button(Do.REVOKE, "Revoke", token.id, Style.DANGER, asks_first=consequence),),
-    )
-
-
-def token_access(token: Token) -> str:
-    return "may propose" if token.can_propose else "read-only"
 
 
 def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:

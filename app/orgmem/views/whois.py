@@ -10,9 +10,9 @@ from orgmem.views.entries import entry_item
 from orgmem.views.panels import Caution, Fact, Item, Panel, Tone
 from orgmem.views.words import named, preview, when
 
-VERDICTS = {
-    Verdict.KNOWN: "This address is ours",
-    Verdict.FORMER: "This address was ours, but is no longer in use",
+_VERDICTS = {
+    Verdict.KNOWN: "This address is in memory",
+    Verdict.FORMER: "This address is retired",
     Verdict.LOOK_ALIKE: "This address is not ours, but looks like one that is",
     Verdict.MALFORMED: "This is not a valid address",
     Verdict.UNKNOWN: "This address is not in any memory that I can use here",
@@ -53,7 +53,7 @@ def _headline(whois: Whois) -> tuple[str, str]:
         return "This address is stored, but with a warning", "Check this before you use it."
     if verdict is Verdict.UNKNOWN and whois.holders:
         return "This address is only mentioned in a note", _ADVICE[verdict]
-    return VERDICTS[verdict], _ADVICE.get(verdict, "")
+    return _VERDICTS[verdict], _ADVICE.get(verdict, "")
 
 
 def _holder_item(holder: Holder) -> Item:

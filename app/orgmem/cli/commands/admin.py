@@ -14,14 +14,15 @@ from orgmem.cli.drawing import draw_heading
 from orgmem.cli.keyboard import check_is_person, require_yes
 from orgmem.cli.layout import indented, prose, table
 from orgmem.cli.options import THIS_MACHINE, USUAL, AsJson, Machine, ProjectName, Which, number
-from orgmem.cli.terminal import UsageError, dim, green, key_style, show, tell
+from orgmem.cli.terminal import UsageError, dim, done, key_style, show, tell
 from orgmem.domain.scopes import ORG, Policy, Scope
 from orgmem.memory.admin import Admin
 from orgmem.memory.citations import check_citations
 from orgmem.memory.org import Org
 from orgmem.memory.session import Session
 from orgmem.memory.tokens import DEFAULT_DAYS
-from orgmem.views.settings import settings_of, token_access, token_item
+from orgmem.views.settings import settings_of
+from orgmem.views.tokens import SHOWN_ONCE, token_access, token_item
 from orgmem.views.words import audience, dotted
 
 
@@ -158,13 +159,13 @@ async def evidence(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) 
 async def allow(name: Citable, /, *, machine: Machine = THIS_MACHINE) -> None:
     async with machine.operator() as session:
         await session.admin.set_citable(name, True)
-    show((green("✓ "), f"Entries may now cite {name}."))
+    show(done(f"Entries may now cite {name}."))
 
 
 async def forbid(name: Citable, /, *, machine: Machine = THIS_MACHINE) -> None:
     async with machine.operator() as session:
         await session.admin.set_citable(name, False)
-    show((green("✓ "), f"Entries may no longer cite {name}."))
+    show(done(f"Entries may no longer cite {name}."))
 
 
 async def check_evidence(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:
@@ -220,13 +221,9 @@ async def create_token(
     if as_json:
         json_output.show_json(token.model_dump(mode="json") | {"token": issued.secret})
         return
-    tell(
-        (
-            green("✓ "),
-            f"Token {token.id}: {token_access(token)}, until {token.expires_at:%Y-%m-%d}.",
-        )
-    )
-    tell(dim("  It is shown only this once. Give it to orgmem login, or put it in ORGMEM_TOKEN."))
+    access = token_access(token.can_propose)
+    tell(done(f"Token {token.id}: {access}, until {token.expires_at:%Y-%m-%d}."))
+    tell(dim(f"  {SHOWN_ONCE} Give it to orgmem login, or put it in ORGMEM_TOKEN."))
     show(issued.secret)
 
 
@@ -239,7 +236,7 @@ async def revoke_token(
     """It counts from the token's next request."""
     async with machine.operator() as session:
         await session.tokens.revoke(token_id)
-    show((green("✓ "), f"Revoked token {token_id}."))
+    show(done(f"Revoked token {token_id}."))
 
 
 async def _approve_in_advance(question: str) -> None:

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from orgmem.api.profiles import owner_only
 from orgmem.cli.commands.read import report_damage
 from orgmem.cli.options import HERE, AsJson, Date, File, Name, Where, days
-from orgmem.cli.terminal import UsageError, green, show_exactly, tell, warn
+from orgmem.cli.terminal import UsageError, done, show_exactly, tell, warn
 from orgmem.domain.errors import InvalidInput
 from orgmem.intake import ExportFormat, export_entries
 from orgmem.views.words import entries
@@ -55,7 +55,7 @@ async def export(
     if output and output != Path("-"):
         _write_file(output, exported.text, overwrite=force)
         what = "the addresses" if file_format is ExportFormat.SAFE else entries(len(whole.entries))
-        tell((green("✓ "), f"Exported {what} of {whole.where.name} to {output}"))
+        tell(done(f"Exported {what} of {whole.where.name} to {output}"))
     else:
         show_exactly(exported.text)
     warn(*exported.notes)

@@ -14,7 +14,7 @@ from orgmem.cli.options import HERE, AsJson, Date, Where, days
 from orgmem.cli.terminal import UsageError, complain, dim, show, show_exactly, tell, warn
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
-from orgmem.domain.errors import InvalidInput, NotStored
+from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ScopeKind, ScopeLabel
@@ -57,7 +57,8 @@ async def get(
     Args:
         keys: One key, or several.
         at: The value at the end of that day, in UTC.
-        env: Print NAME=value lines, quoted for a shell.
+        env: Print NAME=value lines, quoted for a shell. It refuses an address that is marked as
+            not to be used.
     """
     if env and as_json:
         raise UsageError("Give --env or --json, not both.")
@@ -86,7 +87,7 @@ async def get(
     for each in found:
         if is_for_eyes or each.namesakes or each.match.review_due:
             _describe(each, whole=is_for_eyes, is_first=each is found[0])
-        _warn_of_marks(each.match.entry)
+        warn(*_marks_on(each.match.entry))
     return report_unread(found[0].scopes, where.target.project_name)
 
 
@@ -139,12 +140,13 @@ def _describe(found: _Found, *, whole: bool, is_first: bool) -> None:
     tell(*draw_cautions([*(() if whole else panel.cautions), *conflicts]))
 
 
-def _warn_of_marks(entry: Entry) -> None:
-    """A script sees no note, so whoever runs it must hear that the address is not to be used."""
-    if addresses := find_addresses(entry.value):
-        from orgmem.domain.doubts import marks_on
+def _marks_on(entry: Entry) -> list[str]:
+    """A script sees no note, so whoever runs it must hear that an address is not to be used."""
+    if not (addresses := find_addresses(entry.value)):
+        return []
+    from orgmem.domain.doubts import marks_on
 
-        warn(*dict.fromkeys(mark for address in addresses for mark in marks_on(entry, address)))
+    return list(dict.fromkeys(mark for address in addresses for mark in marks_on(entry, address)))
 
 
 def _variable_names(keys: Sequence[str]) -> list[str]:
@@ -162,6 +164,8 @@ def _variable_names(keys: Sequence[str]) -> list[str]:
 
 
 def _assignment(name: str, entry: Entry) -> str:
+    if marks := _marks_on(entry):
+        raise Forbidden(f"{marks[0]} So --env sets nothing. To read it, leave --env out.")
     if "\0" in entry.value:
         raise InvalidInput(f"{entry.key} holds a NUL character, which no variable can.")
     # To a shell `''` is nothing. To what reads line by line, no line of a value sets a variable.

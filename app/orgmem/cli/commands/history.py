@@ -12,9 +12,11 @@ from orgmem.cli.json_output import Json, of_audit_line, of_entry, show_json
 from orgmem.cli.options import HERE, AsJson, Date, Key, Limit, Name, Where, days
 from orgmem.cli.terminal import UsageError, dim, show, show_exactly, tell
 from orgmem.domain.entries import Entry
+from orgmem.domain.scopes import ORG
 from orgmem.memory.history import AuditFilter
 from orgmem.recall.review import Review
 from orgmem.views.history import audit_panel, describe, history_panel
+from orgmem.views.words import named
 
 _SCREENFUL = 50
 
@@ -88,6 +90,7 @@ async def audit(
             size = min(MAX_PAGE, wanted - len(lines))
             page = await session.history.audit(scope, only, limit=size, cursor=page.cursor)
             lines += page.lines
+        others = await session.projects.visible() if scope == ORG and not where.org else []
     if file_format == "json":
         show_json([of_audit_line(line) for line in lines])
     elif file_format == "csv":
@@ -96,6 +99,9 @@ async def audit(
         show_exactly(export_audit(lines, describe))
     else:
         show(*draw_panel(audit_panel(replace(page, lines=tuple(lines)))))
+    if others:
+        names = named([each.name for each in others])
+        tell(dim(f"This is org memory's log. With --project, see that of {names}."))
     if page.cursor is not None:
         tell(dim("There are older records. A higher --limit shows them."))
 

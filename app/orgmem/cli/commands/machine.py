@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 from orgmem.cli.json_output import show_json
 from orgmem.cli.options import THIS_MACHINE, USUAL, Machine, Which, number
-from orgmem.cli.terminal import UsageError, dim, green, is_attended, show, tell, warn
+from orgmem.cli.terminal import UsageError, dim, done, is_attended, show, tell, warn
 
 Port = number(0, 65_535)
 Backup = Annotated[Path, Parameter(help="The backup's file.")]
@@ -98,7 +98,7 @@ async def save_backup(file: Backup, /, *, machine: Machine = THIS_MACHINE) -> No
 
     async with Org(machine.settings) as org:
         saved = await save_backup(org, file)
-    show((green("✓ "), f"Saved to {file}: {saved.summary}"))
+    show(done(f"Saved to {file}: {saved.summary}"))
     warn(*filter(None, [saved.warning]))
 
 
@@ -108,7 +108,8 @@ async def load_backup(file: Backup, /, *, machine: Machine = THIS_MACHINE) -> No
     from orgmem.memory.org import Org
 
     async with Org(machine.settings) as org:
-        show((green("✓ "), f"Loaded {file}: {await load_backup(org, file)}"))
+        show(done(f"Loaded {file}: {await load_backup(org, file)}"))
+    tell(dim("  A backup holds no tokens: agents and CI need new ones. Restart orgmem serve too."))
 
 
 async def stop(*, machine: Machine = THIS_MACHINE) -> None:

@@ -15,11 +15,12 @@ from orgmem.cli import json_output
 from orgmem.cli.keyboard import read_bytes
 from orgmem.cli.layout import table
 from orgmem.cli.options import THIS_MACHINE, USUAL, AsJson, Machine, Name, Which
-from orgmem.cli.terminal import UsageError, dim, green, key_style, show, tell, warn
+from orgmem.cli.terminal import UsageError, dim, done, key_style, show, tell, warn
 from orgmem.domain.errors import Error, InvalidInput, NotStored
 from orgmem.domain.keys import to_key
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.tokens import TOKEN_PREFIX
+from orgmem.views.tokens import token_access
 from orgmem.views.words import counted, dotted
 
 _NAME = re.compile(r"[\w.:-]{1,100}")
@@ -61,9 +62,9 @@ async def login(
         if name in known and known[name].url != url:  # its bindings would follow it there
             raise InvalidInput(f"{name} is another server's profile. Choose another --name.")
         known[name] = profile
-    access = "may propose" if identity.can_propose else "read-only"
+    access = token_access(identity.can_propose)
     expiry = f"until {identity.expires_at:%Y-%m-%d}" if identity.expires_at else None
-    show((green("✓ "), f"Logged in to {url} as {identity.actor}."))
+    show(done(f"Logged in to {url} as {identity.actor}."))
     show(dim(f"  {dotted(f'Profile {name}', f'org {identity.org}', access, expiry)}"))
     if len(known) > 1:
         show(dim("  With several profiles, choose one with --profile, or with orgmem bind."))
@@ -84,7 +85,7 @@ def logout(
             raise NotStored(
                 f"Name one of your profiles: {yours}." if yours else "You have no profile."
             )
-    show((green("✓ "), f"Removed the profile {name} and its token."))
+    show(done(f"Removed the profile {name} and its token."))
     if bound := [
         b for b in bindings_in(machine.settings.home).read().values() if b.profile == name
     ]:
@@ -122,7 +123,7 @@ async def bind(*, none: bool = False, which: Which = USUAL) -> None:
     folder = repository_here()
     with bindings_in(which.settings.home).editing() as table:
         table[str(folder)] = chosen
-    show((green("✓ "), f"{folder} now uses {_described(chosen)}."))
+    show(done(f"{folder} now uses {_described(chosen)}."))
     if chosen.project and (chosen.profile or chosen.url):
         await _warn_if_unreadable(Target(which.settings, chosen.project, chosen.profile))
 
@@ -147,7 +148,7 @@ def unbind(*, machine: Machine = THIS_MACHINE) -> None:
         raise NotStored("This folder is not bound.")
     with bindings_in(machine.settings.home).editing() as table:
         table.pop(str(bound[0]), None)
-    show((green("✓ "), f"{bound[0]} is no longer bound."))
+    show(done(f"{bound[0]} is no longer bound."))
 
 
 def _read_token() -> str:

@@ -5,13 +5,21 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from orgmem.cli import json_output
-from orgmem.cli.confirmation import Presser, Skipped
+from orgmem.cli.confirmation import Left, Presser, Skipped
 from orgmem.cli.drawing import draw_panel
 from orgmem.cli.keyboard import check_is_person, terminal_keyboard
 from orgmem.cli.layout import table
 from orgmem.cli.options import THIS_MACHINE, AsJson, Machine, Override, Text
 from orgmem.cli.terminal import Span, complain, dim, is_attended, key_style, show, tell
-from orgmem.domain.cards import AwaitingApproval, Cancelled, Card, Outcome, Receipt, Unchanged
+from orgmem.domain.cards import (
+    AskedAgain,
+    AwaitingApproval,
+    Cancelled,
+    Card,
+    Outcome,
+    Receipt,
+    Unchanged,
+)
 from orgmem.domain.errors import Error
 from orgmem.memory.proposals import MAX_LISTED
 from orgmem.memory.session import Session
@@ -27,7 +35,10 @@ async def proposals(
     machine: Machine = THIS_MACHINE,
     as_json: AsJson = False,
 ) -> int:
-    """At a terminal it shows each card, oldest first, and asks. Elsewhere it only lists them."""
+    """At a terminal it shows each card, oldest first, and asks. Ctrl-D leaves the rest waiting.
+
+    Elsewhere it only lists them.
+    """
     async with machine.operator() as session:
         cards = (await session.proposals.pending())[::-1]
         if len(cards) == MAX_LISTED:
@@ -86,6 +97,8 @@ async def decline(
 ) -> int:
     async with machine.operator() as session:
         outcome = await session.proposals.cancel(proposal_id, reason or "")
+        if isinstance(outcome, AskedAgain | AwaitingApproval):  # a newer card stands for it
+            outcome = await session.proposals.cancel(outcome.card.proposal.id, reason or "")
     if not isinstance(outcome, Cancelled):
         complain("That proposal had already been decided, so it was not declined.")
     show(*draw_panel(outcome_panel(outcome)))
@@ -99,8 +112,10 @@ async def _go_through(session: Session, cards: list[Card], override_protection: 
         tell("")
         try:
             show(*draw_panel(outcome_panel(await presser.ask(card))))
-        except Skipped:
+        except Skipped as skipped:
             tell(dim("Left waiting."))
+            if isinstance(skipped, Left):
+                break
         except Error as error:
             complain(str(error))
             status = 1

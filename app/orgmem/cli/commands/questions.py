@@ -10,7 +10,7 @@ from orgmem.cli.confirmation import decide
 from orgmem.cli.drawing import draw_panel
 from orgmem.cli.json_output import show_json
 from orgmem.cli.options import ASK, HERE, AsJson, AsWritten, Consent, Key, Where
-from orgmem.cli.terminal import green, show
+from orgmem.cli.terminal import done, show
 from orgmem.domain.requests import Save
 from orgmem.views.questions import NO_QUESTIONS, question_panel
 
@@ -50,4 +50,4 @@ async def answer(
 async def dismiss(question_id: QuestionId, /, *, where: Where = HERE) -> None:
     async with where.session() as (session, scope):
         await session.questions.dismiss(question_id, scope)
-    show((green("✓ "), "Dismissed that question."))
+    show(done("Dismissed that question."))

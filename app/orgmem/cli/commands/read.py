@@ -58,7 +58,9 @@ async def search(
 
 
 async def whois(address: str, /, *, which: Which = USUAL, as_json: AsJson = False) -> int:
-    """The verdict is known, former, look_alike, malformed or unknown. Only known exits 0.
+    """The verdict is known, former, look_alike, malformed or unknown.
+
+    It exits 0 only for one that is known and carries no warning.
 
     $ orgmem whois "$RECIPIENT" && ./pay.sh "$RECIPIENT"
 
@@ -73,7 +75,7 @@ async def whois(address: str, /, *, which: Which = USUAL, as_json: AsJson = Fals
         show_json(answer.model_dump(mode="json"))
     else:
         show(*draw_panel(whois_panel(answer.as_whois())))
-    return 0 if answer.verdict == "known" else 1
+    return 0 if answer.verdict == "known" and not answer.warnings else 1
 
 
 async def context(

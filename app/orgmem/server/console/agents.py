@@ -12,31 +12,24 @@ from orgmem.memory.tokens import DEFAULT_DAYS, MAX_DAYS, MAX_LABEL_CHARS, Issued
 from orgmem.server.backend import MCP
 from orgmem.server.console.visit import Visit
 from orgmem.server.oauth import INVALID_REQUEST, PROPOSE, Asked
-from orgmem.views.settings import token_item
+from orgmem.views import tokens as views
 
 
 async def tokens(visit: Visit, issued: IssuedToken | None = None) -> Response:
-    backend = visit.site.backend
     return await visit.page(
         "agents",
-        items=list(map(token_item, reversed(await visit.session.tokens.list()))),
+        views=views,
+        items=await views.token_items(visit.session),
+        kinds=await views.token_kinds(visit.session),
         issued=issued,
-        reach=await _reach(visit),
-        address=backend.address + MCP,
-        offers_oauth=backend.offers_oauth,
-        may_make_service=(await visit.session.admin.permissions()).administer,
+        address=visit.site.backend.address + MCP,
         limits={"days": DEFAULT_DAYS, "max_days": MAX_DAYS, "name": MAX_LABEL_CHARS},
     )
 
 
 async def issue(visit: Visit) -> Response:
-    access = visit.text("access")
-    issued = await visit.session.tokens.issue(
-        visit.text("name").strip(),
-        can_propose=access == PROPOSE,
-        days=visit.number("days", DEFAULT_DAYS),
-        service=access == "service",
-    )
+    days = visit.number("days", DEFAULT_DAYS)
+    issued = await views.issue(visit.session, visit.text("access"), visit.text("name"), days)
     visit.form = ImmutableMultiDict()  # the next token starts from the defaults
     visit.led_to = visit.url("/agents")  # a reload must neither show it again nor make another
     return await tokens(visit, issued)
@@ -55,7 +48,7 @@ async def consent(visit: Visit) -> Response:
         publisher=URL(client.id).host if client.id.startswith("https://") else None,
         redirect=redirect,
         asked=asked,
-        reach=await _reach(visit),
+        kinds=await views.token_kinds(visit.session),
         wanted_project=chosen,
         projects=[("", "Any that you can see"), *((p.scope, f"Only {p.name}") for p in projects)],
         days=DEFAULT_DAYS,
@@ -74,15 +67,6 @@ async def decide(visit: Visit) -> Response:
     project = await session.projects.named(named) if named else None
     can_propose = visit.form.get("access") == PROPOSE
     return visit.redirect(await oauth.allow(asked, session.actor, project, can_propose=can_propose))
-
-
-async def _reach(visit: Visit) -> str:
-    """What this person's agent will be let into."""
-    if visit.session.actor.is_at_server:
-        return "It reads org memory, and neither projects nor your personal memory."
-    has_personal = (await visit.session.admin.permissions()).settings.personal_memory
-    personal = ", and your personal memory" if has_personal else ""
-    return f"It reads org memory, those of your projects that allow agents{personal}."
 
 
 def _asked(visit: Visit) -> Asked:

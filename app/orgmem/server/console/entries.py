@@ -8,23 +8,22 @@ from typing import Any
 from starlette.responses import Response
 
 from orgmem.domain.damage import left_out
-from orgmem.domain.entries import Action, Entry, Kind, Relation, RevisionRef
+from orgmem.domain.entries import Entry, Kind, Relation, RevisionRef
 from orgmem.domain.errors import Error, NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.domain.requests import LinkTo, Request, Save
-from orgmem.domain.snapshots import ScopeView, Snapshot, kept_while_alive
+from orgmem.domain.snapshots import kept_while_alive
 from orgmem.domain.value_types import ValueType, type_of
-from orgmem.recall.terms import words_of
 from orgmem.server.console.proposals import show_outcome
 from orgmem.server.console.visit import Visit
 from orgmem.views import entries as views
 from orgmem.views import forms
 from orgmem.views.diff import as_edited
-from orgmem.views.history import history_panel, revision_item, revision_panel
-from orgmem.views.panels import Button, Do, Item, Target
+from orgmem.views.history import comparison_item, history_page, revision_panel
+from orgmem.views.lists import WHAT_BELONGS, matches, pinned_first
+from orgmem.views.panels import Button, Do, Target
 from orgmem.views.whois import asks_whose, whois_panel
 
-_MAX_MATCHES = 50
 _MAX_DELETED = 1_000
 _REVISIONS = 8
 _MAX_SUGGESTED = 500
@@ -41,9 +40,9 @@ async def memory(visit: Visit) -> Response:
         deleted = await session.history.deleted(visit.scope, limit=_MAX_DELETED)
         found = [entry for entry in deleted if fold_key(query) in entry.key]
     elif query:
-        found, related = await _matches(visit, view, query)
+        found, related = await matches(session, view, query)
     else:
-        found = _pinned_first(view.snapshot)
+        found = pinned_first(view.snapshot)
     if kind := visit.text("kind"):
         found = [entry for entry in found if entry.kind == kind]
     if value_type := visit.text("type"):
@@ -67,7 +66,7 @@ async def memory(visit: Visit) -> Response:
         kinds=[("", "Any kind"), *((each, each.capitalize()) for each in Kind)],
         types=[("", "Any type"), *((each, each.capitalize()) for each in ValueType)],
         why_not_add=(await session.admin.permissions(visit.scope)).why_not("propose"),
-        welcome=views.WHAT_BELONGS[visit.scope.kind],
+        welcome=WHAT_BELONGS[visit.scope.kind],
     )
 
 
@@ -78,17 +77,8 @@ async def projects(visit: Visit) -> Response:
 async def entry(visit: Visit) -> Response:
     session, scope = visit.session, visit.scope
     [latest] = await session.history.of(visit.key, scope, limit=1)
-    before = visit.number("before") or None
-    revisions = await session.history.of(latest.key, scope, limit=_REVISIONS + 1, before=before)
-    if not revisions:
-        raise NotStored("That entry has no earlier revision.")
-    history = history_panel(
-        visit.where,
-        revisions,
-        await visit.session.read.link_keys(*revisions),
-        await session.admin.permissions(scope),
-        latest,
-    )
+    start = visit.number("before", latest.revision + 1) - 1
+    history, older = await history_page(session, latest, start, _REVISIONS)
     panel = history if latest.deleted else await views.entry_panel(session, scope, latest.key)
     buttons = tuple(button for button in panel.buttons if button.id is not Do.HISTORY)
     return await visit.page(
@@ -96,7 +86,7 @@ async def entry(visit: Visit) -> Response:
         entry=latest,
         panel=replace(panel, buttons=buttons),
         history=history,
-        older=revisions[-1].revision + 1 if revisions[-1].revision > 1 else None,
+        older=older and older + 1,
     )
 
 
@@ -104,7 +94,7 @@ async def compare(visit: Visit) -> Response:
     [latest] = await visit.session.history.of(visit.key, visit.scope, limit=1)
     numbers = visit.number("from", max(latest.revision - 1, 1)), visit.number("to", latest.revision)
     old, new = [await _revision(visit, number) for number in sorted(numbers)]
-    item = _comparison(old, new, await visit.session.read.link_keys(old, new))
+    item = comparison_item(old, new, await visit.session.read.link_keys(old, new))
     return await visit.page("compare", entry=latest, old=old, new=new, item=item)
 
 
@@ -192,39 +182,11 @@ def _type_of(entry: Entry) -> ValueType:
     return type_of(entry.value)
 
 
-@kept_while_alive
-def _pinned_first(snapshot: Snapshot) -> list[Entry]:
-    return sorted(snapshot.entries, key=lambda entry: not entry.pinned)
-
-
-async def _matches(visit: Visit, view: ScopeView, query: str) -> tuple[list[Entry], set[str]]:
-    """Those that hold what was typed come first. With the keys of the rest."""
-    found = await visit.session.read.search(query, _MAX_MATCHES, [view])
-    typed, words = fold_key(query), query.casefold().split()
-    # A half-typed word is no word to a search, so keys that hold it are listed too.
-    by_key = [entry for entry in view.snapshot.entries if typed in entry.key] if typed else []
-    others = [each.entry for each in found if not (typed and typed in each.entry.key)]
-    related = {entry.key for entry in others if not _holds(entry, words)}
-    return by_key + sorted(others, key=lambda entry: entry.key in related), related
-
-
-def _holds(entry: Entry, words: Sequence[str]) -> bool:
-    text = " ".join((entry.key, *words_of(entry.key), entry.note, entry.value)).casefold()
-    return all(word in text for word in words)
-
-
 async def _revision(visit: Visit, number: int) -> Entry:
     found = await visit.session.history.of(visit.key, visit.scope, limit=1, before=number + 1)
     if not found or found[0].revision != number:
         raise NotStored("That entry has no such revision.")
     return found[0]
-
-
-def _comparison(old: Entry, new: Entry, link_keys: dict[str, str]) -> Item:
-    """Of what the two revisions hold, even if one of them is a delete."""
-    stamp = old.stamp.model_copy(update={"action": Action.UPDATE})
-    before, after = (each.model_copy(update={"stamp": stamp, "reason": ""}) for each in (old, new))
-    return revision_item(after, before, link_keys)
 
 
 def _untouched(visit: Visit, opened: Entry, newer: Entry) -> Iterator[tuple[str, str]]:
@@ -249,12 +211,12 @@ def _attributes(visit: Visit) -> dict[str, Any]:
 
 async def _entry_form(visit: Visit, **shown: object) -> Response:
     may_cite = bool((await visit.session.admin.permissions()).settings.citable)
-    return await visit.page("entry_form", forms=forms, may_cite=may_cite, **shown)
+    return await visit.page("entry_form", may_cite=may_cite, **shown)
 
 
 async def _small_form(visit: Visit, deed: str, keys: Sequence[str] = ()) -> Response:
     current = await visit.session.read.get(visit.key, visit.scope)
-    return await visit.page("small_form", entry=current, deed=deed, keys=keys, forms=forms)
+    return await visit.page("small_form", entry=current, deed=deed, keys=keys)
 
 
 async def _alter(visit: Visit, **changes: Any) -> Response:

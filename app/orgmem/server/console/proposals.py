@@ -17,6 +17,7 @@ from orgmem.views.cards import is_editable, outcome_panel, pending_panel, summar
 from orgmem.views.changes import change_item
 from orgmem.views.diff import as_edited
 from orgmem.views.entries import purge_question
+from orgmem.views.lists import NO_CARDS
 from orgmem.views.panels import Do, Panel, Target
 from orgmem.views.presses import (
     NOTHING_TICKED,
@@ -45,6 +46,7 @@ async def pending(visit: Visit) -> Response:
         first=first and (first.proposal, pending_panel(first, session.actor)),
         rest=[(each, places[each.scope], waits_for_others(each, session.actor)) for each in rest],
         summary=summary,
+        nothing=NO_CARDS,
         questions=questions,
     )
 

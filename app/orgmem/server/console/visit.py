@@ -4,11 +4,10 @@ import asyncio
 import re
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache
 from mimetypes import guess_type
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -29,9 +28,10 @@ from orgmem.memory.gate import Draft
 from orgmem.memory.session import Session
 from orgmem.server.backend import Backend
 from orgmem.server.oauth import Provider
-from orgmem.views import words
+from orgmem.views import forms, words
 from orgmem.views.cards import refusal_panel, waits_for_others
 from orgmem.views.exports import File
+from orgmem.views.lists import Paged
 from orgmem.views.panels import Button, Do, Target
 from orgmem.views.presses import PRESSABLE
 
@@ -74,14 +74,6 @@ class Site:
         self.backend, self.oauth = backend, oauth
         self.sign_ins = SignIns(backend.org.resources)
         self.address = URL(backend.address)
-
-
-@dataclass(frozen=True, slots=True)
-class Paged(Generic[T]):
-    items: Sequence[T]
-    number: int
-    last: int
-    total: int
 
 
 class Visit:
@@ -190,9 +182,7 @@ class Visit:
         return _unsecret(self.query[name]) if name in self.query else str(default or "")
 
     def part_of(self, items: Sequence[T], per_page: int = _PER_PAGE) -> Paged[T]:
-        last = max(1, -(-len(items) // per_page))
-        number = min(max(self.number("page", 1), 1), last)
-        return Paged(items[(number - 1) * per_page : number * per_page], number, last, len(items))
+        return Paged(items, per_page, self.number("page", 1) - 1)
 
     # Addresses
 
@@ -292,6 +282,7 @@ def _templates() -> Environment:
         "MOST_DIFF_LINES": 12,  # in a list of changes
         "MOST_ITEMS_AT_A_GLANCE": 5,
         "PRESSABLE": PRESSABLE,
+        "forms": forms,
         "nonce": lambda: secrets.token_hex(8),
     }
     environment.globals.update(shared)

@@ -13,8 +13,9 @@ from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.gate import Draft
 from orgmem.memory.session import Session
-from orgmem.slack.blocks import Block, Paged, T, button, field, plain, text_box
+from orgmem.slack.blocks import Block, button, field, pager, plain, text_box
 from orgmem.slack.interaction import Interaction
+from orgmem.views.lists import Paged, T
 
 MAX_TYPED_CHARS = 200  # a position has to fit in a button
 _QUOTED = {ord(each): f"%{ord(each):X}" for each in "%&+=: "}
@@ -105,7 +106,7 @@ class Page:
         return Paged(items, size, self.at.page)
 
     def footer(self, paged: Paged[Any]) -> list[Block]:
-        return paged.footer(HomeAction.GO, lambda number: self.at.but(page=number))
+        return pager(paged, HomeAction.GO, lambda number: self.at.but(page=number))
 
 
 def go(label: str, to: Position) -> Block:

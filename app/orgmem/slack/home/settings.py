@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 
 from orgmem.domain.errors import LookupFailed
-from orgmem.domain.scopes import ORG
 from orgmem.slack.blocks import (
     MAX_OPTIONS,
     Block,
@@ -19,12 +18,14 @@ from orgmem.slack.blocks import (
     row,
     section,
 )
-from orgmem.slack.connect import draw_tokens, new_token_buttons, own_tokens_first
+from orgmem.slack.connect import new_token_button
 from orgmem.slack.home.page import HomeAction, Page, Position, typed_into
 from orgmem.slack.interaction import Interaction
+from orgmem.slack.panels import draw_items
 from orgmem.slack.text import shorten
 from orgmem.views import settings
 from orgmem.views.settings import OFF, ON, SETTINGS_FOOTER, Setting, SettingId
+from orgmem.views.tokens import NO_TOKENS, WHAT_AGENTS_DO, token_items, token_kinds
 
 _TOKENS_PER_PAGE = 20
 
@@ -56,13 +57,11 @@ async def configure(interaction: Interaction) -> None:
 
 
 async def draw_agents(page: Page) -> list[Block]:
-    paged = page.part_of(await own_tokens_first(page.session), _TOKENS_PER_PAGE)
-    permissions = await page.session.admin.permissions(ORG)
-    detail = "With a token, your agent reads what you may read. What it proposes, you confirm."
+    paged = page.part_of(await token_items(page.session), _TOKENS_PER_PAGE)
     return [
-        row("Connect a coding agent", detail),
-        actions(*new_token_buttons(for_services=permissions.administer)),
-        *(draw_tokens(paged.items) or [context("You have no tokens.")]),
+        row("Connect a coding agent", WHAT_AGENTS_DO),
+        actions(*map(new_token_button, await token_kinds(page.session))),
+        *(draw_items(paged.items) or [context(NO_TOKENS)]),
         *page.footer(paged),
     ]
 

@@ -32,10 +32,11 @@ from orgmem.slack.entries import ADD
 from orgmem.slack.home.page import HomeAction, Page, Position, Tab, go, typed_into
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.layout import VIEW, paginate
-from orgmem.slack.panels import ROW_CHARS, draw, draw_all, draw_item
+from orgmem.slack.panels import ROW_CHARS, draw, draw_all, draw_items
 from orgmem.views.cards import pending_panel, waits_for_others
-from orgmem.views.entries import WHAT_BELONGS, entry_row
+from orgmem.views.entries import entry_row
 from orgmem.views.history import audit_panel
+from orgmem.views.lists import MAX_MATCHES, NO_CARDS, NONE_DELETED, WHAT_BELONGS, pinned_first
 from orgmem.views.presses import session_in
 from orgmem.views.questions import NO_QUESTIONS, question_panel
 from orgmem.views.review import assessment_panels, finding_panel, leavers_tokens, review_heading
@@ -48,19 +49,18 @@ _AUDIT_ROWS_PER_PAGE = 20
 # A card can be as large as a whole message, and a view has room for three of those.
 _CARDS_PER_PAGE = 3
 _CARDS_ON_FRONT_PAGE = 2
-_MAX_RESULTS = 50
 _MAX_DELETED = 200
 
 
 async def draw_entries(page: Page) -> list[Block]:
     if page.at.query:
         return [_search_box(page), *await _results(page)]
-    entries = page.view.entries
+    entries = pinned_first(page.view.snapshot)
     newest = await _newest_cards(page) if page.at.page == 0 else []
     if not entries and not page.view.snapshot.unreadable:
         return [*newest, *_welcome(page)]
-    paged = page.part_of(sorted(entries, key=lambda entry: not entry.pinned), _ENTRIES_PER_PAGE)
-    rows = _rows(page, paged.items)
+    paged = page.part_of(entries, _ENTRIES_PER_PAGE)
+    rows = _rows(page, map(page.view.shown, paged.items))
     return [*newest, _search_box(page), _way_to_add(page), *rows, *page.footer(paged)]
 
 
@@ -68,7 +68,7 @@ async def draw_deleted(page: Page) -> list[Block]:
     deleted = await page.session.history.deleted(page.at.scope, limit=_MAX_DELETED)
     paged = page.part_of(deleted, _ENTRIES_PER_PAGE)
     if not paged.items:
-        return [row("No deleted entries", "A deleted entry keeps its history and can be restored.")]
+        return await draw(NONE_DELETED)
     older = f"These are the latest {_MAX_DELETED}; for an older one, use /memory restore KEY"
     advice = context(
         "A deleted entry takes no room, and no answer uses it",
@@ -79,8 +79,7 @@ async def draw_deleted(page: Page) -> list[Block]:
 
 async def draw_pending(page: Page) -> list[Block]:
     if not page.pending:
-        detail = "Your unconfirmed cards, and changes that need your approval, wait here."
-        return [row("Nothing is waiting", detail)]
+        return await draw(NO_CARDS)
     paged = page.part_of(page.pending, _CARDS_PER_PAGE)
     return [*await _cards(page, paged.items), *page.footer(paged)]
 
@@ -165,7 +164,7 @@ async def _results(page: Page) -> list[Block]:
     if asks_whose(query):
         whois = await page.session.addresses.whois(query)
         return [*await draw(whois_panel(whois), ROW_CHARS), actions(clearing)]
-    found = await page.session.read.search(query, _MAX_RESULTS, [page.view])
+    found = await page.session.read.search(query, MAX_MATCHES, [page.view])
     paged = page.part_of([each.entry for each in found], _ENTRIES_PER_PAGE)
     verdict = "Best matches first." if found else f"Nothing in {page.view.where.name} matches."
     return [section(verdict, clearing), *_rows(page, paged.items), *page.footer(paged)]
@@ -177,7 +176,7 @@ def _search_box(page: Page) -> Block:
 
 def _rows(page: Page, entries: Iterable[Entry]) -> list[Block]:
     today = page.session.clock().date()
-    return [block for entry in entries for block in draw_item(entry_row(entry, today))]
+    return draw_items(entry_row(entry, today) for entry in entries)
 
 
 async def _newest_cards(page: Page) -> list[Block]:

@@ -4,7 +4,6 @@ Its text is kept nowhere but on that card, so a later choice of columns or rows 
 """
 
 import json
-import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,10 +13,9 @@ from typing import Any, NamedTuple, Self
 
 from orgmem import intake
 from orgmem.domain.cards import Card
-from orgmem.domain.errors import Error, Forbidden, RateLimited
-from orgmem.domain.scopes import Scope, ScopeKind
+from orgmem.domain.errors import Error, RateLimited
+from orgmem.domain.scopes import Scope
 from orgmem.intake import ColumnsUnclear, Document, ImportPreview, Shortlist
-from orgmem.memory.session import Session
 from orgmem.slack.blocks import (
     MAX_OPTIONS,
     Block,
@@ -51,10 +49,6 @@ FILES_PER_MINUTE = 20  # for each person; Slack puts up to ten in a message
 _MAX_LISTED = 20
 _EDIT_SECONDS = 3  # Slack asks for no more than one edit in that time
 _REPOST_SECONDS = 20  # a private message cannot be edited, so each step would be a new one
-# Not "for me", which beside a file is mostly courtesy.
-_TO_PERSONAL = re.compile(r"\b(?:my|personal) memory\b", re.IGNORECASE)
-_TO_CHANNEL = re.compile(r"\b(?:for|to|into) (#[\w-]+)", re.IGNORECASE)
-_TO_PROJECT = re.compile(r"\b(?:for|to|into) this (?:channel|project)\b", re.IGNORECASE)
 
 
 class _Upload(NamedTuple):
@@ -76,7 +70,7 @@ class _Upload(NamedTuple):
 
 async def take_files(interaction: Interaction, files: Sequence[File], said: str) -> None:
     """Each file stands alone: one that is refused does not stop the next."""
-    scope = await _destination(await interaction.session(), said)
+    scope = await interaction.bot.assistant.scope_for_file(await interaction.session(), said)
     for number, file in enumerate(files, 1):
         # Not by its name, which has not been through the guard.
         which = f"File {number} of {len(files)}: " if len(files) > 1 else ""
@@ -115,17 +109,6 @@ async def offer_unticked(interaction: Interaction) -> None:
     preview = await _preview(interaction, *await _fetch_again(interaction, upload), upload)
     others = [index for index, row in enumerate(preview.rows) if not row.ticked]
     await _offer(interaction, preview.with_ticks(others))
-
-
-async def _destination(session: Session, said: str) -> Scope:
-    kind = ScopeKind.PERSONAL if _TO_PERSONAL.search(said) else None
-    if not kind and session.place.project and _TO_PROJECT.search(said):
-        kind = ScopeKind.PROJECT
-    named = _TO_CHANNEL.search(said)
-    scope = await session.write.scope_for(kind, named and named[1])
-    if not (await session.admin.permissions(scope)).propose:  # said before a model reads in vain
-        raise Forbidden(f"Only admins can import into {(await session.read.label(scope)).name}.")
-    return scope
 
 
 async def _count_file(interaction: Interaction, which: str = "") -> None:
@@ -201,6 +184,7 @@ async def _offer(interaction: Interaction, preview: ImportPreview) -> None:
     if isinstance(outcome, Card):
         panel = import_card(outcome, preview, await session.read.view(preview.scope))
     now, why_private = await _judged_anew(interaction)
+    await now.bot.assistant.record_offer(await now.session(), now.thread_id, outcome)
     await post(now, panel, *why_private)
 
 
