@@ -95,7 +95,7 @@ class Search:
 
         if scope not in self._indexes:
             shelf = self._store.table("vectors", Embedded, backed_up=False)
-            meanings = self._embedder and MeaningIndex(self._embedder, shelf)
+            meanings = MeaningIndex(self._embedder, shelf) if self._embedder else None
             self._indexes[scope] = Index(meanings, lasts=self._lasts)
         return self._indexes[scope]
 

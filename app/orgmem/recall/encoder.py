@@ -37,8 +37,8 @@ class Encoder:
     def __init__(self, name: str, tokenizer_file: Path, weights: Path, pooling: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are short, and other cores have requests to serve
-        # The higher levels double the time to load, and gain nothing on short texts.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        # The highest level only adds layouts for images, and time to load.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
         tokenizer = Tokenizer.from_file(tokenizer_file)
         tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
         self._tokenizer = tokenizer.compile()

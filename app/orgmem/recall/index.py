@@ -10,7 +10,7 @@ import numpy as np
 from orgmem.domain.entries import Entry
 from orgmem.domain.keys import fold_key
 from orgmem.domain.snapshots import Follower, Snapshot, in_slices
-from orgmem.recall.meanings import MeaningIndex, without_identifiers
+from orgmem.recall.meanings import Comparison, MeaningIndex, without_identifiers
 from orgmem.recall.ranking import Hit, Sittings, blend, hits
 from orgmem.recall.words import WordIndex
 
@@ -54,7 +54,7 @@ class Index:
             await self._move_to(snapshot)  # another search may have moved the index to its own
             scores, meaning = (await self._word_index(query)).scores(query, len(slots)), None
             if encoding and self._meanings and (passages := self._meanings.passages):
-                meaning = passages.compare(encoding, len(slots))
+                meaning = Comparison(encoding, passages, len(slots))
                 scores = blend(scores, meaning, slots.sittings)
             scores = slots.sittings.lifted(scores)
             if key in slots.by_key:

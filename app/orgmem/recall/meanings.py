@@ -4,14 +4,13 @@ import asyncio
 import math
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import ConfigDict
 
 from orgmem.domain.entries import Entry
@@ -22,7 +21,7 @@ from orgmem.recall.embedding import Embedder
 from orgmem.recall.words import Scores
 
 if TYPE_CHECKING:
-    from orgmem.recall.encoder import Encoding, Vectors
+    from orgmem.recall.encoder import Encoding
 
 _OPENING_CHARS = 320
 _MAX_DEEP_CHARS = 1_000_000  # in a larger scope, only the opening of each value is embedded
@@ -112,53 +111,51 @@ class Passages:
     """Those of a scope's embedded entries, side by side."""
 
     def __init__(self, rows: Mapping[int, Embedded]) -> None:
-        self._slots = np.array([*rows])
-        self._rows = dict(rows)
-        self._bounds = np.cumsum([0, *(len(row.tokens) for row in rows.values())])
+        self.slots = np.array([*rows])
+        self.tokens = [tokens for row in rows.values() for tokens in row.tokens]
+        self.bounds = np.cumsum([0, *(len(row.tokens) for row in rows.values())])  # of each entry
         numbers = np.frombuffer(b"".join(row.vectors for row in rows.values()), np.int8)
-        vectors = numbers.reshape(self._bounds[-1], -1).astype(np.float32)
+        self.vectors = vectors = numbers.reshape(len(self.tokens), -1).astype(np.float32)
         # Nowhere `@`, which starts BLAS threads that spin for milliseconds on a busy machine.
         vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
-        self._vectors = vectors
         # What all of the scope has in common, and so what counts for less in a query.
-        self._centre = vectors.sum(axis=0) / (len(vectors) + _CENTRE_PRIOR)
-        self._commonness = np.vecdot(vectors, self._centre)
-
-    def compare(self, query: "Encoding", slots: int) -> "Comparison":
-        cosines = np.vecdot(self._vectors, query.vector)
-        centred = cosines - self._commonness
-        asked = query.tokens[:_MAX_QUERY_TOKENS] - self._centre
-        starts = np.full(slots, -1)
-        starts[self._slots] = self._bounds[:-1]
-
-        def best(of_passages: Scores) -> Scores:
-            scores = np.zeros(slots)
-            scores[self._slots] = np.maximum.reduceat(of_passages, self._bounds[:-1])
-            return scores
-
-        def by_tokens(slot: int) -> float:
-            tokens, start = self._rows[slot].tokens, starts[slot]
-            return _covered(asked, tokens[centred[start : start + len(tokens)].argmax()])
-
-        return Comparison(starts >= 0, best(cosines), best(centred), by_tokens)
+        self.centre = vectors.sum(axis=0) / (len(vectors) + _CENTRE_PRIOR)
+        self.commonness = np.vecdot(vectors, self.centre)
 
 
-class Comparison(NamedTuple):
+class Comparison:
     """How near each slot is to a query. One that is not embedded scores 0."""
 
-    is_embedded: NDArray[np.bool]
-    cosines: Scores
-    centred: Scores  # the same, less what a passage shares with all the others
-    by_tokens: Callable[[int], float]  # slower and finer; only for a slot that is embedded
+    def __init__(self, query: "Encoding", passages: Passages, slots: int) -> None:
+        self._passages = passages
+        self._asked = query.tokens[:_MAX_QUERY_TOKENS] - passages.centre
+        cosines = np.vecdot(passages.vectors, query.vector)
+        self._of_passages = cosines - passages.commonness
+        self._places = np.full(slots, -1)  # of each slot among the passages' entries
+        self._places[passages.slots] = range(len(passages.slots))
+        self.is_embedded = self._places >= 0
+        self.cosines = self._best(cosines)
+        self.centred = self._best(self._of_passages)
 
+    def by_tokens(self, slots: Sequence[int]) -> Scores:
+        """How well each token of the query finds its like, as in ColBERT. Slower and finer."""
+        asked, width = self._asked, self._asked.shape[1]
+        row_bytes = math.ceil(width / 8)
+        texts = [self._tokens_of_nearest(place) for place in self._places[slots]]
+        packed = np.frombuffer(b"".join(texts), np.uint8).reshape(-1, row_bytes)
+        signs = np.unpackbits(packed, axis=1, count=width).astype(np.float32) * 2 - 1
+        starts = np.cumsum([0, *map(len, texts)])[:-1] // row_bytes
+        matches = np.maximum.reduceat(np.vecdot(signs[:, None], asked), starts)
+        scores: Scores = matches.sum(axis=1) / np.sqrt(np.vecdot(asked, asked) * width).sum()
+        return scores
 
-def _covered(asked: "Vectors", signs: bytes) -> float:
-    """How well each token of a query finds its like in a passage, as in ColBERT; at most 1."""
-    width = asked.shape[1]
-    packed = np.frombuffer(signs, np.uint8).reshape(-1, math.ceil(width / 8))
-    said = np.unpackbits(packed, axis=1, count=width).astype(np.float32) * 2 - 1
-    matches = np.vecdot(asked[:, None], said).max(axis=1)
-    return float(matches.sum() / np.sqrt(np.vecdot(asked, asked) * width).sum())
+    def _tokens_of_nearest(self, place: int) -> bytes:
+        start, end = self._passages.bounds[place : place + 2].tolist()
+        return self._passages.tokens[start + int(self._of_passages[start:end].argmax())]
+
+    def _best(self, of_passages: Scores) -> Scores:
+        of_entries = np.maximum.reduceat(of_passages, self._passages.bounds[:-1], dtype=float)
+        return np.where(self.is_embedded, of_entries[self._places], 0)
 
 
 class _Wanted(NamedTuple):

@@ -60,7 +60,7 @@ def blend(words: Scores, meaning: Comparison, sittings: Sittings) -> Scores:
     matches = (words > 0) | (meaning.cosines >= _MIN_COSINE)
     rough = np.maximum((words + meaning.centred) / 4, _LEAST) * matches
     shortlist = _best_first(sittings.lifted(rough) * meaning.is_embedded)[:_SHORTLIST]
-    rough[shortlist] += np.maximum([*map(meaning.by_tokens, shortlist)], 0) / 2
+    rough[shortlist] += np.maximum(meaning.by_tokens(shortlist), 0) / 2
     return np.where(meaning.is_embedded, rough, words)
 
 
