@@ -204,7 +204,7 @@ async def test_a_backup_of_format_1_opens_whole(empty_org):
     admin = await empty_org.member(ADMIN)
     safe, limit = await admin.read.get("safe"), await admin.read.get("limit")
     deleted, _, first = await admin.history.of("old_safe")
-    assert summary == "entries: 4; scopes: 3; audit records: 11"
+    assert summary == "entries: 4; memories: 3; audit records: 11"
     assert (safe.value, safe.protected, safe.links[0].entry_id) == (WALLET, True, deleted.id)
     assert (limit.value, limit.kind, limit.pinned) == ("20% in one coin\r\n株式会社 ", "rule", True)
     assert (deleted.deleted, first.key, first.stamp.who) == (True, "safe", "Admin")

@@ -54,7 +54,7 @@ async def check_entries(org):
     assert (await admin.admin.permissions()).settings.policy is Policy.REVIEW
     with pytest.raises(Forbidden):
         await (await org.member(OTHER_ADMIN)).read.view(Scope.project(PRIVATE))
-    assert "entries: 6; scopes: 3; audit records: 15" in await check_integrity(org)
+    assert "entries: 6; memories: 3; audit records: 15" in await check_integrity(org)
 
 
 async def test_a_data_folder_opens_whole_with_its_card_token_and_thread(old_settings, workspace):

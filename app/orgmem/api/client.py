@@ -53,6 +53,7 @@ from orgmem.domain.errors import (
 from orgmem.domain.keys import to_key
 from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.tokens import GETTING_A_TOKEN
 
 R = TypeVar("R", bound=Result)
 
@@ -89,7 +90,7 @@ async def connect(url: str, token: str, project: str | None = None) -> AsyncIter
     """Sends nothing until the first call."""
     url, token = server_url(url), token.strip()
     if not re.fullmatch(r"[!-~]+", token):
-        raise Unauthorized("That is not a token. Get one with /memory connect.")
+        raise Unauthorized(f"That is not a token. {GETTING_A_TOKEN}")
     has_tls = url.startswith("https:")
     try:
         http = httpx2.AsyncClient(

@@ -58,9 +58,8 @@ class Backup:
     @property
     def summary(self) -> str:
         live = sum(not entry.deleted for entry in latest_in(self.steps))
-        return (
-            f"entries: {live:,}; scopes: {len(self.settings):,}; audit records: {len(self.steps):,}"
-        )
+        memories, records = len(self.settings), len(self.steps)
+        return f"entries: {live:,}; memories: {memories:,}; audit records: {records:,}"
 
     def lines(self) -> Iterator[bytes]:
         digest = sha256()

@@ -12,6 +12,8 @@ from orgmem.domain.scopes import Scope
 TOKEN_PREFIX = "orgmem_"  # followed by 48 hex digits, so that the guard and other scanners know one
 ACCESS_LIFETIME = timedelta(hours=1)  # of an OAuth access token
 
+GETTING_A_TOKEN = "Get one with /memory connect in Slack, or orgmem tokens create at the server."
+
 
 class Grant(Record):
     """What a person chose when an agent signed in by OAuth."""

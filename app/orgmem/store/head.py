@@ -135,7 +135,7 @@ class Heads:
         if is_format_1(fields):  # begun by an older orgmem since we connected; connecting migrates
             await connection.close()
             return await self.read(wanted, along)
-        lookup = along and await resolve(connection, self._names, along, live_count, found)
+        lookup = await resolve(connection, self._names, along, live_count, found) if along else None
         return Head.from_fields(fields, wanted, lookup)
 
     async def project_names(self) -> dict[Scope, str]:
