@@ -1,7 +1,7 @@
 import pytest
 
-from orgmem.domain.retirement import bar_in, lines_that_may_bar, marked, note_for, said_of
 from orgmem.domain.entries import MAX_REMARK_CHARS, Content
+from orgmem.domain.retirement import bar_in, lines_that_may_bar, marked, note_for, said_of
 from tests.workspace import OTHER_WALLET, WALLET
 
 

@@ -227,14 +227,15 @@ def _word_faults(value: str, key: str) -> Iterator[Fault]:
         elif text.isascii() and text.isalnum() and _looks_random(text):
             is_in_url = value[start - 1 : start] in ("/", "=")
             context = _context(value, start, key)
-            if not is_in_url and (problem := _base58_problem(text, context, text == alone)):
+            problem = None if is_in_url else _base58_problem(text, context, text == alone)
+            if problem and not (len(text) <= 36 and passes_base58check(text)):
                 yield Fault(text, problem)
 
 
 def _base58_problem(text: str, context: str, is_alone: bool) -> str | None:
     size, strays, subject = len(text), [c for c in text if c in "0OIl"], _subject(context)
     is_meant = subject == "address" or (is_alone and not subject and not strays)
-    if not is_meant or len(strays) > 2 or (size <= 36 and not strays and passes_base58check(text)):
+    if not is_meant or len(strays) > 2:
         return None
     on_solana = bool(_SAYS_SOLANA.search(context))
     if text[0] in "13" and not on_solana and (26 <= size <= 36 or _SAYS_BITCOIN.search(context)):

@@ -5,10 +5,10 @@ The aliases are everyday speech. A chain that is missing here goes by its number
 """
 
 import re
-from orgmem.domain.patterns import pattern
 from dataclasses import dataclass
 
 from orgmem.domain.keys import fold_key
+from orgmem.domain.patterns import pattern
 
 
 @dataclass(frozen=True, slots=True)

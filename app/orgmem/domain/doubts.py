@@ -13,7 +13,7 @@ from orgmem.domain.proposals import Proposal
 from orgmem.domain.retirement import bar_in, is_danger, lines_that_may_bar, retirement, said_of
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.snapshots import Snapshot, kept_while_alive
-from orgmem.domain.whois import Holder, Listed, Traces
+from orgmem.domain.whois import Holder, Holding, Listed
 
 _PREFIX = pattern(r"(?<![\w-])([\w-]{1,30}(?::\d{1,18})?):\Z")
 _PREFIX_CHARS = 50
@@ -123,12 +123,12 @@ def in_memory(
             yield f"It was {how_retired(holder.ended)}"
 
 
-def about_likeness(holder: Holder, traces: Iterable[Traces]) -> list[str]:
+def about_likeness(holder: Holder, held: Iterable[Holding]) -> list[str]:
     """To an older entry's address, unless a link tells the two apart."""
     entry = holder.entry
     return [
         f"It looks like an address in {other.key}, which was saved first."
-        for each in traces
+        for each in held
         for other in each.resembled_in
         if other.value_stamp.at < entry.value_stamp.at and not other.is_linked_with(entry)
     ][:1]

@@ -1,11 +1,11 @@
 """How an address, or another value, goes out of use: by people's words, or by being replaced."""
 
 import re
-from orgmem.domain.patterns import pattern
+from collections.abc import Iterator
 
 from orgmem.domain.addresses import addresses_in, find_addresses, identity, urls_in
 from orgmem.domain.entries import MAX_REMARK_CHARS, Content, Entry
-from collections.abc import Iterator
+from orgmem.domain.patterns import pattern
 
 
 def _words(words: str) -> re.Pattern[str]:

@@ -69,7 +69,7 @@ class AddressBook(Record):
     is_unused: bool = False  # nothing was ever saved, so it is likely the wrong memory
 
 
-class Traces(NamedTuple):
+class Holding(NamedTuple):
     """What one scope holds of an address."""
 
     holders: Sequence[Entry]
@@ -94,10 +94,10 @@ class Holdings:
         self._lookalikes.remove(_leave(self._in_values, entry, entry.value))
         _leave(self._in_notes, entry, entry.note)
 
-    def traces_of(self, address: str) -> Traces:
+    def of(self, address: str) -> Holding:
         name, resembled = identity(address), self._lookalikes.resembled_by(address) or ""
         holders, noted_in = self._in_values.get(name, ()), self._in_notes.get(name, ())
-        return Traces([*holders], [*noted_in], resembled, [*self._in_values.get(resembled, ())])
+        return Holding([*holders], [*noted_in], resembled, [*self._in_values.get(resembled, ())])
 
 
 def _enter(by_name: dict[str, list[Entry]], entry: Entry, text: str) -> list[str]:

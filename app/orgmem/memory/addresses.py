@@ -20,21 +20,19 @@ from orgmem.domain.addresses import (
 )
 from orgmem.domain.damage import Damaged, left_out
 from orgmem.domain.entries import Entry
-from orgmem.domain.errors import InvalidInput, Unreachable
+from orgmem.domain.errors import InvalidInput
 from orgmem.domain.lookalikes import Lookalikes, pieces_of, telltales
 from orgmem.domain.patterns import pattern
 from orgmem.domain.people import Door
 from orgmem.domain.retirement import retired_by
 from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeView, Snapshot
-from orgmem.domain.whois import AddressBook, Holder, Holdings, Listed, Traces, Verdict, Whois
+from orgmem.domain.whois import AddressBook, Holder, Holding, Holdings, Listed, Verdict, Whois
 from orgmem.memory.access import Access
 from orgmem.memory.projects import Projects
-from orgmem.memory.read import Reader, Status, load_view
+from orgmem.memory.read import Reader, load_view
 from orgmem.memory.resources import compute
 from orgmem.memory.retired import Step, all_retirements, retirements_of
-
-INLINE_CHARS = 2_000  # of text in which every address, or every clause, is looked at
 
 _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = pattern(r"[0-9a-fA-F]{40}")
@@ -62,14 +60,14 @@ class Addresses:
         """
         address, channels = _address_asked_about(text), []
         if views is None:
-            here = await self._views()
+            here = await Reader(self._access).views()
             channels = await self._channels_beyond(here)
             views = [*here, *channels]
-        traces = [(v, (await traces_in(self._access, v.snapshot, [address]))[0]) for v in views]
-        if any(each.holders for _, each in traces):
-            found = await self._stored(address, traces, doubts.Question(said or text, named))
+        held = [(v, (await holdings_in(self._access, v.snapshot, [address]))[0]) for v in views]
+        if any(each.holders for _, each in held):
+            found = await self._stored(address, held, doubts.Question(said or text, named))
         else:
-            found = await self._not_stored(address, traces)
+            found = await self._not_stored(address, held)
         is_a_part = found.address and found.address != text.strip() and not found.holders
         if is_a_part and found.address not in guard.redact(text).text:
             return Whois("", Verdict.MALFORMED, problem="That looks like a secret, not an address.")
@@ -78,18 +76,18 @@ class Addresses:
         return replace(found, looked_in=tuple(view.where.name for view in views))
 
     async def book(self) -> AddressBook:
-        views = await self._views()
+        views = await Reader(self._access).views()
         _check_whole(views)
         snapshots = {view.where.scope: view.snapshot for view in views}
         steps = [step for scope in snapshots for step in await all_retirements(self._store, scope)]
         return await asyncio.to_thread(_book, snapshots, steps)
 
     async def _stored(
-        self, address: str, traces: Sequence[tuple[ScopeView, Traces]], question: doubts.Question
+        self, address: str, held: Sequence[tuple[ScopeView, Holding]], question: doubts.Question
     ) -> Whois:
-        name, views = identity(address), [view for view, _ in traces]
+        name, views = identity(address), [view for view, _ in held]
         snapshots = {view.where.scope: view.snapshot for view in views}
-        known = tuple(_holder(view, e, name) for view, each in traces for e in each.holders)
+        known = tuple(_holder(view, e, name) for view, each in held for e in each.holders)
         former = await self._former(name, views)
         waiting = await self._store.proposals.pending(proposer_id="")
 
@@ -98,7 +96,7 @@ class Addresses:
                 return Whois(address, Verdict.FORMER, known, warnings=tuple(m.mark for m in marks))
             warnings = (
                 *doubts.in_memory(known, former, snapshots),
-                *doubts.about_likeness(known[0], [each for _, each in traces]),
+                *doubts.about_likeness(known[0], [each for _, each in held]),
                 *doubts.awaiting_approval(known, waiting),
                 *doubts.about_question(known, question),
             )
@@ -106,16 +104,16 @@ class Addresses:
             problem = next(filter(None, problems), None)
             return Whois(address, Verdict.KNOWN, known, problem, tuple(dict.fromkeys(warnings)))
 
-        return await compute(judged, sum(len(each.entry.value) for each in known), INLINE_CHARS)
+        return await compute(judged, sum(len(each.entry.value) for each in known))
 
-    async def _not_stored(self, address: str, traces: Sequence[tuple[ScopeView, Traces]]) -> Whois:
-        views = [view for view, _ in traces]
+    async def _not_stored(self, address: str, held: Sequence[tuple[ScopeView, Holding]]) -> Whois:
+        views = [view for view, _ in held]
         _check_whole(views)
         if former := await self._former(identity(address), views):
             return Whois(address, Verdict.FORMER, former)
         resembled = tuple(
             _holder(view, entry, each.resembled)
-            for view, each in traces
+            for view, each in held
             for entry in each.resembled_in
         ) or await self._former_resembled(address, views)
         if faults := find_faults(address, "address"):
@@ -123,7 +121,7 @@ class Addresses:
         if resembled:
             return Whois(address, Verdict.LOOK_ALIKE, resembled)
         if find_addresses(address) == [address]:
-            noted = (Holder(v.where, v.shown(e), address) for v, t in traces for e in t.noted_in)
+            noted = (Holder(v.where, v.shown(e), address) for v, t in held for e in t.noted_in)
             return Whois(address, Verdict.UNKNOWN, tuple(noted), checksum_problem(address))
         problem = "That is not a stored value, nor an address in a form that I know."
         return Whois("", Verdict.MALFORMED, problem=problem)
@@ -153,14 +151,6 @@ class Addresses:
                     return await self._former(identity(original), [view])
         return ()
 
-    async def _views(self) -> list[ScopeView]:
-        """A scope that could not be read must not pass for one that lacks the address."""
-        reads = await Reader(self._access).read_all()
-        for read in reads:
-            if read.status is Status.FAILED:
-                raise Unreachable(read.reason)
-        return [read.view for read in reads if read.view]
-
     async def _channels_beyond(self, views: Sequence[ScopeView]) -> list[ScopeView]:
         access = self._access
         if not policy.may_look_across_channels(access.actor, access.place):
@@ -171,7 +161,9 @@ class Addresses:
         return [await load_view(access, head, scope) for scope in scopes]
 
 
-async def traces_in(access: Access, snapshot: Snapshot, addresses: Collection[str]) -> list[Traces]:
+async def holdings_in(
+    access: Access, snapshot: Snapshot, addresses: Collection[str]
+) -> list[Holding]:
     """What a scope holds of each of these."""
     if access.actor.door is Door.CLI:
         # A command asks once and exits, so it indexes only the entries that its question touches.
@@ -182,14 +174,14 @@ async def traces_in(access: Access, snapshot: Snapshot, addresses: Collection[st
             if not pieces.isdisjoint(pieces_of(attempts_in(f"{entry.value} {entry.note}")))
         }
         snapshot = Snapshot(snapshot.scope, snapshot.counter, snapshot.settings, near)
-    traces, left = list[Traces](), deque(addresses)
+    held, left = list[Holding](), deque(addresses)
     while left:
         holdings, pause_at = await snapshot.indexed(Holdings), time.monotonic() + _SLICE_SECONDS
         while left and time.monotonic() < pause_at:
-            traces.append(holdings.traces_of(left.popleft()))
+            held.append(holdings.of(left.popleft()))
         if left:
             await asyncio.sleep(0)
-    return traces
+    return held
 
 
 def _address_asked_about(text: str) -> str:

@@ -151,10 +151,7 @@ class Admin:
             if settings != permissions.settings:
                 transaction = self._resources.store.transaction(head)
                 transaction.configure(scope, settings)
-                setting = describe(settings)
-                transaction.audit(
-                    self_audit_record(access, scope, Action.CONFIGURE, setting=setting)
-                )
+                transaction.audit(own_record(access, scope, setting=describe(settings)))
                 if along:
                     await along(transaction)
                 await transaction.commit()
@@ -162,7 +159,9 @@ class Admin:
         await self._resources.decide(attempt)
 
 
-def self_audit_record(access: Access, scope: Scope, action: Action, **details: Any) -> AuditRecord:
+def own_record(
+    access: Access, scope: Scope, action: Action = Action.CONFIGURE, **details: Any
+) -> AuditRecord:
     """The audit record of something that one person both asks for and decides."""
     actor, now = access.actor, access.resources.clock()
     return AuditRecord(

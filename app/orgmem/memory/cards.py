@@ -27,13 +27,15 @@ from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
 from orgmem.memory.access import Access
-from orgmem.memory.addresses import INLINE_CHARS, traces_in
+from orgmem.memory.addresses import holdings_in
 from orgmem.memory.approvers import approval_for
 from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.memory.retired import last_to_retire
 from orgmem.store.head import Head
 
+_INLINE_CHARS = 10_000
+_ADDRESS_CHARS = 200  # what it may cost to check one address
 _ENTRY_CHARS = 2_000  # what it may cost to compare a change with one entry
 _MOST_HOLDERS = 20  # of one address, that are read for a mark
 _LONG_VALUE_CHARS = 120  # a shorter value is usually replaced whole, and can be seen at a glance
@@ -83,8 +85,9 @@ async def warnings_for(
         others = (warning for change in changes for warning in _warnings(change, here, org))
         return [*_address_warnings(values, found, pasts), *others]
 
-    is_held = any(past.holders for past in pasts.values())  # by entries that may be long
-    return await compute(all_of_them, size + is_held * INLINE_CHARS, INLINE_CHARS)
+    holders = {entry.id: entry for past in pasts.values() for entry in past.holders}
+    read = sum(len(entry.value) for entry in holders.values())
+    return await compute(all_of_them, size + read + _ADDRESS_CHARS * len(pasts), _INLINE_CHARS)
 
 
 def _size_of(changes: Sequence[Change]) -> int:
@@ -105,12 +108,12 @@ async def _pasts(
 ) -> dict[str, _Past]:
     pasts = {identity(address): _Past() for address in addresses}
     for snapshot in snapshots if pasts else ():
-        for past, traces in zip(
-            pasts.values(), await traces_in(access, snapshot, pasts), strict=True
+        for past, held in zip(
+            pasts.values(), await holdings_in(access, snapshot, pasts), strict=True
         ):
-            past.holders += traces.holders[:_MOST_HOLDERS]
-            if traces.resembled and not past.resembles:
-                past.resembles = traces.resembled, traces.resembled_in[0]
+            past.holders += held.holders[:_MOST_HOLDERS]
+            if held.resembled and not past.resembles:
+                past.resembles = held.resembled, held.resembled_in[0]
     unused = [name for name, past in pasts.items() if not past.holders]
     for snapshot in snapshots:
         for name, entry in (await last_to_retire(access.resources.store, snapshot, unused)).items():
@@ -283,9 +286,8 @@ def _loss_warnings(key: str, old: str, new: str) -> Iterator[CardWarning]:
 
 
 def _share_lost(old: str, new: str) -> float:
-    old_words = Counter(old.split())
-    lost = old_words - Counter(new.split())
-    return sum(map(len, lost.elements())) / sum(map(len, old_words.elements()))
+    lost = Counter(old.split()) - Counter(new.split())
+    return len("".join(lost.elements())) / len("".join(old.split()))
 
 
 async def _other_scopes(access: Access, proposal: Proposal) -> tuple[ScopeLabel, ...]:

@@ -24,21 +24,21 @@ from orgmem.domain.people import Actor, Door
 from orgmem.domain.proposals import Proposal, Settlement
 from orgmem.domain.questions import QUESTION_LIFETIME
 from orgmem.domain.retirement import bar_in
-from orgmem.domain.scopes import Place, Scope
+from orgmem.domain.scopes import Scope
 from orgmem.domain.threads import Recipient
-from orgmem.memory.access import Access
 from orgmem.memory.commit import questions_in, revisions_made
 from orgmem.memory.following import alerts, entered_by, news_of_switch
 from orgmem.memory.org import Org
-from orgmem.memory.proposals import objections_in, status_of
+from orgmem.memory.proposals import Proposals, objections_in
 from orgmem.memory.reminders import send_reminders
 from orgmem.memory.resources import Resources
-from orgmem.memory.watchers import label_for, revision_for, view_for, watchers_of
+from orgmem.memory.watchers import access_of, label_for, revision_for, view_for, watchers_of
 from orgmem.store.events import Event, EventKind
 from orgmem.telemetry import record
 
 MAX_APPROVERS_ASKED = 10  # the rest find it in App Home
 MAX_ENTRY_NOTICES = 20
+MAX_CORRECTIONS = 20
 _RETRY_SECONDS = 86_400
 _BETWEEN_REMINDER_CHECKS = timedelta(seconds=15)
 
@@ -141,7 +141,7 @@ class Notices:
                 notice = await revision_for(self._resources, person_id, AddressNotice, before, made)
                 if notice:
                     yield f"{person_id}:{made.id}", notice
-        async for correction in corrections(self._resources, settlement, ended):
+        async for correction in _corrections(self._resources, settlement, ended):
             yield f"{correction.thread_id}:{correction.private_to}", correction
         async for channel, alert in alerts(self._resources, settlement.scope, pairs):
             yield f"follower:{channel}", alert
@@ -161,9 +161,8 @@ class Notices:
     async def _as_seen_by(self, actor: Actor, proposal_id: str) -> Card | Outcome | None:
         if actor.is_at_server:
             return None
-        person = await self._resources.directory.person(actor.id)
         with suppress(Forbidden, ProposalGone):
-            return await status_of(Access(self._resources, person.as_actor(), Place()), proposal_id)
+            return await Proposals(await access_of(self._resources, actor.id)).get(proposal_id)
         return None
 
 
@@ -205,10 +204,7 @@ def _bars(before: Entry, made: Entry) -> bool:
     return bool(bar_in(made.note)) and not bar_in(before.note)
 
 
-MAX_CORRECTIONS = 20
-
-
-async def corrections(
+async def _corrections(
     resources: Resources, settlement: Settlement, ended: Sequence[tuple[Entry, Entry]]
 ) -> AsyncIterator[CorrectionNotice]:
     """One for each channel's thread, and one for each person who was answered in private.
@@ -257,10 +253,8 @@ async def _answers(
     resources: Resources, settlement: Settlement, entries: Sequence[Entry]
 ) -> AsyncIterator[_Named]:
     """Closes the question that a card was made for, and any that names a saved key."""
-    questions, live = (
-        questions_in(resources.store, settlement.scope),
-        [e for e in entries if not e.deleted],
-    )
+    questions = questions_in(resources.store, settlement.scope)
+    live = [entry for entry in entries if not entry.deleted]
     for question in (await questions.all()).values() if live else ():
         if question.answered:
             answers = live if question.id == settlement.question_id else []

@@ -3,10 +3,9 @@
 Each is safe to repeat: a proposal that has ended answers with how it ended.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
 
 from orgmem.domain import policy
 from orgmem.domain.cards import (
@@ -18,7 +17,6 @@ from orgmem.domain.cards import (
     Receipt,
     Unchanged,
 )
-from orgmem.domain.entries import Entry
 from orgmem.domain.errors import (
     Error,
     Forbidden,
@@ -28,7 +26,7 @@ from orgmem.domain.errors import (
     RevisionConflict,
 )
 from orgmem.domain.people import Actor
-from orgmem.domain.planning import keys_of, request_behind, reversal_of, still_fits
+from orgmem.domain.planning import keys_of, request_behind, still_fits
 from orgmem.domain.proposals import Change, Ending, Proposal, Settlement
 from orgmem.domain.records import Record, new_id
 from orgmem.domain.requests import Delete, Request, Save
@@ -37,16 +35,18 @@ from orgmem.memory import gate
 from orgmem.memory.access import Access
 from orgmem.memory.approvers import approvers_of, basis_for, may_decide
 from orgmem.memory.cards import card_for, is_open_address
-from orgmem.memory.commit import commit, receipt_for, revisions_made, withdraw
-from orgmem.memory.gate import Draft, draft, enter_to_write, unchanged
+from orgmem.memory.commit import commit, receipt_for, withdraw
+from orgmem.memory.gate import Draft, draft, unchanged
 from orgmem.memory.projects import Projects
 from orgmem.memory.read import shown
-from orgmem.memory.resources import compute
+from orgmem.memory.undo import changed_since, may_revisit, propose_undo
 from orgmem.store.events import EventKind
 from orgmem.store.head import Head
 from orgmem.store.store import Store
 from orgmem.store.tables import Table
 from orgmem.store.transaction import Moved
+
+MAX_LISTED = 100
 
 _Step = Callable[[Head, Proposal], Awaitable[Outcome]]
 
@@ -71,17 +71,42 @@ class Proposals:
 
     async def get(self, proposal_id: str) -> Card | Outcome:
         """Where a proposal stands. `AwaitingApproval` holds the card that an approver gets."""
-        return await status_of(self._access, proposal_id)
+        found = await self._find(proposal_id)
+        head = await self._enter(found)
+        if isinstance(found, Settlement):
+            return await self._outcome_of(head, found)
+        self._access.check_flow(head, found.origin, found.scope)
+        return await (
+            self._awaiting(head, found) if found.submitted else self.card(Draft(head, found))
+        )
 
     async def pending(self) -> list[Card]:
-        return [await card_for(self._access, *each) for each in await waiting(self._access)]
+        return [await self.card(each) for each in await self.waiting()]
 
     async def waiting(self) -> list[Draft]:
-        """What `pending` lists, for counting and choosing before `card` does the costly part."""
-        return await waiting(self._access)
+        """Newest first: the actor's own, and those that wait for their approval.
+
+        For counting and choosing, before `card` does the costly part.
+        """
+        access, actor = self._access, self._access.actor
+        await access.member(actor)
+        everyone = policy.may_list_every_proposal(actor)
+        found: list[Draft] = []
+        stored = await access.resources.store.proposals.pending(None if everyone else actor.id)
+        visible = await Projects(access).among({proposal.scope for proposal in stored})
+        for proposal in reversed(stored):
+            if proposal.declined or proposal.scope not in visible:
+                continue
+            # A channel that the bot has left must not take everyone's list down with it.
+            with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
+                head = await self._enter(proposal)
+                access.check_flow(head, proposal.origin, proposal.scope)
+                found.append(Draft(head, proposal))
+            if len(found) == MAX_LISTED:
+                break
+        return found
 
     async def card(self, one: Draft) -> Card:
-        """For one that `waiting` has given."""
         return await card_for(self._access, *one)
 
     async def confirm(self, proposal_id: str, *, override_protection: bool = False) -> Outcome:
@@ -174,24 +199,67 @@ class Proposals:
         return outcome
 
     async def propose_undo(self, receipt_id: str) -> Card | Outcome:
-        return await self.get(await propose_undo(self._access, receipt_id))
+        return await self.get(await self._undo_of(receipt_id))
 
     async def undo(self, receipt_id: str, *, override_protection: bool = False) -> Outcome:
         """Take a receipt's changes back at once, never over a later change."""
-        undo_id = await propose_undo(self._access, receipt_id)
+        undo_id = await self._undo_of(receipt_id)
         return await self.confirm(undo_id, override_protection=override_protection)
+
+    async def _undo_of(self, receipt_id: str) -> str:
+        self._access.check_is_person("undo a change")
+        settlement = await self._find(receipt_id)
+        if not isinstance(settlement, Settlement) or not settlement.revisions:
+            raise ProposalGone("Nothing was changed, so there is nothing to undo.")
+        return await self._resources.decide(lambda: propose_undo(self._access, settlement))
+
+    async def _find(self, proposal_id: str) -> Proposal | Settlement:
+        await self._access.member(self._access.actor)
+        if found := await self._resources.store.proposals.find(proposal_id):
+            return found
+        raise ProposalGone(
+            "That card is gone: cards and Undo last seven days, and a purge ends them. Ask again."
+        )
+
+    async def _enter(self, found: Proposal | Settlement) -> Head:
+        """The head, once the actor is known to be allowed to see the proposal and act on it."""
+        head = await self._access.enter(found.scope, found.origin)
+        if isinstance(found, Proposal) and not await may_decide(self._access, head, found):
+            raise Forbidden(f"Only {found.proposer.name} or an admin can approve or cancel this.")
+        return head
+
+    async def _outcome_of(self, head: Head, ended: Settlement) -> Outcome:
+        access, where = self._access, self._access.label(head, ended.scope)
+        if ended.ending is Ending.APPLIED:
+            return await receipt_for(access, head, ended)
+        if ended.successor_id:
+            now = await self.get(ended.successor_id)
+            return _asked_again(access, now, ended.was_outdated) if isinstance(now, Card) else now
+        if ended.was_outdated:  # memory had come to say the same already
+            return Unchanged(where, ())
+        cancelled = Cancelled(where, ended.by, ended.proposer, ended.was_submitted)
+        may_see = await may_revisit(access, head, ended)
+        if may_see and (kept := await self._resources.store.proposals.declined(ended.proposal_id)):
+            changes = await shown(access, head, ended.scope, kept.changes)
+            return replace(cancelled, changes=changes, reason=kept.decline_reason)
+        return cancelled
+
+    async def _awaiting(self, head: Head, proposal: Proposal) -> AwaitingApproval:
+        access = self._access
+        approvers = () if access.actor.is_at_server else await approvers_of(access, head, proposal)
+        return AwaitingApproval(await card_for(access, head, proposal), approvers or ())
 
     async def _settle(self, proposal_id: str, wanted: Ending, step: _Step) -> Outcome:
         access = self._access
         access.check_is_person("approve or cancel a change")
-        first = await find(access, proposal_id)
+        first = await self._find(proposal_id)
         await access.refresh(first.scope, first.proposer)
 
         async def attempt() -> Outcome:
-            found = await find(access, proposal_id)
-            head = await enter_for(access, found)
+            found = await self._find(proposal_id)
+            head = await self._enter(found)
             if isinstance(found, Settlement):
-                outcome = await outcome_of(access, head, found)
+                outcome = await self._outcome_of(head, found)
                 is_repeat = found.by.id == access.actor.id and (
                     found.ending is wanted or found.was_outdated
                 )
@@ -209,7 +277,7 @@ class Proposals:
         now = await self._resources.store.entries.lookup(scope, keys)
         stale = [change for change in changes if not still_fits(change, now.latest)]
         if stale and proposal.is_undo:
-            if isinstance(await find(access, proposal.id), Settlement):
+            if isinstance(await self._find(proposal.id), Settlement):
                 raise Moved  # the other half of a double click has just landed
             raise changed_since(stale[0], now.latest)
         if stale:
@@ -223,7 +291,7 @@ class Proposals:
             transaction = self._resources.store.transaction(head)
             transaction.announce(EventKind.SUBMITTED, proposal.id)
             await transaction.save_proposal(proposal)
-        return await awaiting(access, head, proposal)
+        return await self._awaiting(head, proposal)
 
     async def _ask_again(self, head: Head, old: Proposal) -> Outcome:
         """The same wishes against the newer revisions, on a new card."""
@@ -280,166 +348,3 @@ def _holds_no_surprise(card: Card, shown: Card) -> bool:
         return {(c.key, c.after.value, c.current) for c in of.proposal.changes}
 
     return effects(card) <= effects(shown) and set(card.warnings) <= set(shown.warnings)
-
-
-MAX_LISTED = 100
-
-
-async def find(access: Access, proposal_id: str) -> Proposal | Settlement:
-    await access.member(access.actor)
-    found = await access.resources.store.proposals.find(proposal_id)
-    if found is None:
-        raise ProposalGone(
-            "That card is gone: cards and Undo last seven days, and a purge ends them. Ask again."
-        )
-    return found
-
-
-async def enter_for(access: Access, found: Proposal | Settlement) -> Head:
-    """The head, once the actor is known to be allowed to see the proposal and act on it."""
-    head = await access.enter(found.scope, found.origin)
-    if isinstance(found, Proposal) and not await may_decide(access, head, found):
-        raise Forbidden(f"Only {found.proposer.name} or an admin can approve or cancel this.")
-    return head
-
-
-async def status_of(access: Access, proposal_id: str) -> Card | Outcome:
-    found = await find(access, proposal_id)
-    head = await enter_for(access, found)
-    if isinstance(found, Settlement):
-        return await outcome_of(access, head, found)
-    return await _open(access, head, found)
-
-
-async def outcome_of(access: Access, head: Head, settlement: Settlement) -> Outcome:
-    if settlement.ending is Ending.APPLIED:
-        return await receipt_for(access, head, settlement)
-    if settlement.successor_id is None:
-        return await _cancelled(access, head, settlement)
-    successor = await status_of(access, settlement.successor_id)
-    if isinstance(successor, Card):
-        return _asked_again(access, successor, settlement.was_outdated)
-    return successor
-
-
-async def _cancelled(access: Access, head: Head, settlement: Settlement) -> Cancelled | Unchanged:
-    scope, by, proposer = settlement.scope, settlement.by, settlement.proposer
-    if settlement.was_outdated:  # memory had come to say the same already
-        return Unchanged(access.label(head, scope), ())
-    ended = Cancelled(access.label(head, scope), by, proposer, settlement.was_submitted)
-    took_part = await _took_part(access, head, settlement)
-    kept = took_part and await access.resources.store.proposals.declined(settlement.proposal_id)
-    if not kept:
-        return ended
-    changes = await shown(access, head, scope, kept.changes)
-    return replace(ended, changes=changes, reason=kept.decline_reason)
-
-
-async def _took_part(access: Access, head: Head, settlement: Settlement) -> bool:
-    by_admin = await access.is_admin(access.actor, head)
-    return policy.may_revisit(access.actor, settlement, by_admin=by_admin)
-
-
-async def waiting(access: Access) -> list[Draft]:
-    """Newest first: the actor's own, and those that wait for their approval."""
-    actor = access.actor
-    await access.member(actor)
-    everyone = policy.may_list_every_proposal(actor)
-    found: list[Draft] = []
-    stored = await access.resources.store.proposals.pending(None if everyone else actor.id)
-    visible = await Projects(access).among({proposal.scope for proposal in stored})
-    for proposal in reversed(stored):
-        if proposal.declined or proposal.scope not in visible:
-            continue
-        # A channel that the bot has left must not take everyone's list down with it.
-        with suppress(Forbidden, *([LookupFailed] if proposal.scope.is_channel else [])):
-            head = await enter_for(access, proposal)
-            access.check_flow(head, proposal.origin, proposal.scope)
-            found.append(Draft(head, proposal))
-        if len(found) == MAX_LISTED:
-            break
-    return found
-
-
-async def awaiting(access: Access, head: Head, proposal: Proposal) -> AwaitingApproval:
-    approvers = () if access.actor.is_at_server else await approvers_of(access, head, proposal)
-    return AwaitingApproval(await card_for(access, head, proposal), approvers or ())
-
-
-async def _open(access: Access, head: Head, proposal: Proposal) -> Card | AwaitingApproval:
-    access.check_flow(head, proposal.origin, proposal.scope)
-    if proposal.submitted:
-        return await awaiting(access, head, proposal)
-    return await card_for(access, head, proposal)
-
-
-async def propose_undo(access: Access, receipt_id: str) -> str:
-    """The id of the proposal that undoes a receipt."""
-    access.check_is_person("undo a change")
-    settlement = await find(access, receipt_id)
-    if not isinstance(settlement, Settlement) or not settlement.revisions:
-        raise ProposalGone("Nothing was changed, so there is nothing to undo.")
-    return await access.resources.decide(lambda: _propose(access, settlement))
-
-
-def changed_since(change: Change, latest: Mapping[str, Entry]) -> RevisionConflict:
-    newer = latest.get(change.before.key if change.before else change.key)
-    by = f" by {newer.stamp.who}" if newer and newer != change.before else ""
-    return RevisionConflict(
-        f"{change.key} has since been changed{by}, so nothing was undone. "
-        "Its history has every earlier value to restore."
-    )
-
-
-async def _propose(access: Access, settlement: Settlement) -> str:
-    store, scope, actor = access.resources.store, settlement.scope, access.actor
-    head = await enter_to_write(access, scope, None)
-    if not await _took_part(access, head, settlement):
-        raise Forbidden(f"Only {settlement.proposer.name} or an admin can undo this.")
-    undo_id = await _undo_id(access, settlement.proposal_id)
-    if earlier := await store.proposals.find(undo_id):
-        if isinstance(earlier, Settlement) and (
-            keys := (await receipt_for(access, head, earlier)).changed_since
-        ):
-            raise RevisionConflict(
-                f"That was already undone, and {keys[0]} has changed again since, so nothing was "
-                "restored now. Its history has every earlier value."
-            )
-        return undo_id
-    changes = [
-        reversal_of(made, before) for before, made in await revisions_made(store, settlement)
-    ]
-    if len(changes) < len(settlement.revisions):
-        raise ProposalGone("An entry of that change has been purged, so it cannot be undone.")
-    now = await store.entries.lookup(scope, [key for change in changes for key in keys_of(change)])
-    for change in changes:
-        if not still_fits(change, now.latest):
-            is_repeat = await store.proposals.find(undo_id)
-            raise Moved if is_repeat else changed_since(change, now.latest)
-    await compute(
-        lambda: list(map(gate.guard_revival, changes)), sum(len(c.after.value) for c in changes)
-    )
-    await gate.check_limits(access, head, scope, changes, now.live_count)
-    await store.transaction(head).save_proposal(
-        Proposal(
-            id=undo_id,
-            scope=scope,
-            origin=None,
-            proposer=actor,
-            changes=tuple(changes),
-            created_at=access.resources.clock(),
-            is_undo=True,
-        )
-    )
-    return undo_id
-
-
-async def _undo_id(access: Access, receipt_id: str) -> str:
-    """Follows from the receipt's id, so that a double click makes one proposal."""
-    undo_id = receipt_id
-    while True:
-        undo_id = sha256(f"undo {undo_id}".encode()).hexdigest()[:16]
-        earlier = await access.resources.store.proposals.find(undo_id)
-        was_called_off = isinstance(earlier, Settlement) and not earlier.revisions
-        if not was_called_off:
-            return undo_id

@@ -17,8 +17,8 @@ from orgmem.domain.proposals import Proposal
 from orgmem.domain.scopes import Scope, ScopeKind, ScopeLabel
 from orgmem.domain.threads import Exchange
 from orgmem.memory.access import Access
+from orgmem.memory.admin import own_record
 from orgmem.memory.retired import forget_retired
-from orgmem.memory.admin import self_audit_record
 from orgmem.memory.watchers import watchers_of
 from orgmem.settings import Settings
 from orgmem.store.events import EventKind
@@ -180,7 +180,7 @@ async def _erase(access: Access, head: Head, revisions: Sequence[Entry], basis: 
     transaction.erase(latest, {entry.key for entry in revisions})
     forget_retired(store, transaction, latest.scope)
     transaction.audit(
-        self_audit_record(access, latest.scope, Action.PURGE, entry_id=latest.id, basis=basis)
+        own_record(access, latest.scope, Action.PURGE, entry_id=latest.id, basis=basis)
     )
     for person_id in await watchers_of(store, latest) - {access.actor.id}:
         transaction.announce(EventKind.ADDRESS_PURGED, f"{person_id} {latest.scope}")

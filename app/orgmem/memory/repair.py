@@ -14,9 +14,9 @@ from orgmem.domain.entries import Action, Stamp
 from orgmem.domain.errors import Unreachable
 from orgmem.domain.people import Door
 from orgmem.domain.scopes import ORG, Scope
-from orgmem.memory.retired import forget_retired
 from orgmem.memory.org import Org
 from orgmem.memory.purge import copies_folder
+from orgmem.memory.retired import forget_retired
 from orgmem.store.store import Store
 from orgmem.store.survey import ScopeSurvey, Survey, survey
 

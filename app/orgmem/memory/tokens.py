@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 from pydantic import AwareDatetime
 
 from orgmem import guard
-from orgmem.domain.entries import Action
 from orgmem.domain.errors import InvalidInput, NotStored, Unauthorized, Unreachable
 from orgmem.domain.people import Actor, ActorKind
 from orgmem.domain.policy import may_manage_token
@@ -17,7 +16,7 @@ from orgmem.domain.records import Record, new_id
 from orgmem.domain.scopes import ORG
 from orgmem.domain.tokens import ACCESS_LIFETIME, TOKEN_PREFIX, Grant, Token, digest_of
 from orgmem.memory.access import Access
-from orgmem.memory.admin import self_audit_record
+from orgmem.memory.admin import own_record
 from orgmem.memory.resources import Resources
 from orgmem.store.head import Head
 from orgmem.store.store import Store
@@ -100,7 +99,7 @@ class Tokens:
             transaction.put_row(self._resources.store.tokens, digest_of(secret), token)
             kind = "service token" if service else "token"
             setting = f"{kind} {token.id} issued ({'may propose' if can_propose else 'read-only'})"
-            transaction.audit(self_audit_record(access, ORG, Action.CONFIGURE, setting=setting))
+            transaction.audit(own_record(access, ORG, setting=setting))
             await transaction.commit()
 
         await self._resources.decide(attempt)
@@ -127,18 +126,12 @@ class Tokens:
 
         async def attempt() -> None:
             head = await access.enter(ORG)
-            digests = [
-                d for d, token in (await self._manageable(head)).items() if token.id == token_id
-            ]
-            if not digests:
+            digests = {token.id: d for d, token in (await self._manageable(head)).items()}
+            if token_id not in digests:
                 raise NotStored("You have no such token.")
             transaction = self._resources.store.transaction(head)
-            _drop(self._resources.store, transaction, digests[0], token_id)
-            transaction.audit(
-                self_audit_record(
-                    access, ORG, Action.CONFIGURE, setting=f"token {token_id} revoked"
-                )
-            )
+            _drop(self._resources.store, transaction, digests[token_id], token_id)
+            transaction.audit(own_record(access, ORG, setting=f"token {token_id} revoked"))
             await transaction.commit()
 
         await self._resources.decide(attempt)
@@ -161,7 +154,8 @@ async def token_for(resources: Resources, secret: str) -> Token:
         token = await _granted(resources, secret)
     if token is None or token.expires_at <= resources.clock():
         raise Unauthorized(
-            "That token is unknown, expired or revoked. Get one with /memory connect."
+            "That token is unknown, expired or revoked. Get one with /memory connect in Slack, "
+            "or with orgmem tokens create at the server."
         )
     await _note_use(resources, token)
     return token

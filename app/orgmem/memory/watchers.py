@@ -29,14 +29,14 @@ async def watchers_of(store: Store, entry: Entry) -> set[str]:
 
 async def label_for(resources: Resources, person_id: str, scope: Scope) -> ScopeLabel | None:
     """The scope's label, if this person may still see it."""
-    access = await _access_of(resources, person_id)
+    access = await access_of(resources, person_id)
     with suppress(Forbidden):
         return access.label(await access.enter(scope), scope)
     return None
 
 
 async def view_for(resources: Resources, person_id: str, scope: Scope) -> ScopeView | None:
-    access = await _access_of(resources, person_id)
+    access = await access_of(resources, person_id)
     with suppress(Forbidden):
         return await load_view(access, await access.enter(scope), scope)
     return None
@@ -45,7 +45,7 @@ async def view_for(resources: Resources, person_id: str, scope: Scope) -> ScopeV
 async def revision_for(
     resources: Resources, person_id: str, kind: type[N], before: Entry, made: Entry
 ) -> N | None:
-    access = await _access_of(resources, person_id)
+    access = await access_of(resources, person_id)
     with suppress(Forbidden):
         where = access.label(await access.enter(made.scope), made.scope)
         before, made = await shown_entries(access, [before, made])
@@ -53,7 +53,7 @@ async def revision_for(
     return None
 
 
-async def _access_of(resources: Resources, person_id: str) -> Access:
+async def access_of(resources: Resources, person_id: str) -> Access:
     return Access(resources, (await resources.directory.person(person_id)).as_actor(), Place())
 
 
