@@ -32,7 +32,7 @@ from orgmem.memory.access import Access
 from orgmem.memory.projects import Projects
 from orgmem.memory.read import Reader, load_view
 from orgmem.memory.resources import compute
-from orgmem.memory.retired import Step, all_retirements, retirements_of
+from orgmem.memory.retired import Step, all_retirements, last_to_retire, retirements_of
 
 _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = pattern(r"[0-9a-fA-F]{40}")
@@ -74,6 +74,15 @@ class Addresses:
         for scope in {h.where.scope for h in found.holders} & {v.where.scope for v in channels}:
             await self._access.enter(scope)  # a list of channels is not the last word
         return replace(found, looked_in=tuple(view.where.name for view in views))
+
+    async def given_up(self, texts: Collection[str], views: Sequence[ScopeView]) -> dict[str, str]:
+        """The key that gave up each of these addresses and URLs, for those that any did."""
+        names = {identity(text): text for text in texts}
+        return {
+            names[name]: view.snapshot.by_id.get(ended.id, ended).key
+            for view in views
+            for name, ended in (await last_to_retire(self._store, view.snapshot, names)).items()
+        }
 
     async def book(self) -> AddressBook:
         views = await Reader(self._access).views()

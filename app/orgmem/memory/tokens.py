@@ -14,7 +14,14 @@ from orgmem.domain.people import Actor, ActorKind
 from orgmem.domain.policy import may_manage_token
 from orgmem.domain.records import Record, new_id
 from orgmem.domain.scopes import ORG
-from orgmem.domain.tokens import ACCESS_LIFETIME, TOKEN_PREFIX, Grant, Token, digest_of
+from orgmem.domain.tokens import (
+    ACCESS_LIFETIME,
+    GETTING_A_TOKEN,
+    TOKEN_PREFIX,
+    Grant,
+    Token,
+    digest_of,
+)
 from orgmem.memory.access import Access
 from orgmem.memory.admin import own_record
 from orgmem.memory.resources import Resources
@@ -153,10 +160,7 @@ async def token_for(resources: Resources, secret: str) -> Token:
     if token is None or token.grant:
         token = await _granted(resources, secret)
     if token is None or token.expires_at <= resources.clock():
-        raise Unauthorized(
-            "That token is unknown, expired or revoked. Get one with /memory connect in Slack, "
-            "or with orgmem tokens create at the server."
-        )
+        raise Unauthorized(f"That token is unknown, expired or revoked. {GETTING_A_TOKEN}")
     await _note_use(resources, token)
     return token
 
