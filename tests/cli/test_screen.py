@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orgmem.cli.layout import width_of
+from orgmem.cli.drawing import width_of
 from orgmem.views.words import preview
 from tests.cli.terminals import cli, store, without_styles
 from tests.workspace import WALLET

@@ -2,7 +2,7 @@
 
 import random
 
-from orgmem.slack.layout import VIEW, paginate
+from orgmem.slack.blocks import VIEW, paginate
 from orgmem.slack.panels import draw_card, draw_in_full
 from orgmem.views.diff import Diff
 from orgmem.views.panels import Button, Caution, Do, Fact, Item, Panel, Tone

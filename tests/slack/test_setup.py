@@ -2,8 +2,8 @@ import pytest
 
 from orgmem.domain.errors import Error, Misconfigured
 from orgmem.settings import Settings
-from orgmem.slack import doctor
-from orgmem.slack.manifest import SCOPES, manifest
+from orgmem.slack import setup
+from orgmem.slack.setup import SCOPES, manifest
 from tests.standins import blockkit
 from tests.standins.slack import FakeSlack
 
@@ -34,7 +34,7 @@ def test_the_http_manifest_sends_everything_to_one_address():
 async def test_doctor_passes_a_sound_set_up(socket_mode):
     async with FakeSlack() as slack:
         settings = Settings(**slack.env(socket_mode=socket_mode))
-        found = " ".join([await check(settings) for check in doctor.CHECKS.values()])
+        found = " ".join([await check(settings) for check in setup.CHECKS.values()])
 
     assert "Acme" in found
     assert ("Socket Mode" if socket_mode else "Signed HTTP") in found
@@ -43,11 +43,11 @@ async def test_doctor_passes_a_sound_set_up(socket_mode):
 @pytest.mark.parametrize(
     ("check", "fault", "advice"),
     [
-        (doctor.check_bot_token, {"SLACK_BOT_TOKEN": None}, "orgmem manifest"),
-        (doctor.check_bot_token, {"SLACK_BOT_TOKEN": "mistyped"}, "OAuth & Permissions"),
-        (doctor.check_delivery, {"SLACK_APP_TOKEN": "mistyped"}, "connections:write"),
-        (doctor.check_delivery, {"SLACK_APP_TOKEN": None}, "SLACK_SIGNING_SECRET"),
-        (doctor.check_scopes, {}, r"files:read \(to read files.*reinstall"),
+        (setup.check_bot_token, {"SLACK_BOT_TOKEN": None}, "orgmem manifest"),
+        (setup.check_bot_token, {"SLACK_BOT_TOKEN": "mistyped"}, "OAuth & Permissions"),
+        (setup.check_delivery, {"SLACK_APP_TOKEN": "mistyped"}, "connections:write"),
+        (setup.check_delivery, {"SLACK_APP_TOKEN": None}, "SLACK_SIGNING_SECRET"),
+        (setup.check_scopes, {}, r"files:read \(to read files.*reinstall"),
     ],
 )
 async def test_doctor_says_how_to_mend_each_fault(check, fault, advice):
@@ -62,6 +62,6 @@ async def test_doctor_tells_an_unreachable_slack_from_a_bad_token():
     async with FakeSlack() as slack:
         slack.fail("auth.test", "service_unavailable")
         with pytest.raises(Error, match="service_unavailable") as failure:
-            await doctor.check_bot_token(Settings(**slack.env()))
+            await setup.check_bot_token(Settings(**slack.env()))
 
     assert not isinstance(failure.value, Misconfigured)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orgmem.slack.layout import markdown, paginate
+from orgmem.slack.blocks import markdown, paginate
 from orgmem.slack.text import decode, inert_markdown, length, shorten, split, without_address
 from tests.standins import blockkit
 from tests.standins.slack import as_sent

@@ -293,7 +293,7 @@ async def test_a_channel_that_is_shared_while_the_model_reads_gets_no_card(model
 
 
 async def test_a_flood_of_files_is_cut_short_and_leaves_others_alone(slack, monkeypatch):
-    monkeypatch.setattr("orgmem.slack.uploads.offers.FILES_PER_MINUTE", 1)
+    monkeypatch.setattr("orgmem.slack.uploads.FILES_PER_MINUTE", 1)
     files = [slack.file("facts.csv", b"key,value\nchain,Base\n") for _ in range(4)]
 
     refusal = await slack.say(MEMBER, "", files=files)

@@ -53,15 +53,13 @@ SECTIONS = {
         Command("export", "exports.export", "Write entries as JSON, CSV, Markdown or for a Safe."),
     ],
     "Approve and administer": [
-        Command(
-            "proposals", "proposals.proposals", "Go through the changes that wait for a person."
-        ),
-        Command("proposals show", "proposals.show_one", "Show a proposal's exact change."),
-        Command("proposals approve", "proposals.approve", "Approve a proposal, at a terminal."),
-        Command("proposals decline", "proposals.decline", "Turn a proposal down."),
-        Command("questions", "questions.questions", "List the questions put to the team."),
-        Command("questions answer", "questions.answer", "Answer one by saving an entry."),
-        Command("questions dismiss", "questions.dismiss", "Close one with no answer."),
+        Command("proposals", "waiting.proposals", "Go through the changes that wait for a person."),
+        Command("proposals show", "waiting.show_one", "Show a proposal's exact change."),
+        Command("proposals approve", "waiting.approve", "Approve a proposal, at a terminal."),
+        Command("proposals decline", "waiting.decline", "Turn a proposal down."),
+        Command("questions", "waiting.questions", "List the questions put to the team."),
+        Command("questions answer", "waiting.answer", "Answer one by saving an entry."),
+        Command("questions dismiss", "waiting.dismiss", "Close one with no answer."),
         Command("admin", "admin.show_settings", "Show the settings of the org or a project."),
         Command("admin policy", "admin.policy", "Choose who may write."),
         Command("admin personal-memory", "admin.personal_memory", "Allow personal memory or not."),

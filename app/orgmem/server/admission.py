@@ -23,6 +23,10 @@ OAUTH_STEPS_PER_MINUTE = 60
 _OAUTH_STEPS = ("/register", "/authorize", "/token", "/revoke")
 _PROBES = ("/healthz", "/metrics")
 _CALLER_LEFT = 499
+MAX_BODY_BYTES = 2 << 20  # a full scope of the largest values, with room for JSON's escapes
+MAX_BODY_ITEMS = 20_000  # each one that is wrong costs a validation error, of a kilobyte or so
+_BODY_SECONDS = 30
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class Admission:
@@ -115,12 +119,6 @@ def _log(request: Request, status: int, seconds: float) -> None:
     token = memory and memory.session.token
     who = {"token_id": token.id} if token else {}
     record("request", route=route, status=status, seconds=seconds, **who)
-
-
-MAX_BODY_BYTES = 2 << 20  # a full scope of the largest values, with room for JSON's escapes
-MAX_BODY_ITEMS = 20_000  # each one that is wrong costs a validation error, of a kilobyte or so
-_BODY_SECONDS = 30
-_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class RateLimit:

@@ -32,6 +32,7 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
         summary="A team's memory, for its agents: they read and propose, and a person approves.",
         version=version("orgmem"),
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold keys
         redirect_slashes=False,  # behind a proxy, the redirect could lead to plain http
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={RequestValidationError: _refuse_input, HTTPException: _refuse_request},
@@ -56,13 +57,14 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
     async def scrape() -> Response:
         return Response(await metrics.scrape(), media_type=CONTENT_TYPE_LATEST)
 
-    @app.post("/slack/events", include_in_schema=False)
     async def slack_events(request: Request) -> Response:
         if not (backend.bot and backend.bot.endpoint):
             raise NoSuchPath("Slack's events are taken here only with SLACK_SIGNING_SECRET set.")
         answer = await backend.bot.endpoint.handle(request.headers, request.stream())
         return Response(answer.body, answer.status, media_type=answer.content_type)
 
+    # First and bare, because in a rush every acknowledgement waits behind all the others.
+    app.routes.insert(0, Route("/slack/events", slack_events, methods=["POST"]))
     with listening(metrics):
         async with open_endpoint() as mcp:
             app.routes.extend(Route(path, mcp, methods=["POST"]) for path in (MCP, f"{MCP}/"))

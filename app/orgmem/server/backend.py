@@ -130,7 +130,7 @@ class Backend:
     async def check_workspace(self) -> None:
         """If Redis was down at the start, nobody has yet seen whose org this is."""
         if self.bot:
-            await self.bot.tie_to_workspace()
+            await self.bot.services.tie_to_workspace()
 
 
 @asynccontextmanager

@@ -17,7 +17,7 @@ from tenacity import (
 
 from orgmem.domain.errors import Unreachable
 from orgmem.settings import Settings
-from orgmem.slack import listeners, routes
+from orgmem.slack import listeners
 from orgmem.slack.client import (
     SILENT,
     SlackClient,
@@ -30,6 +30,7 @@ from orgmem.slack.delivery import Endpoint, SocketMode
 from orgmem.slack.directory import POLL_SECONDS
 from orgmem.slack.failures import attempt
 from orgmem.slack.inbox import Messages
+from orgmem.slack.notices import deliver_notices
 from orgmem.slack.services import Services
 
 DRAIN_SECONDS = 20
@@ -69,16 +70,12 @@ class Bot:
             stack.push_async_callback(_cancel, asyncio.create_task(_keep_directory(services)))
             await bot.org.warm_up()
             await services.assistant.warm_up()
-            for job in routes.JOBS:
-                stack.push_async_callback(_cancel, asyncio.create_task(job(services)))
+            stack.push_async_callback(_cancel, asyncio.create_task(deliver_notices(services)))
             stack.push_async_callback(services.tasks.drain, drain_seconds)
             stack.push_async_callback(_cancel, asyncio.create_task(bot._messages.keep_recovering()))
             if bot._socket:
                 await stack.enter_async_context(bot._socket)
             yield bot
-
-    async def tie_to_workspace(self) -> None:
-        await self.services.tie_to_workspace()
 
     async def problem(self) -> str | None:
         """Why the bot cannot hear or answer Slack just now, if it cannot."""
@@ -94,7 +91,7 @@ class Bot:
 
     async def _check_workspace(self) -> None:
         try:
-            await self.tie_to_workspace()
+            await self.services.tie_to_workspace()
         except Unreachable as error:  # people are told so, and the first use tries again
             self.services.announce(str(error))
 

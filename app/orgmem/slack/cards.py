@@ -10,11 +10,21 @@ from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Request
 from orgmem.memory.session import Session
 from orgmem.slack import copies
-from orgmem.slack.blocks import Block, context, divider, entered, field, modal, pager, text_box
+from orgmem.slack.blocks import (
+    VIEW,
+    Block,
+    context,
+    divider,
+    entered,
+    field,
+    modal,
+    pager,
+    paginate,
+    text_box,
+)
 from orgmem.slack.editor import edited_value, remark_field, value_editor
 from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
-from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.panels import draw_card, draw_in_full
 from orgmem.views.cards import is_editable, outcome_panel
 from orgmem.views.forms import HINTS, edited_change

@@ -28,8 +28,7 @@ from orgmem.slack.interaction import Interaction
 from orgmem.slack.place import is_dm
 from orgmem.slack.replies import send_reply
 from orgmem.slack.text import decode, without_address
-from orgmem.slack.uploads.download import pasted
-from orgmem.slack.uploads.offers import take_files
+from orgmem.slack.uploads import pasted, take_files
 
 QUIET_SECONDS = 0.3  # an answer that comes sooner needs no status, which costs two calls
 _STATUS_SECONDS = 3

@@ -15,6 +15,9 @@ from orgmem.slack.failures import attempt
 from orgmem.telemetry import record
 
 MAX_BODY_BYTES = 2 << 20  # a click in a full view echoes the view, URL-encoded
+_CONNECT_SECONDS = 15
+_WATCH_SECONDS = 0.5
+_LONGEST_PAUSE = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +53,6 @@ class Endpoint:
             return self._verifier.is_valid_request(body, dict(headers))
         except (ValueError, TypeError, OverflowError):  # a garbled timestamp, signature or body
             return False
-
-
-_CONNECT_SECONDS = 15
-_WATCH_SECONDS = 0.5
-_LONGEST_PAUSE = 30
 
 
 class SocketMode:

@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec
 
 from orgmem.memory.resources import compute
 from orgmem.slack.blocks import (
+    MESSAGE,
     Block,
     actions,
     asking_first,
@@ -25,7 +26,6 @@ from orgmem.slack.blocks import (
     styled,
     verbatim,
 )
-from orgmem.slack.layout import MESSAGE
 from orgmem.slack.text import length, shorten
 from orgmem.views.cards import left_out
 from orgmem.views.diff import Diff, DiffLine, Mark, Piece

@@ -8,9 +8,8 @@ import aiohttp
 from slack_sdk.errors import SlackRequestError
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from orgmem.slack.blocks import Block, readable
+from orgmem.slack.blocks import Block, paginate, readable
 from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
-from orgmem.slack.layout import paginate
 from orgmem.slack.place import ReplyTarget, marked_private
 from orgmem.slack.text import defuse, escape, shorten, split
 from orgmem.telemetry import record

@@ -9,12 +9,11 @@ from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.errors import MemoryFull
 from orgmem.domain.proposals import PROPOSAL_LIFETIME
 from orgmem.slack import copies
-from orgmem.slack.blocks import Block, actions, button, context, paragraph, paragraphs
+from orgmem.slack.blocks import Block, actions, button, context, markdown, paragraph, paragraphs
 from orgmem.slack.cards import drawn, track
 from orgmem.slack.client import SlackFailed
 from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
-from orgmem.slack.layout import markdown
 from orgmem.slack.panels import ROW_CHARS, draw_all
 from orgmem.slack.place import is_dm, thread_of
 from orgmem.views.exports import File, audit_file, export_file

@@ -4,7 +4,7 @@ import mimetypes
 import re
 import time
 
-from orgmem.slack.manifest import SCOPES
+from orgmem.slack.setup import SCOPES
 from tests.standins import blockkit
 from tests.standins.slack.delivery import Server, until
 from tests.standins.slack.workspace import APP, BOT, TEAM, Message, dm_of

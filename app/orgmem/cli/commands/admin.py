@@ -10,9 +10,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from orgmem.cli import json_output
-from orgmem.cli.drawing import draw_heading
+from orgmem.cli.drawing import draw_heading, indented, prose, table
 from orgmem.cli.keyboard import check_is_person, require_yes
-from orgmem.cli.layout import indented, prose, table
 from orgmem.cli.options import THIS_MACHINE, USUAL, AsJson, Machine, ProjectName, Which, number
 from orgmem.cli.terminal import UsageError, dim, done, key_style, show, tell
 from orgmem.domain.scopes import ORG, Policy, Scope

@@ -20,9 +20,8 @@ from orgmem.cli.confirmation import (
     open_card,
     withdraw,
 )
-from orgmem.cli.drawing import draw_cautions, draw_panel
+from orgmem.cli.drawing import draw_cautions, draw_panel, indented, prose
 from orgmem.cli.keyboard import Pipe, terminal_keyboard
-from orgmem.cli.layout import indented, prose
 from orgmem.cli.options import USUAL, Override, Which
 from orgmem.cli.terminal import (
     Line,

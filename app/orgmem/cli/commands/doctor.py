@@ -20,7 +20,7 @@ from orgmem.memory import repair as repairs
 from orgmem.memory.org import Org
 from orgmem.memory.repair import Repair, check_integrity, check_space
 from orgmem.settings import Settings
-from orgmem.slack.doctor import CHECKS as SLACK_CHECKS
+from orgmem.slack.setup import CHECKS as SLACK_CHECKS
 
 Check = Callable[[Settings], Awaitable[str]]
 

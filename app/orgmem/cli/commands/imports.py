@@ -12,10 +12,9 @@ from cyclopts import Parameter
 
 from orgmem import intake
 from orgmem.cli.confirmation import decide, draw_buttons, retyped
-from orgmem.cli.drawing import draw_cautions, draw_heading
+from orgmem.cli.drawing import draw_cautions, draw_heading, prose, screen_width, table, width_of
 from orgmem.cli.json_output import Json, show_json
 from orgmem.cli.keyboard import NO, YES, Keyboard, read_bytes, require_yes, terminal_keyboard
-from orgmem.cli.layout import prose, screen_width, table, width_of
 from orgmem.cli.options import ASK, HERE, AsWritten, Consent, Where
 from orgmem.cli.terminal import (
     Line,

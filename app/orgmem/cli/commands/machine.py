@@ -84,7 +84,7 @@ def manifest(*, url: str | None = None, machine: Machine = THIS_MACHINE) -> None
     Args:
         url: Where Slack reaches the bot, if not by Socket Mode.
     """
-    from orgmem.slack.manifest import manifest
+    from orgmem.slack.setup import manifest
 
     if url is not None and not url.startswith("https://"):
         raise UsageError("Slack needs a --url that starts with https://.")

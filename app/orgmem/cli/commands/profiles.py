@@ -12,8 +12,8 @@ from orgmem.api.client import server_url
 from orgmem.api.profiles import Binding, Profile, bindings_in, profiles_in, repository_here
 from orgmem.api.target import Target
 from orgmem.cli import json_output
+from orgmem.cli.drawing import table
 from orgmem.cli.keyboard import read_bytes
-from orgmem.cli.layout import table
 from orgmem.cli.options import THIS_MACHINE, USUAL, AsJson, Machine, Name, Which
 from orgmem.cli.terminal import UsageError, dim, done, key_style, show, tell, warn
 from orgmem.domain.errors import Error, InvalidInput, NotStored

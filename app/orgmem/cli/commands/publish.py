@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from orgmem.api.results import AgentMemory, ProposalStatus, State
 from orgmem.cli import json_output
 from orgmem.cli.confirmation import report_status
-from orgmem.cli.layout import quoted
+from orgmem.cli.drawing import quoted
 from orgmem.cli.options import HERE, AsJson, Key, Machine, Name, Where
 from orgmem.cli.terminal import UsageError, bold, dim, key_style, show
 from orgmem.domain.errors import Error, Misconfigured, NotStored, RevisionConflict

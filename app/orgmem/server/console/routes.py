@@ -20,7 +20,7 @@ from orgmem.domain.tokens import digest_of
 from orgmem.intake import MAX_FILE_BYTES
 from orgmem.memory.console import CONSOLE
 from orgmem.server.admission import MAX_BODY_BYTES, read_body, replayed
-from orgmem.server.console import agents, audit, entries, files, proposals, settings, sign_in
+from orgmem.server.console import admin, audit, entries, files, proposals, sign_in
 from orgmem.server.console.visit import SESSION_COOKIE, Site, Visit
 from orgmem.server.failures import NoSuchPath, report, status_for
 
@@ -70,9 +70,9 @@ _PAGES = (
     _Page("/import/confirm", post=files.confirm, max_bytes=_MAX_IMPORT_BYTES),
     _Page("/export", files.export_form),
     _Page("/export/file", files.download, if_refused=files.export_form),
-    _Page("/agents", agents.tokens, agents.issue),
-    _Page("/connect", agents.consent, agents.decide),
-    _Page("/settings", settings.show, settings.change),
+    _Page("/agents", admin.tokens, admin.issue),
+    _Page("/connect", admin.consent, admin.decide),
+    _Page("/settings", admin.settings, admin.change_setting),
     _Page("/sign-in", sign_in.invitation, sign_in.redeem, is_open=True),
     _Page("/sign-out", post=sign_in.sign_out, is_open=True),
 )

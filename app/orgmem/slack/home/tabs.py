@@ -11,6 +11,7 @@ from orgmem.memory.gate import Draft
 from orgmem.memory.history import AuditFilter
 from orgmem.memory.session import Session
 from orgmem.slack.blocks import (
+    VIEW,
     Block,
     actions,
     bold,
@@ -20,6 +21,7 @@ from orgmem.slack.blocks import (
     divider,
     line,
     modal,
+    paginate,
     paragraph,
     picker,
     plain,
@@ -31,7 +33,6 @@ from orgmem.slack.cards import drawn
 from orgmem.slack.entries import ADD
 from orgmem.slack.home.page import HomeAction, Page, Position, Tab, go, typed_into
 from orgmem.slack.interaction import Interaction
-from orgmem.slack.layout import VIEW, paginate
 from orgmem.slack.panels import ROW_CHARS, draw, draw_all, draw_items
 from orgmem.views.cards import pending_panel, waits_for_others
 from orgmem.views.entries import entry_row

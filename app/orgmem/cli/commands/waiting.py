@@ -1,16 +1,30 @@
-"""Changes that agents and members have proposed to this machine's org."""
+"""What waits for a person: proposed changes, and questions that memory could not answer."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from orgmem.cli import json_output
-from orgmem.cli.confirmation import Left, Presser, Skipped
-from orgmem.cli.drawing import draw_panel
+from orgmem.cli.confirmation import Left, Presser, Skipped, decide
+from orgmem.cli.drawing import draw_panel, table
+from orgmem.cli.json_output import show_json
 from orgmem.cli.keyboard import check_is_person, terminal_keyboard
-from orgmem.cli.layout import table
-from orgmem.cli.options import THIS_MACHINE, AsJson, Machine, Override, Text
-from orgmem.cli.terminal import Span, complain, dim, is_attended, key_style, show, tell
+from orgmem.cli.options import (
+    ASK,
+    HERE,
+    THIS_MACHINE,
+    AsJson,
+    AsWritten,
+    Consent,
+    Key,
+    Machine,
+    Override,
+    Text,
+    Where,
+)
+from orgmem.cli.terminal import Span, complain, dim, done, is_attended, key_style, show, tell
 from orgmem.domain.cards import (
     AskedAgain,
     AwaitingApproval,
@@ -21,12 +35,15 @@ from orgmem.domain.cards import (
     Unchanged,
 )
 from orgmem.domain.errors import Error
+from orgmem.domain.requests import Save
 from orgmem.memory.proposals import MAX_LISTED
 from orgmem.memory.session import Session
 from orgmem.views.cards import outcome_panel, summary
+from orgmem.views.questions import NO_QUESTIONS, question_panel
 from orgmem.views.words import counted, when
 
 ProposalId = Annotated[str, Parameter(metavar="ID", help="As orgmem proposals lists it.")]
+QuestionId = Annotated[str, Parameter(metavar="ID", help="As orgmem questions lists it.")]
 
 
 async def proposals(
@@ -131,3 +148,39 @@ def _row(card: Card) -> tuple[str | Span, ...]:
     proposal = card.proposal
     by, made = proposal.proposer.label, dim(when(proposal.created_at))
     return key_style(proposal.id), made, by, card.where.name, summary(proposal.changes)
+
+
+async def questions(*, where: Where = HERE, as_json: AsJson = False) -> None:
+    """People ask them with the Ask the team button."""
+    async with where.session() as (session, scope):
+        waiting = await session.questions.open(scope)
+    if as_json:
+        show_json([each.question.model_dump(mode="json") for each in waiting])
+        return
+    for each in waiting:
+        show(*draw_panel(replace(question_panel(each), preface=each.question.id)), "")
+    show(*(() if waiting else draw_panel(NO_QUESTIONS)))
+
+
+async def answer(
+    question_id: QuestionId,
+    key: Key,
+    value: Annotated[str, Parameter(help="The answer.")],
+    /,
+    *,
+    as_written: AsWritten = False,
+    where: Where = HERE,
+    consent: Consent = ASK,
+) -> int:
+    """Once it is saved, whoever asked is told."""
+    request = Save(key, value, as_written=as_written)
+    async with where.session() as (session, scope):
+        await session.questions.get(question_id, scope)
+        propose = partial(session.write.propose, [request], scope, question_id=question_id)
+        return await decide(session, partial(propose, unseen=consent.yes), consent)
+
+
+async def dismiss(question_id: QuestionId, /, *, where: Where = HERE) -> None:
+    async with where.session() as (session, scope):
+        await session.questions.dismiss(question_id, scope)
+    show(done("Dismissed that question."))

@@ -1,4 +1,4 @@
-"""Agents: their tokens, and the consent that lets one sign in with none."""
+"""Settings, agents' tokens, and the consent that lets an agent sign in with none."""
 
 from contextlib import suppress
 
@@ -13,6 +13,23 @@ from orgmem.server.backend import MCP
 from orgmem.server.console.visit import Visit
 from orgmem.server.oauth import INVALID_REQUEST, PROPOSE, Asked
 from orgmem.views import tokens as views
+from orgmem.views.settings import ON, SETTINGS_FOOTER, SettingId, configure, settings_of
+
+
+async def settings(visit: Visit) -> Response:
+    shown = settings_of(visit.where, await visit.session.admin.permissions(visit.scope))
+    names = await visit.session.people.names([id_ for s in shown for id_ in s.people or ()])
+    return await visit.page("settings", settings=shown, names=names, footer=SETTINGS_FOOTER)
+
+
+async def change_setting(visit: Visit) -> Response:
+    setting, choice = visit.choice("setting", list(SettingId)), visit.text("choice")
+    if "person" in visit.form:
+        choice = f"{ON} {(await visit.session.people.named(visit.text('person'))).id}"
+    if "name" in visit.form:
+        choice = f"{ON} {visit.text('name').strip()}"
+    await configure(visit.session.admin, visit.scope, setting, choice)
+    return visit.redirect(f"{visit.url('/settings')}#{setting}")
 
 
 async def tokens(visit: Visit, issued: IssuedToken | None = None) -> Response:

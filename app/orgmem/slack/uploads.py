@@ -1,4 +1,4 @@
-"""A file's preview, and the one card that imports it.
+"""A file dropped on the bot: its download, its preview, and the one card that imports it.
 
 Its text is kept nowhere but on that card, so a later choice of columns or rows reads it again.
 """
@@ -9,13 +9,24 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from http import HTTPStatus
 from typing import Any, NamedTuple, Self
+
+import aiohttp
+from yarl import URL
 
 from orgmem import intake
 from orgmem.domain.cards import Card
 from orgmem.domain.errors import Error, RateLimited
 from orgmem.domain.scopes import Scope
-from orgmem.intake import ColumnsUnclear, Document, ImportPreview, Shortlist
+from orgmem.intake import (
+    ColumnsUnclear,
+    Document,
+    ImportPreview,
+    Shortlist,
+    UnreadableFile,
+    check_size,
+)
 from orgmem.slack.blocks import (
     MAX_OPTIONS,
     Block,
@@ -30,13 +41,12 @@ from orgmem.slack.blocks import (
     paragraphs,
 )
 from orgmem.slack.cards import post
-from orgmem.slack.client import SlackFailed
+from orgmem.slack.client import UNREACHABLE, SlackClient, SlackFailed
 from orgmem.slack.failures import attempt
 from orgmem.slack.interaction import Interaction
 from orgmem.slack.panels import ROW_CHARS, draw
 from orgmem.slack.replies import only_you
 from orgmem.slack.text import length, shorten
-from orgmem.slack.uploads.download import download
 from orgmem.views.cards import outcome_panel
 from orgmem.views.imports import import_card, import_panel, rows_as_text
 
@@ -49,6 +59,15 @@ FILES_PER_MINUTE = 20  # for each person; Slack puts up to ten in a message
 _MAX_LISTED = 20
 _EDIT_SECONDS = 3  # Slack asks for no more than one edit in that time
 _REPOST_SECONDS = 20  # a private message cannot be edited, so each step would be a new one
+# On Enterprise Grid the first redirects to the second, which wants the token too.
+_SLACK_FILES = (URL("https://files.slack.com"), URL("https://files-origin.slack.com"))
+_MAX_REDIRECTS = 3
+_TIMEOUT = aiohttp.ClientTimeout(total=60)
+_ELSEWHERE = "That file is not kept in Slack, so I cannot fetch it. Download it and send it here."
+_SIGN_IN = (
+    "Slack sent its sign-in page in place of the file. An admin must give the app the files:read "
+    "scope and reinstall it."
+)
 
 
 class _Upload(NamedTuple):
@@ -237,3 +256,58 @@ class _Status:
     async def show_if_due(self, text: str) -> None:
         if time.monotonic() - self._shown_at >= (_EDIT_SECONDS if self._ts else _REPOST_SECONDS):
             await self.show(text)
+
+
+def pasted(name: str, content: bytes) -> Mapping[str, Any]:
+    """A file that came in the message itself."""
+    return {"name": name, "pasted": content}
+
+
+async def download(client: SlackClient, file: Mapping[str, Any]) -> tuple[str, bytes]:
+    """Its name and content, from Slack and nowhere else: the request carries the bot's token."""
+    if isinstance(content := file.get("pasted"), bytes):
+        return file["name"], content
+    if file.get("file_access") == "check_file_info":  # all that a shared channel's event says
+        file = (await client.files_info(file=file["id"]))["file"]
+    check_size(file.get("size") or 0)
+    if file.get("mimetype") == "text/html":
+        raise UnreadableFile("That is a web page, which I cannot read. Save it as PDF or text.")
+    try:
+        return file.get("name") or "file", await _fetch(client, _address(client, file))
+    except (aiohttp.ClientError, TimeoutError):
+        raise SlackFailed("file download", UNREACHABLE) from None
+
+
+def _address(client: SlackClient, file: Mapping[str, Any]) -> URL:
+    url = _if_slacks(client, file.get("url_private_download") or file.get("url_private") or "")
+    if file.get("is_external") or url is None:
+        raise UnreadableFile(_ELSEWHERE)
+    return url
+
+
+def _if_slacks(client: SlackClient, address: str, base: URL | None = None) -> URL | None:
+    try:
+        url = (base or URL()).join(URL(address))
+        return url if url.origin() in (*_SLACK_FILES, URL(client.base_url).origin()) else None
+    except ValueError:
+        return None
+
+
+async def _fetch(client: SlackClient, url: URL, redirects: int = 0) -> bytes:
+    headers = {"Authorization": f"Bearer {client.token}"}
+    async with client.http.get(
+        url, headers=headers, allow_redirects=False, proxy=client.proxy, timeout=_TIMEOUT
+    ) as response:
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            raise SlackFailed("file download", f"status {response.status}")
+        location = response.headers.get("Location")
+        if location and redirects < _MAX_REDIRECTS and (to := _if_slacks(client, location, url)):
+            return await _fetch(client, to, redirects + 1)
+        # The sign-in page comes by a redirect, or with status 200.
+        if response.status != HTTPStatus.OK or response.content_type == "text/html":
+            raise UnreadableFile(_SIGN_IN)
+        content = bytearray()
+        async for chunk in response.content.iter_chunked(2**16):
+            content += chunk
+            check_size(len(content))  # whatever size was announced
+        return bytes(content)

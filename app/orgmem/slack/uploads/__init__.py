@@ -1,1 +1,0 @@
-"""Files dropped on the bot: a table is imported, and a document's facts are offered."""
