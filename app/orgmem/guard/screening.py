@@ -10,7 +10,7 @@ from orgmem.domain.errors import GuardRefusal
 from orgmem.guard import kinds
 from orgmem.guard.kinds import BLANK, Finding, Kind
 
-# The slowest hostile text of this length takes under 10 ms. Longer text leaves the event loop.
+# The slowest hostile text of this length takes about 10 ms. Longer text leaves the event loop.
 INLINE_CHARS = 450
 
 log = logging.getLogger(__name__)

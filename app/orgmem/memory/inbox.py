@@ -93,7 +93,7 @@ class Inbox:
 
 async def kept_of(text: str) -> str:
     """With secrets blanked out. The guard refuses more than that, and then nothing is kept."""
-    return await compute(lambda: _guarded(text), _LEADING_WORDS * len(text))
+    return await compute(lambda: _guarded(text), _LEADING_WORDS * len(text), guard.INLINE_CHARS)
 
 
 def _guarded(text: str) -> str:

@@ -34,10 +34,10 @@ _WALLET_KEY = pattern(
     )(?![A-Za-z0-9])""",
     re.VERBOSE,
 )
-_NUMBERS = pattern(r"\d(?<![\w.]\d)\d{0,2}(?:\s*+,\s*+\d{1,3}\b){31,}+")
+_NUMBERS = pattern(r"\d(?<![\w.]\d)\d{0,2}(?:\s*+,\s*+\d{1,3}\b)++")
 _BETWEEN_COMMAS = pattern(r",\s*+\d{1,3}(?:\s*+,\s*+\d{1,3}){8}")
 _SHORTEST_WALLET_KEY = 51
-_SOLANA_KEYPAIR_BYTES = 64
+_KEY_BYTES, _SOLANA_KEYPAIR_BYTES = 32, 64
 
 
 def find_key_blocks(passage: Passage) -> Iterator[Finding]:
@@ -61,7 +61,7 @@ def find_byte_arrays(passage: Passage) -> Iterator[Finding]:
         return
     for array in _NUMBERS.finditer(passage.text):
         numbers = [int(number) for number in array[0].split(",")]
-        if not 127 < max(numbers) < 256 or numbers == sorted(numbers):
+        if len(numbers) < _KEY_BYTES or not 127 < max(numbers) < 256 or numbers == sorted(numbers):
             continue
         is_keypair = len(numbers) == _SOLANA_KEYPAIR_BYTES
         if is_keypair or label_of(passage, *array.span()) in (Label.SECRET, Label.KEY):

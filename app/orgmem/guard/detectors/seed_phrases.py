@@ -5,14 +5,15 @@ import re
 import unicodedata
 from collections.abc import Container, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import cycle, groupby, islice, product
+from itertools import cycle, filterfalse, groupby, islice, product
 from threading import Lock
+from typing import TypeVar
 
 from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
 from orgmem.guard.clues import clues, vocabulary
 from orgmem.guard.kinds import Finding
-from orgmem.guard.passage import WORD, Passage
+from orgmem.guard.passage import WORD, Passage, matches_at
 
 _LENGTHS = (12, 15, 18, 21, 24)
 _SHORTEST = _LENGTHS[0]
@@ -44,11 +45,12 @@ _NEVER_TYPOS = vocabulary("a an and as the for are our with was is to of in it o
 _FROM_TUTORIALS = pattern(
     r"(?:abandon\W++){11,23}(?:about|art)|(?:test\W++){11}junk|(?:zoo\W++){11}wrong"
 )
-_TUTORIAL_CLUES = clues(("abandon", "junk", "zoo"), whole=True)
+_TUTORIAL_CLUES = clues(("abandon", "test", "zoo"))
 _HAN_RUN = pattern("[\u4e00-\u9fff](?: ?[\u4e00-\u9fff]){11,}+")
 _CHINESE_WALLET_TALK = pattern("助[记記][词詞]|[种種]子|恢[复復]|[钱錢]包|seed|mnemonic")
 _loading = Lock()
 
+T = TypeVar("T")
 _Words = list[re.Match[str]]
 
 
@@ -75,9 +77,12 @@ class Language:
         near = process.extract(word, self._wordlist, scorer=OSA.distance, score_cutoff=slips)
         return [place for _, distance, place in near if distance == near[0][1]]
 
+    def typos(self, words: Sequence[str]) -> list[str]:
+        return list(filterfalse(self.places.__contains__, words))
+
     def is_valid(self, words: Sequence[str]) -> bool:
         """Whether the checksum holds, once a mistyped word is put right."""
-        if len(words) not in _LENGTHS or sum(word not in self.places for word in words) > 1:
+        if len(words) not in _LENGTHS or self.typos(words)[1:]:
             return False
         return any(map(_passes_checksum, product(*map(self.readings, words))))
 
@@ -88,9 +93,8 @@ def find_seed_phrases(passage: Passage) -> Iterator[Finding]:
     text, words = passage.lower, passage.words
     if len(words) < _SHORTEST:
         return
-    if passage.mentions(_TUTORIAL_CLUES):
-        for phrase in _FROM_TUTORIALS.finditer(passage.lower):
-            yield Finding(kinds.SEED_PHRASE, *phrase.span())
+    for phrase in matches_at(passage.places(_TUTORIAL_CLUES), _FROM_TUTORIALS, text):
+        yield Finding(kinds.SEED_PHRASE, *phrase.span())
     each_language, any_language = _loaded_languages()
     if len(passage.places(_NUMBERING_CLUE)) >= _LEAST_LISTED:
         text = _NUMBERING.sub("    ", text)  # "Word 1: …"; but "word" is listed too
@@ -136,9 +140,10 @@ def _repetitive_phrases_in(run: _Words, language: Language) -> Iterator[Finding]
         lengths = [n for n in _LENGTHS if is_listed and len(listed) - n <= _MOST_BESIDE]
         for window in (window for length in lengths for window in _windows(listed, length)):
             words = {word[0] for word in window}
+            if len(window) - len(words) <= _MOST_REPEATS:
+                continue
             goes_on = any(word[0] in words for word in listed if word not in window)
-            is_repetitive = len(window) - len(words) > _MOST_REPEATS and not goes_on
-            if is_repetitive and _is_valid(window, language) and _is_evenly_spaced(window):
+            if not goes_on and _is_valid(window, language) and _is_evenly_spaced(window):
                 yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
 
 
@@ -182,13 +187,13 @@ def _phrases_in(passage: Passage, run: _Words, language: Language) -> Iterator[F
             yield Finding(kinds.SEED_PHRASE, window[0].start(), window[-1].end())
 
 
-def _windows(words: _Words, length: int) -> Iterator[_Words]:
+def _windows(words: list[T], length: int) -> Iterator[list[T]]:
     return (words[first : first + length] for first in range(len(words) - length + 1))
 
 
 def _could_be_phrase(window: _Words, language: Language) -> bool:
     words = [word[0] for word in window]
-    typos = [word for word in words if word not in language.places]
+    typos = language.typos(words)
     return (
         len(typos) <= _MOST_TYPOS
         and _NEVER_TYPOS.isdisjoint(typos)
@@ -203,8 +208,7 @@ def _reads_as_phrase(passage: Passage, window: _Words, language: Language) -> bo
     if not _WALLET_TALK.isdisjoint(introduction):
         return True
     words = [word[0] for word in window]
-    typos = sum(word not in language.places for word in words)
-    if typos > 1 or sum(word in _GRAMMAR for word in words) > 3:
+    if language.typos(words)[1:] or sum(map(_GRAMMAR.__contains__, words)) > 3:
         return False
     return not _may_be_a_list(passage, start, end) or language.is_valid(words)
 
@@ -222,9 +226,8 @@ def _may_be_a_list(passage: Passage, start: int, end: int) -> bool:
 
 def _is_long_phrase(run: _Words, language: Language) -> bool:
     """Fifteen words or more with a valid checksum are a phrase, whatever they are called."""
-    start = run[: 2 * _LENGTHS[-1]]
-    windows = (window for length in _LENGTHS[1:] for window in _windows(start, length))
-    return any(_is_valid(window, language) for window in windows)
+    start = [word[0] for word in run[: 2 * _LENGTHS[-1]]]
+    return any(any(map(language.is_valid, _windows(start, length))) for length in _LENGTHS[1:])
 
 
 def _is_valid(run: _Words, language: Language) -> bool:

@@ -9,13 +9,13 @@ import re
 import tomllib
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise, repeat
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from orgmem.domain.patterns import pattern
 from orgmem.guard.clues import clues, vocabulary
-from orgmem.guard.passage import Passage
+from orgmem.guard.passage import Passage, matches_at
 
 
 class Cue(NamedTuple):
@@ -116,7 +116,7 @@ def cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
     openers = [
         word.strip()
         for word in _OPENERS.intersection(passage.clues)
-        if any(map(_opening(word.strip()).match, repeat(text), passage.clues[word]))
+        if any(matches_at(passage.clues[word], _opening(word.strip()), text))
     ]
     text = " ".join(text.split()) if openers else ""  # so that padding puts no distance between
     for opener in openers:
