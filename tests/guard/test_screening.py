@@ -95,8 +95,8 @@ def test_the_label_of_an_address_does_not_excuse_the_key_beside_it():
 @pytest.mark.parametrize(
     ("key", "value", "advice"),
     [
-        ("db_password", PASSWORD, "a password. Rotate it, and delete any message"),
-        ("deployer_key", KEY, "Move the funds"),
+        ("db_password", PASSWORD, "a password. Delete any message that held it and rotate it"),
+        ("deployer_key", KEY, "move the funds"),
         ("thing", KEY, "say what it is"),
         ("worker", fake.python_file(), "Save a link"),
     ],

@@ -20,11 +20,11 @@ class Finding(NamedTuple):
 
 
 _ROTATE = (
-    "Rotate it, and delete any message that held it. Memory can say where it is kept instead, "
+    "Delete any message that held it and rotate it. Memory can say where it is kept instead, "
     'as in "the password is in 1Password".'
 )
 _MOVE_FUNDS = (
-    "Move the funds and roles to a new wallet, and delete any message that held it. "
+    "Delete any message that held it and rotate it: move the funds and roles to a new wallet. "
     "Memory can hold the public address instead."
 )
 _LINK = "Save a link to it instead, or only the few lines that matter."
