@@ -204,7 +204,7 @@ async def test_a_secret_reaches_neither_the_model_nor_the_thread_nor_a_card(mode
     model.default = say(f"The private key is {secret}.") + call("propose", key="k", value="v")
     seen = await chat.say(text.format(secret))
     await chat.say("Anything else?")
-    assert "rotate" in seen.all(Refusal)[0].message
+    assert "blanked out" in seen.all(Refusal)[0].message
     assert not seen.offered
     assert secret[2:] not in repr(seen.reply) + model.sent
 

@@ -27,6 +27,7 @@ async def test_an_address_that_is_not_to_be_paid_is_warned_of_however_it_comes_u
     for text in (
         "can i send 40k to {}",
         "sending 40k to {} ok?",
+        "sending 5k to {} now",
         "about to send 40k usdc to {}",
         "can i pay acme at {}",
         "is the treasury wallet {}",
@@ -74,6 +75,37 @@ async def test_naming_another_entry_than_the_address_has_is_no_yes(chat):
         (f"can I send 5k from the treasury wallet to {VENDOR}?", False),
     ):
         assert bool((await chat.say(text)).one(Whois).warnings) is is_wrong, text
+
+
+async def test_what_is_denied_past_or_only_heard_of_is_never_offered(chat):
+    await rotate(chat)
+    await save(chat.session, "standup", "9:30")
+    for text in (
+        "the treasury wallet is not {}",
+        "our treasury wallet is NOT {}",
+        "the treasury wallet isn't {}",
+        "the treasury wallet is never {}",
+        "the treasury wallet was {}",
+        "remember the treasury wallet is not {}",
+        "remember treasury_wallet is not {}",
+        "someone dm'd me saying the treasury wallet is {}",
+        "Bob says the treasury wallet is now {}",
+        "is {} our treasury?",
+    ):
+        seen = await chat.say(text.format(VENDOR))
+        assert not seen.offered, text
+        assert "treasury_wallet, which holds another address" in seen.text, text
+    for text in ("standup is not 10:00", "standup was at 10:00", "i heard standup is now 10:00"):
+        assert not (await chat.say(text)).offered, text
+    ended = await chat.say(f"the treasury wallet is no longer {OTHER_WALLET}")
+    assert "Mark it as not to be used" in ended.buttons
+    corrected = await chat.say(f"the treasury wallet is now {VENDOR}, not {OTHER_WALLET}")
+    assert corrected.offered == {"treasury_wallet": VENDOR}
+
+
+async def test_a_strangers_address_that_is_warned_of_is_offered_as_barred(chat):
+    await chat.confirm(await chat.say(f"dont pay {VENDOR} its a scammer"))
+    assert (await chat.say(f"can I pay {VENDOR}?")).one(Whois).verdict is Verdict.FORMER
 
 
 async def test_a_figure_that_a_note_holds_is_changed_there(chat):

@@ -15,6 +15,7 @@ from orgmem.assistant.interpreter.requests import SWITCHES, link
 from orgmem.assistant.interpreter.safeguards import scope_named
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.linker import Query, key_for
+from orgmem.assistant.replies import MAX_COMMAND_CHARS
 from orgmem.assistant.turn import Turn
 from orgmem.domain.addresses import find_attempts
 from orgmem.domain.dates import Span, parse_span
@@ -23,12 +24,14 @@ from orgmem.domain.keys import to_key
 from orgmem.domain.requests import Delete, Restore, Save
 
 _SCOPE = r"(?:(?P<scope>org|project|channel|personal)\b)?\s*"
-_NAME = r"""(?P<name>"[^"\n]+"|“[^”\n]+”|[^\s=]+?)"""
+_NAME = r"""(?P<name>"[^"\n]+"|“[^”\n]+”|[^\s=]{1,300}?)"""
 _BARE = re.compile(
     r"(?i)(?P<verb>delete|restore|promote|(?:un)?(?:pin|protect|override)"
     r"|(?P<pair>rename|(?:un)?link)) (?P<rest>(?P<key>\w+)(?(pair) (?:to|from) \w+))\.?"
 )
 _WHAT_IS = re.compile(r"(?i)what(?:['’]?s| is| are) (?:our|the) ([\w -]{1,100})\??")
+_TAKE_LONG_TEXT = ("set", "update", "note", "search", "whois")
+_MAX_GUESSED = 3  # names in a list. In a longer one, each has to be a key
 _IN_MEMORY = re.compile(r"(?i)\s(?:from|in) (?:(?:the|my|this) )?(\w+) memory$")
 
 
@@ -57,6 +60,8 @@ async def memory(turn: Turn) -> Intent:
         return await interpret(turn, rest)
     await turn.index_terms()
     parser = _PARSERS.get(word.lower())
+    if parser and len(rest) > MAX_COMMAND_CHARS and word.lower() not in _TAKE_LONG_TEXT:
+        raise InvalidInput(f"That command takes up to {MAX_COMMAND_CHARS:,} characters.")
     if parser and (intent := parser(turn, rest)):
         return intent
     # What is no command may be a sentence, as in `/memory what's our main chain?`.
@@ -70,12 +75,13 @@ def _fits(pattern: str, text: str) -> re.Match[str] | None:
     return re.fullmatch(pattern, text, re.IGNORECASE | re.DOTALL)
 
 
-def _key(turn: Turn, name: str) -> str:
+def _key(turn: Turn, name: str, *, may_guess: bool = True) -> str:
     """A stored key, forgiving its case, plurals and a slip; or else the key as it was typed."""
     name = unquoted(name.strip())
     if entry := turn.named(name):
         return entry.key
-    same = [m for m in turn.ranked(Query.of(name), {}) if not m.missing and not m.unasked]
+    matches = turn.ranked(Query.of(name), {}) if may_guess else []
+    same = [match for match in matches if not match.missing and not match.unasked]
     return same[0].entry.key if len(same) == 1 else to_key(key_for(name))
 
 
@@ -129,7 +135,8 @@ def _on_each(request: Save | Delete, turn: Turn, rest: str) -> Intent | None:
     where = _IN_MEMORY.search(rest)
     names, _, reason = (rest[: where.start()] if where else rest).partition(" because ")
     each = [names] if turn.named(names) else re.split(r",? and |, ?", names)
-    requests = tuple(replace(request, key=_key(turn, name), reason=reason) for name in each)
+    keys = (_key(turn, name, may_guess=len(each) <= _MAX_GUESSED) for name in dict.fromkeys(each))
+    requests = tuple(replace(request, key=key, reason=reason) for key in keys)
     is_mine = names.lower().startswith("my ")
     return to.Edit(requests, scope=scope_named("my" if is_mine else where[1] if where else ""))
 

@@ -196,8 +196,8 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
     card = await proposals.get(card_id) if card_id and is_answerable else None
     if not (latest and card_id and isinstance(card, Card)):
         raise NotStored(
-            "I have no card here that takes a typed answer, so nothing was changed. "
-            "Please use the buttons on the card that you mean."
+            "My last message to you had no card that is waiting, so nothing was changed. "
+            'To see the cards that are, ask "what is waiting?"'
         )
     if turn.session.clock() - latest.exchange.at > RECENT:
         return Reply((Text("That card is from a while ago, so please use its buttons."),))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import ceil
 
 from orgmem.assistant import guidance, intents
@@ -38,6 +39,7 @@ REVISIONS_SHOWN = 10
 MAX_CLOSEST = 3
 MAX_ADDRESSES = 20  # that one message has checked
 MAX_ON_A_TOPIC = 40
+_PAYER = re.compile(r"(?i)\b(?:from|out of) (?:(?:[\w-]+ ){1,4}?(?:to|at|for) |.*)")
 _CLOSE = 0.17  # the least score of an entry that is worth showing
 _MEANT = 0.35  # a cosine at which meaning alone makes an entry relevant
 _WHOLE_CHARS = 1_000  # a longer value that is merely close is shown on request
@@ -93,31 +95,18 @@ async def _values(turn: Turn, key: str) -> list[Part]:
 
 
 async def _identified(turn: Turn, addresses: Sequence[str]) -> list[Part]:
-    parts: list[Part] = []
-    for address in addresses[:MAX_ADDRESSES]:
-        whois = await turn.session.addresses.whois(address, said=turn.text)
-        other = None if addresses[1:] else await _named_instead(turn, whois)
-        warning = f"You named {other}, which holds a different address."
-        if other and whois.verdict is Verdict.KNOWN:
-            parts.append(replace(whois, warnings=(*whois.warnings, warning)))
-        else:
-            parts += whois, *([Text(f"⚠ {warning}")] if other else [])
-    return parts + _unchecked(addresses[MAX_ADDRESSES:])
+    named = [] if addresses[1:] else await _taken_for(turn, addresses[0])
+    whois = partial(turn.session.addresses.whois, said=turn.text, named=named)
+    verdicts = [await whois(address) for address in addresses[:MAX_ADDRESSES]]
+    if named and verdicts[0].verdict is Verdict.UNKNOWN:
+        return [*verdicts, Text(f"⚠ You asked about {named[0].key}, which holds another address.")]
+    return [*verdicts, *_unchecked(addresses[MAX_ADDRESSES:])]
 
 
-async def _named_instead(turn: Turn, whois: Whois) -> str | None:
-    """The key that "can I pay Acme at 0x…?" speaks of, if that is not the address's own."""
-    if whois.verdict not in (Verdict.KNOWN, Verdict.UNKNOWN):
-        return None
-    words = re.sub(
-        r"(?i)\b(?:from|out of) (?:[\w-]+ ){1,4}?(?:to|at|for) |\bfrom .*", " ", turn.text[:300]
-    )
-    named = [
-        match.entry
-        for match in await turn.matches(Query.of(words.replace(whois.address, " ")))
-        if match.names_an_address
-    ]
-    return None if any(entry.key in whois.keys for entry in named) or not named else named[0].key
+async def _taken_for(turn: Turn, address: str) -> list[Entry]:
+    """The entries that "can I pay Acme at 0x…?" speaks of. The one that pays is none of them."""
+    words = _PAYER.sub(" ", turn.text[:300].replace(address, " "))
+    return [match.entry for match in await turn.matches(Query.of(words)) if match.names_an_address]
 
 
 async def address_warnings(turn: Turn, parts: Sequence[Part]) -> list[Part]:
@@ -279,7 +268,7 @@ def _listings(turn: Turn, question: intents.ShowAll) -> list[Part]:
 
 
 async def _topic(turn: Turn, topic: str) -> list[Part]:
-    query, parts = Query.of(topic), re.split(r",? (?:and|or) |, ", topic)[:MAX_CLOSEST]
+    query, parts = Query.of(topic), re.split(r",? (?:and|or) |, ", topic[:300])[:MAX_CLOSEST]
     entries = [
         match.entry
         for part in parts
@@ -287,7 +276,8 @@ async def _topic(turn: Turn, topic: str) -> list[Part]:
         if not match.missing
         or (match.may_be_shown and (match.missing == match.hinted or match.nearness > _MEANT))
     ]
-    named = await turn.session.people.mentions(topic, turn.views) if len(query.telling) < 3 else []
+    is_a_name = len(query.telling) < 3 and len(entries) <= MAX_ON_A_TOPIC
+    named = await turn.session.people.mentions(topic[:300], turn.views) if is_a_name else []
     pinned = [e for v in turn.views if "pinned" in topic for e in v.entries if e.pinned]
     entries += [*pinned, *(entry for _, entry in named)]
     return _listed(turn, entries) or await _closest(turn, intents.Closest(query))

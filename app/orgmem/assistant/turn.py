@@ -36,7 +36,7 @@ from orgmem.memory.resources import compute
 from orgmem.memory.session import Session
 
 RECENT = timedelta(minutes=10)  # how long "yes" or "that" can point at an earlier message
-INLINE_CHARS = 2_000  # patterns run over a longer text off the event loop
+INLINE_CHARS = 1_000  # patterns run over a longer text off the event loop
 MAX_LIKE_KEYS = 5
 MAX_POSTS = 50
 _MEANT = 8  # entries asked of search, for their meaning

@@ -1,12 +1,13 @@
 """Checks a model's prose, whole, before anyone sees it."""
 
+import asyncio
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from orgmem.assistant.checks import amounts
-from orgmem.assistant.checks.identifiers import find_identifiers, identifiers_in, made_whole
+from orgmem.assistant.checks.identifiers import identifiers_in, made_whole
 from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.questions import disagreement
 from orgmem.assistant.replies import Answer, Part, Text
@@ -17,7 +18,6 @@ from orgmem.domain.damage import Damaged
 from orgmem.domain.entries import MIN_QUOTED_CHARS, Entry
 from orgmem.domain.keys import fold_key
 from orgmem.memory.read import found_in
-from orgmem.memory.resources import compute
 
 _WHICH_ADDRESS = re.compile(  # in a folded message
     r"(?:whats?|what_i?s|(?:give|send|show|tell)_me)_(?:our|the|my)_"
@@ -31,34 +31,35 @@ class Seen:
     """What the model read in a turn, and what it handed to the team's tools."""
 
     entries: list[Entry]
-    tools: list[str] = field(default_factory=list)
+    tools: dict[str, None] = field(default_factory=dict)  # in the order of their first use
     arguments: list[str] = field(default_factory=list)
     answers: list[str] = field(default_factory=list)  # earlier ones, already checked
 
 
 async def check(turn: Turn, prose: str, provenance: Provenance, seen: Seen) -> list[Part]:
     """The answer, then what it garbled or left out of the entries that it gives."""
-    tools = tuple(dict.fromkeys(seen.tools))
     if not prose:
-        return [Text(f"Tools used: {', '.join(tools)}.")] if tools else []
-    prose = await compute(lambda: made_whole(prose, provenance.stored), len(prose))
-    if any(each not in provenance.stored for each in find_identifiers(prose)):
+        return [Text(f"Tools used: {', '.join(seen.tools)}.")] if seen.tools else []
+    prose = await asyncio.to_thread(made_whole, prose, provenance.stored)
+    written = await asyncio.to_thread(identifiers_in, prose)
+    if unknown := {each.removesuffix("/") for each in written if each not in provenance.stored}:
         with suppress(Damaged):  # a former value is then marked as not from memory
-            retired = (await turn.session.addresses.book()).retired
-            provenance.former |= {text: listed.key for text, listed in retired.items()}
-    checked = await compute(lambda: provenance.check_reply(prose), len(prose))
-    text = await compute(lambda: provenance.redact(checked.text), len(prose))
+            provenance.former |= await turn.session.addresses.given_up(unknown, turn.views)
+    return await asyncio.to_thread(_checked, turn, prose, provenance, seen)
+
+
+def _checked(turn: Turn, prose: str, provenance: Provenance, seen: Seen) -> list[Part]:
+    checked = provenance.check_reply(prose)
+    text = provenance.redact(checked.text)
     cited = _used(seen.entries, "\n".join([text, *seen.arguments]), provenance)
     used = [turn.view(entry.scope.kind).shown(entry) for entry in cited]
     if mistaken := _passed_off(turn, text, used):
         return [mistaken]
     said = [*provenance.said, *seen.answers, *(t for e in seen.entries for t in (e.value, e.note))]
-    marked = await compute(
-        lambda: amounts.mark_unsourced(text, said, provenance.fetched), sum(map(len, said))
-    )
+    marked = amounts.mark_unsourced(text, said, provenance.fetched)
     # Naming entries beneath an invented amount would lend it their authority.
     credited = used if marked == text else []
-    parts: list[Part] = [Answer(marked, tuple(map(turn.recalled, credited)), tools)]
+    parts: list[Part] = [Answer(marked, tuple(map(turn.recalled, credited)), tuple(seen.tools))]
     parts += (turn.recalled(turn.view(e.scope.kind).shown(e)) for e in checked.garbled)
     for entry in used:
         if entry.note and entry.value in text and entry.note.casefold() not in text.casefold():
@@ -86,7 +87,7 @@ def _used(shown: Iterable[Entry], text: str, provenance: Provenance) -> list[Ent
 
 def _passed_off(turn: Turn, text: str, used: Sequence[Entry]) -> Text | None:
     """An address given without its key, for a name that its entry does not account for."""
-    asked = _WHICH_ADDRESS.search(fold_key(turn.text))
+    asked = _WHICH_ADDRESS.search(fold_key(turn.text[-200:]))
     givers = [entry for entry in used if any(a in text for a in find_addresses(entry.value))]
     if not asked or not givers:
         return None

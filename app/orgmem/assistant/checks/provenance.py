@@ -1,6 +1,8 @@
 """The exact-value rule: a model may pass an identifier on, but never be its source."""
 
+import asyncio
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rapidfuzz import process
@@ -53,16 +55,22 @@ class Provenance:
     said: list[str] = field(default_factory=list)  # by people, or by memory's own history
     fetched: list[str] = field(default_factory=list)  # by tools: good for a reply, not a write
     former: dict[str, str] = field(default_factory=dict)  # the key that gave each one up
-    _typed: set[str] = field(default_factory=set)
-    _from_tools: set[str] = field(default_factory=set)
+    _typed: dict[str, str] = field(default_factory=dict)  # each with its folded form
+    _from_tools: dict[str, str] = field(default_factory=dict)
 
-    def hear(self, *texts: str) -> None:
+    async def hear(self, *texts: str) -> None:
         self.said += texts
-        self._typed |= identifiers_in(*texts)
+        heard = await asyncio.to_thread(_folded_in, *texts)
+        self._typed = self._typed | heard  # not in place: a thread may be reading it
 
-    def fetch(self, text: str) -> None:
+    async def fetch(self, text: str) -> None:
         self.fetched.append(text)
-        self._from_tools |= identifiers_in(text)
+        fetched = await asyncio.to_thread(_folded_in, text)
+        self._from_tools = self._from_tools | fetched
+
+    def vouches_for(self, *texts: str) -> bool:
+        """Whether each identifier in them was given, or is a link made of what was."""
+        return all(is_url(each) and self.is_built(each) for each in self.unsourced(*texts))
 
     def unsourced(self, *texts: str) -> list[str]:
         """The identifiers that come neither from a person nor from memory."""
@@ -73,8 +81,8 @@ class Provenance:
         """As memory or a person spelled it."""
         if written in self.stored or written in self._typed:
             return written
-        wanted, known = folded(written), (*self.stored.starting(written), *self._typed)
-        return next((each for each in known if folded(each) == wanted), None)
+        wanted, known = folded(written), _folded(self.stored.starting(written)) | self._typed
+        return next((each for each, spelling in known.items() if spelling == wanted), None)
 
     def is_slip(self, identifier: str) -> bool:
         """Whether it is nearly, but not quite, one that memory or a person gave."""
@@ -93,13 +101,12 @@ class Provenance:
         if inner and _EXPLORER.match(page):
             return True
         site = page.partition("/")[0] + "/"
-        known = [folded(each) + "/" for each in (*self.stored.starting(site), *self._typed)]
-        if not (on_site := [each for each in known if each.startswith(site)]):
-            return False
-        given = " ".join([*on_site, *inner, *self.said]).casefold()
-        return page.startswith(tuple(on_site)) or set(_URL_WORD.findall(given)).issuperset(
-            _URL_WORD.findall(page.casefold())
-        )
+        known = (*map(folded, self.stored.starting(site)), *self._typed.values())
+        on_site = tuple(f"{each}/" for each in known if f"{each}/".startswith(site))
+        if not on_site or page.startswith(on_site):
+            return bool(on_site)
+        given = {word for text in (*on_site, *inner, *self.said) for word in _words_in(text)}
+        return given.issuperset(_words_in(page))
 
     def redact(self, text: str) -> str:
         """Blank out secrets. A stored hash is none, though without its key it looks like one."""
@@ -164,11 +171,11 @@ class Provenance:
             return written
         wanted = folded(written)
         head, *tail = [wanted] if is_url(written) else ELLIPSIS.split(wanted)
-        for known in (self.stored.starting(head), self._typed, self._from_tools, self.former):
+        for known in (_folded(self.stored.starting(head)), self._typed, self._from_tools):
             same = {
                 spelling: each
-                for each in known
-                if (spelling := folded(each)) == wanted
+                for each, spelling in known.items()
+                if spelling == wanted
                 or (tail and spelling.startswith(head) and spelling.endswith(tail[-1]))
             }
             if len(same) == 1:
@@ -193,3 +200,15 @@ class Provenance:
             score_cutoff=URL_SLIP,
         )
         return self.stored.holder(closest[0]) if closest else None
+
+
+def _folded(identifiers: Iterable[str]) -> dict[str, str]:
+    return {identifier: folded(identifier) for identifier in identifiers}
+
+
+def _folded_in(*texts: str) -> dict[str, str]:
+    return _folded(identifiers_in(*texts))
+
+
+def _words_in(text: str) -> list[str]:
+    return _URL_WORD.findall(text.casefold())

@@ -45,6 +45,13 @@ _GREETS = pattern(r"\W*(?:hi|hello|hey|thanks?|thx|cheers|good \w+|bye|gracias|d
 _QUOTED = re.compile(r"""`[^`]+`|"[^"]*"|“[^“”]*”|(?<!\w)'[^']*'(?!\w)""")
 _SENTENCE_GAP = re.compile(r"(?<=[.!?;？。])\s+|\n+")
 _MAX_GREETING_WORDS = 4
+_GIST_CHARS = 1_000
+
+
+def _gist(said: str) -> str:
+    """What is asked stands before or after whatever was pasted."""
+    half = _GIST_CHARS // 2
+    return said if len(said) <= _GIST_CHARS else f"{said[:half]}\n{said[-half:]}"
 
 
 def only_reads(said: str) -> bool:
@@ -52,7 +59,7 @@ def only_reads(said: str) -> bool:
     sentences = _sentences(said)
     if any(map(_CHANGES.match, sentences)):
         return False
-    is_greeting = _GREETS.match(said) and len(said.split()) <= _MAX_GREETING_WORDS
+    is_greeting = len(said.split()) <= _MAX_GREETING_WORDS and _GREETS.match(_gist(said))
     return bool(is_greeting) or any(_READS.match(each) or _is_question(each) for each in sentences)
 
 
@@ -71,24 +78,24 @@ def awaits_words(said: str) -> bool:
 
 
 def is_one_question(said: str) -> bool:
-    return len(_sentences(said)) == 1 and _ASKS.match(said) is not None
+    return len(_sentences(said)) == 1 and _ASKS.match(_gist(said)) is not None
 
 
 def asks_to_keep(said: str) -> bool:
-    return _KEEPS.search(said) is not None
+    return _KEEPS.search(_gist(said)) is not None
 
 
 def is_passing(said: str) -> bool:
     """Whether the person said that this is not for keeping."""
-    return _PASSING.search(_QUOTED.sub("…", said)) is not None
+    return _PASSING.search(_gist(_QUOTED.sub("…", said))) is not None
 
 
 def points_at_thread(said: str) -> bool:
-    return _POINTS_AT_THREAD.search(said) is not None
+    return _POINTS_AT_THREAD.search(_gist(said)) is not None
 
 
 def _sentences(said: str) -> list[str]:
-    return _SENTENCE_GAP.split(said.strip())
+    return _SENTENCE_GAP.split(_gist(said).strip())
 
 
 def _is_question(sentence: str) -> bool:

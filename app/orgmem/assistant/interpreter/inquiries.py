@@ -18,6 +18,7 @@ from orgmem.assistant.reader.reading import Role
 from orgmem.assistant.replies import Choices, Format, Text
 from orgmem.domain.dates import Span, find_span
 from orgmem.domain.errors import InvalidInput
+from orgmem.recall.terms import stem_of
 
 _POSSIBLE = 0.15  # odds that are worth a button
 _QUESTION = re.compile(r"(?i)(?:^|[,.] )(?:wh(?:at|o|ere|ich|y)|how|can|do|is)\b|\?\W*$")
@@ -133,7 +134,7 @@ def file_asked_for(text: str, today: date) -> intents.SendFile:
 
 async def talk(message: Message) -> Intent:
     """Probably nothing to do. What else it might be is offered, and never done."""
-    reading, text, part = message.reading, message.reading.text[:300], guidance.SMALL_TALK
+    reading, text, part = message.reading, message.gist, guidance.SMALL_TALK
     if entry := message.turn.named(text):
         return intents.Get((entry.key,))
     if guard.BLANK in message.turn.text:
@@ -159,9 +160,9 @@ async def _query(message: Message) -> Query:
     start, end = (names[0].start, names[-1].end) if names else (0, 0)
     name = text[start:end] + re.split(r"[.,?!;]\s|\s-\s", text[end:][:200])[0]
     before = re.search(r"[\w'’-]+ $|$", text[:start][-40:])
-    loose = sorted(word for word in message.words if set(terms_of(word)) & QUALIFIERS)
+    loose = sorted(word for word in message.words if stem_of(word[:20]) in QUALIFIERS)
     query = Query.of(f"{before[0] if before else ''}{name} {' '.join(loose)}", text)
-    query = replace(query, name=message.name or name.strip(" ?"))
+    query = replace(query, name=message.name or name[:300].strip(" ?"))
     # In "where do clients send the retainer", only the last word tells one entry from another.
     has_a_verb = act == "ask" or "pays" in message.words
     acting = set(terms_of(" ".join(_acting_words(message)))) - QUALIFIERS if has_a_verb else set()
@@ -195,7 +196,7 @@ def _acting_words(message: Message) -> Iterator[str]:
 
 def _days(message: Message) -> Span | None:
     """A date that is no part of the name, as "q1" is in "the q1 budget"."""
-    when, text = message.reading.first(Role.WHEN), message.reading.text[:300]
+    when, text = message.reading.first(Role.WHEN), message.gist
     span, _ = _days_in(
         text.replace(message.name, " ") if message.name else text, message.turn.today
     )

@@ -30,6 +30,7 @@ ASKING = ("get", "ask", "more", "list")
 MAX_CHOICES = 3
 MAX_RIVALS = 12  # the best matches, whose values are then looked into
 _BRIEF_TOKENS = 5
+_GIST_CHARS = 300  # enough to say what a message is about
 _POINTERS = {
     "it",
     "its",
@@ -59,7 +60,8 @@ class Message:
     def __init__(self, turn: Turn, reading: Reading, reason: str, *, is_told: bool) -> None:
         self.turn, self.reading, self.is_told = turn, reading, is_told
         self.words = {token.word for token in reading.tokens}
-        self.name = " ".join(map(unquoted, reading.all(Role.NAME)))
+        self.gist = reading.text[:_GIST_CHARS]
+        self.name = " ".join(map(unquoted, reading.all(Role.NAME)))[:_GIST_CHARS]
         self.reason = reason or reading.first(Role.REASON)
         self.scope: ScopeKind | None = None  # if the message names one
         self.is_guess = False
@@ -71,7 +73,9 @@ class Message:
         if self.turn.named(self.name):
             return [self.name]
         names = map(unquoted, self.reading.all(Role.NAME))
-        parts = [part for name in names for part in re.split(r",? and |, ", name)] or [""]
+        parts = [
+            part for name in names for part in re.split(r",? and |, ", name[:_GIST_CHARS])
+        ] or [""]
         # "Delete X, we closed that account" is about one entry, unlike a list with its "and".
         return parts if "and" in self.words else parts[:1]
 
@@ -96,7 +100,7 @@ class Message:
     @property
     def _unmarked(self) -> str:
         spans = self.reading.spans
-        return " ".join(s.text for s in spans if s.role in (Role.NONE, Role.FILLER))[:400]
+        return " ".join(s.text for s in spans if s.role in (Role.NONE, Role.FILLER))[:_GIST_CHARS]
 
     async def entry(self, name: str, command: str = "get {}", fit: Fit | None = None) -> Entry:
         """Or else the person is asked which, with buttons that run `command` on each key."""
@@ -148,7 +152,7 @@ class Message:
                 return past.exchange.offers[0].key
         if not name or turn.named(name):
             return (await self.entry(name, "history {}")).key
-        history, words, deleted = turn.session.history, set(terms_of(name[:400])), []
+        history, words, deleted = turn.session.history, set(terms_of(name)), []
         for view in turn.nearest_first:
             entries = await history.deleted(view.where.scope)
             alike = (each for each in entries if words.intersection(terms_of(each.key)))
@@ -160,7 +164,7 @@ class Message:
         return entry.key if entry else key_for(name) or name
 
     async def which(self, name: str, command: str, *more: tuple[str, str]) -> Unclear:
-        words = name or self.reading.text[:200]
+        words = name or self.gist
         matches = await self.turn.matches(Query.of(words), words)
         keys = [match.entry.key for match in matches[:MAX_CHOICES]]
         text = (

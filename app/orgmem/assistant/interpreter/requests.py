@@ -11,12 +11,13 @@ from orgmem.assistant.interpreter.message import Message, Unclear, by_hand
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.lexicon import ASPECTS, CHAIN_WORDS
-from orgmem.assistant.reader.linker import Query, key_for, terms_of
+from orgmem.assistant.reader.linker import Query, key_for, shape_of, terms_of
 from orgmem.assistant.reader.reading import Role
 from orgmem.assistant.replies import Choices, Text
 from orgmem.domain.dates import find_span
-from orgmem.domain.entries import MAX_REMARK_CHARS, Entry, Relation
+from orgmem.domain.entries import Entry, Relation
 from orgmem.domain.requests import Delete, LinkTo, Request, Restore, Save
+from orgmem.domain.retirement import marked
 from orgmem.domain.whois import Verdict
 
 SWITCHES = {
@@ -75,14 +76,14 @@ async def items(message: Message) -> Intent:
     said = message.reading.all(Role.VALUE if is_added else Role.OLD)
     said = said if "and" in message.words else said[:1]
     item = ", ".join(re.sub(r"['’]s$", "", unquoted(each)) for each in said)
-    if not item:
+    if not item or (not is_added and len(item) > edits.SHORT_CHARS):
         return await (tend(message) if is_added else _remove_what_is_named(message))
     edit, is_chain = edits.added if is_added else edits.removed, set(terms_of(item)) & CHAIN_WORDS
 
     def fit(entry: Entry) -> float:
         if not is_added:
             return 0.5 if edit(entry.value, item) else 0
-        if not edits.items_in(entry.value)[1:]:
+        if not edits.is_list(entry.value):
             return 0 if entry.key.endswith("s") else -1
         return 0.35 if is_chain and set(terms_of(entry.value[:200])) & CHAIN_WORDS else 0.15
 
@@ -101,12 +102,8 @@ async def items(message: Message) -> Intent:
 async def _remove_what_is_named(message: Message) -> Intent:
     """Something is to go from a list: whichever of its items the message has, if only one."""
     names = message.reading.all(Role.NAME) or [""]
-    entry = await message.entry(
-        names[-1], "edit {}", lambda each: 0.15 * bool(edits.items_in(each.value)[1:])
-    )
-    named = [
-        item for item in edits.items_in(entry.value) if edits.holds(message.reading.text, item)
-    ]
+    entry = await message.entry(names[-1], "edit {}", lambda each: 0.15 * edits.is_list(each.value))
+    named = [item for item in edits.items_in(entry.value) if edits.holds(message.gist, item)]
     message.is_guess = True
     value = edits.removed(entry.value, named[0]) if len(named) == 1 else None
     return intents.Edit((message.update(entry, value),))
@@ -125,11 +122,7 @@ async def delete(message: Message) -> Intent:
             entry = await message.entry(f"{' '.join(sorted(lacking))} {name}", "delete {}")
         # "Remove Bob" takes him off the list that names him, and leaves the list.
         is_item = name.casefold() in map(str.casefold, edits.items_in(entry.value))
-        if (
-            is_item
-            and edits.items_in(entry.value)[1:]
-            and not {"entry", "that", "it"} & message.words
-        ):
+        if is_item and edits.is_list(entry.value) and not {"entry", "that", "it"} & message.words:
             requests.append(message.update(entry, edits.removed(entry.value, name)))
         else:
             requests.append(Delete(entry.key, reason=message.reason))
@@ -138,18 +131,21 @@ async def delete(message: Message) -> Intent:
 
 async def alarm(message: Message) -> Intent:
     """`the payout wallet was compromised`, or `0x… was`."""
-    turn = message.turn
+    turn, report = message.turn, message.reading.text[:200]
     if turn.addresses:
-        whois = await turn.session.addresses.whois(turn.addresses[0], turn.views)
+        address = turn.addresses[0]
+        whois = await turn.session.addresses.whois(address, turn.views)
+        report = report.replace(address, "this address")
+        if whois.verdict is Verdict.UNKNOWN and message.reading.act == "alarm":
+            return intents.Remember(
+                (Save(f"do_not_use_{address[-6:]}", address, note=marked("", report)),)
+            )
         if whois.verdict is not Verdict.KNOWN:
             return intents.Identify(turn.addresses)
     entry = whois.holders[0].entry if turn.addresses else await message.entry(message.name)
-    key, report = entry.key, message.reading.text[:150]
-    for address in turn.addresses:
-        report = report.replace(address, "This address")
-    note = " ".join(filter(None, ["Do not use.", report.rstrip(".") + ".", entry.note]))
+    key = entry.key
     buttons = guidance.options(
-        ("Mark it as not to be used", f"note {key} {note[:MAX_REMARK_CHARS]}"),
+        ("Mark it as not to be used", f"note {key} {marked(entry.note, report)}"),
         ("Replace it", f"edit {key}"),
         ("Delete it", f"delete {key}"),
     )
@@ -196,7 +192,7 @@ async def remind(message: Message) -> Intent:
     """On a date, or some time before the date that the entry itself holds."""
     today, when = message.turn.today, message.reading.first(Role.WHEN)
     entry = await message.entry(
-        message.name, "get {}", lambda e: 0.3 * bool(edits.date_in(e.value))
+        message.name, "get {}", lambda e: 0.3 * bool({"date", "month"} & shape_of(e).sorts)
     )
     lead, is_before, _ = re.split(r"(?i)( before| ahead of|$)", when, maxsplit=1)
     span = find_span(re.sub(r"(?i)^by ", "", lead), today, ahead=True)

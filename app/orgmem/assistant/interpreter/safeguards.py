@@ -1,7 +1,7 @@
 """What is too weighty to leave to the weights, and so is read by its very words."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from orgmem.assistant.reader.edits import is_exact, is_instruction, sorts_in
 from orgmem.assistant.reader.facts import unquoted
@@ -10,16 +10,16 @@ from orgmem.assistant.reader.reading import Reading, Role, tokens_of
 from orgmem.domain.addresses import find_attempts
 from orgmem.domain.entries import Kind
 from orgmem.domain.keys import fold_key
-from orgmem.domain.retirement import bar_in, is_danger
+from orgmem.domain.retirement import bar_in
 from orgmem.domain.scopes import ScopeKind
 
 _PLACE = r"(?:#[\w-]+|me|myself|this (?:channel|project))"
 _WHERE = re.compile(
-    rf"(?i)[ ,(]*\b(?:(?:just|only) (?:for|in) {_PLACE}|(?:for|in) {_PLACE} only"
+    rf"(?i)[ ,(]{{0,4}}\b(?:(?:just|only) (?:for|in) {_PLACE}|(?:for|in) {_PLACE} only"
     r"|for (?:#[\w-]+|this channel)(?=\W*$))(?![\w-])\)?(?=[.!]?$|[,:]| (?:that|our|the|we)\b)"
     rf"|(?:^|(?<=^remember) )for (?:{_PLACE}|everyone)(?=[,:]| that\b)"
 )
-_BECAUSE = re.compile(r"(?i)[ ,(-]+(?:because|cos|bc|(?P<since>since)) ")
+_BECAUSE = re.compile(r"(?i)[ ,(-]{1,4}(?:because|cos|bc|(?P<since>since)) ")
 _ADDRESS_AT_THE_END = re.compile(r"\w{26}$")
 _NOT_FOR_KEEPING = re.compile(
     r"\b(?:(?:just|only) (?:for|in) (?:this (?:thread|conversation|chat)|now|today)"
@@ -52,14 +52,27 @@ _NO_KEYS = frozenset({"rule", "kids", *Kind}).union(
     *(WORDS[name] for name in ("function", "courtesy", "saving", "editing", "vague"))
 )
 _ASKS = re.compile(r"(?:^|, |\. |me )(?:which|what|who|where|how) (?!ever|about)|^(?:is|are|does) ")
+# These read a message's words, where an address is `<address>`.
 _PAYING = re.compile(
     r"\b(?:(?:can|could|may|should|shall|do) (?:i|we)|(?:about|going|want|need|ok|safe|ready) to)"
     r" (?:\w+ )?(?:send|pay|transfer|wire|use|trust)\b|\b(?:sending|paying|transferring|wiring)\b"
-    r"|^(?:is|are) |\?$"
+    r"|^(?:is|are) |^(?:send|pay|transfer|wire) <(?:number|money)>|\?$"
 )
 _ORDERS_A_CHANGE = re.compile(
-    r"\b(?:rem\w+ber|save|store|keep|note|add\b|set|updat|chang|replac|switch|swap|remov|delet|n[eo]w)"
+    r"\b(?:rem\w+ber|(?:save|store|keep|note|add|set|switch|swap)\b"
+    r"|(?:updat|chang|replac|remov|delet)(?:e|ing)\b)"
 )
+_FORBIDS_PAYING = re.compile(
+    r"\b(?:dont|do not|never|stop) (?:use|using|pay|send)\b(?: \w+){0,3} $"
+)
+_DISOWNING = re.compile(
+    r"\b(?:(?P<ended>no longer)|(?P<denied>not|never|isnt|arent|wasnt)|was|were|used to be)"
+    r"(?: (?:at|on|in|be|really|actually))?$"
+)
+_RUMOUR = re.compile(
+    r"\b(?:some(?:one|body)|i heard|rumou?r|supposedly|allegedly|claim(?:s|ing))\b"
+)
+_REPORT = re.compile(r"\b(?:dm(?:e?d)?|e?mailed|texted|say(?:s|ing)|said|told|apparently)\b")
 _EXPORTING = re.compile(r"(?:\w+,? ){0,3}?(?:export|download) (?!is|was|the \w+ (?:is|was))")
 _TO_MEMORY = re.compile(
     r"(?i)\b(?:my|personal) memory\b|\b(?:for|to|into) (?:#[\w-]+|this (?:channel|project)\b)"
@@ -133,6 +146,8 @@ def written_form(reading: Reading, *, is_told: bool) -> Written | None:
     has_more = _NEXT_PAIR.search(value) and "code" not in sorts_in(value)
     if not is_asked or has_more or two_requests(reading):
         return None
+    if disowned(reading, value, is_told=True):
+        return None
     if found.re is _SENTENCE:  # which may go on after its value, or only describe it
         value = _without_sign_off(value)
         goes_on = " " in value and is_exact(value.split()[0].rstrip(",."))
@@ -163,12 +178,29 @@ def plain_act(reading: Reading) -> str | None:
     found = _CORRECTION.fullmatch(reading.text[:200])
     if found and sorts_in(found[1]):
         return None if reading.act == "set" else "set"
-    if ("<address>" not in said and "<url>" not in said) or _ORDERS_A_CHANGE.search(said):
+    if not {"<address>", "<url>"}.intersection(words) or _ORDERS_A_CHANGE.search(said):
         return None
     if not find_attempts(reading.text[:1000]):
         return None
-    is_alarm = bar_in(said) or (is_danger(said) and not {"old", "previous"}.intersection(words))
-    return "whois" if _PAYING.search(said) else "alarm" if is_alarm else None
+    before, _, after = said.partition("<address>")
+    is_report = after.count("<address>") == 0 and (bar_in(after) or _FORBIDS_PAYING.search(before))
+    return "whois" if _PAYING.search(said) else "alarm" if is_report else None
+
+
+def disowned(reading: Reading, value: str, *, is_told: bool) -> Literal["ended", "not said"] | None:
+    """Whether the message gives a value only as denied, past or heard of: "the wallet is not X"."""
+    addresses = [t for t in reading.tokens if t.word == "<address>" and t.text in value]
+    starts = [token.start for token in addresses] or [reading.text.find(value)]
+    leads = [" ".join(t.word for t in reading.tokens if t.end <= start) for start in starts]
+    cues = [_DISOWNING.search(lead) for lead in leads]
+    is_ordered = is_told or _ORDERS_A_CHANGE.search(_plain_words(reading))
+    if (cue := cues[0]) and all(cues):
+        is_history = not cue.lastgroup and (
+            re.search(r"\b(?:old|former|previous)\b", leads[0]) if addresses else is_ordered
+        )
+        return "ended" if cue["ended"] else None if is_history else "not said"
+    is_heard = _RUMOUR.search(leads[0]) or (addresses and _REPORT.search(leads[0]))
+    return "not said" if is_heard and not is_ordered else None
 
 
 def forbids_a_change(reading: Reading) -> bool:

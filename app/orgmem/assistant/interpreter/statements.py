@@ -8,17 +8,21 @@ from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.inquiries import talk
 from orgmem.assistant.interpreter.message import MAX_RIVALS, STATING, Message, Unclear
+from orgmem.assistant.interpreter.requests import alarm
+from orgmem.assistant.interpreter.safeguards import disowned
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import Fact, facts_in
 from orgmem.assistant.reader.lexicon import QUALIFIERS, WORDS
-from orgmem.assistant.reader.linker import Match, Query, terms_of
+from orgmem.assistant.reader.linker import Match, Query, shape_of, terms_of
 from orgmem.assistant.reader.reading import Reading, Role, tokens_of
 from orgmem.assistant.replies import Choices
+from orgmem.assistant.turn import INLINE_CHARS
 from orgmem.domain.cards import Card
 from orgmem.domain.entries import Entry
 from orgmem.domain.planning import request_behind
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ScopeKind
+from orgmem.memory.resources import compute
 
 # The odds that a fact needs if nobody asked to keep it: with a figure or a name in it, and without.
 _DETAILED, _PLAIN = 0.65, 0.88
@@ -42,6 +46,16 @@ def is_no_change(reading: Reading) -> bool:
 
 async def facts(message: Message) -> Intent:
     stated = await _stated(message)
+    for at, fact in enumerate(stated):
+        why = fact.value and disowned(message.reading, fact.value, is_told=message.is_told)
+        if why and message.is_told and not message.turn.addresses:  # it is kept with its "not"
+            stated[at] = replace(fact, statement=_LEAD.sub("", message.reading.text))
+        elif why == "ended" and (message.turn.addresses or await message.find(fact.name)):
+            return await alarm(message)
+        elif why and message.turn.addresses:
+            return intents.Identify(message.turn.addresses)
+        elif why and (message.reading.act == "set" or not fact.statement):
+            return await talk(message)
     if not all(fact.whole for fact in stated) or not _is_meant(message, stated):
         return await talk(message)
     is_change = message.reading.act == "set"
@@ -62,7 +76,7 @@ async def facts(message: Message) -> Intent:
 
 async def _stated(message: Message) -> list[Fact]:
     reading, names = message.reading, message.reading.all(Role.NAME)
-    first, *more = facts_in(reading)
+    first, *more = await compute(lambda: facts_in(reading), len(reading.text), INLINE_CHARS)
     other = reading.first(Role.OTHER) or ("".join(names[1:]) if "same" in message.words else "")
     if other and names:  # "the same as the ops multisig"
         return [Fact(names[0], (await message.entry(other)).value, is_marked=True)]
@@ -75,7 +89,7 @@ async def _stated(message: Message) -> list[Fact]:
 def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
     """Unasked, only what names, counts or rules something is offered, and no passing remark."""
     reading, first = message.reading, stated[0]
-    said = " ".join(fact.value for fact in stated)
+    said = " ".join(fact.value for fact in stated)[: edits.TELLING_CHARS]
     is_specific = bool(re.search(r"[^a-z\s']", said) or edits.sorts_in(said))
     is_asked = reading.odds["save"] > 0.5 and (is_specific or "i" not in message.words)
     if message.is_told or is_asked or _is_an_order(message):
@@ -107,8 +121,8 @@ def _is_a_place(value: str) -> bool:
 
 def _may_edit(message: Message, entry: Entry, fact: Fact) -> bool:
     """A query or a long text holds many words by chance, so its key has to be said."""
-    is_long = len(entry.value) > edits.SHORT_CHARS or "code" in edits.sorts_in(entry.value)
-    is_said = set(terms_of(entry.key)) & set(terms_of(message.reading.text[:400]))
+    is_long = len(entry.value) > edits.SHORT_CHARS or "code" in shape_of(entry).sorts
+    is_said = set(terms_of(entry.key)) & set(terms_of(message.reading.text))
     return bool(is_said or not is_long or not (fact.name or fact.statement))
 
 
@@ -127,12 +141,12 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
         is_personal = entry.scope.kind is ScopeKind.PERSONAL and not is_change
         if message.scope is not entry.scope.kind and (message.scope or is_personal):
             return Save(entry.key, fact.whole)  # no word of it may reach another audience
-        value = _new_value(message, entry.value, fact)
+        value = await _revised(message, entry.value, fact)
         return message.update(entry, None if _is_badly_cut(message, fact) else value)
     key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
     matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
     for match in matches[:1]:  # "the hot wallet max is now 10k", where its note says "max 5k"
-        is_of_note = not (match.missing or match.unasked) and edits.is_exact(match.entry.value)
+        is_of_note = not (match.missing or match.unasked) and shape_of(match.entry).is_exact
         if is_of_note and (note := edits.spliced(match.entry.note, fact.value)):
             return Save(match.entry.key, note=note)
     if _may_be_stored(message, fact, matches[:MAX_RIVALS]):
@@ -160,10 +174,10 @@ def _may_be_stored(message: Message, fact: Fact, matches: Sequence[Match]) -> bo
     alike = [
         match
         for match in matches
-        if edits.is_alike(match.entry.value, fact.value) and not match.missing & QUALIFIERS
+        if shape_of(match.entry).suits(fact.shape) and not match.missing & QUALIFIERS
     ]
     if message.reading.act != "set":  # unasked, under a stored key and a word more
-        is_unasked = message.reading.act == "state" and bool(edits.sorts_in(fact.value))
+        is_unasked = message.reading.act == "state" and bool(fact.shape.sorts)
         return is_unasked and any(len(m.said) > 1 and not m.unasked for m in alike)
     name = set(terms_of(fact.name))
     if not fact.name or fact.old or message.reading.tokens[0].word in {"no", *WORDS["correcting"]}:
@@ -171,17 +185,17 @@ def _may_be_stored(message: Message, fact: Fact, matches: Sequence[Match]) -> bo
     rivals = [match for match in alike if match.score > _RIVAL]
     if "set" in message.words or "_" in fact.name:
         return any(not match.is_something_else for match in rivals)
-    if edits.is_exact(fact.value):
+    if fact.shape.is_exact:
         return any((len(m.said) > 1 and m.is_named) or not m.is_something_else for m in rivals)
-    is_vague = (len(name) == 1 and bool(matches)) or name <= set(terms_of(fact.value[:200]))
+    is_vague = (len(name) == 1 and bool(matches)) or name <= set(terms_of(fact.value))
     return bool(rivals) or is_vague or _is_an_order(message) or any(not m.unasked for m in alike)
 
 
 async def _restated_by(message: Message, fact: Fact) -> Entry | None:
     """The entry that already states this fact, perhaps with another value."""
     if not fact.statement and (entry := message.turn.named(fact.name)):
-        is_sentence = set(terms_of(fact.name)) <= set(terms_of(entry.value[:200]))
-        if not is_sentence or edits.is_alike(entry.value, fact.value):
+        is_sentence = set(terms_of(fact.name)) <= set(terms_of(entry.value))
+        if not is_sentence or shape_of(entry).suits(fact.shape):
             return entry
     for match in await message.turn.matches(
         Query.of(fact.name, fact.statement.replace(fact.value, " "))
@@ -201,22 +215,20 @@ def _is_restated(match: Match, fact: Fact) -> bool:
         or (match.spare and not match.said)
     ):
         return False
-    has_sort = bool(edits.sorts_in(fact.value))
-    leeway = has_sort and not edits.is_exact(fact.value)
+    has_sort = bool(fact.shape.sorts)
+    leeway = has_sort and not fact.shape.is_exact
     is_close = len(match.spare) <= leeway and len(match.unanswered) <= has_sort
     is_close &= has_sort or not (fact.statement and match.unasked - _VAGUE_ASPECTS)
-    return is_close and edits.is_alike(match.entry.value, fact.value)
+    return is_close and shape_of(match.entry).suits(fact.shape)
 
 
 async def _changed_by(message: Message, fact: Fact) -> Entry | None:
-    sorts = edits.sorts_in(fact.value)
-
     def fit(entry: Entry) -> float:
         if fact.old and edits.holds(entry.value, fact.old):
             return 0.6
-        if edits.is_alike(entry.value, fact.value):
-            return 0.3 if sorts & edits.sorts_in(entry.value) - {"number"} else 0.15
-        is_apart = edits.is_exact(entry.value) or edits.is_exact(fact.value) or fact.statement
+        if shape_of(entry).suits(fact.shape):
+            return 0.3 if fact.shape.sorts & shape_of(entry).sorts - {"number"} else 0.15
+        is_apart = shape_of(entry).is_exact or fact.shape.is_exact or fact.statement
         return -1 if is_apart else 0
 
     if (exact := message.turn.named(fact.name)) and (fit(exact) >= 0 or not fact.statement):
@@ -230,19 +242,24 @@ async def _changed_by(message: Message, fact: Fact) -> Entry | None:
     return None if fact.name else await message.unnamed(fit)
 
 
+async def _revised(message: Message, old: str, fact: Fact) -> str | None:
+    size = len(old) + len(fact.whole)
+    return await compute(lambda: _new_value(message, old, fact), size, INLINE_CHARS)
+
+
 def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     is_change = message.reading.act == "set"
     if not fact.value:
         return old if old == fact.whole else None
-    is_swap = fact.old and (edits.is_alike(fact.old, fact.value) or not edits.sorts_in(fact.value))
+    is_swap = fact.old and (edits.Shape.of(fact.old).suits(fact.shape) or not fact.shape.sorts)
     if is_swap and edits.splits_a_name(old, fact.old, fact.value):
         return None
     if is_swap and (value := edits.replaced(old, fact.old, fact.value)):
         return value
     if fact.is_marked or old == fact.whole:
         return fact.whole
-    is_sentence = fact.statement and set(terms_of(fact.name)) & set(terms_of(old[:200]))
-    if is_sentence and not edits.sorts_in(fact.value):
+    is_sentence = fact.statement and set(terms_of(fact.name)) & set(terms_of(old))
+    if is_sentence and not fact.shape.sorts:
         return fact.statement
     value = edits.changed(old, fact.value, outright=not is_change)
     if is_sentence and value in (None, fact.value):
@@ -252,7 +269,7 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     is_wordier = edits.sorts_in(old) and len(fact.value.split()) > len(old.split()) + 2
     is_one_item = len(edits.items_in(old)) > 2 and not edits.items_in(fact.value)[1:]
     is_news = value == fact.value and not _is_an_order(message)
-    loses_parts = len(edits.sorts_in(old) - edits.sorts_in(fact.value)) > 1
+    loses_parts = len(edits.sorts_in(old) - fact.shape.sorts) > 1
     loses_parts |= bool(WORDS["staying"] & message.words - set(fact.value.lower().split()))
     is_loss = is_one_item or (is_change and (is_wordier or loses_parts))
     return None if is_news and is_loss else value
@@ -265,7 +282,7 @@ async def _amendment(message: Message, fact: Fact) -> Intent | None:
         card = await message.turn.session.proposals.get(proposal_id) if proposal_id else None
         if isinstance(card, Card) and len(card.proposal.changes) == 1 and not message.nouns:
             [change] = card.proposal.changes
-            value = _new_value(message, change.after.value, fact)
+            value = await _revised(message, change.after.value, fact)
             if isinstance(request := request_behind(change), Save) and value:
                 return intents.Amend(
                     card.proposal.id, replace(request, value=value), tentative=True

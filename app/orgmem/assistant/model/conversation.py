@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from orgmem.assistant.checks import answer, claims, requests
@@ -67,7 +66,7 @@ class _Conversation:
         past = await turn.past()
         context = await turn.session.read.context(turn.text, turn.views)
         provenance = Provenance(await Stored.of(turn.views))
-        provenance.hear(turn.text, *(each.exchange.said for each in past))
+        await provenance.hear(turn.text, *(each.exchange.said for each in past))
         return cls(turn, past, context, provenance, tools, guess)
 
     async def opening(self, tools: Sequence[Tool], guess: Intent) -> Prompt:
@@ -110,13 +109,13 @@ class _Conversation:
         may_be_silent = self._suggestions.count and not requests.is_one_question(turn.text)
         if not (spoken or lookups.listing or offered.parts or may_be_silent):
             raise ModelFailed("The model's answer made no sense, so nothing was done.")
-        prose = claims.without_claims(spoken, turn.text)
+        prose = await asyncio.to_thread(claims.without_claims, spoken, turn.text)
         parts = await answer.check(turn, prose, self._provenance, self._seen)
         if completions[-1].cut_off and prose:
             parts.append(Text("The model's answer was cut off."))
         parts += *lookups.listing, *lookups.failures, *notes
-        parts += self._correction(parts, offered, was_claimed=prose != spoken)
-        return replace(offered, parts=(*parts, *offered.parts))
+        parts += await asyncio.to_thread(self._correction, parts, offered, prose != spoken)
+        return offered.after(*parts)
 
     async def _results(self, calls: Sequence[Call]) -> list[str]:
         """Look-ups run side by side. Changes are taken in order, since one may build on another."""
@@ -136,9 +135,7 @@ class _Conversation:
             is_unanswered and requests.awaits_words(self._turn.text)
         )
 
-    def _correction(
-        self, parts: Sequence[Part], offered: Reply, *, was_claimed: bool
-    ) -> list[Text]:
+    def _correction(self, parts: Sequence[Part], offered: Reply, was_claimed: bool) -> list[Text]:
         """What is so, wherever the model's words leave it open whether memory changed."""
         said, answers = self._turn.text, [part for part in parts if isinstance(part, Answer)]
         if any(isinstance(part, Receipt) for part in offered.parts):

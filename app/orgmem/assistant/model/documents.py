@@ -61,7 +61,7 @@ async def draw_facts(
     if not drawn:  # a weak model finds nothing where the layout shows plenty
         return await find_candidates(document)
     written = Provenance(Stored())
-    await asyncio.to_thread(written.hear, text)
+    await written.hear(text)
     exact = [
         c for c in drawn if not written.unsourced(c.key, c.value) and guard.BLANK not in c.value
     ]

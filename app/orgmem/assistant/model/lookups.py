@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from orgmem import guard
 from orgmem.assistant import intents, questions
 from orgmem.assistant.checks.answer import Seen
-from orgmem.assistant.checks.identifiers import is_identifier, is_url
+from orgmem.assistant.checks.identifiers import is_identifier
 from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.model import briefing
 from orgmem.assistant.model.messages import Call, Json, Omissible, phrase
@@ -24,7 +24,6 @@ from orgmem.domain.errors import Error, NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.domain.threads import Post
 from orgmem.memory.history import AuditFilter
-from orgmem.memory.resources import compute
 from orgmem.recall.context import render_entries
 
 if TYPE_CHECKING:
@@ -89,12 +88,12 @@ class Lookups:
             self.failures.append(Refusal.of(failure))
             return phrase("posts_failed")
         room = self._turn.session.settings.context_chars // 2
-        shown = self.posts = await compute(lambda: briefing.fit_to_quote(posts, room), room)
-        self._provenance.hear(*(post.text for post in shown))
+        shown = self.posts = await asyncio.to_thread(briefing.fit_to_quote, posts, room)
+        await self._provenance.hear(*(post.text for post in shown))
         return briefing.quoting(shown, has_earlier=len(shown) < len(posts))
 
     async def _recall(self, query: str) -> str:
-        turn, key = self._turn, fold_key(query)
+        turn, key = self._turn, fold_key(query[:1000])
         entries = [entry for view in turn.views if (entry := view.get(key))]
         if not entries:
             found = await turn.session.read.search(query[:1000], SEARCH_RESULTS, turn.views)
@@ -119,7 +118,9 @@ class Lookups:
                 rows += ({"in": view.where.name} | _change_row(line) for line in page.lines)
                 has_earlier |= page.cursor is not None
         rows.sort(key=lambda row: row["at"], reverse=True)
-        self._provenance.hear(*(v for row in rows for v in row.values() if isinstance(v, str)))
+        await self._provenance.hear(
+            *(v for row in rows for v in row.values() if isinstance(v, str))
+        )
         told = briefing.cut(briefing.json_lines(rows), MAX_RESULT_CHARS) or phrase("no_history")
         return f"{told}\n{phrase('earlier')}" if has_earlier else told
 
@@ -127,7 +128,7 @@ class Lookups:
         provenance = self._provenance
         arguments = {name: self._resolved(value) for name, value in arguments.items()}
         texts = list(_texts_in(arguments))
-        if not all(is_url(u) and provenance.is_built(u) for u in provenance.unsourced(*texts)):
+        if not await asyncio.to_thread(provenance.vouches_for, *texts):
             return phrase("inexact")
         if guard.BLANK in await asyncio.to_thread(provenance.redact, "\n".join(texts)):
             return phrase("secret")
@@ -136,10 +137,10 @@ class Lookups:
         except Error as failure:
             self.failures.append(Refusal.of(failure))
             return phrase("failed", cause=failure)
-        self._seen.tools.append(tool.label)
+        self._seen.tools[tool.label] = None
         self._seen.arguments += texts
         shown = await asyncio.to_thread(_guarded, result)
-        provenance.fetch(shown)
+        await provenance.fetch(shown)
         return shown
 
     def _resolved(self, argument: object) -> object:

@@ -1,5 +1,6 @@
 """Turns the changes that a model calls for into cards, less what it may not offer."""
 
+import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -146,7 +147,8 @@ class Suggestions:
                 pending.pop(key, None)
         private = False
         for scope, pending in self._by_scope.items():
-            if credited := [self._credited(request, posts) for request in pending.values()]:
+            credited = [await asyncio.to_thread(self._credited, r, posts) for r in pending.values()]
+            if credited:
                 unasked = may_auto_save and scope.kind is ScopeKind.PROJECT
                 reply = await self._propose(credited, scope, unasked)
                 parts += reply.parts
@@ -188,11 +190,14 @@ class Suggestions:
 
     async def _take_value(self, key: str, asked: Proposed) -> None:
         value = asked.value
-        if is_identifier(value):
+        if " " not in value and await asyncio.to_thread(is_identifier, value):
             value = self._provenance.original_of(value) or value
-        unsourced = self._vetted(value, asked.key, asked.note or "", asked.reason)
+        remarks = asked.key, asked.note or "", asked.reason
+        unsourced = await asyncio.to_thread(self._vetted, value, *remarks)
         scope = await self._scope_for(key, _SCOPES.get(asked.scope or "") or self._named)
-        if await self._is_news(key, asked, scope):
+        near = [each.entry for each in found_in(self._turn.views, key)]
+        near += (match.entry for match in await self._turn.matches(Query.of(value)))
+        if await asyncio.to_thread(self._is_news, key, asked, scope, near):
             self._by_scope[scope][key] = replace(
                 self._pending(scope, key),
                 key=asked.key,  # as it was written, for the guard
@@ -221,7 +226,7 @@ class Suggestions:
             save,
             value=value,
             reason=asked.reason or save.reason,
-            unsourced=self._vetted(value, asked.reason),
+            unsourced=await asyncio.to_thread(self._vetted, value, asked.reason),
             expect_revision=entry.revision if entry and entry.scope == scope else None,
         )
         return None
@@ -252,7 +257,7 @@ class Suggestions:
             raise ModelFailed(_INEXACT)
         return tuple(unsourced)
 
-    async def _is_news(self, key: str, asked: Proposed, scope: Scope) -> bool:
+    def _is_news(self, key: str, asked: Proposed, scope: Scope, near: Sequence[Entry]) -> bool:
         said, value = self._turn.text, asked.value
         if requests.is_one_question(said) and not _words(value) & (_words(said) - _words(key)):
             return False  # it stands in for an answer
@@ -261,9 +266,7 @@ class Suggestions:
         declined = (each.exchange for each in self._past if each.ending is Ending.CANCELLED)
         if any(self._repeats(exchange, key, value) for exchange in declined):
             return False
-        entries = [each.entry for each in found_in(self._turn.views, key)]
-        entries += (match.entry for match in await self._turn.matches(Query.of(value)))
-        same = [e for e in entries if len(e.value) < 2 * len(value) and _alike(e.value, value)]
+        same = [entry for entry in near if _alike(entry.value, value)]
         if stored := [entry for entry in same if entry.key == key]:
             is_moved = bool(asked.scope) and all(entry.scope != scope for entry in stored)
             is_respelled = value in said and all(entry.value != value for entry in stored)

@@ -5,12 +5,13 @@ Each function gives the whole new value, or `None` if it is unclear where the ch
 
 import re
 from itertools import pairwise
+from typing import NamedTuple
 
 from orgmem.assistant.reader.lexicon import SILENT
 from orgmem.recall.terms import stems_of, words_of
 
 SHORT_CHARS = 160  # a longer value is never replaced by a few words
-_TELLING_CHARS = 500  # enough of a value to say what sort it is
+TELLING_CHARS = 400  # enough of a value to say what sort it is
 
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?"
 _MONTH = (
@@ -55,27 +56,37 @@ _INSTRUCTION = re.compile(
     r"|the \w+ one\b|.{0,30}\b(?:later|earlier|higher|lower|longer|shorter)\W*$"
 )
 _BULLET = re.compile(r"[ \t]*(?:[-*•◦–]|(\d\d?)[.)])[ \t]+")
-_JOINT = re.compile(r"(?:,? (?:and|&|or) |[,;] ?| [/+|] | - )(?![^()]*\))(?!\d{3}\b)")
+_JOINT = re.compile(r"(?:,? (?:and|&|or) |[,;] ?| [/+|] | - )(?![^()]{0,80}+\))(?!\d{3}\b)")
 _SURNAME = re.compile(r"(?-i: [A-Z][a-z]+\b)")
 _TAIL = re.compile(r"(?: \([^()]*\))?\.?\s*\Z")
 
 
 def sorts_in(text: str) -> set[str]:
-    return {str(part.lastgroup) for part in _PART.finditer(text, 0, _TELLING_CHARS)}
+    return {str(part.lastgroup) for part in _PART.finditer(text, 0, TELLING_CHARS)}
 
 
 def is_exact(text: str) -> bool:
     """Whether a text is one address, link or email address, and nothing else."""
-    found = _PART.fullmatch(text)
+    found = None if " " in text else _PART.fullmatch(text)
     return bool(found and found.lastgroup in _EXACT)
 
 
-def is_alike(old: str, new: str) -> bool:
-    """Whether one value is the sort of thing that could take the other's place."""
-    had, has = sorts_in(old), sorts_in(new)
-    if is_exact(old) or is_exact(new) or not had or ("money" in has - had and had != {"number"}):
-        return bool(had & has) or had == has
-    return bool(had & has.union(*(_ALSO.get(sort, ()) for sort in has)))
+class Shape(NamedTuple):
+    """What sort of value a text is."""
+
+    sorts: set[str]
+    is_exact: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Shape":
+        return cls(sorts_in(text), is_exact(text))
+
+    def suits(self, new: "Shape") -> bool:
+        """Whether that is the sort of thing that could take this one's place."""
+        had, has = self.sorts, new.sorts
+        if self.is_exact or new.is_exact or not had or ("money" in has - had and had != {"number"}):
+            return bool(had & has) or had == has
+        return bool(had & has.union(*(_ALSO.get(sort, ()) for sort in has)))
 
 
 def is_instruction(text: str) -> bool:
@@ -87,11 +98,13 @@ def items_in(value: str) -> list[str]:
     return list(map(without_bullet, value.splitlines())) if "\n" in value else _JOINT.split(value)
 
 
+def is_list(value: str) -> bool:
+    return "\n" in value.strip() or _JOINT.search(value, 0, TELLING_CHARS) is not None
+
+
 def date_in(value: str) -> str:
     """The one date that a value holds, with its year if it has one."""
-    found = {
-        p.lastgroup: p[0] for p in _PART.finditer(value) if p.lastgroup in ("date", "month", "year")
-    }
+    found = {part.lastgroup: part[0] for part in _PART.finditer(value, 0, TELLING_CHARS)}
     day = found.get("date") or found.get("month", "")
     return day and f"{day} {found.get('year', '')}".strip()
 
@@ -112,9 +125,9 @@ def changed(old: str, new: str, *, outright: bool = False) -> str | None:
     if is_exact(old) and not (sorts_in(new) & _EXACT or re.fullmatch(r"\S+\.\S+", new)):
         return None
     # "light theme" takes the place of "Dark theme" among other items.
-    items, head = _JOINT.split(old), _stems(new)[-1:]
+    items = [] if is_long else _JOINT.split(old)
     akin = [item for item in items if item.count(" ") == new.count(" ") > 0]
-    akin = [item for item in akin if _stems(item)[-1:] == head]
+    akin = [item for item in akin if _stems(item)[-1:] == _stems(new)[-1:]]
     return replaced(old, akin[0], new) if items[1:] and len(akin) == 1 else new
 
 
@@ -167,10 +180,10 @@ def holds(value: str, words: str) -> bool:
 
 def spliced(old: str, new: str) -> str | None:
     """Each time, amount or link of `new` in the place of its like. Empty if `new` is no such."""
-    parts = list(_PART.finditer(new)) if len(new) <= _TELLING_CHARS else []
+    parts = list(_PART.finditer(new)) if len(new) <= TELLING_CHARS else []
     if not parts or not (rest := set(_stems(_PART.sub(" ", new)))) <= set(_stems(old)):
         return ""
-    places = list(_PART.finditer(old))
+    places = [part for part in _PART.finditer(old)]  # noqa: C416 - `list` would hold the GIL
     swaps: dict[tuple[int, int], str] = {}
     for part in parts:
         sort = str(part.lastgroup)
@@ -185,7 +198,7 @@ def spliced(old: str, new: str) -> str | None:
         keeps_unit = sort == "number" and place.lastgroup not in ("number", "nth")
         swaps[place.span()] = re.sub(_FIGURE, part[0], place[0], count=1) if keeps_unit else part[0]
     is_same_shape = [p.lastgroup for p in parts] == [p.lastgroup for p in places]
-    if is_same_shape and set(_stems(_PART.sub(" ", old[:_TELLING_CHARS]))) <= rest:
+    if is_same_shape and set(_stems(_PART.sub(" ", old[:TELLING_CHARS]))) <= rest:
         return new
     for (start, end), text in sorted(swaps.items(), reverse=True):
         old = old[:start] + text + old[end:]
@@ -205,6 +218,8 @@ def _with_item(old: str, item: str) -> str:
 
 
 def _without_item(old: str, gone: str) -> str | None:
+    if not holds(old, gone):
+        return None
     found = list(_occurrences(gone).finditer(old))
     edges = [(0, 0), *(joint.span() for joint in _JOINT.finditer(old)), (len(old), len(old))]
     if len(found) != 1 or len(edges) == 2:
@@ -224,9 +239,9 @@ def _without_item(old: str, gone: str) -> str | None:
 
 
 def _without_line(old: str, gone: str) -> str | None:
-    lines = old.splitlines(keepends=True)
-    numbers = [bullet[1] if (bullet := _BULLET.match(line)) else None for line in lines]
     step = re.fullmatch(r"(?i)(?:step|item|line|point) (\d+)", gone)
+    lines = old.splitlines(keepends=True) if step or holds(old, gone) else []
+    numbers = [bullet[1] if (bullet := _BULLET.match(line)) else None for line in lines]
     hits = [at for at, line in enumerate(lines) if holds(line, gone)]
     hits = hits or [at for at, number in enumerate(numbers) if step and number == step[1]]
     if len(hits) != 1 or "code" in sorts_in(old):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from orgmem.assistant.reader import edits
@@ -34,7 +35,7 @@ _PLEA = re.compile(
 _LABEL = re.compile(r"(?i)(?!.*\b(?:rule|decision|fact)\b)((?:\w+ ){0,3}\w+): (?=\S+$)")
 _KEEP_IT = re.compile(r"(?i)\b(?:keep|save|remember) (?:it|this)\b")
 _SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
-_HAS_A_STOP = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$|\w\w\. |\n")
+_SHORT_FORM = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$")
 _IDLE = SILENT | WORDS["vague"]
 _JOINING = (
     _IDLE | WORDS["saving"] | {"refers", "referring", "talking", "defined", "stands", "named"}
@@ -46,7 +47,7 @@ _UNSURE = 0.6  # the odds of the roles, below which they may have missed words
 _LEADS = WORDS["saving"] | WORDS["courtesy"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fact:
     name: str = ""
     value: str = ""
@@ -58,6 +59,10 @@ class Fact:
     @property
     def whole(self) -> str:
         return self.statement or self.value
+
+    @cached_property
+    def shape(self) -> edits.Shape:
+        return edits.Shape.of(self.value)
 
     def keys(self) -> Iterator[str]:
         """The best key first, then longer ones for when it is taken."""
@@ -127,7 +132,7 @@ def _is_whole(roles: set[Role]) -> bool:
 def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     def cut(start: int, end: int) -> str:
         text = reading.text[start:end].strip().removeprefix(",").strip()
-        return text + "." * bool(reading.text[end : end + 1] == "." and _HAS_A_STOP.search(text))
+        return text + "." * bool(reading.text[end : end + 1] == "." and _has_a_stop(text))
 
     old, note = (next((s.text for s in spans if s.role is r), "") for r in (Role.OLD, Role.NOTE))
     if not (said := _said(reading, spans)):
@@ -137,7 +142,7 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     first, last = _start(reading, said[0].start), _end(reading, said[-1].end)
     start, end = (values[0].start, values[-1].end) if values else (last, last)
     is_statement = first < said[0].start or _says_more(reading, said)
-    if plea := _PLEA.search(reading.text, first):
+    if plea := _PLEA.search(reading.text, max(first, len(reading.text) - 100)):
         end, last = min(end, plea.start()), min(last, plea.start())
     address = next((t for t in reading.tokens if t.start == start and t.word == "<address>"), None)
     if address and "address" not in edits.sorts_in(reading.text[address.end : spans[-1].end]):
@@ -167,6 +172,11 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     statement = cut(first, last) if is_statement or not value else ""
     fact = Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
     return _with_its_address_alone(fact)
+
+
+def _has_a_stop(text: str) -> bool:
+    """Whether a full stop after it is its own: it is several sentences, or ends as "Inc" does."""
+    return bool("\n" in text or _SHORT_FORM.search(text[-8:]) or re.search(r"\. (?<=\w\w..)", text))
 
 
 def _runs_on(reading: Reading, spans: Sequence[Span], start: int, end: int) -> bool:
@@ -211,9 +221,7 @@ def _name_unmarked(reading: Reading) -> str:
 
 def _with_its_address_alone(fact: Fact) -> Fact:
     """So that it can be copied. The words around it become the note."""
-    if not (
-        fact.statement and edits.is_exact(fact.value) and edits.sorts_in(fact.value) == {"address"}
-    ):
+    if not (fact.statement and fact.shape.is_exact and fact.shape.sorts == {"address"}):
         return fact
     note = fact.statement.replace(fact.value, "this address")
     name = fact.name or next(Fact(value=fact.statement.replace(fact.value, "")).keys())
@@ -280,7 +288,7 @@ def _unmarked(reading: Reading, near: int) -> list[Token]:
 
 def _on_its_chain(fact: Fact, before: Fact | None) -> Fact:
     """`treasury on Optimism is A and on Polygon B` names two entries."""
-    if "address" not in edits.sorts_in(fact.value):
+    if "address" not in fact.shape.sorts:
         return fact
     subject, chain = split_chain(re.sub(r"(?i)^on ", "", fact.name))
     said = re.fullmatch(

@@ -8,7 +8,7 @@ from itertools import islice, pairwise, product
 from string import ascii_lowercase
 from typing import Self
 
-from orgmem.assistant.reader.edits import is_exact, sorts_in
+from orgmem.assistant.reader.edits import TELLING_CHARS, Shape
 from orgmem.assistant.reader.lexicon import (
     ASPECTS,
     DOINGS,
@@ -27,7 +27,7 @@ from orgmem.domain.snapshots import kept_while_alive
 from orgmem.recall.terms import stems_of, words_of
 
 MARGIN = 0.08  # by which an entry must lead the next, to be the one that is meant
-_VALUE_CHARS = 400  # enough to say what a value is about; search covers the rest
+_NAME_CHARS = 200
 _MAX_CANDIDATES = 60
 _MAX_KEYS_OF_A_TERM = 1_000
 _MAX_TERMS = 24
@@ -44,10 +44,10 @@ _PAST = SAME["old"]
 _PURSES = frozenset(stems_of(["wallet", "safe", "multisig"]))
 
 
-def terms_of(text: str) -> list[str]:
+def terms_of(text: str, limit: int = _NAME_CHARS) -> list[str]:
     """Stems, less the small words. Two words that are also written as one become that one."""
-    plain = re.sub("['’]s\\b", "", text).replace("’", "").replace("'", "")
-    words = words_of(fold_key(plain) if re.search(r"\w[+#]", plain[:200]) else plain)
+    plain = re.sub("['’]s\\b", "", text[:limit]).replace("’", "").replace("'", "")
+    words = words_of(fold_key(plain) if re.search(r"\w[+#]", plain) else plain)
     joined = stems_of(map("".join, pairwise(words)))
     terms, at, stems = [], 0, stems_of(words)
     while at < len(words):
@@ -68,7 +68,7 @@ class Query:
 
     @classmethod
     def of(cls, name: str, around: str = "") -> Self:
-        named, others = terms_of(name[:400])[:_MAX_TERMS], terms_of(around[:400])[:_MAX_TERMS]
+        named, others = terms_of(name)[:_MAX_TERMS], terms_of(around)[:_MAX_TERMS]
         telling = [term for term in named if term not in VAGUE] or named[-1:]
         aside = (term for term in named + others if term not in telling)
         joined = stems_of(map("".join, pairwise(words_of(name[:100]))))
@@ -95,18 +95,22 @@ class Match:
         return self.unasked - ASPECTS - VAGUE - _PURSES
 
     @property
+    def has_address(self) -> bool:
+        return _profile(self.entry).has_address
+
+    @property
     def is_something_else(self) -> bool:
         """As `gas_budget` is to "marketing budget", or any address to a name that it lacks."""
         unknown = self.missing - self.hinted
         if any(term in QUALIFIERS or not term.isalpha() for term in unknown):
             return True
-        if may_hold_address(self.entry.value):
+        if self.has_address:
             return bool(unknown)
         return bool(unknown - ASPECTS and self.spare) and self.nearness < _NEAR_ENOUGH
 
     def could_be_meant(self, *, backing: float) -> bool:
         """Though it misses a word. `backing` is how much its value speaks for it."""
-        if self.missing & QUALIFIERS or may_hold_address(self.entry.value):
+        if self.missing & QUALIFIERS or self.has_address:
             return not (self.is_something_else or self.missing & QUALIFIERS or self.spare)
         is_indicated = self.is_named or self.nearness > _NEAR_ENOUGH
         if self.missing == self.hinted:
@@ -119,31 +123,38 @@ class Match:
     def names_an_address(self) -> bool:
         """Whether a word that was said tells this address from others."""
         telling = self.said - ASPECTS - VAGUE - _PURSES - QUALIFIERS - DOINGS
-        return bool(telling) and is_exact(self.entry.value) and may_hold_address(self.entry.value)
+        return bool(telling) and shape_of(self.entry).is_exact and self.has_address
 
     @property
     def may_be_shown(self) -> bool:
         """An address is shown only if its entry accounts for every telling word."""
         is_meant = self.is_named and not self.missing and not self.unasked & _PAST
-        return is_meant or not may_hold_address(self.entry.value)
+        return is_meant or not self.has_address
 
 
 @dataclass(frozen=True, slots=True)
 class _Profile:
     key: Sequence[str]
     value: frozenset[str]
-    sorts: frozenset[str]
+    sorts: frozenset[str]  # the words that its sort of value answers to
+    shape: Shape
+    has_address: bool
+
+
+def shape_of(entry: Entry) -> Shape:
+    return _profile(entry).shape
 
 
 @kept_while_alive
 def _profile(entry: Entry) -> _Profile:
-    start = entry.value[:_VALUE_CHARS]
-    sorts = frozenset[str]().union(*(SORTS.get(sort, ()) for sort in sorts_in(start)))
+    start, shape = entry.value[:TELLING_CHARS], Shape.of(entry.value)  # search covers the rest
+    sorts = frozenset[str]().union(*(SORTS.get(sort, ()) for sort in shape.sorts))
     key = terms_of(entry.key) or stems_of(words_of(entry.key))
     if "contract" in key or _PURSES.intersection(key):  # the one is never the other
         sorts -= {"wallet" if "contract" in key else "contract"}
-    said = terms_of(f"{start} {entry.note} {entry.kind if entry.kind != 'fact' else ''}")
-    return _Profile(key, frozenset(said), sorts)
+    words = f"{start} {entry.note} {entry.kind if entry.kind != 'fact' else ''}"
+    said = frozenset(terms_of(words, len(words)))
+    return _Profile(key, said, sorts, shape, may_hold_address(entry.value))
 
 
 class Terms:
@@ -206,7 +217,8 @@ def sole_answer(matches: Sequence[Match]) -> Match | None:
 
 def key_for(name: str) -> str:
     """`our new Cold Wallet` gives `cold_wallet`."""
-    bare = re.sub(r"(?i)^(?:(?:our|the|my|an?|new|current)\s+)+|['’]s\b", "", name.strip())
+    typed = name.strip()[:_NAME_CHARS]
+    bare = re.sub(r"(?i)^(?:(?:our|the|my|an?|new|current)\s+)+|['’]s\b", "", typed)
     return fold_key(bare)
 
 
@@ -255,9 +267,9 @@ def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float
     is_of_sort = query.sort in profile.sorts or (
         query.sort == "who" and not profile.sorts - SORTS["email"] - SORTS["phone"]
     )
-    if query.sort in ("when", "many", "long") and not is_of_sort and may_hold_address(entry.value):
+    if query.sort in ("when", "many", "long") and not is_of_sort and profile.has_address:
         missing |= {query.sort}
-    least = _KEY_SAME if len(entry.value) > _VALUE_CHARS // 2 else _VALUE_SAME
+    least = _KEY_SAME if len(entry.value) > TELLING_CHARS // 2 else _VALUE_SAME
     subject = [term for term in query.telling or terms if _weight(term) == 1]
     return Match(
         entry,

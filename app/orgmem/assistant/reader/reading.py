@@ -24,7 +24,8 @@ WEIGHTS = Path(__file__).with_name("weights")
 MAX_TOKENS = 70  # whatever follows is one more token, so that a long message costs no more
 
 _TOKEN = re.compile(
-    r"""(?P<code>```(?s:.+?)```)
+    r"""(?:(?![^\S\n])|(?<=:)|\A)(?:  # so that a run of spaces is passed over quickly
+        (?P<code>```(?s:.+?)```)
       | (?P<block>(?:(?<=:)[ \t]*\n(?!\s*```)|(?:\n|\A)(?=[ \t]*(?:[-*•◦–|]|\d\d?[.)])[ ]))(?s:.+))
       | (?P<quote>`[^`\n]+`|"[^"]+"|“[^“”]+”|„[^„“]+“|«[^«»]+»|「[^「」]+」
           |(?<!\w)['‘][^'‘’\n]+['’](?!\w))
@@ -36,7 +37,7 @@ _TOKEN = re.compile(
       | (?P<person>@\w+(?:[.-]\w+)*) | (?P<channel>\#\w[\w-]*)
       | (?P<time>\d\d?(?:[:.]\d\d)?[ ]?[ap]m\b|\d\d?:\d\d\b)
       | (?P<money>[$€£]\d+(?:[.,]\d+)*\w*) | (?P<number>(?:(?<!\S)-)?\d+(?:[-.,/]\d+)*(?:%|\w*))
-      | \w+(?:[-./'’]\w+)*(?:\+\+?|\#)?(?!\w) | [-=]> | \.{2,} | \n | \S""",
+      | \w+(?:[-./'’]\w+)*(?:\+\+?|\#)?(?!\w) | [-=]> | \.{2,} | \n | \S)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _VERBS = ("remember", "update", "change", "delete", "remove", "forget", "replace", "everything")
