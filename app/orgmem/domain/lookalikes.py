@@ -1,6 +1,6 @@
 """Addresses that imitate another, or nearly are it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from itertools import chain, groupby, takewhile
 
 from orgmem.domain.addresses import identity
@@ -38,8 +38,8 @@ class Lookalikes:
             if rest := tuple(a for a in self._by_piece.pop(piece, ()) if a not in addresses):
                 self._by_piece[piece] = rest
 
-    def shares_any(self, pieces: Iterable[str]) -> bool:
-        return not self._by_piece.keys().isdisjoint(pieces)
+    def pieces(self) -> set[str]:
+        return set(self._by_piece)
 
     def resembled_by(self, address: str) -> str | None:
         near = (other for piece in pieces_of([address]) for other in self._by_piece.get(piece, ()))
@@ -49,6 +49,19 @@ class Lookalikes:
 def pieces_of(addresses: Iterable[str]) -> Iterator[str]:
     """Addresses that resemble each other share one, unless several slips spoil them all."""
     return chain.from_iterable(_pieces(addresses))
+
+
+def sharing(pieces: Container[str], words: Collection[str]) -> list[str]:
+    """The few words that have any of these pieces, and so may be or resemble their addresses."""
+    return (
+        [
+            word
+            for word, (ends, start, middle, end) in zip(words, _pieces(words), strict=True)
+            if ends in pieces or start in pieces or middle in pieces or end in pieces
+        ]
+        if words
+        else []
+    )
 
 
 def telltales(addresses: Iterable[str]) -> list[str]:

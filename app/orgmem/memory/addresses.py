@@ -21,7 +21,7 @@ from orgmem.domain.addresses import (
 from orgmem.domain.damage import Damaged, left_out
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
-from orgmem.domain.lookalikes import Lookalikes, pieces_of, telltales
+from orgmem.domain.lookalikes import Lookalikes, pieces_of, sharing, telltales
 from orgmem.domain.patterns import pattern
 from orgmem.domain.people import Door
 from orgmem.domain.retirement import retired_by
@@ -180,7 +180,7 @@ async def holdings_in(
         near = {
             key: entry
             for key, entry in snapshot.by_key.items()
-            if not pieces.isdisjoint(pieces_of(attempts_in(f"{entry.value} {entry.note}")))
+            if sharing(pieces, attempts_in(f"{entry.value} {entry.note}"))
         }
         snapshot = Snapshot(snapshot.scope, snapshot.counter, snapshot.settings, near)
     held, left = list[Holding](), deque(addresses)

@@ -1,8 +1,7 @@
 """Finds what memory has retired, and look-alikes of what it holds, in a repository's files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orgmem.domain.addresses import attempts_in, identity, locate_attempts, locate_urls
@@ -13,6 +12,7 @@ from orgmem.domain.lookalikes import (
     Lookalikes,
     pieces_of,
     resembles,
+    sharing,
 )
 from orgmem.domain.patterns import pattern
 from orgmem.domain.whois import AddressBook, Listed, Verdict
@@ -34,12 +34,12 @@ _UNUSED = (
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    offset: int
     text: str
     verdict: Verdict  # former or look-alike
     key: str
     current: str | None
     mark: str = ""  # as on a `Listed`
+    offset: int = 0
 
     @property
     def is_faint(self) -> bool:
@@ -113,42 +113,48 @@ class Scanner:
         self._book = book
         self._ours = {identity(text): text for text in book.ours if "://" not in text}
         self._lookalikes = Lookalikes(self._ours)
-        self._retired_pieces = set(pieces_of(n for n in book.retired if "://" not in n))
+        self._pieces = self._lookalikes.pieces()
+        self._pieces.update(pieces_of(name for name in book.retired if "://" not in name))
         self._retired_urls = tuple(name for name in book.retired if "://" in name)
 
     def scan(self, text: str) -> list[Sighting]:
-        return sorted(chain(self._addresses(text), self._urls(text)), key=lambda s: s.offset)
+        """In the order of the text."""
+        found = self._addresses(text)
+        if self._retired_urls:
+            found = sorted([*found, *self._urls(text)], key=lambda each: each.offset)
+        return found
 
-    def _addresses(self, text: str) -> Iterator[Sighting]:
-        words = attempts_in(text)
+    def _addresses(self, text: str) -> list[Sighting]:
+        if not (words := attempts_in(text)):
+            return []
         self.words_seen += len(words)
         words += [each for word in words if len(word) > _HASH_CHARS for each in _arguments(word)]
-        for found in locate_attempts(text) if self._may_concern(words) else ():
-            for word in (found[0], *_arguments(found[0])):
-                if self._may_concern([word]) and (seen := self._judge(found.start(), word)):
-                    yield seen
+        bad = {
+            word: seen for word in sharing(self._pieces, {*words}) if (seen := self._judge(word))
+        }
+        return [
+            replace(bad[word], offset=found.start())
+            for found in (locate_attempts(text) if bad else ())
+            for word in (found[0], *_arguments(found[0]))
+            if word in bad
+        ]
 
-    def _may_concern(self, words: Sequence[str]) -> bool:
-        """Clears nearly all at once: what resembles an address shares a piece with it."""
-        pieces = [*pieces_of(words)] if words else []
-        return self._lookalikes.shares_any(pieces) or not self._retired_pieces.isdisjoint(pieces)
-
-    def _judge(self, offset: int, word: str) -> Sighting | None:
+    def _judge(self, word: str) -> Sighting | None:
         in_hex = _HEX_FORMS.fullmatch(word)
         names = [identity(word), *([f"0x{in_hex[1].lower()}"] if in_hex else [])]
         if not self._ours.keys().isdisjoint(names):
             return None
         if listed := next(filter(None, map(self._book.retired.get, names)), None):
-            return _former(offset, word, listed)
+            return _former(word, listed)
         ours = self._ours.get(self._lookalikes.resembled_by(word) or "")
         # A hash may begin as an address does, and a word of prose is no attempt at one.
         if ours and abs(len(ours) - len(word)) <= MOST_SLIPS and not word.isalpha():
-            return Sighting(offset, word, Verdict.LOOK_ALIKE, self._book.ours[ours], ours)
+            return Sighting(word, Verdict.LOOK_ALIKE, self._book.ours[ours], ours)
         return None
 
     def _urls(self, text: str) -> Iterator[Sighting]:
         book = self._book
-        for found in locate_urls(text) if self._retired_urls else ():
+        for found in locate_urls(text):
             if (url := found[0]).startswith(self._retired_urls):
                 # The longest decides: example.com may be retired in favour of example.com/v2.
                 ends = (at for at in range(len(url), 8, -1) if url[at : at + 1] in "/?#")
@@ -156,18 +162,19 @@ class Scanner:
                     url[:at] for at in ends if url[:at] in book.ours or url[:at] in book.retired
                 )
                 if listed := book.retired.get(longest := next(known, "")):
-                    yield _former(found.start(), longest, listed)
+                    yield _former(longest, listed, found.start())
 
 
 def _arguments(word: str) -> list[str]:
     """The addresses in a call's data, which ends in slots of 32 bytes. Zeros pad an address."""
-    ends = range(len(word), 63, -64) if len(word) > _HASH_CHARS else ()
-    slots = (_ADDRESS_SLOT.fullmatch(word, end - 64, end) for end in ends)
+    if len(word) <= _HASH_CHARS:
+        return []
+    slots = (_ADDRESS_SLOT.fullmatch(word, end - 64, end) for end in range(len(word), 63, -64))
     return [slot[1] for slot in slots if slot]
 
 
-def _former(offset: int, text: str, listed: Listed) -> Sighting:
-    return Sighting(offset, text, Verdict.FORMER, listed.key, listed.current, listed.mark)
+def _former(text: str, listed: Listed, offset: int = 0) -> Sighting:
+    return Sighting(text, Verdict.FORMER, listed.key, listed.current, listed.mark, offset)
 
 
 def check(book: AddressBook, paths: Sequence[Path], exclude: Sequence[str] = ()) -> Report:

@@ -72,8 +72,9 @@ def files_under(paths: Iterable[Path], exclude: Sequence[str], on_error: OnError
 
 def texts_in(path: str) -> Iterator[str]:
     """A text file in runs of whole lines, so that a huge one fits in memory."""
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a `Path` each would be slower
-        runs = iter(partial(file.read, _RUN_BYTES), b"")
+    file = os.open(path, os.O_RDONLY)  # a file object each takes as long as the reading
+    try:
+        runs = iter(partial(os.read, file, _RUN_BYTES), b"")
         texts, _ = webencodings.iter_decode(runs, webencodings.UTF8)
         start = (opening := next(texts, ""))[:_BINARY_WITHIN]
         if "\0" in start and _NOT_TEXT.search(start):
@@ -87,25 +88,28 @@ def texts_in(path: str) -> Iterator[str]:
             parts.append(text)
         last = "".join(parts)
         yield last if "\n" in last else last.replace("\r", "\n")  # as some Mac programs end lines
+    finally:
+        os.close(file)
 
 
-def _walk(folder: str, above: Sequence[_Rules], on_error: OnError) -> Iterator[str]:
+def _walk(folder: str, above: Sequence[_Rules], on_error: OnError) -> list[str]:
     try:
         with os.scandir(folder) as listing:
             children = {child.name: child for child in listing}
         own = _rules_in(Path(folder), ".gitignore") if ".gitignore" in children else []
     except OSError as error:
         on_error(error)
-        return
-    rules = [*own, *above]
+        return []
+    rules, files = [*own, *above], []
     for name, child in sorted(children.items()):
         is_folder = child.is_dir(follow_symlinks=False)
         if name == ".git" or _is_ignored(child.path, name, is_folder, rules):
             continue
         if is_folder:
-            yield from _walk(child.path, rules, on_error)
+            files += _walk(child.path, rules, on_error)
         elif child.is_file(follow_symlinks=False):
-            yield child.path
+            files.append(child.path)
+    return files
 
 
 def _is_ignored(path: str, name: str, is_folder: bool, nearest_first: Sequence[_Rules]) -> bool:
