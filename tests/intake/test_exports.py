@@ -155,3 +155,11 @@ def test_a_safe_address_book_names_every_chain_that_it_infers(key, note, chain, 
     book = export_entries([view([entry(key, ADDRESS, note=note)])], ExportFormat.SAFE, chain=chain)
     assert book.text.splitlines()[1:] == ([f"{ADDRESS},{row}"] if row else [])
     assert [said in each and key in each for each in book.notes] == ([True] if said else [])
+
+
+def test_a_safe_address_book_leaves_out_what_is_superseded():
+    links = [Link(relation=Relation.SUPERSEDES, entry_id="first_base")]
+    memory = view([entry("first_base", ADDRESS), entry("second_base", OTHER, links=links)])
+    book = export_entries([memory], ExportFormat.SAFE)
+    assert book.text.splitlines()[1:] == [f"{OTHER},second,8453"]
+    assert book.notes == ["Left out, because another entry supersedes it: first_base."]

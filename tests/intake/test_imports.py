@@ -3,6 +3,9 @@ from datetime import date
 from hashlib import sha256
 
 import pytest
+from openpyxl import Workbook
+from openpyxl.comments import Comment
+from openpyxl.styles import Font
 
 from orgmem.domain.cards import Unchanged, WarningKind
 from orgmem.domain.entries import Kind, Source, SourceKind
@@ -21,7 +24,7 @@ from orgmem.intake import (
     propose_import,
     shortlist,
 )
-from tests.intake.samples import ADDRESS, OTHER
+from tests.intake.samples import ADDRESS, OTHER, saved
 from tests.workspace import MEMBER, save
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9" * 2
@@ -262,3 +265,36 @@ async def test_the_audit_log_exports_with_values_and_reasons_as_text(operator):
     assert rows == [("'=2", "", ""), ("1", "'=2", "'@typo"), ("", "1", "")]
     who = (await operator.history.audit(ORG)).lines[0].record.proposed_by
     assert text.splitlines()[1].endswith(f'"{who.label}","{who.label}","{who.door}"')
+
+
+async def test_a_workbooks_comments_are_heeded_and_what_is_hidden_or_struck_out_is_named(operator):
+    book = Workbook()
+    sheet = book.active
+    sheet.append(["Name", "Proxy", "Implementation"])
+    for number, name in enumerate(["Vault", "Struck", "Hidden", "Pool"]):
+        sheet.append([name, *(f"0x{digit * 40}" for digit in "1a2b3c4d"[2 * number :][:2])])
+    sheet["B2"].comment = Comment("compromised, do not use", "Ana")
+    sheet["A3"].font = sheet["C5"].font = Font(strike=True)
+    sheet.row_dimensions[4].hidden = True
+    previewed = await preview_import(operator, "wallets.xlsx", saved(book.save), ORG)
+    assert [(row.key, row.ticked, row.note) for row in previewed.rows] == [
+        ("vault_proxy", False, "compromised, do not use"),
+        ("vault_implementation", True, ""),
+        ("pool_proxy", True, ""),
+        (None, False, ""),
+    ]
+    assert "struck out" in previewed.refused[0].cause
+    assert previewed.notes == ("Not imported, as hidden or struck out: sheet 1, row 3, 4.",)
+
+
+async def test_an_import_does_not_take_a_warning_off_an_address_unasked(operator):
+    await operator.write.apply([Save("vault", ADDRESS, note="Compromised")], ORG)
+    [row] = (await preview(operator, f"name,address,owner\nVault,{ADDRESS},Ops")).rows
+    assert (row.outcome, row.ticked) == (Outcome.UPDATE, False)
+
+
+async def test_a_handbooks_date_is_not_ticked_and_its_rules_are_pointed_out(operator):
+    text = "# Handbook\nLast updated: 2026-11-02\n\n## Payment rules\nTwo people sign each one."
+    previewed = await preview(operator, text, "handbook.md")
+    assert [row.key for row in previewed.rows if row.ticked] == ["payment_rules"]
+    assert "payment_rules" in previewed.notes[-1]

@@ -111,7 +111,7 @@ async def test_a_chain_goes_into_the_key_however_the_file_shows_it(name):
         ),
         ("f.md", f"# Testnets\n## Sepolia\n### Base\nVault: {A}", "base_sepolia_vault"),
         ("f.md", f"# Tempo Mainnet\nVault: {A}", "tempo_mainnet_vault"),
-        ("deployments-8453.json", {"Vault": A, "fee": "5"}, "base_vault fee"),
+        ("deployments-8453.json", {"Vault": A, "fee": "5"}, "vault_base fee"),
         ("2026.json", {"Vault": A}, "vault"),
         ("base.csv", f"key,value\nvault,{A}", "vault"),
         ("f.json", {"signers": {"1": A, "2": B}}, "signers_1 signers_2"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
+from functools import cached_property
 
 from orgmem import guard
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
@@ -106,7 +107,7 @@ class Choice:
         return self.is_by_name and wanted <= set(map(_folded, names))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Columns:
     positions: dict[Field, int]
     names: Sequence[str] = ()  # the header
@@ -114,7 +115,7 @@ class Columns:
     parallel: tuple[int, ...] = ()  # such as `Proxy` and `Implementation`: each gives an entry
     day_first: bool | None = None  # in review dates, if the file shows which
 
-    @property
+    @cached_property
     def others(self) -> list[int]:
         """Named, but not as anything that an entry has."""
         used = {*self.positions.values(), *self.parallel}
@@ -130,7 +131,7 @@ class Columns:
     def is_usable(self) -> bool:
         return self.is_header or bool(self.parallel)
 
-    @property
+    @cached_property
     def gives_keys(self) -> bool:
         """A column called `key` is taken at its word. Other names are made into keys."""
         at = self.positions.get(Field.KEY, len(self.names))

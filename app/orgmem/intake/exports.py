@@ -1,7 +1,6 @@
 """Entries as JSON, CSV, Markdown or a Safe address book, and the audit log as CSV."""
 
 import csv
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,6 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from io import StringIO
 from typing import NamedTuple, Protocol
+
+from pydantic_core import to_json
 
 from orgmem.domain.audit import AuditLine
 from orgmem.domain.chains import Chain, chain_named, split_chain
@@ -64,8 +65,7 @@ def export_entries(
     keys = {entry.id: entry.key for entry in entries}
     match file_format:
         case ExportFormat.JSON:
-            records = [_record(entry, keys) for entry in entries]
-            return Export(json.dumps(records, ensure_ascii=False, indent=2) + "\n")
+            return Export(_as_json(entries, keys))
         case ExportFormat.CSV:
             rows = ([fields[name] for name in _CSV_COLUMNS] for fields in map(_fields, entries))
             return Export(_as_csv(_CSV_COLUMNS, rows))
@@ -123,6 +123,12 @@ def _fields(entry: Entry) -> dict[str, object]:
     }
 
 
+def _as_json(entries: Sequence[Entry], keys: Mapping[str, str]) -> str:
+    """An entry at a time, because no other thread runs while one is being encoded."""
+    records = (to_json([_record(entry, keys)], indent=2)[2:-2].decode() for entry in entries)
+    return "".join(("[\n", ",\n".join(records), "\n]\n")) if entries else "[]\n"
+
+
 def _record(entry: Entry, keys: Mapping[str, str]) -> dict[str, object]:
     sources = [source.model_dump(mode="json", exclude_none=True) for source in entry.sources]
     return {**_fields(entry), "sources": sources, "links": _links(entry, keys)}
@@ -156,8 +162,11 @@ def _as_safe_book(entries: Sequence[Entry], chain_name: str | None) -> Export:
         raise InvalidInput("That is not an EVM chain that orgmem knows. Give its id, as in 8453.")
     names: dict[tuple[str, int], str] = {}
     noted = defaultdict(list)
+    superseded = {older for entry in entries for older in entry.superseded_ids}
     for entry in entries:
         try:
+            if entry.id in superseded:
+                raise InvalidInput("another entry supersedes it")
             address, place = _safe_row(entry, fallback)
             if not place.chain.id:
                 raise InvalidInput("its chain is not an EVM chain")

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Self
 
 from orgmem import guard
 from orgmem.domain.cards import Card, CardWarning, Receipt, Unchanged, WarningKind
-from orgmem.domain.entries import Action, Source
+from orgmem.domain.entries import Action, Entry, Source
 from orgmem.domain.errors import Error, GuardRefusal, InvalidInput, ModelFailed, RateLimited
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.planning import Planned
 from orgmem.domain.proposals import Change
 from orgmem.domain.requests import Delete, Save
+from orgmem.domain.retirement import bar_in
 from orgmem.domain.scopes import Scope
 from orgmem.intake.columns import Choice
 from orgmem.intake.documents import (
@@ -25,7 +26,7 @@ from orgmem.intake.documents import (
     qualified_by,
     read_document,
 )
-from orgmem.intake.files import UnreadableFile, file_source
+from orgmem.intake.files import UnreadableFile, file_source, some
 from orgmem.intake.rows import Naming, Row, Table
 
 if TYPE_CHECKING:  # so that importing this package stays quick
@@ -39,6 +40,7 @@ _NOT_TICKED_FOR = {
     WarningKind.LOOKALIKE: "An address in it looks like another.",
 }
 _PLANNED_AT_ONCE = 1_000
+_RULES = {"rule", "rules", "policy", "policies", "guidelines", "conventions"}
 
 DrawFacts = Callable[[Document], Awaitable[Shortlist]]
 
@@ -261,6 +263,10 @@ async def _facts_of(
         with suppress(UnreadableFile):  # too many for its layout to be of use
             found = await asyncio.to_thread(qualified_by, await find_candidates(document), found)
     notes += found.notes
+    if rules := [each.key for each in found.candidates if _RULES & {*each.key.split("_")}]:
+        notes.append(
+            f"Imported as facts: {some(rules)}. For agents to follow one, make its kind a rule."
+        )
     if found.withheld:
         notes.append(
             f"Held back: {found.withheld:,} of its facts, which look like secrets or code."
@@ -316,8 +322,15 @@ def _outcome(
     caution = row.caution or _doubt(request, warnings)
     if row.naming is Naming.LAYOUT and plan and plan.current and plan.sets_value:
         caution = caution or "It would replace a stored value."
+    if plan and plan.current and _unmarks(plan.current, plan):
+        caution = caution or "It would replace a note that says not to use the address."
     key = fold_key(request.key)
     return RowOutcome(row.where, outcome, key, plan, caution, request, tuple(warnings), not caution)
+
+
+def _unmarks(current: Entry, change: Change) -> bool:
+    after = change.after
+    return after.value == current.value and bool(bar_in(current.note)) and not bar_in(after.note)
 
 
 def _doubt(request: Save | Delete, warnings: Sequence[CardWarning]) -> str | None:

@@ -56,6 +56,10 @@ _LABEL = re.compile(
 _REST_OF_A_LINK = re.compile(r"(?=\S*[a-zA-Z])(?=\S*[\d/])[!-~]+")
 _ONE_WORD_VALUE = re.compile(r"\A[^:]*+:\**\s++\S++\Z")
 _LISTED_IN_CODE = re.compile(r"""[\w "'.-]{0,60}[:=]?[ "']*\w{26,}["',;]*(?: +(?:#|//).*)?""")
+_ABOUT_THE_DOCUMENT = re.compile(
+    r"(?i)(?:last[ _-])?(?:updated?|modified|edited|revised|reviewed)(?: (?:on|by|at))?|authors?"
+    r"|(?:doc|document|page) (?:owner|version|status)|(?:table of )?contents"
+)
 _TABLE_RULE = re.compile(r":?-+:?")
 _PUNCTUATION = " \t-–—=:：→>|,.;\"'"
 _AROUND_A_NAME = _PUNCTUATION + "(){}[]"
@@ -304,7 +308,9 @@ def _fact(
     line: Line, name: str, value: str, parents: tuple[str, ...], remarks: tuple[Remark, ...] = ()
 ) -> Row:
     about = Qualifiers("", parents, remarks)
-    return Row(f"line {line.number}", Save(name, value), naming=Naming.LAYOUT, about=about)
+    caution = "It is about the document itself." if _ABOUT_THE_DOCUMENT.fullmatch(name) else None
+    where = f"line {line.number}"
+    return Row(where, Save(name, value), naming=Naming.LAYOUT, about=about, caution=caution)
 
 
 def _warning_in(lines: Sequence[Line]) -> str:

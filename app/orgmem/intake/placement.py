@@ -29,6 +29,7 @@ class ChainFinder:
         # Kept for one file only: the same few headings and links recur in thousands of rows.
         self._chain_around = cache(chain_around)
         self._chain_label = cache(chain_label)
+        self._chain_named = cache(chain_named)
         self._chain_of_site = cache(chain_of_site)
 
     def place(self, draft: Draft, column: str) -> None:
@@ -89,7 +90,7 @@ class ChainFinder:
 
     def _put_on_chain(self, draft: Draft, stated: str) -> None:
         label, key = self._chain_label(stated), fold_key(draft.name)
-        chain = chain_named(label)
+        chain = self._chain_named(label)
         draft.parents = [p for p in draft.parents if not chain or chain_named(p) != chain]
         added = key_on_chain(key, chain).removeprefix(key).lstrip("_") if chain else label
         is_vague = fold_key(label) == "mainnet"  # it may be Solana's
@@ -98,11 +99,16 @@ class ChainFinder:
     def _inherit_chain(self, draft: Draft) -> None:
         """From its headings, or else from the file's name."""
         chain = self._chain_around(tuple(draft.parents))
-        if not chain and self._file_chain:
+        if is_from_file := bool(not chain and self._file_chain):
             chain = self.taken_from_file = self._file_chain
         own = chain_around([draft.name]) if chain else ""
         if not own:
-            draft.chain_before = chain
+            # A file's chain goes where a column's does, if it reads the same there.
+            known = is_from_file and self._chain_named(chain)
+            if known and split_chain(f"{draft.name} {chain}")[1] == known:
+                draft.chain_after = chain
+            else:
+                draft.chain_before = chain
             draft.parents = [
                 p for p in draft.parents if not (chain and chain_named(p) and not p.isdigit())
             ]

@@ -35,6 +35,7 @@ _CREATE = {"create", "add", "new", "insert"}
 _UPDATE = {"update", "edit", "change"}
 _DELETE = {"delete", "remove", "forget"}
 _SAVE = {"", "save", "set", "upsert"}
+_KINDS = {"", *Kind}
 _LINKED = re.compile(r"\[`?([^\]`]+)`?\]\(\S+\)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})(?: 0?0:00(?::00)?)?")
 _SERIAL = re.compile(r"[4-6]\d{4}")  # a date cell that has lost its format: 2009 to 2091
@@ -141,8 +142,8 @@ def _take_qualifiers(
         for at in columns.others
         if isinstance(cell := _cell(cells, at), str)
     ]
-    is_listed_address = not columns.gives_keys and is_address(fields.get(Field.VALUE, ""))
-    if is_listed_address and _word(fields, Field.KIND).removesuffix("s") not in ("", *Kind):
+    is_foreign = _word(fields, Field.KIND).removesuffix("s") not in _KINDS
+    if is_foreign and not columns.gives_keys and is_address(fields.get(Field.VALUE, "")):
         remarks.append(Remark(Field.KIND, fields.pop(Field.KIND)))  # such as "erc20"
     filled = tuple(remark for remark in remarks if remark.text.strip())
     return Qualifiers(fields.pop(Field.CHAIN, "").strip(), parents, filled)
@@ -154,9 +155,9 @@ def _cell(cells: Sequence[Cell], position: int) -> Cell:
 
 def _scope(fields: Mapping[Field, str]) -> Scope | None:
     try:
-        return Scope(fields.get(Field.SCOPE, ""))
+        return Scope(fields[Field.SCOPE]) if Field.SCOPE in fields else None
     except ValueError:
-        return None  # the column is missing, or means something else in this file
+        return None  # the column means something else in this file
 
 
 def _texts(cells: Sequence[Cell], columns: Columns) -> dict[Field, str]:
@@ -204,7 +205,7 @@ def _bare(fields: Mapping[Field, str], field: Field) -> str:
 def _word(fields: Mapping[Field, str], field: Field) -> str:
     """`Rule.` is `rule`. A tick or a dash, which would fold to nothing, stays itself."""
     text = _bare(fields, field)[:_LONGEST_WORD]
-    return fold_key(text) or text
+    return text and (fold_key(text) or text)
 
 
 def _expected_revision(fields: Mapping[Field, str]) -> int | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.keys import MAX_KEY_CHARS
@@ -22,7 +21,7 @@ from orgmem.intake.columns import (
     names_addresses,
 )
 from orgmem.intake.files import UnreadableFile, some
-from orgmem.intake.qualifiers import chain_around, is_address
+from orgmem.intake.qualifiers import Remark, chain_around, is_address
 from orgmem.intake.rows import Cell, Row, Table, check_row_count, puts_day_first, read_rows
 
 MAX_CELLS = 1_000_000
@@ -39,15 +38,15 @@ _LABEL = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,2}")
 _RISKY = re.compile(r"'*+(?:[\t\r\n]|[\s\x00-\x1f\ufeff]*+[=+\-@＝＋－＠])")
 
 
-class Line(NamedTuple):
+class Line:
     """A row that holds something, under the number that a spreadsheet shows beside it."""
 
-    number: int
-    cells: Sequence[Cell]
-
-    @property
-    def filled(self) -> list[int]:
-        return [position for position, cell in enumerate(self.cells) if cell]
+    def __init__(
+        self, number: int, cells: Sequence[Cell], comments: Sequence[tuple[int, str]] = ()
+    ) -> None:
+        self.number, self.cells = number, cells
+        self.comments = comments  # each with the position of the cell that it is attached to
+        self.filled = [position for position, cell in enumerate(cells) if cell]
 
     @property
     def is_comment(self) -> bool:
@@ -276,7 +275,18 @@ def _read_line(
     cells = line.cells
     if columns.from_export:
         cells = [_restored(cell) if isinstance(cell, str) else cell for cell in cells]
-    return list(read_rows(sheet.where(line), cells, columns, parents))
+    rows = read_rows(sheet.where(line), cells, columns, parents)
+    return [_with_comments(row, line, columns) if line.comments else row for row in rows]
+
+
+def _with_comments(row: Row, line: Line, columns: Columns) -> Row:
+    """A comment on one of a row's several addresses is about that one alone."""
+    value = getattr(row.request, "value", None) or ""
+    own = (it for at, it in line.comments if at not in columns.parallel or value in line.text(at))
+    if row.about is None:  # an export states its own notes
+        return replace(row, caution="It has a comment in the sheet.")
+    remarks = (*(Remark("", comment) for comment in own), *row.about.remarks)
+    return replace(row, about=replace(row.about, remarks=remarks))
 
 
 def _misfit(sheet: Sheet, line: Line, model: Line, columns: Columns) -> str | None:

@@ -2,17 +2,32 @@
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from io import BytesIO
+from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.comments.comment_sheet import CommentSheet
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils import coordinate_to_tuple
+from openpyxl.xml.constants import COMMENTS_NS
 
 from orgmem.intake.columns import Choice
-from orgmem.intake.files import MAX_UNPACKED_BYTES, UnreadableFile, parsing, too_much_inside, unpack
+from orgmem.intake.files import (
+    MAX_UNPACKED_BYTES,
+    UnreadableFile,
+    parsing,
+    some,
+    too_much_inside,
+    unpack,
+)
 from orgmem.intake.rows import AS_TEXT, ERROR_CELL, BadCell, Cell, Table
 from orgmem.intake.sheets import (
     ADD_A_HEADER,
@@ -30,6 +45,9 @@ _EXCEL_DIGITS = 15
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 _DECORATION = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 _LAYOUT = re.compile(r"([^0#?]*)([0#?](?:[0#?,]*[0#?])?)(?:\.([0#?]*))?([^0#?,][^0#?]*)?")
+_HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row\b(?=[^<>]*\shidden=["'][1t])[^<>]*\sr=["'](\d+)""")
+_THREAD_PREFACE = re.compile(r"\A\[Threaded comment\].*?Comment:", re.DOTALL)
+_STRUCK_OUT = BadCell("is struck out. Empty the cell, or take the line off it.")
 
 _Grids = dict[int, list[Line]]  # by the sheet's place in the workbook, from 1
 
@@ -37,7 +55,7 @@ _Grids = dict[int, list[Line]]  # by the sheet's place in the workbook, from 1
 def read_workbook(data: bytes, choice: Choice) -> Table:
     """Every visible sheet that has a header or, if none has, the one with two columns."""
     with parsing("xlsx"):
-        grids, titles, hidden = _read_grids(unpack(data))
+        grids, titles, left_out = _read_grids(unpack(data))
     chosen = [place for place, lines in grids.items() if find_header(lines, choice) is not None]
     if not chosen:
         chosen = [place for place, lines in grids.items() if any(line.filled[1:] for line in lines)]
@@ -47,17 +65,19 @@ def read_workbook(data: bytes, choice: Choice) -> Table:
     tables = [read_sheet(sheet, choice) for sheet in sheets]
     notes = [note for table in tables for note in table.notes]
     notes += [f"Not imported: sheet {at}, which has no header." for at in grids if at not in chosen]
-    notes += [f"Not imported: sheet {place}, which is hidden." for place in hidden]
+    notes += left_out
     return Table([row for table in tables for row in table.rows], notes)
 
 
-def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[int]]:
-    grids: _Grids = {}
+def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[str]]:
+    """With the sheets' titles, and notes on what a reader would not see or would pass over."""
+    grids: _Grids = defaultdict(list)
+    withdrawn = defaultdict[int, list[str]](list)
     cells = characters = 0
     with closing(load_workbook(file, read_only=True, keep_links=False)) as book:
-        states = {place: sheet.sheet_state for place, sheet in enumerate(book.worksheets, 1)}
-        titles = [re.sub(r"\ASheet\d*\Z", "", sheet.title) for sheet in book.worksheets]
-        results = _FormulaResults(file)
+        sheets, results = book.worksheets, _FormulaResults(file)
+        with ZipFile(file) as archive:
+            margins = [_Margins(archive, sheet) for sheet in sheets]
         for place, number, row in _visible_rows(book):
             cells += len(row) or 1
             check_cell_count(cells)
@@ -69,9 +89,40 @@ def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[int]]:
                 texts = list(map(_formula_text, row, results.row(place, number)))
             else:
                 texts = list(map(_text, row))
-            if any(texts):
-                grids.setdefault(place, []).append(Line(number, texts))
-    return grids, titles, [place for place, state in states.items() if state != "visible"]
+            if not any(texts):
+                continue
+            if number in margins[place - 1].hidden or next(filter(None, texts)) is _STRUCK_OUT:
+                withdrawn[place].append(str(number))
+            else:
+                grids[place].append(
+                    Line(number, texts, margins[place - 1].comments.get(number, ()))
+                )
+    notes = [
+        f"Not imported, as hidden or struck out: sheet {place}, row {some(numbers)}."
+        for place, numbers in withdrawn.items()
+    ]
+    hidden = (at for at, sheet in enumerate(sheets, 1) if sheet.sheet_state != "visible")
+    notes += [f"Not imported: sheet {place}, which is hidden." for place in hidden]
+    return grids, [re.sub(r"\ASheet\d*\Z", "", sheet.title) for sheet in sheets], notes
+
+
+class _Margins:
+    """A sheet's hidden rows and comments. openpyxl reads them only if it loads every cell."""
+
+    def __init__(self, archive: ZipFile, sheet: Any) -> None:
+        path = sheet._worksheet_path
+        self.hidden = set(map(int, _HIDDEN_ROW.findall(archive.read(path))))
+        self.comments = defaultdict[int, list[tuple[int, str]]](list)
+        if get_rels_path(path) not in archive.namelist():
+            return
+        for part in islice(get_dependents(archive, get_rels_path(path)).find(COMMENTS_NS), 1):
+            for cell, comment in CommentSheet.from_tree(
+                fromstring(archive.read(part.target))
+            ).comments:
+                row, column = coordinate_to_tuple(cell)
+                self.comments[row].append(
+                    (column - 1, _THREAD_PREFACE.sub("", comment.text).strip())
+                )
 
 
 def _visible_rows(book: Any) -> Iterator[tuple[int, int, Any]]:
@@ -107,6 +158,8 @@ def _formula_text(written: Any, result: Any) -> Cell:
 def _text(cell: Any) -> Cell:
     if cell.data_type == "e":
         return ERROR_CELL
+    if cell.value is not None and cell.font.strike:
+        return _STRUCK_OUT
     match value := cell.value:
         case None:
             return ""
