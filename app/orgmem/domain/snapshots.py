@@ -41,12 +41,6 @@ class _Trail(NamedTuple):
     start: object
     keys: tuple[str, ...] = ()
 
-    def differing_from(self, other: "_Trail") -> Iterable[str]:
-        """Empty if there is no telling."""
-        if other.start is not self.start:
-            return ()
-        return dict.fromkeys(self.keys[len(other.keys) :] + other.keys[len(self.keys) :])
-
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -152,8 +146,10 @@ class Follower(Generic[_Index]):
         """One for each entry that differs. It starts again if it was moved between two."""
         held, wanted = self._held, snapshot.by_key
         while self._at is not snapshot.trail:
-            keys = snapshot.trail.differing_from(self._at) or {**held, **wanted}
-            keys = [key for key in keys if held.get(key) is not wanted.get(key)]
+            (start, ours), (its_start, its) = self._at, snapshot.trail
+            between = dict.fromkeys(ours[len(its) :] + its[len(ours) :])
+            suspects = between if start is its_start else {**held, **wanted}
+            keys = [key for key in suspects if held.get(key) is not wanted.get(key)]
             gone = [held[key] for key in keys if key in held]
             come = [wanted[key] for key in keys if key in wanted]
             self._at = under_way = _Trail(object())

@@ -39,7 +39,8 @@ class Sittings:
     def __init__(self, saved_at: Scores) -> None:
         order = np.argsort(saved_at)
         pauses = np.diff(saved_at[order], prepend=0)
-        follows = (pauses > 0) & (pauses <= _SITTING_SECONDS)
+        is_alone = (pauses > 0) & (np.roll(pauses, -1) > 0)
+        follows = is_alone & np.roll(is_alone, 1) & (pauses <= _SITTING_SECONDS)
         self._places = np.zeros_like(order)  # on a line, with sittings out of each other's reach
         self._places[order] = np.cumsum(np.where(follows, 1, _REACH + 1))
 

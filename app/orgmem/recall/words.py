@@ -5,7 +5,7 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ _KEY_WEIGHT = 2
 _CHARS_PER_WORD = 6
 _MAX_QUERY_TERMS = 128
 _MIN_CODE_CHARS = 20
+_MIN_CODE_DIGITS = 7
 _LIKE_CODE = re.compile(r"[a-f]+|.*\d.*")
 
 # How much another spelling counts for, where the word itself counts for 1.
@@ -40,7 +41,7 @@ class WordIndex:
         self._postings: dict[str, array[int]] = {}  # a slot, how often it holds the word, and so on
         self._lengths: Scores = np.zeros(0)
         self._vocabulary = _Vocabulary()
-        # Addresses and hashes, one to a line. Nearly each is unique, so indexing them saves little.
+        # One to a line. Nearly each is unique, so indexing them would cost much and save little.
         self._codes: dict[int, str] = {}
 
     @classmethod
@@ -104,7 +105,7 @@ class WordIndex:
             if posting := self._postings.get(word):
                 posting.append(slot)
                 posting.append(count)
-            elif len(word) >= _MIN_CODE_CHARS and not word.isalpha():
+            elif _is_code(word):
                 codes.append(word)
             else:
                 self._postings[word] = array("i", (slot, count))
@@ -154,30 +155,23 @@ class _Vocabulary:
     def __init__(self) -> None:
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
         self._by_length: defaultdict[int, dict[str, None]] = defaultdict(dict)
-        self._plain = _Haystack()
-        self._mixed = _Haystack()  # of letters and digits
-        self._numbers = _Haystack()
+        self._joined = ""  # one to a line, which `str.find` scans far faster than a loop could
 
     def add(self, word: str) -> None:
-        self._haystack_of(word).add(word)
-        if not word.isdigit():
-            self._by_stem[stem_of(word)].append(word)
-            self._by_length[len(word)][word] = None
+        self._by_stem[stem_of(word)].append(word)
+        self._by_length[len(word)][word], self._joined = None, ""
 
     def remove(self, word: str) -> None:
-        self._haystack_of(word).remove(word)
-        if not word.isdigit():
-            stem = stem_of(word)
-            self._by_stem[stem].remove(word)
-            if not self._by_stem[stem]:
-                del self._by_stem[stem]
-            del self._by_length[len(word)][word]
+        stem, self._joined = stem_of(word), ""
+        self._by_stem[stem].remove(word)
+        if not self._by_stem[stem]:
+            del self._by_stem[stem]
+        del self._by_length[len(word)][word]
 
     def spellings(self, word: str) -> dict[str, float]:
         """Each match with its weight."""
-        is_held = self._holds(word)
-        if word.endswith(("+", "#")) or (is_held and word.isdigit()):
-            return {word: 1.0} if is_held else {}
+        if word.endswith(("+", "#")):
+            return {word: 1.0} if self._holds(word) else {}
         stem = stem_of(word)
         forms = self._by_stem.get(stem, ())
         found = dict.fromkeys(islice(self._parts(word, stem, bool(forms)), _MAX_PARTS), _PART)
@@ -185,24 +179,26 @@ class _Vocabulary:
             return found | dict.fromkeys(self._typos(word), _TYPO)
         return found | {form: 1.0 if form == word else _SAME_STEM for form in forms}
 
-    def _haystack_of(self, word: str) -> "_Haystack":
-        return self._numbers if word.isdigit() else self._mixed if _has_digit(word) else self._plain
-
     def _holds(self, word: str) -> bool:
-        return word in self._haystack_of(word).words
+        return word in self._by_length.get(len(word), ())
+
+    def _containing(self, part: str) -> Iterator[str]:
+        self._joined = self._joined or "\n".join(["", *chain(*self._by_length.values()), ""])
+        joined, end = self._joined, 0
+        while (at := joined.find(part, end)) >= 0:
+            end = joined.index("\n", at + 1)
+            yield joined[joined.rindex("\n", 0, at + 1) + 1 : end]
 
     def _parts(self, word: str, stem: str, is_known: bool) -> Iterator[str]:
         """Words that this one is a part of, and short forms of it."""
         if len(word) >= 4 and not is_known:
-            yield from self._mixed.containing(word)
-        if len(word) >= 4 and word.isdigit():
-            yield from self._numbers.containing(word)
+            yield from filter(_has_digit, self._containing(word))
         if _has_digit(word):
             return
         if len(stem) >= 5:
-            yield from self._plain.containing(stem)
+            yield from self._containing(stem)
         elif len(word) >= (4 if is_known else 3):
-            yield from self._plain.containing(f"\n{word}")  # inside a word, this is chance
+            yield from self._containing(f"\n{word}")  # inside a word, this is chance
         starts = (word[:length] for length in range(max(4, len(word) // 2), len(word)))
         yield from (start for start in starts if self._holds(start) and start not in COMMON_WORDS)
 
@@ -221,27 +217,10 @@ class _Vocabulary:
                     yield close
 
 
-class _Haystack:
-    """Words joined into one string, which `str.find` scans far faster than a loop could."""
-
-    def __init__(self) -> None:
-        self.words: dict[str, None] = {}
-        self._joined = ""
-
-    def add(self, word: str) -> None:
-        self.words[word] = None
-        self._joined = ""
-
-    def remove(self, word: str) -> None:
-        del self.words[word]
-        self._joined = ""
-
-    def containing(self, part: str) -> Iterator[str]:
-        joined = self._joined = self._joined or "\n".join(["", *self.words, ""])
-        end = 0
-        while (at := joined.find(part, end)) >= 0:
-            end = joined.index("\n", at + 1)
-            yield joined[joined.rindex("\n", 0, at + 1) + 1 : end]
+def _is_code(word: str) -> bool:
+    """An address, a hash or a long number."""
+    least = _MIN_CODE_DIGITS if word.isdigit() else _MIN_CODE_CHARS
+    return len(word) >= least and not word.isalpha()
 
 
 def _has_digit(word: str) -> bool:

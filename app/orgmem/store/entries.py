@@ -137,7 +137,8 @@ class Entries:
         missing -= {key for key, pointer in others.items() if pointer.deleted}
         if missing and length != await self._connection.call("LLEN", names.audit(scope)):
             return await self._load(state, by_key)  # a purge may have come between the reads
-        followers = old.snapshot.followers if (old := self._cache.get(scope)) else {}
+        old = self._cache.get(scope)  # its indexes go if another process may have purged an entry
+        followers = old.snapshot.followers if old and known.keys() <= mirror.keys() else {}
         damaged = tuple(sorted(missing))
         snapshot = Snapshot(scope, state.counter, state.settings, by_key, damaged, followers)
         return _Cached(snapshot, length, last)
@@ -191,12 +192,9 @@ class AuditLists:
 
     async def between(self, scope: Scope, start: int, end: int) -> list[AuditRecord]:
         """The records from `start` up to, but without, `end`. A damaged one says that it is."""
-        texts = await self._texts(scope, start, end)
-        return [intact(AuditRecord, text) or _damaged_record(scope) for text in texts]
-
-    async def _texts(self, scope: Scope, start: int, end: int) -> list[str]:
         key = self._names.audit(scope)
-        return await self._connection.call("LRANGE", key, start, end - 1) if start < end else []
+        texts = await self._connection.call("LRANGE", key, start, end - 1) if start < end else []
+        return [intact(AuditRecord, text) or _damaged_record(scope) for text in texts]
 
 
 def _damaged_record(scope: Scope) -> AuditRecord:
