@@ -277,7 +277,7 @@ async def test_settings_tokens_and_an_agents_sign_in(server, signed_in, operator
     await admin.fill(name="CI")
     await admin.page.get_by_label("Service token").check()
     await admin.press("Make the token")
-    await admin.finds_it_usable("It is not shown again")
+    await admin.finds_it_usable("shown only once")
     assert (await operator.tokens.list())[0].is_service
     await admin.press("Revoke")
     await admin.sees("is revoked")

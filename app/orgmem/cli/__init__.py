@@ -14,7 +14,7 @@ from orgmem.cli.terminal import UsageError
 from orgmem.domain.errors import Error
 
 # At Python's 700, a short command spends much of its life looking for garbage that is not there.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 

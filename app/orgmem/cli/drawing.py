@@ -1,5 +1,6 @@
 """Turns views into lines for a terminal. Nothing here prints, decides or cuts an address."""
 
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,7 @@ from orgmem.views.diff import DiffLine, Mark
 from orgmem.views.panels import Caution, Item, Panel, Tone
 from orgmem.views.words import dotted, named, preview, when
 
+_ONE_CELL_EACH = re.compile("[ -~…↵·⚠]*")
 _GAP = "  "
 _NARROWEST = 20
 _QUOTE, _INDENT = dim("│ "), Span("  ")
@@ -64,7 +66,7 @@ def indented(lines: Iterable[Line], margin: Span = _INDENT) -> Iterator[Line]:
 
 def width_of(cell: str | Span) -> int:
     text = cell if isinstance(cell, str) else cell.text
-    if text.isascii() and text.isprintable():
+    if _ONE_CELL_EACH.fullmatch(text):
         return len(text)
     from rich.cells import cell_len  # slow to import, and most text is ASCII
 

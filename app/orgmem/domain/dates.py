@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from orgmem.domain.errors import InvalidInput
+from orgmem.domain.patterns import pattern
 
 # Not `calendar`'s names, which follow the locale.
 _MONTHS = (
@@ -19,19 +20,19 @@ _UNIT = "|".join(_DAYS_IN)
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7}
 _COUNT = r"\d{1,4}|" + "|".join(_COUNTS)
 
-_NOISE = re.compile(r"^(?:on|in|at|as of|during) |\b(?:the|of)\b|(?<=\d)(?:st|nd|rd|th)\b|,|\.$")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/. ](\d\d?)(?:[-/. ](\d\d?))?")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d))?")
-_NAMED_MONTH = re.compile(
+_NOISE = pattern(r"^(?:on|in|at|as of|during) |\b(?:the|of)\b|(?<=\d)(?:st|nd|rd|th)\b|,|\.$")
+_YEAR_FIRST = pattern(r"(\d{4})[-/. ](\d\d?)(?:[-/. ](\d\d?))?")
+_YEAR_LAST = pattern(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d))?")
+_NAMED_MONTH = pattern(
     rf"(?:(?:{_WEEKDAY}) )?(?:(\d\d?)[-. ]*)?([a-z]{{3,9}})(?:[-. ]*(\d\d?)\b)?(?:[-. ]+(\d{{4}}))?"
 )
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4}
-_ORDINAL_PART = re.compile(rf"\b({'|'.join(_ORDINALS)}|[1-4]) (quarter|half)\b")
-_PART_OF_YEAR = re.compile(
+_ORDINAL_PART = pattern(rf"\b({'|'.join(_ORDINALS)}|[1-4]) (quarter|half)\b")
+_PART_OF_YEAR = pattern(
     r"(?:(20\d\d)[-/ ]?)?([qh])([1-4])(?:[-/ ']*(20\d\d|\d\d|(?:last|this|next) year))?"
 )
-_RANGE = re.compile(r"(?:from |between )?(.{1,30}?) (?:to|and|until|through) (.{1,30})")
-_RELATIVE = re.compile(
+_RANGE = pattern(r"(?:from |between )?(.{1,30}?) (?:to|and|until|through) (.{1,30})")
+_RELATIVE = pattern(
     rf"""\b(?:today|tonight|tomorrow|yesterday
       | (?<!the\ )(?:this|next|last|coming)\ (?:{_WEEKDAY}|week(?:end)?|month|quarter|year)
       | (?:{_COUNT})\ (?:{_UNIT})s?\ (?:ago|from\ now)
@@ -40,7 +41,7 @@ _RELATIVE = re.compile(
 )
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-_WRITTEN = re.compile(
+_WRITTEN = pattern(
     rf"""\b(?:\d{{4}}[-/.]\d\d?(?:[-/.]\d\d?)? | \d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)
       | (?:{_DAY}\ (?:of\ )?(?:{_MONTH}) | (?:{_MONTH})\.?\ {_DAY})(?:,?\ \d{{4}})?
       | (?:{_MONTH}|[qh][1-4])\ \d{{4}}

@@ -85,6 +85,7 @@ async def open_console(
         port = _usual_port_if_free() if port is None else port
         async with running(settings, LOOPBACK, port, lambda _: None) as server:
             operator = server.backend.org.operator(Door.CONSOLE)
+            _keep_pauses_short()
             show_link(await operator.console.sign_in_link(server.url))
             announce(f"Serving the console at {server.url}{CONSOLE}. Press Ctrl-C to stop.")
             await stop.wait()
