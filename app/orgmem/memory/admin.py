@@ -14,7 +14,6 @@ from orgmem.domain.errors import Forbidden, InvalidInput, LookupFailed
 from orgmem.domain.policy import MAX_WRITE_MODE, Permissions
 from orgmem.domain.scopes import ORG, Policy, Scope, ScopeKind, ScopeSettings, StandingApproval
 from orgmem.memory.access import Access
-from orgmem.memory.following import note_switch
 from orgmem.store.transaction import Transaction
 
 
@@ -69,6 +68,8 @@ class Admin:
 
     async def set_following(self, on: bool) -> None:
         """Have this channel told of changes to addresses and protected entries that it may see."""
+        from orgmem.memory.following import note_switch  # no command has a use for notices
+
         place = self._access.place
         if (channel := place.project) is None or not channel.is_channel:
             raise InvalidInput("Only a channel can follow changes. Ask me in that channel.")
