@@ -59,7 +59,8 @@ class Index:
             scores = slots.sittings.lifted(scores)
             if key in slots.by_key:
                 scores[slots.by_key[key]] += _NAMED_BONUS
-            best = islice(hits(query, slots.entries, scores, meaning), limit)
+            ranked, best = hits(query, slots.entries, scores, meaning), list[Hit]()
+            await in_slices(map(best.append, islice(ranked, limit)))  # each may be read whole
             return sorted(best, key=lambda hit: (-hit.score, hit.entry.key))
 
     def follow(self, snapshot: Snapshot) -> None:

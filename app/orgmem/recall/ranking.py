@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from orgmem.domain.entries import Entry
@@ -88,8 +89,8 @@ def _codes_in(text: str) -> set[str]:
 def _is_near_miss(entry: Entry, asked: set[str]) -> bool:
     """Whether the entry could pass for holding an address that was asked for, and does not."""
     held = _codes_in(f"{entry.value} {entry.note}") if asked else set()
+    folded = [code.lower() for code in held]
     return asked.isdisjoint(held) and any(
-        OSA.distance(one.lower(), other.lower(), score_cutoff=_NEAR_MISS) <= _NEAR_MISS
-        for one in asked
-        for other in held
+        process.extractOne(code.lower(), folded, scorer=OSA.distance, score_cutoff=_NEAR_MISS)
+        for code in asked
     )
