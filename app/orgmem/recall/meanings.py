@@ -151,7 +151,7 @@ class Comparison:
 
     def _tokens_of_nearest(self, place: int) -> bytes:
         start, end = self._passages.bounds[place : place + 2].tolist()
-        return self._passages.tokens[start + int(self._of_passages[start:end].argmax())]
+        return self._passages.tokens[int(start + self._of_passages[start:end].argmax())]
 
     def _best(self, of_passages: Scores) -> Scores:
         of_entries = np.maximum.reduceat(of_passages, self._passages.bounds[:-1], dtype=float)

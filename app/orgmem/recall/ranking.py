@@ -73,7 +73,8 @@ def hits(
     codes = _codes_in(query)
     for slot in _best_first(scores):
         if not _is_near_miss(entries[slot], codes):
-            yield Hit(entries[slot], float(scores[slot]), meaning and float(meaning.cosines[slot]))
+            nearness = float(meaning.cosines[slot]) if meaning else None
+            yield Hit(entries[slot], float(scores[slot]), nearness)
 
 
 def _best_first(scores: Scores) -> list[int]:
