@@ -63,7 +63,7 @@ async def test_a_message_outlives_a_kill_and_is_answered_once(
 
     async with start_bot(), start_bot():
         await slack.wait_for(MEMBER, "Base")
-        await slack.wait_for(MEMBER, "Rotate it")
+        await slack.wait_for(MEMBER, "blanked out")
 
     assert len(queued) == 2
     assert secret not in str(queued)

@@ -111,3 +111,10 @@ def test_values_too_finely_cut_to_compare_are_still_shown_whole(units):
     for value, other in ((old, Mark.ADDED), (new, Mark.REMOVED)):
         text = "\n".join(line.text for line in lines if line.mark is not other)
         assert text.replace("↵", "") == value
+
+
+def test_a_rewritten_text_is_not_marked_word_by_word_but_one_that_grew_is():
+    old, other = (" ".join(f"the {word}{n}" for n in range(280)) for word in ("fee", "cap"))
+
+    assert marked(Diff(old, other), Mark.ADDED) == [other]
+    assert marked(Diff(old, f"{old} {other * 3}"), Mark.REMOVED) == []

@@ -75,7 +75,7 @@ def inert_markdown(markdown: str) -> str:
 
 def length(text: str) -> int:
     """In UTF-16 units: Slack does not say which it counts, and this is the larger."""
-    return len(text.encode("utf-16-le")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
 def head(text: str, limit: int) -> str:

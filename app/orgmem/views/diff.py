@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from orgmem.views.words import counted
@@ -73,9 +74,10 @@ class Diff:
         """An empty changed piece stands where the other side has words that this one lacks."""
         old, new = self.old.split("\n"), self.new.split("\n")
         stretches, lines, done = _differing(old, new), list[DiffLine](), 0
+        by_word = len(stretches) <= _MOST_PASSAGES and not _is_rewritten(self.old, self.new)
         for was, now in stretches:
             lines += _whole(Mark.KEPT, old[done : was.start])
-            if old[was] and new[now] and len(stretches) <= _MOST_PASSAGES:
+            if old[was] and new[now] and by_word:
                 lines += _reworded(old[was], new[now])
             else:
                 lines += _whole(Mark.REMOVED, old[was]) + _whole(Mark.ADDED, new[now])
@@ -90,8 +92,8 @@ def _differing(old: Sequence[str], new: Sequence[str]) -> list[tuple[slice, slic
     # Only a change within a value should pay for loading it.
     from rapidfuzz.distance import Indel, Postfix, Prefix
 
-    numbers: dict[str, int] = {}
-    was, now = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
+    number_of = dict(zip({*old, *new}, count())).__getitem__  # it would go by hashes alone
+    was, now = list(map(number_of, old)), list(map(number_of, new))
     start, end = Prefix.similarity(was, now), Postfix.similarity(was, now)
     if min(len(old), len(new)) - start - end > _MOST_COMPARED:
         return [(slice(start, len(old) - end), slice(start, len(new) - end))]
@@ -101,6 +103,13 @@ def _differing(old: Sequence[str], new: Sequence[str]) -> list[tuple[slice, slic
             stretches.append((slice(old_at, same.a), slice(new_at, same.b)))
         old_at, new_at = same.a + same.size, same.b + same.size
     return stretches
+
+
+def _is_rewritten(old: str, new: str) -> bool:
+    """Between two long and unrelated texts, marks would show only what stayed by chance."""
+    was, now = (set(pairwise(text.split())) for text in (old, new))
+    fewer = min(len(was), len(now))
+    return fewer > _MOST_PASSAGES and len(was & now) < fewer // 3
 
 
 def _whole(mark: Mark, lines: Sequence[str]) -> list[DiffLine]:
@@ -224,10 +233,10 @@ def _near_changes(pieces: Sequence[Piece]) -> Iterator[Piece]:
 def _enough(tokens: Sequence[str]) -> Sequence[str]:
     """Whole tokens, so that no address is cut."""
     length = 0
-    for count, token in enumerate(tokens, 1):
+    for taken, token in enumerate(tokens, 1):
         length += len(token)
         if length >= _CONTEXT_CHARS:
-            return tokens[:count]
+            return tokens[:taken]
     return tokens
 
 
