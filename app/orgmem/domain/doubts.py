@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from orgmem.domain.addresses import addresses_in, identity
 from orgmem.domain.chains import Chain, chain_named, chains_in, split_chain
@@ -21,11 +20,6 @@ _ON = pattern(r"(?i)\b(?:on|via|over) +(?:the +)?([a-z][\w-]*)(?=( [a-z][\w-]*)?
 _NEARBY_CHARS = 200
 
 Snapshots = Mapping[Scope, Snapshot]
-
-
-class Question(NamedTuple):
-    text: str  # as it was written, which may name a chain
-    named: Sequence[Entry]  # what the asker takes the address for
 
 
 @kept_while_alive
@@ -148,13 +142,13 @@ def awaiting_approval(known: Sequence[Holder], waiting: Iterable[Proposal]) -> I
                 yield f"{who} asked for it to be {what} {key}, and that waits for approval."
 
 
-def about_question(known: Sequence[Holder], question: Question) -> Iterator[str]:
+def about_question(known: Sequence[Holder], said: str, named: Iterable[Entry]) -> Iterator[str]:
     """Where the asker takes it for another entry's, or for one on another chain."""
     address = known[0].address
-    named = [entry for entry in question.named if addresses_of(entry)]
+    named = [entry for entry in named if addresses_of(entry)]
     if named and not any(identity(address) in addresses_of(entry) for entry in named):
         yield f"You asked about {named[0].key}, which does not hold this address."
-    if wanted := _chains_asked(address, question.text):
+    if wanted := _chains_asked(address, said):
         stored = [
             _chain_before(each.address, each.entry.value) or split_chain(each.entry.key)[1]
             for each in known

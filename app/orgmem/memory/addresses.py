@@ -38,6 +38,8 @@ _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = pattern(r"[0-9a-fA-F]{40}")
 _SLICE_SECONDS = 0.002  # of looking up, before the event loop has a turn
 
+_Held = Sequence[tuple[ScopeView, Holding]]
+
 
 class Addresses:
     def __init__(self, access: Access) -> None:
@@ -65,7 +67,7 @@ class Addresses:
             views = [*here, *channels]
         held = [(v, (await holdings_in(self._access, v.snapshot, [address]))[0]) for v in views]
         if any(each.holders for _, each in held):
-            found = await self._stored(address, held, doubts.Question(said or text, named))
+            found = await self._stored(address, held, said or text, named)
         else:
             found = await self._not_stored(address, held)
         is_a_part = found.address and found.address != text.strip() and not found.holders
@@ -91,9 +93,7 @@ class Addresses:
         steps = [step for scope in snapshots for step in await all_retirements(self._store, scope)]
         return await asyncio.to_thread(_book, snapshots, steps)
 
-    async def _stored(
-        self, address: str, held: Sequence[tuple[ScopeView, Holding]], question: doubts.Question
-    ) -> Whois:
+    async def _stored(self, address: str, held: _Held, said: str, named: Sequence[Entry]) -> Whois:
         name, views = identity(address), [view for view, _ in held]
         snapshots = {view.where.scope: view.snapshot for view in views}
         known = tuple(_holder(view, e, name) for view, each in held for e in each.holders)
@@ -107,7 +107,7 @@ class Addresses:
                 *doubts.in_memory(known, former, snapshots),
                 *doubts.about_likeness(known[0], [each for _, each in held]),
                 *doubts.awaiting_approval(known, waiting),
-                *doubts.about_question(known, question),
+                *doubts.about_question(known, said, named),
             )
             problems = (checksum_problem(holder.address) for holder in known)
             problem = next(filter(None, problems), None)
@@ -115,7 +115,7 @@ class Addresses:
 
         return await compute(judged, sum(len(each.entry.value) for each in known))
 
-    async def _not_stored(self, address: str, held: Sequence[tuple[ScopeView, Holding]]) -> Whois:
+    async def _not_stored(self, address: str, held: _Held) -> Whois:
         views = [view for view, _ in held]
         _check_whole(views)
         if former := await self._former(identity(address), views):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from textwrap import shorten
 
@@ -19,13 +19,14 @@ from orgmem.domain.addresses import (
 from orgmem.domain.cards import Approval, Card, CardWarning, WarningKind
 from orgmem.domain.dates import dates_written_in, has_relative_date
 from orgmem.domain.doubts import addresses_of, how_retired, marks_on, maybe_marked
-from orgmem.domain.entries import Action, Content, Entry, Source
+from orgmem.domain.entries import MAX_VALUE_BYTES, Action, Content, Entry, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
 from orgmem.domain.lookalikes import Lookalikes, difference
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
+from orgmem.domain.whois import Holding
 from orgmem.memory.access import Access
 from orgmem.memory.addresses import holdings_in
 from orgmem.memory.approvers import approval_for
@@ -34,7 +35,6 @@ from orgmem.memory.resources import compute
 from orgmem.memory.retired import last_to_retire
 from orgmem.store.head import Head
 
-_INLINE_CHARS = 10_000
 _ADDRESS_CHARS = 200  # what it may cost to check one address
 _ENTRY_CHARS = 2_000  # what it may cost to compare a change with one entry
 _MOST_HOLDERS = 20  # of one address, that are read for a mark
@@ -75,82 +75,65 @@ async def warnings_for(
     access: Access, head: Head, scope: Scope, changes: Sequence[Change]
 ) -> list[CardWarning]:
     """All but those about entries that may be the same fact."""
-    entries, size = access.resources.store.entries, _size_of(changes)
-    here, org = [await entries.snapshot(head.states[each]) for each in (scope, ORG)]
+    store, size = access.resources.store, _size_of(changes)
+    here, org = [await store.entries.snapshot(head.states[each]) for each in (scope, ORG)]
     values = [change for change in changes if change.sets_value]
     found = await compute(lambda: [find_addresses(c.after.value) for c in values], size)
-    pasts = await _pasts(access, [here] if here is org else [here, org], chain(*found))
+    names = [*dict.fromkeys(map(identity, chain(*found)))]
+    snapshots = dict.fromkeys((here, org)) if names else {}
+    by_scope = [await holdings_in(access, snapshot, names) for snapshot in snapshots]
+    held = dict(zip(names, zip(*by_scope, strict=True), strict=True))
+    unused = [name for name in names if not _holders(held[name])]
+    retired: dict[str, Entry] = {}
+    for snapshot in snapshots:
+        retired |= await last_to_retire(store, snapshot, unused)
 
     def all_of_them() -> list[CardWarning]:
         others = (warning for change in changes for warning in _warnings(change, here, org))
-        return [*_address_warnings(values, found, pasts), *others]
+        return [*_address_warnings(values, found, held, retired), *others]
 
-    holders = {entry.id: entry for past in pasts.values() for entry in past.holders}
-    read = sum(len(entry.value) for entry in holders.values())
-    return await compute(all_of_them, size + read + _ADDRESS_CHARS * len(pasts), _INLINE_CHARS)
+    size += _ADDRESS_CHARS * len(unused) + MAX_VALUE_BYTES * (len(names) - len(unused))
+    return await compute(all_of_them, size, MAX_VALUE_BYTES)
 
 
 def _size_of(changes: Sequence[Change]) -> int:
     return sum(len(side.value) for c in changes for side in (c.current, c.after) if side)
 
 
-@dataclass
-class _Past:
-    """What memory knows of an address that is about to be saved."""
-
-    holders: list[Entry] = field(default_factory=list)
-    resembles: tuple[str, Entry] | None = None  # by identity, with an entry that holds that one
-    retired_by: Entry | None = None
-
-
-async def _pasts(
-    access: Access, snapshots: Sequence[Snapshot], addresses: Iterable[str]
-) -> dict[str, _Past]:
-    pasts = {identity(address): _Past() for address in addresses}
-    for snapshot in snapshots if pasts else ():
-        for past, held in zip(
-            pasts.values(), await holdings_in(access, snapshot, pasts), strict=True
-        ):
-            past.holders += held.holders[:_MOST_HOLDERS]
-            if held.resembled and not past.resembles:
-                past.resembles = held.resembled, held.resembled_in[0]
-    unused = [name for name, past in pasts.items() if not past.holders]
-    for snapshot in snapshots:
-        for name, entry in (await last_to_retire(access.resources.store, snapshot, unused)).items():
-            pasts[name].retired_by = entry
-    return pasts
+def _holders(held: Iterable[Holding]) -> list[Entry]:
+    return [entry for each in held for entry in each.holders[:_MOST_HOLDERS]]
 
 
 def _address_warnings(
-    changes: Sequence[Change], found: Sequence[Sequence[str]], pasts: Mapping[str, _Past]
+    changes: Sequence[Change],
+    found: Sequence[Sequence[str]],
+    held: Mapping[str, Sequence[Holding]],
+    retired: Mapping[str, Entry],
 ) -> Iterator[CardWarning]:
     """The changes' addresses are compared with each other too."""
     earlier, key_of = Lookalikes(), dict[str, str]()
     for change, addresses in zip(changes, found, strict=True):
-        key = change.key
+        key, new = change.key, {}
         yield from _malformed(change, addresses)
         for address in dict.fromkeys(addresses):
-            past = pasts[name := identity(address)]
-            if past.retired_by and change.action is not Action.RESTORE:
-                message = f"{address} was {how_retired(past.retired_by)}"
+            if (name := identity(address)) in retired and change.action is not Action.RESTORE:
+                message = f"{address} was {how_retired(retired[name])}"
                 yield CardWarning(WarningKind.RETIRED, key, message)
-            others = (
-                e for e in past.holders if e.id != change.entry_id and name in maybe_marked(e)
-            )
-            if mark := next((m for e in others for m in marks_on(e, addresses_of(e)[name])), ""):
-                message = f"{address} is marked as not to be used. {mark}"
-                yield CardWarning(WarningKind.RETIRED, key, message)
-            if past.holders:
+            if holders := _holders(held[name]):
+                others = (e for e in holders if e.id != change.entry_id and name in maybe_marked(e))
+                marks = (mark for e in others for mark in marks_on(e, addresses_of(e)[name]))
+                if mark := next(marks, ""):
+                    message = f"{address} is marked as not to be used. {mark}"
+                    yield CardWarning(WarningKind.RETIRED, key, message)
                 continue
-            if past.resembles:
-                original, entry = past.resembles
-                yield _lookalike(key, address, addresses_of(entry)[original], entry.key)
+            new[address] = key
+            if like := next((each for each in held[name] if each.resembled), None):
+                entry = like.resembled_in[0]
+                yield _lookalike(key, address, addresses_of(entry)[like.resembled], entry.key)
             elif key_of and (other := earlier.resembled_by(address)):
                 yield _lookalike(key, address, other, key_of[other])
-        if change is not changes[-1]:
-            new = {address: key for address in addresses if not pasts[identity(address)].holders}
-            earlier.add(new)
-            key_of |= new
+        earlier.add(new)
+        key_of |= new
 
 
 def _malformed(change: Change, addresses: Iterable[str]) -> Iterator[CardWarning]:
@@ -254,6 +237,7 @@ def _warnings(change: Change, here: Snapshot, org: Snapshot) -> Iterator[CardWar
     if theirs and theirs.value != after.value:
         wins = policy.overrides(after, theirs)
         outcome = "This one will win here." if wins else "Answers will show both."
+        outcome = "It is protected, so that one counts." if theirs.protected else outcome
         message = f"Org memory has another value for {key}. {outcome}"
         yield CardWarning(
             WarningKind.DIFFERS_FROM_ORG,
