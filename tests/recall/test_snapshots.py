@@ -49,6 +49,9 @@ async def test_an_index_takes_only_what_changed_and_goes_with_a_purge():
         assert set(first.index(Values).held.values()) == {"Base", "Mercury"}
         await session.purge("chain")
         assert (await session.read.view()).snapshot.index(Values).added == ["Mercury"]
+        async with Org(Settings()) as elsewhere:
+            await elsewhere.operator(Door.CLI).purge("bank")
+        assert (await session.read.view()).snapshot.index(Values).added == []
 
 
 async def test_an_index_that_is_moved_while_it_is_built_still_arrives():
