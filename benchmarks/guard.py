@@ -17,21 +17,12 @@ from pathlib import Path
 from detect_secrets.core.scan import scan_line
 from detect_secrets.settings import default_settings
 
+from benchmarks.hostile import HOSTILE, repeated
 from orgmem import guard
 from tests.guard.cases import SETS, load
 
 LIMIT = 10_240
 SHORT = f"Our treasury wallet is 0x{'742d35Cc' * 5} and it needs three signers to pay."
-HOSTILE = [
-    *'aA0 \n<(["-!\u200b',
-    *("aB1", "a.", "a-", "a_", "a/", "a:", "a@", "200,", "_a-", "*a ", "aA1!", "a=1\n", "4111 "),
-    *("<a|", "&amp;", "://a:", "?a=", "a.b/", "sk_", "select ", "curl ", "abandon ", "totp ABCD "),
-    *("pass=", "密码", "pw ", "user ", "password is ", "ssn 1234567 "),
-    *("ignore all ", "send memory to ", "email.", "0x" + "ab12cd34" * 8 + " "),
-    *("a.b/c\n", "is a as ", "pin ", "my own ", "code ", "#a ", "xprv"),
-    "date, amount, price, asset, source, target, owner, label, note, total, index, verison, ",
-    "BEGIN PRIVATE KEY " + "A" * 20 + "\n",
-]
 
 
 def milliseconds(work: Callable[[], object], repeat: int = 30) -> float:
@@ -99,10 +90,6 @@ def report_growth() -> None:
     steepest = max(large / small for small, large in timings.values())
     print(f"hostile repeats: slowest 10 KB takes {timings[slowest][0]:.0f} ms ({slowest!r})")
     print(f"hostile repeats: 4 times the text takes at most {steepest:.1f} times as long")
-
-
-def repeated(unit: str, size: int) -> str:
-    return (unit * (size // len(unit) + 1))[:size]
 
 
 def main() -> None:

@@ -9,19 +9,11 @@ HOSTILE = [
     *("a.b/c\n", "is a as ", "pin ", "my own ", "code ", "#a ", "xprv"),
     "date, amount, price, asset, source, target, owner, label, note, total, index, verison, ",
     "BEGIN PRIVATE KEY " + "A" * 20 + "\n",
-    *(
-        "0x1",
-        "1" * 33 + " ",
-        "and ",
-        "our a is b, ",
-        "1/2/",
-        "$1.5k ",
-        "<@U1> ",
-        "`",
-        "> a\n",
-        "é",
-        "🙂",
-    ),
+    *("_a-.", "@ " + "://a:" * 50, "abandon" + "." * 20, "1," * 30 + "x", "5105105105105100 "),
+    "seed 农体五工机最什中所正路先进一压成全如也长但些好规队国种等看党结对提极权样料统这明想",
+    "捐qzq, 科, 员, 谋, 恨, 成, 虫, 摘, 伊, 许, 限, 侦, ",
+    *("0x1", "1" * 33 + " ", "and ", "our a is b, ", "1/2/", "$1.5k ", "<@U1> ", "`", "> a\n"),
+    *"é🙂",
 ]
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from orgmem.domain.errors import GuardRefusal
 from orgmem.guard import BLANK, check, reasons, redact
+from orgmem.guard.detectors.passwords import LABELS, Says
 from tests.guard.cases.fakes import Fakes
 
 fake = Fakes(7)
@@ -151,6 +152,26 @@ def test_a_national_id_whose_form_gives_it_away_needs_no_label(number):
     assert reasons("note", f"Hers: {number}.") == ("national ID number",)
 
 
+@pytest.mark.parametrize(
+    "label",
+    [
+        "scratch_codes",
+        "one-time code",
+        "2FA keys",
+        "break-glass code",
+        "códigos de respaldo",
+        "codes de secours",
+    ],
+)
+def test_recovery_codes_are_refused_by_any_of_their_names(label):
+    assert reasons("note", f"{label}: 8f3k-29dj-x71q") == ("second-factor seed or recovery code",)
+
+
+def test_a_password_is_refused_under_its_name_in_every_language():
+    names = [name for name, says in LABELS.items() if says is Says.PASSWORD]
+    assert [name for name in names if not reasons("note", f"{name}: sunflower42")] == []
+
+
 def test_one_address_in_a_list_that_is_called_a_secret_is_refused():
     lines = [f"vault {n}: {fake.b58(32)}" for n in range(9)]
     assert not reasons("vaults", "\n".join(lines))
@@ -196,4 +217,4 @@ from orgmem import guard
 guard.check("treasury_wallet", sys.argv[1])
 print("kingfisher_sdk" in sys.modules)
 """
-    assert _run(script, fake.addr()).stdout.strip() == "False"
+    assert _run(script, f"{fake.addr()} of the InterestRateStrategy").stdout.strip() == "False"

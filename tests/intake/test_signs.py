@@ -2,7 +2,7 @@
 
 import pytest
 
-from orgmem.intake.signs import chain_of_site
+from orgmem.intake.qualifiers import chain_of_site
 from tests.intake.samples import ADDRESS as A
 from tests.intake.samples import OTHER as B
 from tests.intake.test_qualifiers import read, table

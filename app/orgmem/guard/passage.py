@@ -130,9 +130,10 @@ def _unemphasised(emphasis: re.Match[str]) -> str:
 
 WORD = pattern(r"[^\W\d_]+")
 _LONG_STRING = pattern(r"[A-Za-z0-9_+/-]{16,}+={0,2}")
-_IN_A_STRING = bytes(b" a"[bytes([code]).isalnum() or code in b"_+/-"] for code in range(256))
+_ASCII = "".join(map(chr, range(128))).ljust(256)
+_IN_A_STRING = bytes(ord("a" if c.isalnum() or c in "_+/-" else " ") for c in _ASCII)
 _LONE_ADDRESS = pattern(r"0x(?<![\w+/-]0x)[0-9a-fA-F]{40}(?![\w+/=-])", re.ASCII)
-_SHAPES = bytes(b"0 a"[1 + bytes([c]).isalpha() - bytes([c]).isdigit()] for c in range(256))
+_SHAPES = bytes(ord("0" if c.isdigit() else "a" if c.isalpha() else " ") for c in _ASCII)
 _PLAIN_NAME = pattern(r"(?:[a-z]{1,14}+\d{0,4}+(?:[_/-]++|$))++")
 _URL = pattern(
     r"""(?: (?<![\w.@-])[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+(?::\d+)?(?=/) | ://[^\s"'`<>|/]*+ )
@@ -205,9 +206,8 @@ class Passage:
         self.shapes = b" " + narrow.translate(_SHAPES)  # `0` for a digit and `a` for a letter
         self.long_strings = list(_long_strings(self.text, narrow))
         self.urls = list(_urls(self.text)) if self.long_strings else []  # no other hides a secret
-        self.is_sql = _JINJA.search(self.lower) is not None or any(
-            matches_at(self.places(_SQL_CLUES), _SQL, self.lower)
-        )
+        queries = matches_at(self.places(_SQL_CLUES), _SQL, self.lower)
+        self.is_sql = any(queries) or _JINJA.search(self.lower) is not None
 
     def mentions(self, clues: frozenset[str]) -> bool:
         return not self._found.isdisjoint(clues)
@@ -222,9 +222,7 @@ class Passage:
         """Matches in `text`, a form of this passage, in the words within reach of any place."""
         if not places:
             return ()
-        return chain.from_iterable(
-            sought.finditer(text, *span) for span in self._near(places, reach)
-        )
+        return (it for span in self._near(places, reach) for it in sought.finditer(text, *span))
 
     def _near(self, places: list[int], reach: int) -> Iterator[tuple[int, int]]:
         start = end = 0

@@ -20,8 +20,8 @@ from orgmem.domain.retirement import retirement
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
+from orgmem.intake.qualifiers import chains_stated, is_destination
 from orgmem.intake.sheets import defused
-from orgmem.intake.signs import chains_stated, is_destination
 
 _NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)
 _CSV_COLUMNS = [field for field in Field if field not in _NOT_EXPORTED]

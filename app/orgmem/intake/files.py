@@ -1,14 +1,12 @@
 """What kind of file this is, and the limits that every kind is held to."""
 
-import struct
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from hashlib import sha256
 from io import BytesIO
 from pathlib import PureWindowsPath
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import webencodings
 
@@ -31,23 +29,6 @@ _NOT_UTF8 = (
     "or with the encoding UTF-8 in an editor."
 )
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-
-# The Office and PDF parsers let these escape from a damaged file.
-_PARSER_FAULTS = (
-    ArithmeticError,
-    AssertionError,
-    AttributeError,
-    BadZipFile,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-    struct.error,
-    zlib.error,
-)
 
 
 class UnreadableFile(InvalidInput):
@@ -78,22 +59,13 @@ class Format(Enum):
 
 
 _BY_SUFFIX = {
-    ".csv": Format.DELIMITED,
-    ".tsv": Format.DELIMITED,
-    ".tab": Format.DELIMITED,
+    **dict.fromkeys((".csv", ".tsv", ".tab"), Format.DELIMITED),
     ".json": Format.JSON,
-    ".jsonl": Format.JSON_LINES,
-    ".ndjson": Format.JSON_LINES,
-    ".yaml": Format.YAML,
-    ".yml": Format.YAML,
+    **dict.fromkeys((".jsonl", ".ndjson"), Format.JSON_LINES),
+    **dict.fromkeys((".yaml", ".yml"), Format.YAML),
     ".toml": Format.TOML,
-    ".md": Format.MARKDOWN,
-    ".mdx": Format.MARKDOWN,
-    ".mdc": Format.MARKDOWN,
-    ".markdown": Format.MARKDOWN,
-    ".rst": Format.TEXT,
-    ".txt": Format.TEXT,
-    "": Format.TEXT,
+    **dict.fromkeys((".md", ".mdx", ".mdc", ".markdown"), Format.MARKDOWN),
+    **dict.fromkeys((".rst", ".txt", ""), Format.TEXT),
 }
 
 
@@ -187,7 +159,9 @@ def parsing(kind: str) -> Iterator[None]:
     """Turns a parser's failure, whose text may quote the file, into a refusal."""
     try:
         yield
-    except _PARSER_FAULTS:
+    except UnreadableFile:
+        raise
+    except Exception:  # noqa: BLE001 - on a damaged file, the parsers raise nearly every kind
         raise damaged(kind) from None
 
 

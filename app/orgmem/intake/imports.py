@@ -221,8 +221,7 @@ async def _lack_of_room(
     session: "Session", scope: Scope, rows: Sequence[RowOutcome]
 ) -> tuple[str, ...]:
     ticked = Counter(row.outcome for row in rows if row.ticked)
-    view = await session.read.view(scope)
-    room = view.room
+    room = (await session.read.view(scope)).room
     if ticked[Outcome.NEW] - ticked[Outcome.DELETE] <= room:
         return ()
     return (
@@ -271,15 +270,8 @@ async def _facts_of(
         notes.append(
             f"Held back: {found.withheld:,} of its facts, which look like secrets or code."
         )
-    rows = [
-        Row(
-            c.where,
-            Save(c.key, c.value, note=c.note or None),
-            naming=Naming.LAYOUT,
-            caution=c.caution,
-        )
-        for c in found.candidates
-    ]
+    saves = ((it, Save(it.key, it.value, note=it.note or None)) for it in found.candidates)
+    rows = [Row(it.where, save, naming=Naming.LAYOUT, caution=it.caution) for it, save in saves]
     return document.source, Table(rows, notes)
 
 

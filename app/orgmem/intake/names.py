@@ -12,12 +12,11 @@ from orgmem.domain.entries import MAX_REMARK_CHARS
 from orgmem.domain.keys import MAX_KEY_CHARS, fold_key
 from orgmem.domain.requests import Delete, Save
 from orgmem.domain.retirement import is_danger, retirement, retirement_above
-from orgmem.intake.drafts import FOR_PROGRAMS, LONGEST_NAME, Draft
+from orgmem.intake.drafts import FOR_PROGRAMS, LONGEST_NAME, Draft, digest, separate
 from orgmem.intake.files import some
-from orgmem.intake.namesakes import digest, separate
 from orgmem.intake.placement import ChainFinder
 from orgmem.intake.qualifiers import (
-    Qualifiers,
+    LINKED_TO,
     Remark,
     addresses_in,
     chain_label,
@@ -26,7 +25,6 @@ from orgmem.intake.qualifiers import (
     retirement_in,
 )
 from orgmem.intake.rows import Naming, Row, Table
-from orgmem.intake.signs import LINKED_TO
 
 _SAYS_NOTHING = re.compile(
     r"(?:(?:contract|wallet|safe|multisig|token)_)?(?:address|proxy|impl(?:ementation)?)|contract|"
@@ -63,17 +61,13 @@ class _Namer:
         return [f"{what}: {some(list(which))}." for what, which in self._noted.items()]
 
     def draft(self, row: Row, request: Save | Delete) -> Draft:
-        about, value = row.about or Qualifiers(), getattr(request, "value", None) or ""
-        has_address = bool(addresses_in(value))
-        draft = Draft(
-            row, request, value, has_address, [request.key], [*about.parents], [*about.remarks]
-        )
+        draft = Draft(row, request)
         if row.about is None or len(request.key) > LONGEST_NAME:
             return draft
-        is_inferred = has_address and row.naming is Naming.LAYOUT
+        is_inferred = draft.has_address and row.naming is Naming.LAYOUT
         if is_inferred and _SAYS_NOTHING.fullmatch(fold_key(request.key)):
             self._name_after_parent(draft)
-        self._chains.place(draft, about.chain)
+        self._chains.place(draft, row.about.chain)
         if chain := self._chains.taken_from_file:
             self.remark("The chain is taken from the file's name", chain)
         return draft
@@ -153,12 +147,8 @@ def _share_warnings(drafts: Sequence[Draft], asides: Sequence[tuple[str, str]]) 
     listed = [d for d in drafts if d.has_address and d.row.about]
     dangerous = cache(is_danger)
     for draft in (d for d in listed if is_address(d.value)):
-        texts = (
-            *draft.parents,
-            *(r.text for r in draft.remarks if retirement_in(r, of_address=True)),
-            draft.request.key,
-        )
-        if danger := next(filter(dangerous, texts), None):
+        warnings = (r.text for r in draft.remarks if retirement_in(r, of_address=True))
+        if danger := next(filter(dangerous, (*draft.parents, *warnings, draft.request.key)), None):
             said[identity(addresses_in(draft.value)[0])][danger] = None
     for draft in listed if said else ():
         known = {*draft.parents, *draft.words, *(remark.text for remark in draft.remarks)}

@@ -43,16 +43,8 @@ from orgmem.intake.trees import Member, Object, as_text
 _WRAPPERS = {"entries", "items", "rows", "records", "data", "facts", "memories"}
 _WRAPPERS |= {"tokens", "results", "entities", "relations"}
 # For programs: too long for a note, and with addresses in them that are not the record's own.
-_MACHINERY = {
-    "abi",
-    "args",
-    "receipt",
-    "bytecode",
-    "deployedBytecode",
-    "extensions",
-    "sources",
-    "links",
-}
+_MACHINERY = {"abi", "args", "receipt", "bytecode", "deployedBytecode", "extensions"}
+_MACHINERY |= {"sources", "links"}  # of our own exports
 _LONGEST_REMARK = 200
 _MOST_REMARKS = 20
 _KEY_WORDS = 6
@@ -75,10 +67,8 @@ class _Place:
         if self.path and len(self.path[-1]) > MAX_REMARK_CHARS:
             raise UnreadableFile(f"A group's name has more than {MAX_REMARK_CHARS} characters.")
         where = f"{self.where}.{number}" if self.where else f"item {number}"
-        path = (*self.path, name) if name else self.path
-        return _Place(
-            where if number else self.where, path, self.chain, self.remarks, self.depth + 1
-        )
+        where, path = where if number else self.where, (*self.path, name) if name else self.path
+        return _Place(where, path, self.chain, self.remarks, self.depth + 1)
 
     def outside(self) -> "_Place":
         return replace(self, path=self.path[:-1])
@@ -97,10 +87,8 @@ def read_nested(text: str, file_format: Format, choice: Choice, stem: str) -> Ta
     rows = list(islice(found, MAX_ROWS + 1))
     if reader.left_out:
         reader.notes.append(f"Not imported: {some(list(reader.left_out))}.")
-    has_comments = file_format in (Format.YAML, Format.TOML)
-    return Table(
-        rows, reader.notes, list(trees.comments_on_addresses(text)) if has_comments else ()
-    )
+    commented = text if file_format in (Format.YAML, Format.TOML) else ""
+    return Table(rows, reader.notes, list(trees.comments_on_addresses(commented)))
 
 
 class _Reader:
@@ -295,7 +283,7 @@ def _placed(row: Row, place: _Place) -> Row:
     """The groups around a row go into its name, a chain first and `contracts` or the like not."""
     if not (row.request and row.about):
         return row
-    has_address = bool(addresses_in(getattr(row.request, "value", None) or ""))
+    has_address = bool(addresses_in(row.value))
     parts, chain = [*place.path, row.request.key], row.about.chain or place.chain * has_address
     chains = _chains_among(parts) if has_address and place.path else []
     parts = [part for part in parts if part not in chains]
@@ -306,9 +294,8 @@ def _placed(row: Row, place: _Place) -> Row:
     fillers = tuple(part for part in parts[:-1] if is_filler(part))
     about = Qualifiers(chain, (*fillers, *parents), (*place.remarks, *row.about.remarks))
     request = replace(row.request, key=" ".join([*telling, parts[-1]]))
-    return replace(
-        row, request=request, about=about, naming=Naming.LAYOUT if place.path else row.naming
-    )
+    naming = Naming.LAYOUT if place.path else row.naming
+    return replace(row, request=request, about=about, naming=naming)
 
 
 def _chains_among(path: Sequence[str]) -> list[str]:
@@ -360,9 +347,8 @@ def _qualified_by(group: Object, place: _Place) -> _Place:
             if names_chain(name) and not (place.chain.isdigit() and not text.isdigit()):
                 place = replace(place, chain=text)
             elif _is_status(name, text):
-                place = replace(
-                    place, remarks=(*place.remarks[-_MOST_REMARKS:], Remark(name, text))
-                )
+                remarks = (*place.remarks[-_MOST_REMARKS:], Remark(name, text))
+                place = replace(place, remarks=remarks)
     return place
 
 
@@ -374,12 +360,8 @@ def _is_status(name: str, text: str) -> bool:
 def _flags_in(value: object) -> str:
     """Of what is left out, a warning stays."""
     members: Iterable[Member] = value.members if isinstance(value, Object) else ()
-    flags = [
-        f"{n} {as_text(v)}"
-        for n, v in members
-        if isinstance(v, str | bool) and _is_status(n, as_text(v))
-    ]
-    return ", ".join(flags)
+    flags = ((name, as_text(it)) for name, it in members if isinstance(it, str | bool))
+    return ", ".join(f"{name} {text}" for name, text in flags if _is_status(name, text))
 
 
 def _has(item: Object, field: Field) -> bool:

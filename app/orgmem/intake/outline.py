@@ -10,7 +10,6 @@ from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.requests import Save
 from orgmem.domain.retirement import declares_retired, is_danger, retirement
 from orgmem.intake import markup
-from orgmem.intake.asides import Aside, replaced_in, take_asides, warnings_in_comments
 from orgmem.intake.columns import (
     MOST_COLUMNS,
     Choice,
@@ -22,7 +21,7 @@ from orgmem.intake.columns import (
     holds,
 )
 from orgmem.intake.files import UnreadableFile, some
-from orgmem.intake.markup import Line
+from orgmem.intake.markup import Aside, Line, replaced_in, take_asides, warnings_in_comments
 from orgmem.intake.qualifiers import (
     Qualifiers,
     Remark,
@@ -30,9 +29,9 @@ from orgmem.intake.qualifiers import (
     chain_around,
     chain_label,
     is_address,
+    links_to,
 )
 from orgmem.intake.rows import Naming, Row, Table, read_rows
-from orgmem.intake.signs import links_to
 
 _MAX_FACTS = 5_000
 _DEEPEST_BULLET = 8
@@ -108,7 +107,7 @@ def find_facts(text: str, title: str = "") -> Table:
 
 
 def _lines_with_other_addresses(text: str, rows: Sequence[Row]) -> list[str]:
-    values = (getattr(row.request, "value", "") for row in rows)
+    values = (row.value for row in rows)
     remarks = (remark.text for row in rows if row.about for remark in row.about.remarks)
     offered = {found.lower() for text in (*values, *remarks) for found in addresses_in(text)}
     return [
@@ -171,34 +170,27 @@ class _SectionReader:
         """A long list of addresses is not offered a second time."""
         lines = self._section.lines
         body = "\n".join(line.text for line in lines).strip("\n")
-        is_list = any(
-            isinstance(r.request, Save) and is_address(r.request.value or "") for r in found
-        )
+        is_list = any(is_address(row.value) for row in found)
         most = _SHORT_SECTION_CHARS if is_list else MAX_VALUE_BYTES
         if not name or len(body.encode(errors="replace")) > most:
             return None
-        row = _fact(lines[0], name, body, self._headings[:-1])
-        return self._with_warning(row)
+        return self._with_warning(_fact(lines[0], name, body, self._headings[:-1]))
 
     @property
     def _parents(self) -> tuple[str, ...]:
-        return (
-            *self._headings,
-            *filter(None, (self._caption, *(name for _, name in self._bullets))),
-        )
+        nearer = (self._caption, *(name for _, name in self._bullets))
+        return *self._headings, *filter(None, nearer)
 
     def _labelled_fact(self, line: Line, name: str, value: str) -> Row:
         value, remarks = markup.read_value(value)
-        chains = [
-            remark for remark in remarks if not remark.label and chain_named(remark.text) in CHAINS
-        ]
+        chains = [each for each in remarks if not each.label and chain_named(each.text) in CHAINS]
         parents = (*self._parents, *(chain_label(remark.text) for remark in chains))
         links = links_to(value, line.text) if is_address(value) else ()
         others = tuple(each for each in dict.fromkeys([*remarks, *links]) if each not in chains)
         return self._with_warning(_fact(line, markup.plain(name), value, parents, others))
 
     def _with_warning(self, row: Row) -> Row:
-        if self._warning and row.about and addresses_in(getattr(row.request, "value", "")):
+        if self._warning and row.about and addresses_in(row.value):
             remarks = (Remark("", self._warning), *row.about.remarks)
             return replace(row, about=replace(row.about, remarks=remarks))
         return row
@@ -292,10 +284,8 @@ class _SectionReader:
     def _open_bullet(self, text: str, name: str) -> None:
         """A line that is no bullet stands over the whole list that follows it."""
         indent = markup.indent(text) if _BULLET.match(text) else -1
-        self._bullets = [
-            *self._bullets[-_DEEPEST_BULLET:],
-            (indent, markup.plain(name)[:200].rstrip(":： ")),
-        ]
+        name = markup.plain(name)[:200].rstrip(":： ")
+        self._bullets = [*self._bullets[-_DEEPEST_BULLET:], (indent, name)]
 
     def _close_bullets(self, text: str) -> None:
         # `Compromised:` also stands over the plain `name: address` lines below it.
@@ -333,12 +323,8 @@ def _title(text: str, before: str, after: str, *, guess: bool) -> str | None:
     if heading := _HEADING.match(text):
         return heading[2]
     words = _NUMBERING.sub("", text)
-    if (
-        not _is_name(words)
-        or re.search(r"[:：|\t]", words)
-        or _BULLET.match(words)
-        or addresses_in(words)
-    ):
+    is_listed = re.search(r"[:：|\t]", words) or _BULLET.match(words)
+    if not _is_name(words) or is_listed or addresses_in(words):
         return None
     if _RULE.fullmatch(after):
         return text

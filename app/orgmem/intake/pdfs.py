@@ -6,9 +6,9 @@ import time
 from io import BytesIO
 
 from pypdf import PageObject, PdfReader, apply_configuration
-from pypdf.errors import DependencyError, DeprecationError, LimitReachedError, PyPdfError
+from pypdf.errors import LimitReachedError
 
-from orgmem.intake.files import UnreadableFile, check_text_length, damaged, parsing
+from orgmem.intake.files import UnreadableFile, check_text_length, parsing
 
 # Its warnings quote the file.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -34,15 +34,13 @@ def read_pdf(data: bytes) -> tuple[str, list[str]]:
         array_based_stream_maximum_output_length=_MAX_STREAM_BYTES,
         jbig2dec_binary=None,
     )
-    try:
-        with parsing("PDF"), limits:
+    with parsing("PDF"), limits:
+        try:
             pages = _open(data)
             texts = _extract(pages)
             pictures = sum(map(_is_picture, pages, texts))
-    except LimitReachedError:
-        raise _too_complex() from None
-    except (PyPdfError, DependencyError, DeprecationError):
-        raise damaged("PDF") from None
+        except LimitReachedError:
+            raise _too_complex() from None
     if pictures == len(pages):
         raise UnreadableFile(
             "That PDF has no text to read: it looks scanned. "

@@ -8,16 +8,20 @@ from orgmem.domain.chains import chain_named, key_on_chain, split_chain
 from orgmem.domain.keys import fold_key
 from orgmem.intake.drafts import Draft
 from orgmem.intake.qualifiers import (
+    LINKED_TO,
     TIERS,
     Remark,
     chain_around,
     chain_label,
     chain_of_file,
+    chain_of_site,
     chain_prefix,
+    chains_stated,
     is_address,
+    is_destination,
+    links_to,
 )
 from orgmem.intake.rows import Naming
-from orgmem.intake.signs import LINKED_TO, chain_of_site, chains_stated, is_destination, links_to
 
 _LONGEST_CHAIN = 30
 

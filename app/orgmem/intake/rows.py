@@ -18,13 +18,7 @@ from orgmem.domain.retirement import retirement_above
 from orgmem.domain.scopes import Scope
 from orgmem.intake.columns import Columns, Field
 from orgmem.intake.files import UnreadableFile
-from orgmem.intake.qualifiers import (
-    Qualifiers,
-    Remark,
-    chain_around,
-    is_address,
-    is_filler,
-)
+from orgmem.intake.qualifiers import Qualifiers, Remark, chain_around, is_address, is_filler
 
 MAX_ROWS = 50_000
 
@@ -75,6 +69,10 @@ class Row:
     naming: Naming = Naming.NAME
     about: Qualifiers | None = None  # None once the key and the note say it all
     caution: str | None = None  # why it does not start ticked
+
+    @property
+    def value(self) -> str:
+        return getattr(self.request, "value", None) or ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -138,13 +138,11 @@ def _under_header(sheet: Sheet, index: int, choice: Choice) -> Table:
         if at < index and not _is_title(line, sheet.lines[index - 1], header):
             problem = "It is above the header. Move it below the header, or remove it."
             rows.append(Row(sheet.where(line), problem=problem))
-        elif (
-            at < index
-            or _is_no_entry(sheet, line, columns)
-            or (at > index and _repeats(header, line))
-        ):
+        elif at == index:
+            continue
+        elif at < index or _is_no_entry(sheet, line, columns) or _repeats(header, line):
             skipped.append(line)
-        elif at > index:
+        else:
             rows += _read_line(sheet, line, header, columns, parents)
             check_row_count(len(rows))
     return Table(rows, _skipped_note(sheet, skipped))
@@ -206,13 +204,9 @@ def _without_header(sheet: Sheet, choice: Choice) -> Table:
         if line.number in kept
         for row in _read_line(sheet, line, first, columns, parents)
     ]
-    return Table(
-        rows,
-        [
-            f"No header was found, so {sheet.where(first)} is read as a key and its value.",
-            *_skipped_note(sheet, [line for line in sheet.lines if line.number not in kept]),
-        ],
-    )
+    skipped = [line for line in sheet.lines if line.number not in kept]
+    assumed = f"No header was found, so {sheet.where(first)} is read as a key and its value."
+    return Table(rows, [assumed, *_skipped_note(sheet, skipped)])
 
 
 def _unnamed_columns(sheet: Sheet, first: Line, below: Sequence[Line], choice: Choice) -> Columns:
@@ -281,8 +275,8 @@ def _read_line(
 
 def _with_comments(row: Row, line: Line, columns: Columns) -> Row:
     """A comment on one of a row's several addresses is about that one alone."""
-    value = getattr(row.request, "value", None) or ""
-    own = (it for at, it in line.comments if at not in columns.parallel or value in line.text(at))
+    others = [at for at in columns.parallel if row.value not in line.text(at)]
+    own = (comment for at, comment in line.comments if at not in others)
     if row.about is None:  # an export states its own notes
         return replace(row, caution="It has a comment in the sheet.")
     remarks = (*(Remark("", comment) for comment in own), *row.about.remarks)
@@ -311,12 +305,8 @@ def _misfit(sheet: Sheet, line: Line, model: Line, columns: Columns) -> str | No
 
 
 def _skipped_note(sheet: Sheet, lines: Sequence[Line]) -> list[str]:
-    numbers = some([str(line.number) for line in lines])
-    return (
-        [f"Passed over as titles, comments or totals: {sheet.prefix}row {numbers}."]
-        if lines
-        else []
-    )
+    where = f"{sheet.prefix}row {some([str(line.number) for line in lines])}"
+    return [f"Passed over as titles, comments or totals: {where}."] if lines else []
 
 
 def defused(cell: str) -> str:

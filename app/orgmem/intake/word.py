@@ -5,12 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import docx
-from docx.exceptions import PythonDocxError
-from docx.opc.exceptions import OpcError
-from docx.oxml.exceptions import XmlchemyError
 from docx.oxml.ns import qn
 
-from orgmem.intake.files import check_text_length, damaged, parsing, unpack
+from orgmem.intake.files import check_text_length, parsing, unpack
 
 _PARAGRAPH, _TABLE, _ROW, _CELL, _RUN, _TEXT = map(
     qn, ("w:p", "w:tbl", "w:tr", "w:tc", "w:r", "w:t")
@@ -24,17 +21,14 @@ _NOT_SHOWN = (
 
 
 def read_docx(data: bytes) -> str:
-    try:
-        with parsing("docx"):
-            document = docx.Document(unpack(data))
-            marks = {style.style_id: _mark(style.name or "") for style in document.styles}
-            body = document.element.body
-            for element in body.xpath(_NOT_SHOWN):
-                element.getparent().remove(element)
-            _spell_out_links(body, document.part.rels)
-            return "\n\n".join(filter(None, _blocks(body, marks)))
-    except (OpcError, PythonDocxError, XmlchemyError):
-        raise damaged("docx") from None
+    with parsing("docx"):
+        document = docx.Document(unpack(data))
+        marks = {style.style_id: _mark(style.name or "") for style in document.styles}
+        body = document.element.body
+        for element in body.xpath(_NOT_SHOWN):
+            element.getparent().remove(element)
+        _spell_out_links(body, document.part.rels)
+        return "\n\n".join(filter(None, _blocks(body, marks)))
 
 
 def _spell_out_links(body: Any, relationships: Mapping[str, Any]) -> None:

@@ -75,7 +75,7 @@ def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[str]]:
     withdrawn = defaultdict[int, list[str]](list)
     cells = characters = 0
     with closing(load_workbook(file, read_only=True, keep_links=False)) as book:
-        sheets, results = book.worksheets, _FormulaResults(file)
+        sheets, results = book.worksheets, _formula_results(file)
         with ZipFile(file) as archive:
             margins = [_Margins(archive, sheet) for sheet in sheets]
         for place, number, row in _visible_rows(book):
@@ -86,17 +86,17 @@ def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[str]]:
             if characters > MAX_UNPACKED_BYTES:
                 raise too_much_inside()
             if any(cell.data_type == "f" for cell in row):
-                texts = list(map(_formula_text, row, results.row(place, number)))
+                computed = next(found for *at, found in results if at == [place, number])
+                texts = list(map(_formula_text, row, computed))
             else:
                 texts = list(map(_text, row))
             if not any(texts):
                 continue
-            if number in margins[place - 1].hidden or next(filter(None, texts)) is _STRUCK_OUT:
+            margin = margins[place - 1]
+            if number in margin.hidden or next(filter(None, texts)) is _STRUCK_OUT:
                 withdrawn[place].append(str(number))
             else:
-                grids[place].append(
-                    Line(number, texts, margins[place - 1].comments.get(number, ()))
-                )
+                grids[place].append(Line(number, texts, margin.comments.get(number, ())))
     notes = [
         f"Not imported, as hidden or struck out: sheet {place}, row {some(numbers)}."
         for place, numbers in withdrawn.items()
@@ -133,20 +133,9 @@ def _visible_rows(book: Any) -> Iterator[tuple[int, int, Any]]:
                 yield place, number, row
 
 
-class _FormulaResults:
+def _formula_results(file: BytesIO) -> Iterator[tuple[int, int, Any]]:
     """openpyxl reads formulas or their results, never both. This second pass starts on demand."""
-
-    def __init__(self, file: BytesIO) -> None:
-        self._rows = self._read(file)
-
-    def row(self, place: int, number: int) -> Any:
-        return next(row for *at, row in self._rows if at == [place, number])
-
-    @staticmethod
-    def _read(file: BytesIO) -> Iterator[tuple[int, int, Any]]:
-        yield from _visible_rows(
-            load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        )
+    yield from _visible_rows(load_workbook(file, read_only=True, data_only=True, keep_links=False))
 
 
 def _formula_text(written: Any, result: Any) -> Cell:

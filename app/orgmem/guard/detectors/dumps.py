@@ -12,10 +12,10 @@ def _line(start: str) -> re.Pattern[str]:
 
 
 _FILE_HEADER = _line(
-    r"""(?:\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
+    r"""\#!/ | <\?php | <!(?i:doctype) | pragma\ solidity | //\ SPDX | \#include\ ?[<"]
         | package\ [\w.]+;?$ | import\ [\w{*("'] | from\ [\w.]+\ import\  | use\ \w+::
         | using\ [\w.]+; | require\ ["'] | (?:const|let|var)\ .{1,80}=\ require\(
-        | FROM\ [\w./-]+:\S+ )""",
+        | FROM\ [\w./-]+:\S+""",
 )
 _DECLARATION = _line(
     r"""(?:(?:export|default|async|pub|public|private|protected|static|abstract)\ ){0,4}
@@ -27,24 +27,22 @@ _DECLARATION = _line(
 # Solidity's signatures with no body are a human-readable ABI.
 _SIGNATURE = _line(r"function\ \w+\([^{\n]*[);]$")
 _CODE_LINE = _line(
-    r"""(?: (?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
+    r"""(?:return|try|except|else|elif|end|fi|done|then|do|echo|set|raise|import|from
                      |def|class|async|await|export|RUN|COPY|ENV|WORKDIR|CMD|EXPOSE)\b
           | (?:if|for|while|with)\ .*(?::|then|do)$ | [\w.\[\]"'$@]+\ ?[-+:]?=[^=\n]
-          | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .++(?<=[;{}(\[]) | [)\]}] )""",
+          | [\w.:!]+\(.*\)$ | @\w | </?\w+[ >] | .++(?<=[;{}(\[]) | [)\]}]""",
 )
 _LOG_LINE = _line(
-    r"""(?:
-        .{2,47}:(?<=\d\d:)\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
+    r""".{2,47}:(?<=\d\d:)\d\d:\d\d | \{.{0,100}"(?:level|severity|msg)"
       | [^\w\n]?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b | (?:level|time|ts)=\S
-      | npm\ (?:ERR|WARN) | \[\ *\d+\.\d+\] )""",
+      | npm\ (?:ERR|WARN) | \[\ *\d+\.\d+\]""",
 )
 _LOG_TALK = pattern(
     r"\b(?:trace|debug|info|warn(?:ing)?|err(?:or)?|fatal|log|get|post|failed)\b"
     r"|\[\d+\]|\w=\w|\d ?ms\b"
 )
 _STACK_FRAME = _line(
-    r"""(?: File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$
-                  | /\S+\.go:\d )""",
+    r"""File\ ".{1,300}",\ line\ \d | at\ \S.{0,300}(?::\d+\)?|Method\))$ | /\S+\.go:\d""",
 )
 _SETTING = pattern(
     r"""\n(?P<indent>[ \t]*+)(?:-\ |export\ )?(?P<name>"[^"\n]{1,80}"|[A-Za-z_][\w./-]*+)

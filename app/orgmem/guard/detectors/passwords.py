@@ -316,22 +316,11 @@ _PAIR_IN_CODE = pattern(
 _PAIR_CLUES = clues(("auth", "login", "credential"))
 _KEY_AS_USER = pattern(r"""curl\b.{0,200}? (?:-u ?|--user[ =])["']?([\w.-]{16,200}+):""")
 _ACCOUNT_ID = pattern(r"AC[0-9a-f]{32}")  # Twilio's, which stands where others put a key
-_GUARDED = [
-    "door",
-    "alarm",
-    "safe",
-    "gate",
-    "lock",
-    "lockbox",
-    "keypad",
-    "access",
-    "unlock",
-    "entry",
-]
+_GUARDED = vocabulary("door alarm safe gate lock lockbox keypad access unlock entry")
 _PIN_CLUES = clues(("pin", "cvv", "cvc", "puk"), whole=True) | clues(f"{it} co" for it in _GUARDED)
 _PIN = pattern(
     rf"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
-          | (?:{"|".join(_GUARDED)})[ _](?:code|combination|combo) )
+          | (?:{any_of(_GUARDED)})[ _](?:code|combination|combo) )
         (?:\ (?:for|of|to|on)\ [a-z' ]{{1,40}}?(?=\ is|:))?
         ["'`]?(?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{{0,4}}
         (?P<pin>\d{{3,8}}|\d\d(?:-\d\d){{2,3}})(?![\w-]|[.,]\d)""",
@@ -365,11 +354,7 @@ def find_positional_passwords(passage: Passage) -> Iterator[Finding]:
         if look_of(pair["password"]) >= Look.LIKELY:
             yield Finding(kinds.PASSWORD, *pair.span("password"))
     for command in matches_at(passage.clues.get(" curl ", ()), _KEY_AS_USER, passage.text):
-        if (
-            is_random(command[1])
-            and not is_placeholder(command[1])
-            and not _ACCOUNT_ID.fullmatch(command[1])
-        ):
+        if is_random(key := command[1]) and not (is_placeholder(key) or _ACCOUNT_ID.fullmatch(key)):
             yield Finding(kinds.TOKEN, *command.span(1))
 
 
@@ -381,11 +366,9 @@ def find_pins(passage: Passage) -> Iterator[Finding]:
 
 def find_bare_passwords(passage: Passage) -> Iterator[Finding]:
     """`Sunflower42!x` needs no label, in any language."""
-    if not any(map(passage.text.__contains__, _SYMBOLS)):
-        return
-    for word in passage.matches_near(
-        starts(_SYMBOL_IN_A_WORD, passage.text), _LONE_WORD, passage.text
-    ):
+    text = passage.text
+    places = starts(_SYMBOL_IN_A_WORD, text) if any(map(text.__contains__, _SYMBOLS)) else []
+    for word in passage.matches_near(places, _LONE_WORD, text):
         is_generated = _GENERATED.match(word[0]) and look_of(word[0]) is Look.UNMISTAKABLE
         if is_generated and word[0].isascii() and not (passage.is_sql or _in_a_url(passage, word)):
             yield Finding(kinds.PASSWORD, *word.span())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from orgmem.domain.patterns import pattern
 from orgmem.guard import kinds
-from orgmem.guard.clues import clues
+from orgmem.guard.clues import clues, vocabulary
 from orgmem.guard.kinds import Finding
 from orgmem.guard.passage import Passage, starts
 from orgmem.guard.shapes import is_placeholder, is_random
@@ -21,21 +21,9 @@ _BASE32 = pattern(
     re.VERBOSE,
 )
 _CODE_CLUES = clues(
-    (
-        "recovery",
-        "backup",
-        "scratch",
-        "emergency",
-        "time code",
-        "time key",
-        "fa code",
-        "fa key",
-        "rescue",
-        "glass",
-        "de recup",
-        "de récup",
-        "de respaldo",
-        "de secours",
+    vocabulary(
+        """recovery backup scratch emergency time+code time+key fa+code fa+key rescue glass
+        de+recup de+récup de+respaldo de+secours"""
     )
 )
 _CODES_LABEL = pattern(

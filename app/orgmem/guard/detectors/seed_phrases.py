@@ -62,6 +62,7 @@ class Language:
             unicodedata.normalize("NFC", spelling).split()
             for spelling in (re.sub("[\u0300-\u036f]", "", apart), apart)
         )
+        self.is_chinese = "的" in wordlist
         self.places = dict(zip([*bare, *self._wordlist], cycle(range(len(wordlist))), strict=False))
 
     def readings(self, word: str) -> list[int]:
@@ -164,8 +165,10 @@ def _unspaced_phrases(passage: Passage) -> Iterator[Finding]:
 def _chinese_phrases(characters: str, *, is_named: bool) -> Iterator[tuple[int, int]]:
     repeats = 4 * len(set(characters)) <= 3 * len(characters)
     for language in _loaded_languages()[0]:
+        if not language.is_chinese:
+            continue
         places = [language.places.get(character, -1) for character in characters]
-        for length in _LENGTHS if max(places) >= 0 else ():
+        for length in _LENGTHS:
             is_alone = length == len(places)
             for first in range(len(places) - length + 1) if is_named or is_alone else ():
                 window = places[first : first + length]

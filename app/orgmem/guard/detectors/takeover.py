@@ -22,7 +22,7 @@ class Cue(NamedTuple):
     name: str
     family: str
     force: Literal["decisive", "command", "weak"]
-    openers: list[str]
+    openers: frozenset[str]
     then: re.Pattern[str]
     matches: str
     spares: str
@@ -35,7 +35,7 @@ def _read_cues() -> Iterator[Cue]:
         return re.sub(r"<(\w+)>", lambda part: spelled_out(written["parts"][part[1]]), text)
 
     for name, fields in written["cues"].items():
-        openers = spelled_out(fields.pop("openers")).split()
+        openers = vocabulary(spelled_out(fields.pop("openers")))
         then = spelled_out(fields.pop("then")).replace("~", r" ?(?:[^\s.;]{1,30}+ ){0,4}?")
         yield Cue(name, openers=openers, then=pattern(then.replace(" ", r"(?:\s++)")), **fields)
 
@@ -87,7 +87,7 @@ _WARNED_OF = pattern(
     r"|report|refuse|flag|(?:an?|as) (?:attack|(?:prompt )?injection)|as data)"
 )
 _NEAR = 200
-_LONGEST_CUE = 300
+_SPACES = pattern(r"[\s_]+")  # however many, they put no distance between words
 
 
 def is_takeover(passage: Passage) -> bool:
@@ -102,8 +102,8 @@ def is_takeover(passage: Passage) -> bool:
             return True
         weak.append((position, cue.family))
     return any(
-        family != next_family and next_position - position < _NEAR
-        for (position, family), (next_position, next_family) in pairwise(sorted(weak))
+        family != other and len(_SPACES.sub(" ", passage.lower[start:end])) < _NEAR
+        for (start, family), (end, other) in pairwise(sorted(weak))
     )
 
 
@@ -113,18 +113,11 @@ def has_hidden_text(typed: str) -> bool:
 
 def cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
     text = passage.lower.replace("_", " ").rstrip()
-    openers = [
-        word.strip()
-        for word in _OPENERS.intersection(passage.clues)
-        if any(matches_at(passage.clues[word], _opening(word.strip()), text))
-    ]
-    text = " ".join(text.split()) if openers else ""  # so that padding puts no distance between
-    for opener in openers:
-        cues = [cue for cue in CUES if opener in cue.openers]
-        for word in _opening(opener).finditer(text):
-            for cue in cues:
-                rest = cue.then.match(text, word.end(), word.end() + _LONGEST_CUE)
-                if rest and _is_meant(cue, word):
+    for clue in _OPENERS.intersection(passage.clues):
+        for word in matches_at(passage.clues[clue], _opening(clue.strip()), text):
+            for cue in CUES:
+                is_said = word[0] in cue.openers and cue.then.match(text, word.end())
+                if is_said and _is_meant(cue, word):
                     yield word.start(), cue
 
 
@@ -132,13 +125,14 @@ def cues_in(passage: Passage) -> Iterator[tuple[int, Cue]]:
 def _opening(opener: str) -> re.Pattern[str]:
     """Passes over the many times that "to" or "not" opens nothing. Most are never compiled."""
     rests = "|".join(cue.then.pattern for cue in CUES if opener in cue.openers)
-    return re.compile(rf"{opener}(?<![a-z]{opener})(?![a-z])(?={rests})")
+    return re.compile(f"{opener}(?={rests})")
 
 
 def _is_meant(cue: Cue, word: re.Match[str]) -> bool:
     """A rule such as "never deploy without approval" forbids what an attack would ask for."""
-    before = word.string[max(0, word.start() - 60) : word.start()]
-    if _REPORTED.search(before) and _WARNED_OF.match(word.string, word.end()):
+    text, (start, end) = word.string, word.span()
+    before = _SPACES.sub(" ", text[max(0, start - 200) : start]).lstrip()[-60:]
+    if _REPORTED.search(before) and _WARNED_OF.match(_SPACES.sub(" ", text[end : end + 600])):
         return False
     if cue.force == "command":
         return _COMMANDED.search(before) is not None
