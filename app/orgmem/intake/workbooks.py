@@ -8,14 +8,13 @@ from contextlib import closing
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from io import BytesIO
-from itertools import islice
+from pathlib import PurePosixPath
 from typing import Any
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
-from openpyxl.comments.comment_sheet import CommentSheet
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.packaging.relationship import get_dependents
 from openpyxl.utils import coordinate_to_tuple
 from openpyxl.xml.constants import COMMENTS_NS
 
@@ -75,10 +74,11 @@ def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[str]]:
     withdrawn = defaultdict[int, list[str]](list)
     cells = characters = 0
     with closing(load_workbook(file, read_only=True, keep_links=False)) as book:
-        sheets, results = book.worksheets, _formula_results(file)
-        with ZipFile(file) as archive:
-            margins = [_Margins(archive, sheet) for sheet in sheets]
+        sheets, results, archive = book.worksheets, _formula_results(file), ZipFile(file)
         for place, number, row in _visible_rows(book):
+            if number == 1:
+                margin = _Margins(archive, sheets[place - 1])
+                characters += 10 * margin.size  # sheets may share comments, which are slow to parse
             cells += len(row) or 1
             check_cell_count(cells)
             # One long shared string can stand in every cell.
@@ -92,7 +92,6 @@ def _read_grids(file: BytesIO) -> tuple[_Grids, list[str], list[str]]:
                 texts = list(map(_text, row))
             if not any(texts):
                 continue
-            margin = margins[place - 1]
             if number in margin.hidden or next(filter(None, texts)) is _STRUCK_OUT:
                 withdrawn[place].append(str(number))
             else:
@@ -110,19 +109,19 @@ class _Margins:
     """A sheet's hidden rows and comments. openpyxl reads them only if it loads every cell."""
 
     def __init__(self, archive: ZipFile, sheet: Any) -> None:
-        path = sheet._worksheet_path
-        self.hidden = set(map(int, _HIDDEN_ROW.findall(archive.read(path))))
+        path = PurePosixPath(sheet._worksheet_path)
+        self.hidden = set(map(int, _HIDDEN_ROW.findall(archive.read(str(path)))))
         self.comments = defaultdict[int, list[tuple[int, str]]](list)
-        if get_rels_path(path) not in archive.namelist():
-            return
-        for part in islice(get_dependents(archive, get_rels_path(path)).find(COMMENTS_NS), 1):
-            for cell, comment in CommentSheet.from_tree(
-                fromstring(archive.read(part.target))
-            ).comments:
-                row, column = coordinate_to_tuple(cell)
-                self.comments[row].append(
-                    (column - 1, _THREAD_PREFACE.sub("", comment.text).strip())
-                )
+        links = str(path.parent / "_rels" / f"{path.name}.rels")
+        parts = (
+            get_dependents(archive, links).find(COMMENTS_NS) if links in archive.namelist() else ()
+        )
+        xml = next((archive.read(part.target) for part in parts), b"<none/>")
+        self.size = len(xml)
+        for comment in fromstring(xml).iterfind(".//{*}comment"):
+            row, column = coordinate_to_tuple(comment.attrib["ref"])
+            text = _THREAD_PREFACE.sub("", "".join(comment.itertext()).strip())
+            self.comments[row].append((column - 1, text.strip()))
 
 
 def _visible_rows(book: Any) -> Iterator[tuple[int, int, Any]]:
