@@ -93,7 +93,7 @@ async def warnings_for(
         return [*_address_warnings(values, found, held, retired), *others]
 
     size += _ADDRESS_CHARS * len(unused) + MAX_VALUE_BYTES * (len(names) - len(unused))
-    return await compute(all_of_them, size, MAX_VALUE_BYTES)
+    return await compute(all_of_them, size, MAX_VALUE_BYTES // 2)
 
 
 def _size_of(changes: Sequence[Change]) -> int:
