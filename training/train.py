@@ -27,11 +27,11 @@ from orgmem.assistant.reader.lexicon import CLASS_OF, PARTS_OF_SPEECH, SILENT
 
 HERE = Path(__file__).parent
 POOLS = tomllib.loads((HERE / "pools.toml").read_text("utf-8"))
-DRAWS = 24  # messages made from a line of weight one
+DRAWS = 36  # messages made from a line of weight one
 ROLE_PERCENT = 65  # of the messages, for the tagger, which learns from every token
 SETTINGS = {
-    "acts": {"c1": 0.35, "c2": 0.4, "feature.minfreq": 5, "max_iterations": 100},
-    "roles": {"c1": 0.7, "c2": 0.5, "feature.minfreq": 6, "max_iterations": 80},
+    "acts": {"c1": 0.5, "c2": 0.8, "feature.minfreq": 7, "max_iterations": 100},
+    "roles": {"c1": 0.9, "c2": 0.8, "feature.minfreq": 8, "max_iterations": 80},
 }
 BARE = {"yes", "no", "greet", "thanks", "help"}  # a lead-in would make these something else
 # `{noun}`, `{verbed}` and the like draw on the commonest words of a part of speech.
@@ -162,7 +162,7 @@ def main() -> None:
     for act, line, weight in lines():
         is_held = hold_out and weight == 1 and zlib.crc32(line.encode()) % 10 == 0
         # A line with no choice in it gains little from being repeated.
-        draws = DRAWS * weight if re.search("[<{]", line) else 3 * weight
+        draws = DRAWS * weight if re.search("[<{]", line) else 5 * weight
         (held if is_held else taught).extend(example(act, line) for _ in range(draws))
     print(f"{len(taught):,} messages, {len({each.text for each in taught}):,} of them different")
     with tempfile.TemporaryDirectory() as scratch:

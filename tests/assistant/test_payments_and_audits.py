@@ -33,7 +33,7 @@ async def test_an_address_that_is_not_to_be_paid_is_warned_of_however_it_comes_u
         "is the treasury wallet {}",
         "https://etherscan.io/address/{} this us?",
         "thanks! {} it is",
-        "delete the transfer rule, we only use {}",
+        "delete transfer_rule because we only use {}",
     ):
         for address, verdict in ((WALLET, Verdict.FORMER), (LOOK_ALIKE, Verdict.LOOK_ALIKE)):
             seen = await chat.say(text.format(address))

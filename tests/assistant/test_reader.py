@@ -39,6 +39,7 @@ SQL = "SELECT a, b = 1 -- please\n  FROM t\nWHERE c <> 'x' AND d is null;"
         ("remember gas >= 50 is too high", {"gas": "gas >= 50 is too high"}),
         (f"remember cold wallet {WALLET}", {"cold_wallet": WALLET}),
         (f"save this cold wallet: {WALLET}, ok?", {"cold_wallet": WALLET}),
+        ("so I had the first call with them and please remember that our rep is Bo", {"rep": "Bo"}),
         ("remember chain 1 is Base", {"chain_1": "Base"}),
         ("remember fee_tier 0.05%", {"fee_tier": "0.05%"}),
         (

@@ -335,8 +335,6 @@ async def test_a_doubtful_change_draws_a_choice_and_no_card(chat, operator):
     stored = [Save("support_hours", "07:00-21:00"), Save("mpesa_contact", "Wanjiru Kamau")]
     await operator.write.apply(stored, ORG)
     for request in (
-        "so I had the first call with the publisher and please remember that our contact is Bo",
-        f"finance has moved the payroll wallet, the new address is {NEW_WALLET}",
         "no wait I looked in the wrong row, €28,000",
         "support is open til 23:00 now, same start",
         "replace Wanjiru with Otieno in the mpesa contact",

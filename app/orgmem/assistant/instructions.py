@@ -197,7 +197,7 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
     if not (latest and card_id and isinstance(card, Card)):
         raise NotStored(
             "My last message to you had no card that is waiting, so nothing was changed. "
-            'To see the cards that are, ask "what is waiting?"'
+            'For an earlier card, use the buttons on it, or ask "what is waiting?"'
         )
     if turn.session.clock() - latest.exchange.at > RECENT:
         return Reply((Text("That card is from a while ago, so please use its buttons."),))

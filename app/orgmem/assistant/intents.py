@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from orgmem.assistant.reader.linker import Query
-from orgmem.assistant.replies import Format, Part
+from orgmem.assistant.replies import Format, Option, Part
 from orgmem.domain.dates import Span
 from orgmem.domain.requests import Request, Save
 from orgmem.domain.scopes import ScopeKind
@@ -92,6 +92,7 @@ class Closest(_Intent):
     query: Query
     is_plain: bool = False  # it asks for a name and nothing else
     otherwise: Part | None = None  # what to say if nothing is close, as it may be no question
+    buttons: tuple[Option, ...] = ()  # for what else it may be
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ async def _closest(turn: Turn, question: intents.Closest) -> list[Part]:
         shown.insert(0, close[0].entry)
     more = [match.entry.key for match in close if match.entry not in shown]
     buttons = guidance.options(*((f"Show {key}", f"get {key}") for key in more))
-    buttons += guidance.ask_the_team(turn.text)
+    buttons += guidance.ask_the_team(turn.text) + question.buttons
     notice = turn.session.read.search_notice
     notes = [Text(notice)] if notice else []
     key = key_for(query.name)

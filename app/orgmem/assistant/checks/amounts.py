@@ -41,7 +41,7 @@ def _any_of(words: Iterable[str]) -> str:
 _UNITS = _any_of(_SAME_UNIT.keys() - {"balance"})  # which comes only before a number
 _END = r"(?![A-Za-z0-9])"
 _NUMBER = re.compile(
-    rf"""(?<![A-Za-z0-9.,:/#])(?<![A-Za-z0-9]_)(?<![A-Za-z]-)
+    rf"""(?=[\d$€£¥Ξ₿A-Zb])(?<![A-Za-z0-9.,:/#])(?<![A-Za-z0-9]_)(?<![A-Za-z]-)
     (?:(?P<before>[$€£¥Ξ₿]|US\$|USD|EUR|GBP|CHF|(?:ETH|BTC|USD[CT]?|DAI|[Bb]alance)(?=\**:|\ is))
        (?:\**:\**|\ is)?\ ?\**)?
     (?P<digits>\d{{1,3}}(?:[,.'\u00a0\u202f]\d{{3}}(?!\d))++(?:[.,]\d+)?+|\d{{1,40}}+(?:[.,]\d+)?+)

@@ -51,7 +51,8 @@ _NO_CLAIM = pattern(
 _VERBATIM = ("```", ">")
 _CLAUSE = re.compile(
     rf"(?s:{CODE_BLOCK})|(?m:^>.*)"
-    r"|(?:(?!```|, (?:and|but) |; )[^.!?。\n]|[.!?](?=\S))+(?:[.!?。]+ *|, (?:and|but) |; )?"
+    r"|(?:(?!```|, (?:and|but) |; )[^.!?。\n]|[.!?](?=\S)){1,1000}"
+    r"(?:[.!?。]+ *|, (?:and|but) |; )?"
 )
 _DECLINES = pattern(r"(?:sorry\W+)?i (?:can't|cannot|won't|don't|have no)")
 _HAS_SUBSTANCE = re.compile(r"```|https?://|\n\s*(?:[-*|>]|\d+\.)|(?s:.{240})")

@@ -17,7 +17,8 @@ LINK_TARGET = r"https?://[^\s<>]+"
 ELLIPSIS = re.compile(r" ?(?:…|\.{2,}|\*{3,}) ?")
 
 _CANDIDATE = re.compile(
-    r"""(?:https?://|(?<![0-9a-z.@/-])(?:[0-9a-z-]++\.)+(?:com|org|net|io|app|dev|xyz|fi)(?=/))
+    r"""(?:(?=https?://)|(?<![0-9a-z])(?=0x|[0-9a-z-]{18}|[0-9a-z-]++[.…]))(?:  # a quick first test
+        (?:https?://|(?<![0-9a-z.@/-])(?:[0-9a-z-]++\.)+(?:com|org|net|io|app|dev|xyz|fi)(?=/))
             [^\s<>"'`|“”‘’\u3000-\u303f\uff00-\uffef]+
       | (?<![0-9a-z.-])(?:[0-9a-z-]++\.)+eth(?![0-9a-z(]|\.\w)  # an ENS name
       | (?<![0-9A-Za-z])(?:  # first as wallets shorten them, then whole
@@ -26,7 +27,7 @@ _CANDIDATE = re.compile(
           | 0x[0-9a-f]{10}[0-9a-z]*+
           | [0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}(?![0-9A-Za-z])
           | [0-9A-Za-z]{18,}+
-        )""",
+        ))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _HASH = re.compile(r"0[xX].+|.+[-.…].+|(?=.*[a-fA-F])[0-9a-fA-F]{32,}")
@@ -171,10 +172,11 @@ class Stored:
         return (each for catalog in self.catalogs for each in catalog.by_piece.get(piece, ()))
 
 
-_INVISIBLE = re.compile(r"(?<=[!-~])[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]+")
+_UNSEEN = r"[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]"
+_INVISIBLE = re.compile(rf"{_UNSEEN}(?<=[!-~].){_UNSEEN}*")
 _FRAGMENT = re.compile(
     r"""https?://\S+
-      | (?<![0-9a-z])(?:
+      | (?=[0-9a-z])(?<![0-9a-z])(?:
             (?P<split>
                 (?:0x\ ?)?+[0-9a-f]{1,39}+(?:[\s*_`~-]{1,4}+[0-9a-f]{1,39}+(?![0-9a-z]))++
               | [0-9a-z]++(?:[*`~]{1,2}+[0-9a-z]++)++

@@ -12,14 +12,16 @@ from orgmem.assistant.reader.facts import without_false_asides
 from orgmem.assistant.reader.lexicon import WORDS
 from orgmem.assistant.reader.reading import Role, read
 from orgmem.assistant.replies import Choices
-from orgmem.assistant.turn import Turn
+from orgmem.assistant.turn import INLINE_CHARS, Turn
 from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ScopeKind
+from orgmem.memory.resources import compute
 
 CERTAIN = 0.85  # odds at which the reader acts even though there is a model
 LIKELY = 0.55  # and at which it offers a change at all
 
 _CHANGING = {*STATING, *requests.SWITCHES, "remove", "delete", "that", "restore", "undo", "rename"}
+_FAMILIES = (STATING, ASKING, ("remove", "set"), ("delete", "remove"))  # whose odds add up
 _FIXED: dict[str, Intent] = {
     "greet": intents.Say(guidance.GREETING),
     "thanks": intents.Say(guidance.WELCOME),
@@ -56,19 +58,33 @@ _SECOND_SENTENCE = re.compile(r"(?i)[.?!;]\s+(?!thank)\w+\s+\w")
 
 async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     """With `act`, what is wanted is known, as it is after `/remember`."""
-    text, where, reason = safeguards.asides_of(typed.strip())
-    if not text and not act:
+    if not typed.strip() and not act:
         return intents.RememberThat() if turn.forwarded else _FIXED["help"]
+    message, where = await compute(lambda: _read(turn, typed, act), len(typed), INLINE_CHARS)
+    if not isinstance(message, Message):
+        return _placed(message, where)
+    intent = await _intent(message)
+    is_own = message.reading.act == "get" and "my" in message.words
+    return _placed(intent, "my" if is_own and isinstance(intent, intents.Closest) else where)
+
+
+def _read(turn: Turn, typed: str, act: str | None) -> tuple[Message | Intent, str]:
+    """The message, or at once its intent if that is written out, and the words that say where."""
+    text, where, reason = safeguards.asides_of(typed.strip())
     reading = read(text, act)
     if written := safeguards.written_form(reading, is_told=bool(act)):
         saves = (Save(written.key, written.value, reason=reason),)
         is_edit = written.is_change and turn.holder(written.key)
-        return _placed(intents.Edit(saves) if is_edit else intents.Remember(saves), where)
-    is_told = bool(act) or (
-        safeguards.is_outright(text) and not safeguards.forbids_a_change(reading)
-    )
+        return intents.Edit(saves) if is_edit else intents.Remember(saves), where
+    is_told = bool(act) or safeguards.is_outright(reading)
+    if not act and (fact := safeguards.after_the_story(reading)):
+        reading = read(text := f"remember that {fact}")
     if reading.act == "set" and statements.is_no_change(reading):
-        reading = read(text, max(("save", "state"), key=reading.odds.__getitem__))
+        stated = read(text, max(("save", "state"), key=reading.odds.__getitem__))
+        is_garbled = stated.span_odds < reading.span_odds / 2
+        reading = replace(reading, act=stated.act) if is_garbled else stated
+    if reading.act in ("link", "promote", "cite") and reading.odds_of(*ASKING) > LIKELY / 2:
+        reading = read(text, "get")  # "link to the rota"
     if not act and (plain := safeguards.plain_act(reading)):
         reading, act, is_told = read(text, plain), plain, True
     if is_told and not act and reading.act not in ("save", "set", "add", "remove"):
@@ -76,10 +92,7 @@ async def interpret(turn: Turn, typed: str, act: str | None = None) -> Intent:
     message = Message(turn, without_false_asides(reading), reason, is_told=is_told)
     where = where or reading.first(Role.WHERE)
     message.scope = ScopeKind.PROJECT if "#" in where else safeguards.scope_named(where)
-    intent = await _intent(message)
-    if reading.act == "get" and "my" in message.words and isinstance(intent, intents.Closest):
-        where = "my"
-    return _placed(intent, where)
+    return message, where
 
 
 def _placed(intent: Intent, where: str) -> Intent:
@@ -90,7 +103,7 @@ def _placed(intent: Intent, where: str) -> Intent:
 
 async def _intent(message: Message) -> Intent:
     reading, act = message.reading, message.reading.act
-    family = next((each for each in (STATING, ASKING, ("remove", "set")) if act in each), (act,))
+    family = next((each for each in _FAMILIES if act in each), (act,))
     odds = 1 if message.is_told else reading.odds_of(*family)
     if act in _CHANGING | {"remind"} and (both := safeguards.two_requests(reading)):
         buttons = guidance.options(
@@ -106,7 +119,7 @@ async def _intent(message: Message) -> Intent:
         if message.turn.addresses and not message.words & _ORDERING:
             return intents.Identify(message.turn.addresses, tentative=True)
         return intents.Say(unclear.part, tentative=True)
-    says_more = _SECOND_SENTENCE.search(reading.text[:300]) and "<code>" not in message.words
+    says_more = _SECOND_SENTENCE.search(message.gist) and "<code>" not in message.words
     is_sure = odds >= (CERTAIN if act != "history" else CERTAIN - 0.1) and reading.span_odds >= 0.4
     is_sure &= not (message.is_guess or message.unused or says_more or message.turn.forwarded)
     intent = replace(intent, unused=intent.unused or ", ".join(message.unused))

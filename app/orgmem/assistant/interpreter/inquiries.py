@@ -25,7 +25,7 @@ _QUESTION = re.compile(r"(?i)(?:^|[,.] )(?:wh(?:at|o|ere|ich|y)|how|can|do|is)\b
 _WANTED = re.compile(r"(?i)\b(?:when|who|where|much|many|long)(?=s?\b)")
 _PLAINLY_TALK = 0.9  # odds
 _OF_REMARKS = WORDS["mood"] | WORDS["passing"] | {"i", "im", "my", "is", "was", "<emoji>"}
-_OF_CHANGES = {"changed", "changes", "edited", "updated", "touched"}
+_OF_CHANGES = {"change", "changed", "changes", "edited", "edits", "history", "touched", "updated"}
 _DATE_WORDS = 8
 _OF_TIME = WORDS["calendar"] | {"day", "week", "month", "quarter", "year"}
 _ENDS_A_DATE = re.compile(
@@ -89,7 +89,7 @@ async def history(message: Message) -> Intent:
         return await talk(message)
     if entry and entry.revision == 1 and {"old", "former", "previous"} & message.words:
         return intents.Say(Text(f"{key} has not changed since it was saved."))
-    if span and (message.reading.act == "history" or message.words & _OF_CHANGES):
+    if span and message.words & _OF_CHANGES:
         return intents.ShowAudit(span, key=key)
     return intents.GetAt(key, span) if span else intents.ShowHistory(key)
 
@@ -139,17 +139,17 @@ async def talk(message: Message) -> Intent:
         return intents.Get((entry.key,))
     if guard.BLANK in message.turn.text:
         return intents.Say(guidance.NOTHING_KEPT, tentative=True)
-    is_stating = reading.odds_of(*STATING) > _POSSIBLE
-    if not is_stating and message.turn.addresses:
+    stating = reading.odds_of(*STATING)
+    if stating < _POSSIBLE and message.turn.addresses:
         return intents.Identify(message.turn.addresses, tentative=True)
-    if is_stating:
-        save, look = f"remember {message.turn.text}", f"search {reading.text}"
-        buttons = guidance.options(("Save it", save), ("Look it up", look))
-        part = Choices("I'm not sure what you'd like me to do with that.", buttons)
+    save = guidance.options(("Save it", f"remember {message.turn.text}")) * (stating > _POSSIBLE)
+    if save:
+        look = guidance.options(("Look it up", f"search {reading.text}"))
+        part = Choices("I'm not sure what you'd like me to do with that.", (*save, *look))
     is_remark = reading.odds["chat"] > _PLAINLY_TALK and message.words & _OF_REMARKS
     is_asking = _QUESTION.search(text) or reading.odds_of(*ASKING) > _POSSIBLE
-    if is_asking or not (is_stating or is_remark):
-        return intents.Closest(Query.of(text), otherwise=part, tentative=True)
+    if is_asking or not (stating > 0.5 or is_remark):
+        return intents.Closest(Query.of(text), otherwise=part, buttons=save, tentative=True)
     return intents.Say(part, tentative=True)
 
 

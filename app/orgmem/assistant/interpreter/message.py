@@ -60,8 +60,9 @@ class Message:
     def __init__(self, turn: Turn, reading: Reading, reason: str, *, is_told: bool) -> None:
         self.turn, self.reading, self.is_told = turn, reading, is_told
         self.words = {token.word for token in reading.tokens}
+        self._names = [unquoted(name[:_GIST_CHARS]) for name in reading.all(Role.NAME)]
         self.gist = reading.text[:_GIST_CHARS]
-        self.name = " ".join(map(unquoted, reading.all(Role.NAME)))[:_GIST_CHARS]
+        self.name = " ".join(self._names)[:_GIST_CHARS]
         self.reason = reason or reading.first(Role.REASON)
         self.scope: ScopeKind | None = None  # if the message names one
         self.is_guess = False
@@ -72,10 +73,7 @@ class Message:
         """Each of `a, b and c`, unless that is one key."""
         if self.turn.named(self.name):
             return [self.name]
-        names = map(unquoted, self.reading.all(Role.NAME))
-        parts = [
-            part for name in names for part in re.split(r",? and |, ", name[:_GIST_CHARS])
-        ] or [""]
+        parts = [part for name in self._names for part in re.split(r",? and |, ", name)] or [""]
         # "Delete X, we closed that account" is about one entry, unlike a list with its "and".
         return parts if "and" in self.words else parts[:1]
 

@@ -44,7 +44,7 @@ def link(key: str, other: str, verb: str) -> Save:
 
 async def yes_or_no(message: Message) -> Intent:
     yes, latest = message.reading.act == "yes", (await message.turn.own_past())[:1]
-    if yes and message.reading.odds["yes"] < _SURE_YES:
+    if yes and message.reading.odds["yes"] < _SURE_YES and not message.words <= _ONLY_A_YES:
         return await talk(message)
     # With no card in question, it may be the answer to something that a model asked.
     return intents.Settle(yes, tentative=not (latest and latest[0].exchange.proposal_id))

@@ -35,8 +35,14 @@ _OUTRIGHT = re.compile(
     r"(?!(?:wh(?:en|at|o|ere|y)|how|to|nobody|everyone|i|we|you|he|she|they|it|this|that)\b)"
     r"(?:[\w-]+ ){1,5}(?:is|are) [^?]+"
 )
-_KEY = r"[a-z0-9]+(?:_[a-z0-9]+)+"
-_PAIR = re.compile(r"(?is)(?:remember:? (?:that )?)?(?P<key>[a-z]\w*)(?::\s| ?=)\s*(?P<value>.+)")
+_LATE_LEAD = re.compile(
+    r"(?i)(?:[.,]| and| so| anyway) (?:(?:please|pls|can you) )?"
+    r"(?:(?:remember|note)(?: that)?|(?:remember|save|keep|hang on to) this[,:]) (?=(?:\S+ ){3})"
+)
+_KEY = r"[a-z0-9]{1,64}(?:_[a-z0-9]{1,64}){1,64}"
+_PAIR = re.compile(
+    r"(?is)(?:remember:? (?:that )?)?(?P<key>[a-z]\w{0,200})(?::\s| ?=)\s*(?P<value>.+)"
+)
 _SENTENCE = re.compile(
     rf"(?is)(?:(?P<change>update|set) |(?:remember:? )?(?:that )?)(?P<key>{_KEY})"
     r" (?(change)to|is) (?P<value>.+)"
@@ -51,11 +57,14 @@ _SIGN_OFF = re.compile(r"(?i)(?:,? (?:please|pls|thanks|thx|now))?[.!]?$")
 _NO_KEYS = frozenset({"rule", "kids", *Kind}).union(
     *(WORDS[name] for name in ("function", "courtesy", "saving", "editing", "vague"))
 )
-_ASKS = re.compile(r"(?:^|, |\. |me )(?:which|what|who|where|how) (?!ever|about)|^(?:is|are|does) ")
+_ASKS = re.compile(
+    r"(?:^|, |\. |me |know )(?:which|what|who|where|how) (?!ever|about)|^(?:is|are|does) "
+)
 # These read a message's words, where an address is `<address>`.
 _PAYING = re.compile(
     r"\b(?:(?:can|could|may|should|shall|do) (?:i|we)|(?:about|going|want|need|ok|safe|ready) to)"
-    r" (?:\w+ )?(?:send|pay|transfer|wire|use|trust)\b|\b(?:sending|paying|transferring|wiring)\b"
+    r" (?:\w+ )?(?:send|pay|transfer|wire|use|trust)\b"
+    r"|(?<!for )\b(?:sending|paying|transferring|wiring)\b"
     r"|^(?:is|are) |^(?:send|pay|transfer|wire) <(?:number|money)>|\?$"
 )
 _ORDERS_A_CHANGE = re.compile(
@@ -83,9 +92,13 @@ _SECOND_REQUEST = re.compile(
     r"(?i),? and (?:then |also )?(?=remember |remind me |(?:delete|protect|pin) (?:it|the|our)\b"
     r"|(?:change|update|rename) (?:the|our) )"
 )
+_SURE_DELETE = (
+    0.8  # the odds that it needs with a verb such as "clear", which means other things too
+)
+_PLAINLY_DELETING = re.compile(r"\b(?:del|rm|remov|forg[eo]t|rid|eras|purge|unset)")
 _DELETING = re.compile(
-    r"\b(?:del|rm|remov|forg[eo]t|drop|rid|eras|clear|wip|scrap|trash|bin|kill|nuke|ditch|discard"
-    r"|retire|purge|unset|(?:out|go|keep|remember|stor|sav|need)\w*)"
+    r"\b(?:drop|clear|wip|scrap|trash|bin|kill|nuke|ditch|discard|retire|out|go|keep|remember|stor"
+    r"|sav|need)"
 )
 
 
@@ -160,9 +173,19 @@ def _without_sign_off(value: str) -> str:
     return value[:-10] + _SIGN_OFF.sub("", value[-10:])
 
 
-def is_outright(text: str) -> bool:
+def after_the_story(reading: Reading) -> str:
+    """What follows "…, anyway remember that", where the words before it confused the reader."""
+    leads = list(_LATE_LEAD.finditer(reading.text, 0, 400))
+    is_confused = reading.act == "chat" or reading.span_odds < 0.4
+    is_quoted = any(token.word in ("<quote>", "<code>", "<block>") for token in reading.tokens)
+    if leads and is_confused and reading.odds["save"] > 0.3 and not is_quoted:
+        return reading.text[leads[-1].end() :]
+    return ""
+
+
+def is_outright(reading: Reading) -> bool:
     """`remember X is Y` always draws an offer."""
-    return _OUTRIGHT.fullmatch(text) is not None
+    return bool(_OUTRIGHT.fullmatch(reading.text)) and not forbids_a_change(reading)
 
 
 def plain_act(reading: Reading) -> str | None:
@@ -193,7 +216,7 @@ def disowned(reading: Reading, value: str, *, is_told: bool) -> Literal["ended",
     starts = [token.start for token in addresses] or [reading.text.find(value)]
     leads = [" ".join(t.word for t in reading.tokens if t.end <= start) for start in starts]
     cues = [_DISOWNING.search(lead) for lead in leads]
-    is_ordered = is_told or _ORDERS_A_CHANGE.search(_plain_words(reading))
+    is_ordered = is_told or reading.act == "save" or _ORDERS_A_CHANGE.search(_plain_words(reading))
     if (cue := cues[0]) and all(cues):
         is_history = not cue.lastgroup and (
             re.search(r"\b(?:old|former|previous)\b", leads[0]) if addresses else is_ordered
@@ -207,8 +230,10 @@ def forbids_a_change(reading: Reading) -> bool:
     """It says not to, it asks a question that nobody was told to keep, or it names no deleting."""
     words = _plain_words(reading)
     is_unasked = reading.act in ("state", "delete") or (reading.act == "set" and "?" not in words)
-    if reading.act == "delete" and not _DELETING.search(words):
-        return True
+    if reading.act in ("delete", "remove") and not _PLAINLY_DELETING.search(words):
+        is_named = reading.act == "remove" or _DELETING.search(words)
+        if not is_named or reading.odds_of("delete", "remove") < _SURE_DELETE:
+            return True
     is_question = _REMINISCING.match(words) or (is_unasked and _ASKS.search(words))
     is_jest = reading.act != "save" and _LAUGHTER.search(reading.text[-20:])
     return bool(is_question or is_jest or _is_not_for_keeping(reading))

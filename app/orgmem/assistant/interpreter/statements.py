@@ -28,7 +28,7 @@ from orgmem.memory.resources import compute
 _DETAILED, _PLAIN = 0.65, 0.88
 _RIVAL = 0.4  # the score at which a change may be to that entry, and so no new one is made
 _RULING = {"we", "our", "must", "never", "always", "only", "no", "need", "needs", "should"}
-_ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "set"}
+_ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "set", "overwrite"}
 _VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
 _GARBLED = 0.12  # odds of the roles, below which nothing is offered unasked
 _SHAKY = 0.3  # and below which a value that holds its own name was cut in the wrong place
@@ -91,7 +91,8 @@ def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
     reading, first = message.reading, stated[0]
     said = " ".join(fact.value for fact in stated)[: edits.TELLING_CHARS]
     is_specific = bool(re.search(r"[^a-z\s']", said) or edits.sorts_in(said))
-    is_asked = reading.odds["save"] > 0.5 and (is_specific or "i" not in message.words)
+    is_cued = message.words & WORDS["saving"] or reading.odds["save"] > _PLAIN
+    is_asked = is_cued and reading.odds["save"] > 0.5 and (is_specific or "i" not in message.words)
     if message.is_told or is_asked or _is_an_order(message):
         return True
     if reading.span_odds < _GARBLED:
@@ -216,7 +217,7 @@ def _is_restated(match: Match, fact: Fact) -> bool:
     ):
         return False
     has_sort = bool(fact.shape.sorts)
-    leeway = has_sort and not fact.shape.is_exact
+    leeway = bool(fact.shape.sorts & shape_of(match.entry).sorts) and not fact.shape.is_exact
     is_close = len(match.spare) <= leeway and len(match.unanswered) <= has_sort
     is_close &= has_sort or not (fact.statement and match.unasked - _VAGUE_ASPECTS)
     return is_close and shape_of(match.entry).suits(fact.shape)
@@ -267,12 +268,13 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     # News is not an order: "the fee is now eating 5% of every trade" gives no new fee, and "Bo is
     # a signer now" no new list.
     is_wordier = edits.sorts_in(old) and len(fact.value.split()) > len(old.split()) + 2
-    is_one_item = len(edits.items_in(old)) > 2 and not edits.items_in(fact.value)[1:]
+    is_one_item = len(edits.items_in(old)) > 2 and not edits.is_list(fact.value)
     is_news = value == fact.value and not _is_an_order(message)
     loses_parts = len(edits.sorts_in(old) - fact.shape.sorts) > 1
     loses_parts |= bool(WORDS["staying"] & message.words - set(fact.value.lower().split()))
     is_loss = is_one_item or (is_change and (is_wordier or loses_parts))
-    return None if is_news and is_loss else value
+    is_unplaced = is_one_item and value == fact.value and not fact.name  # "put Bo instead"
+    return None if is_unplaced or (is_news and is_loss) else value
 
 
 async def _amendment(message: Message, fact: Fact) -> Intent | None:

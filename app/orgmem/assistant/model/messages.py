@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
@@ -31,13 +31,13 @@ class Message:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     id: str
     name: str
     arguments_json: str
 
-    @property
+    @cached_property
     def arguments(self) -> Json | None:
         """`None` if the model wrote anything but a JSON object."""
         try:

@@ -33,6 +33,7 @@ _PLEA = re.compile(
     r"|, (?:it )?would be \w+ (?:if you|to (?:keep|save|remember)))\b[^\n\"”`]{0,40}$"
 )
 _LABEL = re.compile(r"(?i)(?!.*\b(?:rule|decision|fact)\b)((?:\w+ ){0,3}\w+): (?=\S+$)")
+_MORE_OF_A_NAME = re.compile(r" [A-Z][a-z]+\b")
 _KEEP_IT = re.compile(r"(?i)\b(?:keep|save|remember) (?:it|this)\b")
 _SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
 _SHORT_FORM = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$")
@@ -40,11 +41,11 @@ _IDLE = SILENT | WORDS["vague"]
 _JOINING = (
     _IDLE | WORDS["saving"] | {"refers", "referring", "talking", "defined", "stands", "named"}
 )
-_VERBS = WORDS["saving"] | WORDS["change"] | WORDS["editing"]
+_VERBS = WORDS["saving"] | WORDS["talk"] | WORDS["change"] | WORDS["editing"]
 _STOPS = (".", "!", "?", "<line>")
 _OPENING = {")": "(", ">": "<", "]": "["}
 _UNSURE = 0.6  # the odds of the roles, below which they may have missed words
-_LEADS = WORDS["saving"] | WORDS["courtesy"]
+_LEADS = WORDS["saving"] | WORDS["courtesy"] | WORDS["talk"]
 
 
 @dataclass(frozen=True)
@@ -155,10 +156,9 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
         names, end = [span for span in names if span.start < start], last  # the rest is the value
     elif reading.act != "set":
         is_statement |= bool(values) and (last > said[-1].end or len(values) > 1)
-    name, tie = _name(reading, names), _TIE.match(reading.text, names[0].end) if names else None
-    is_pasted = (
-        tie and "\n" in reading.text[tie.end() : last] and len(names) == 1
-    )  # lines after "X is"
+    tie = _TIE.match(reading.text, names[0].end) if names else None
+    is_pasted = tie and "\n" in reading.text[tie.end() : last]  # lines after "X is"
+    name = _name(reading, names[:1] if is_pasted else names)
     if tie and not old and (is_pasted or tie["code"] is not None or not (values or is_statement)):
         start, end = tie.end(), max(end, len(reading.text.rstrip(". ")))
         is_statement, note = False, ""
@@ -199,8 +199,16 @@ def _name(reading: Reading, names: Sequence[Span]) -> str:
     name = " ".join(unquoted(span.text) for span in names)
     if names[0].role is Role.TERM:
         return f"{fold_key(name)}_definition"
+    is_run_on = not any(
+        s.start == names[-1].end + 1 and s.role is Role.VALUE for s in reading.spans
+    )
+    if is_run_on and (more := _MORE_OF_A_NAME.match(reading.text, names[-1].end)):
+        name += more[0] if name.rpartition(" ")[2].istitle() else ""
     for before in reversed(_unmarked(reading, names[0].start - 1)[-KEY_WORDS:]):
-        is_verb = before.word in _VERBS or (reading.act == "save" and not before.start)
+        is_proper = before.text.istitle() and name.istitle() and before.word not in PART_OF
+        is_verb = before.word in _VERBS or (
+            reading.act == "save" and not (before.start or is_proper)
+        )
         is_idle = before.word in _IDLE - {"bot"} or not before.word.isalpha()
         # A word that no list has is most likely the name of something.
         if is_verb or is_idle or (before.word in PART_OF and reading.span_odds > _UNSURE / 2):
@@ -258,7 +266,10 @@ def _start(reading: Reading, start: int) -> int:
     if reading.act != "set" and reading.span_odds < _UNSURE:
         for token in reversed(_unmarked(reading, start - 1)):
             is_verb = reading.act == "save" and not token.start
-            if token.word in {":", "-", ",", "so", *_STOPS, *_LEADS} or is_verb:
+            if (
+                token.word in {":", "-", ",", "so", "me", "says", "said", *_STOPS, *_LEADS}
+                or is_verb
+            ):
                 break
             start = start if token.word in SILENT else token.start
     return start

@@ -37,11 +37,12 @@ _TOKEN = re.compile(
       | (?P<person>@\w+(?:[.-]\w+)*) | (?P<channel>\#\w[\w-]*)
       | (?P<time>\d\d?(?:[:.]\d\d)?[ ]?[ap]m\b|\d\d?:\d\d\b)
       | (?P<money>[$€£]\d+(?:[.,]\d+)*\w*) | (?P<number>(?:(?<!\S)-)?\d+(?:[-.,/]\d+)*(?:%|\w*))
-      | \w+(?:[-./'’]\w+)*(?:\+\+?|\#)?(?!\w) | [-=]> | \.{2,} | \n | \S)""",
+      | \w+(?:[-./'’&]\w+)*(?:\+\+?|\#)?(?!\w) | [-=]> | \.{2,} | \n | \S)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _VERBS = ("remember", "update", "change", "delete", "remove", "forget", "replace", "everything")
 _VERB_REACH = 6  # tokens
+_WORD_CHARS = 64
 _APOSTROPHE = re.compile(r"\b['’]\b")
 _TAGGING = threading.Lock()  # a tagger holds the sequence that it is working on
 
@@ -114,7 +115,8 @@ def tokens_of(text: str) -> list[Token]:
     tokens: list[Token] = []
     for found in islice(_TOKEN.finditer(text), MAX_TOKENS + 1):
         start, end = found.span()
-        word = f"<{found.lastgroup}>" if found.lastgroup else _APOSTROPHE.sub("", found[0].lower())
+        typed = found[0][:_WORD_CHARS].lower()
+        word = f"<{found.lastgroup}>" if found.lastgroup else _APOSTROPHE.sub("", typed)
         word = _respelled(word) if len(tokens) < _VERB_REACH else word
         if len(tokens) == MAX_TOKENS:
             word, end = "<block>", len(text)
@@ -172,6 +174,8 @@ def token_features(tokens: Sequence[Token], act: str) -> list[list[str]]:
 
 def _respelled(word: str) -> str:
     """`remeber` and `upadte` are the verbs that they nearly are."""
+    if word in ("rmbr", "rmb", "rember", "rmember"):
+        return "remember"
     if len(word) < 5 or word in PART_OF or word in CLASS_OF or not word.isalpha():
         return word
     close = process.extractOne(word, _VERBS, scorer=OSA.distance, score_cutoff=1)
