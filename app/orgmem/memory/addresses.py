@@ -18,6 +18,7 @@ from orgmem.domain.addresses import (
     identity,
     urls_in,
 )
+from orgmem.domain.cards import Approval
 from orgmem.domain.damage import Damaged, left_out
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
@@ -26,7 +27,7 @@ from orgmem.domain.patterns import pattern
 from orgmem.domain.people import Door
 from orgmem.domain.retirement import retired_by
 from orgmem.domain.scopes import Scope
-from orgmem.domain.snapshots import ScopeView, Snapshot
+from orgmem.domain.snapshots import ScopeState, ScopeView, Snapshot
 from orgmem.domain.whois import AddressBook, Holder, Holding, Holdings, Listed, Verdict, Whois
 from orgmem.memory.access import Access
 from orgmem.memory.projects import Projects
@@ -98,7 +99,10 @@ class Addresses:
         snapshots = {view.where.scope: view.snapshot for view in views}
         known = tuple(_holder(view, e, name) for view, each in held for e in each.holders)
         former = await self._former(name, views)
-        waiting = await self._store.proposals.pending(proposer_id="")
+        may_wait = any(
+            _takes_approval(view.snapshot, each.holders) for view, each in held if each.holders
+        )
+        waiting = await self._store.proposals.pending(proposer_id="") if may_wait else []
 
         def judged() -> Whois:
             if marks := doubts.marks(name, [holder.entry for holder in known], snapshots):
@@ -207,6 +211,11 @@ def _address_asked_about(text: str) -> str:
 def _check_whole(views: Iterable[ScopeView]) -> None:
     if keys := [key for view in views for key in view.snapshot.unreadable]:
         raise Damaged(left_out(keys))
+
+
+def _takes_approval(snapshot: Snapshot, entries: Sequence[Entry]) -> bool:
+    state = ScopeState(snapshot.scope, snapshot.counter, snapshot.settings)
+    return policy.approval_needed(state, (), entries, by_admin=False) is not Approval.NONE
 
 
 def _holder(view: ScopeView, entry: Entry, name: str) -> Holder:
