@@ -162,3 +162,11 @@ async def test_sigterm_lets_a_turn_in_flight_finish(slack, hold):
     events = [json.loads(line)["event"] for line in log.splitlines()]
     assert events.index("stopping") < events.index("turn") < events.index("stopped")
     assert b"pools" not in log
+
+
+async def test_slacks_endpoint_reads_no_more_than_any_other(slack, hold):
+    settings = Settings(**slack.env(socket_mode=False))
+    server = await hold(running(settings, LOOPBACK, 0, lambda text: None))
+    async with httpx2.AsyncClient(base_url=server.url, trust_env=False) as http:
+        assert (await http.post("/slack/events", content=b"{}")).status_code == 401
+        assert (await http.post("/slack/events", content=b"x" * (3 << 20))).status_code == 413

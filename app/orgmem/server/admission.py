@@ -14,7 +14,7 @@ from orgmem.api.results import API
 from orgmem.domain.errors import Forbidden, InvalidInput, RateLimited, Unauthorized
 from orgmem.domain.people import Door
 from orgmem.memory.console import CONSOLE
-from orgmem.server.backend import MCP, RESOURCE_METADATA, Backend
+from orgmem.server.backend import MCP, RESOURCE_METADATA, SLACK, Backend
 from orgmem.server.failures import WINDOW_SECONDS, BodyTooLarge, response_for
 from orgmem.telemetry import record
 
@@ -111,7 +111,7 @@ def replayed(body: bytes, receive: Receive) -> Receive:
 def _log(request: Request, status: int, seconds: float) -> None:
     """Names the route and not the path, which can hold a key."""
     path = request.scope["path"]
-    area = next(filter(path.startswith, (MCP, API, CONSOLE, *_OAUTH_STEPS)), "other")
+    area = next(filter(path.startswith, (MCP, API, CONSOLE, SLACK, *_OAUTH_STEPS)), "other")
     route = getattr(request.scope.get("route"), "path", area)
     if route in _PROBES and status == 200:
         return

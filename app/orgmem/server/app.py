@@ -14,15 +14,14 @@ from starlette.routing import Route
 from orgmem.api.bodies import invalid_input
 from orgmem.domain.errors import InvalidInput
 from orgmem.server import routes
-from orgmem.server.admission import Admission
-from orgmem.server.backend import MCP, OK, ORG_HEADER, Backend, HealthReport
+from orgmem.server.admission import Admission, read_body
+from orgmem.server.backend import MCP, OK, ORG_HEADER, SLACK, Backend, HealthReport
 from orgmem.server.console.routes import console_routes
-from orgmem.server.console.visit import Site
 from orgmem.server.failures import NoSuchPath, WrongMethod, response_for
 from orgmem.server.logs import listening
 from orgmem.server.mcp_server import open_endpoint
 from orgmem.server.metrics import Metrics
-from orgmem.server.oauth import Provider, oauth_routes
+from orgmem.server.oauth import oauth_routes
 
 
 @asynccontextmanager
@@ -39,10 +38,9 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
     )
     app.add_middleware(Admission, backend=backend)
     app.include_router(routes.router)
-    provider = Provider(backend)
     if backend.offers_oauth:
-        app.routes.extend(oauth_routes(provider, backend))
-    app.routes.extend(console_routes(Site(backend, provider)))
+        app.routes.extend(oauth_routes(backend))
+    app.routes.extend(console_routes(backend))
     metrics = Metrics(backend)
 
     @app.get("/healthz", responses={503: {"model": HealthReport}})
@@ -60,11 +58,11 @@ async def open_app(backend: Backend) -> AsyncIterator[FastAPI]:
     async def slack_events(request: Request) -> Response:
         if not (backend.bot and backend.bot.endpoint):
             raise NoSuchPath("Slack's events are taken here only with SLACK_SIGNING_SECRET set.")
-        answer = await backend.bot.endpoint.handle(request.headers, request.stream())
-        return Response(answer.body, answer.status, media_type=answer.content_type)
+        answer = await backend.bot.endpoint.handle(request.headers, await read_body(request))
+        return Response(answer.body, answer.status, answer.first_headers())
 
     # First and bare, because in a rush every acknowledgement waits behind all the others.
-    app.routes.insert(0, Route("/slack/events", slack_events, methods=["POST"]))
+    app.routes.insert(0, Route(SLACK, slack_events, methods=["POST"]))
     with listening(metrics):
         async with open_endpoint() as mcp:
             app.routes.extend(Route(path, mcp, methods=["POST"]) for path in (MCP, f"{MCP}/"))

@@ -27,7 +27,7 @@ from orgmem.settings import Settings
 if TYPE_CHECKING:
     from orgmem.slack.bot import Bot
 
-MCP = "/mcp"
+MCP, SLACK = "/mcp", "/slack/events"
 RESOURCE_METADATA = f"/.well-known/oauth-protected-resource{MCP}"
 ORG_HEADER = "Orgmem-Org"  # on /healthz
 OK = "ok"

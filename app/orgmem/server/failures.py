@@ -7,8 +7,7 @@ from orgmem.domain import errors
 from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Error, GuardRefusal
 from orgmem.domain.people import Door
-from orgmem.server.logs import record_crash
-from orgmem.telemetry import record
+from orgmem.telemetry import error_location, record
 
 WINDOW_SECONDS = 60  # over which rates are counted
 _JSON_RPC_SERVER_ERROR = -32_000
@@ -58,7 +57,7 @@ STATUSES: dict[type[Error], int] = {
 def report(error: Exception, door: Door) -> Failure:
     """Notes the failure, and words it for the caller. An unexpected one keeps its text back."""
     if not isinstance(error, Error):
-        record_crash(error)
+        record("crash", **error_location(error))
         error = Crashed("Something went wrong in orgmem. Its log says where.")
     record("agent_refusal", door=door, code=error.code)
     reasons = error.reasons if isinstance(error, GuardRefusal) else ()

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from orgmem.telemetry import error_location, events, record
+from orgmem.telemetry import error_location, events
 
 _LEVEL_BY_ENDING = {
     "crash": logging.ERROR,
@@ -40,10 +40,6 @@ def listening(handler: logging.Handler, logger: logging.Logger = events) -> Iter
 
 def fields_of(line: logging.LogRecord) -> dict[str, Any]:
     return getattr(line, "fields", {})
-
-
-def record_crash(error: BaseException) -> None:
-    record("crash", **error_location(error))
 
 
 class _Formatter(logging.Formatter):

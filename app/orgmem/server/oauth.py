@@ -259,10 +259,10 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, _Refr
         )
 
 
-def oauth_routes(provider: Provider, backend: Backend) -> list[Route]:
+def oauth_routes(backend: Backend) -> list[Route]:
     """The SDK's, but for the two that must also tell of `iss` and of client documents."""
     registration = ClientRegistrationOptions(enabled=True, default_scopes=[READ, PROPOSE])
-    revocation = RevocationOptions(enabled=True)
+    provider, revocation = Provider(backend), RevocationOptions(enabled=True)
     issuer = OAuthMetadata.model_validate(
         dict.fromkeys(("issuer", "authorization_endpoint", "token_endpoint"), backend.address)
     ).issuer  # with no slash added, which clients would take for another issuer

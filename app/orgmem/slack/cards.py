@@ -131,11 +131,6 @@ async def full_view(interaction: Interaction) -> Block:
     return modal("The exact change", [*paged.items[0], *footer])
 
 
-async def open_full_view(interaction: Interaction) -> None:
-    """Over the card, which stays to be decided on."""
-    await interaction.open_modal(full_view(interaction))
-
-
 async def open_card(interaction: Interaction, proposal_id: str) -> Card:
     return await waiting_card(await interaction.session(), proposal_id)
 

@@ -96,29 +96,22 @@ async def _reply_to(interaction: Interaction, said: str) -> Reply:
 
 
 async def run_command(interaction: Interaction) -> None:
-    session = await interaction.session()
+    await interaction.session()  # before anything is looked up for someone who gets nothing
     said = await _reader(interaction).typed(text_of(interaction.body))
     name = interaction.body["command"].removeprefix("/")
     if name == "memory" and connect.is_about_tokens(said):
         await connect.run_command(interaction, said)
         return
-    await send_reply(
-        interaction,
-        await interaction.bot.assistant.command(session, interaction.thread_id, name, said),
-    )
+    await _command(interaction, name, said)
 
 
 async def run_clicked_command(interaction: Interaction) -> None:
-    session = await interaction.session()
-    reply = await interaction.bot.assistant.command(
-        session, interaction.thread_id, "memory", interaction.value
-    )
-    await send_reply(interaction, reply)
+    await _command(interaction, "memory", interaction.value)
 
 
 async def save_message(interaction: Interaction) -> None:
-    session, message = await interaction.session(), interaction.body["message"]
-    reader = _reader(interaction)
+    await interaction.session()
+    message, reader = interaction.body["message"], _reader(interaction)
     post = await reader.post(message)
     if not post.text.strip():
         post = next(iter(await reader.forwarded(message)), post)
@@ -129,9 +122,12 @@ async def save_message(interaction: Interaction) -> None:
         reference=post.link or reader.link_to(message),
         author=None if post.is_askers else post.author,
     )
-    reply = await interaction.bot.assistant.command(
-        session, interaction.thread_id, "remember", post.text, sources=[source]
-    )
+    await _command(interaction, "remember", post.text, source)
+
+
+async def _command(interaction: Interaction, name: Command, text: str, *sources: Source) -> None:
+    session, assistant = await interaction.session(), interaction.bot.assistant
+    reply = await assistant.command(session, interaction.thread_id, name, text, sources=sources)
     await send_reply(interaction, reply)
 
 

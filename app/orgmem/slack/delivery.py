@@ -1,10 +1,10 @@
 """How Slack's payloads arrive: signed HTTP, for any web framework to mount, or Socket Mode."""
 
 import asyncio
-from collections.abc import AsyncIterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
+from slack_bolt import BoltResponse
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
@@ -14,17 +14,9 @@ from orgmem.slack.client import SILENT, UNREACHABLE, SlackClient, SlackFailed
 from orgmem.slack.failures import attempt
 from orgmem.telemetry import record
 
-MAX_BODY_BYTES = 2 << 20  # a click in a full view echoes the view, URL-encoded
 _CONNECT_SECONDS = 15
 _WATCH_SECONDS = 0.5
 _LONGEST_PAUSE = 30
-
-
-@dataclass(frozen=True, slots=True)
-class HttpAnswer:
-    status: int
-    body: str = ""
-    content_type: str = "text/plain"
 
 
 class Endpoint:
@@ -32,21 +24,15 @@ class Endpoint:
         self._app = app
         self._verifier = SignatureVerifier(signing_secret)
 
-    async def handle(self, headers: Mapping[str, str], chunks: AsyncIterable[bytes]) -> HttpAnswer:
-        body = bytearray()
-        async for chunk in chunks:
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                return HttpAnswer(413, "The request is too large.")
+    async def handle(self, headers: Mapping[str, str], body: bytes) -> BoltResponse:
         # Bolt would parse the body first, and so fail on a stranger's malformed one.
-        if not self._is_signed(bytes(body), headers):
-            return HttpAnswer(401, "The request is not signed by Slack.")
+        if not self._is_signed(body, headers):
+            return BoltResponse(status=401, body="The request is not signed by Slack.")
         try:
             request = AsyncBoltRequest(body=body.decode(), headers=dict(headers))
         except ValueError:
-            return HttpAnswer(400, "The request is malformed.")
-        response = await self._app.async_dispatch(request)
-        return HttpAnswer(response.status, response.body, response.first_headers()["content-type"])
+            return BoltResponse(status=400, body="The request is malformed.")
+        return await self._app.async_dispatch(request)
 
     def _is_signed(self, body: bytes, headers: Mapping[str, str]) -> bool:
         try:

@@ -15,7 +15,7 @@ from orgmem.memory.roster import NOT_OURS, SharedRoster
 from orgmem.slack.client import PAGE_SIZE, SlackClient, SlackFailed, Workspace
 from orgmem.slack.failures import attempt
 from orgmem.slack.lookups import LastMinute, Lookups
-from orgmem.slack.roster import RosterReader, User
+from orgmem.slack.roster import RosterReader
 
 TRUSTED_SECONDS = 60
 POLL_SECONDS = 1
@@ -85,10 +85,8 @@ class SlackDirectory:
 
     async def guests_in(self, channel_id: str, *, fresh: bool = False) -> frozenset[str]:
         await self._roster.catch_up()  # another process may have heard that a guest has joined
-        fresh = (
-            fresh
-            and len(self._members.peek(await self._current_id(channel_id)) or ()) < _HUGE_CHANNEL
-        )
+        known = self._members.peek(await self._current_id(channel_id)) or ()
+        fresh = fresh and len(known) < _HUGE_CHANNEL
         async with _within(_CLICK_PATIENCE_SECONDS if fresh else PATIENCE_SECONDS):
             members = await self.member_ids(channel_id, fresh=fresh) - {self._workspace.bot_user_id}
             is_affordable = len(members) <= _SMALL_CHANNEL and self._can_ask_about(members)
@@ -120,12 +118,10 @@ class SlackDirectory:
             case {"channel": {"id": channel_id}} | {"channel": str(channel_id)}:
                 await self._announce(channel_id)
             case {"user": user}:
-                self.person_changed(user)
-                if self._roster.is_news(account := self._reader.account_of(user)):
+                account = self._reader.account_of(user)
+                self._compare_person(account.person)
+                if self._roster.is_news(account):
                     await self._roster.put(account)
-
-    def person_changed(self, user: User) -> None:
-        self._compare_person(self._reader.account_of(user).person)
 
     def channel_changed(self, channel_id: str) -> None:
         self._channels.forget(channel_id)

@@ -77,11 +77,6 @@ async def revision_modal(interaction: Interaction) -> Block:
     return modal(f"Revision {number}", [*blocks, context(f"In {where.name}", *audience(where))])
 
 
-async def open_revision(interaction: Interaction) -> None:
-    """Over the history or the list, which stays."""
-    await interaction.open_modal(revision_modal(interaction))
-
-
 async def add_form(interaction: Interaction) -> Block:
     blocks = [_key_field("Key"), *await _content_fields(interaction)]
     return await _form(interaction, "Add an entry", ADD, Scope(interaction.value), blocks)

@@ -232,3 +232,8 @@ def showing(build: Callable[[Interaction], Awaitable[Block]]) -> Handler:
             await interaction.open_modal(build(interaction))
 
     return show
+
+
+def over(build: Callable[[Interaction], Awaitable[Block]]) -> Handler:
+    """As `showing`, over a card or a list that has to stay."""
+    return lambda interaction: interaction.open_modal(build(interaction))

@@ -15,7 +15,7 @@ from orgmem.slack.home.frame import refreshing
 from orgmem.slack.home.page import HomeAction
 from orgmem.slack.inbox import Messages
 from orgmem.slack.incoming import shares_of, tables_of
-from orgmem.slack.interaction import Handler, Interaction, showing
+from orgmem.slack.interaction import Handler, Interaction, over, showing
 from orgmem.slack.panels import SHOW_IN_FULL
 from orgmem.slack.place import is_dm
 from orgmem.slack.services import Services
@@ -30,14 +30,14 @@ _CLICKS: dict[str, Handler] = {
     Do.CHOOSE: showing(chooser.first_list),
     Do.OPEN: refreshing(showing(entries.entry_modal)),
     Do.HISTORY: refreshing(showing(entries.history_modal)),
-    Do.REVISION: entries.open_revision,
+    Do.REVISION: over(entries.revision_modal),
     Do.EDIT: showing(entries.edit_form),
     Do.RENAME: showing(entries.rename_form),
     Do.LINK: showing(entries.link_form),
     Do.HAND_OVER: showing(entries.hand_over_form),
     Do.ANSWER: showing(entries.answer_form),
     Do.COMMAND: conversation.run_clicked_command,
-    SHOW_IN_FULL: cards.open_full_view,
+    SHOW_IN_FULL: over(cards.full_view),
     cards.TURN_PAGE: showing(cards.full_view),
     entries.ADD: showing(entries.add_form),
     editor.ADD_BOX: editor.add_box,

@@ -27,11 +27,8 @@ def decode_but_mentions(text: str) -> str:
     """As typed, without asking Slack for any name. `encode` is the way back."""
 
     def typed(token: re.Match[str]) -> str:
-        return (
-            token[0]
-            if token[1].startswith(("@", "#", GROUP))
-            else _as_typed(token[1], token[2], {})
-        )
+        is_mention = token[1].startswith(("@", "#", GROUP))
+        return token[0] if is_mention else _as_typed(token[1], token[2], {})
 
     return unescape(_TOKEN.sub(typed, text))
 

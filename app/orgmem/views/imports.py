@@ -1,11 +1,14 @@
 """What an import would do, row by row, before anything is saved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from orgmem.domain.cards import Card
+from orgmem.domain.cards import Card, CardWarning, Outcome
+from orgmem.domain.requests import Request
+from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeView
 from orgmem.intake.imports import ImportPreview, RowOutcome
+from orgmem.memory.session import Session
 from orgmem.views.cards import card_panel
 from orgmem.views.changes import change_item
 from orgmem.views.panels import Caution, Do, Fact, Item, Panel
@@ -63,6 +66,21 @@ def import_card(card: Card, preview: ImportPreview, view: ScopeView) -> Panel:
     )
     preface = f"{' '.join(sentences)}\n{rows_as_text(refused[:_MOST_NAMED])}"
     return replace(panel, preface=preface, buttons=tuple(buttons))
+
+
+async def confirm_previewed(
+    session: Session, requests: Sequence[Request], scope: Scope, shown: set[str]
+) -> Card | Outcome:
+    """A whole preview was the card, unless an address is in doubt or a warning was not `shown`."""
+    card = await session.write.propose(requests, scope)
+    if not isinstance(card, Card) or card.has_doubtful_address:
+        return card
+    has_news = not shown.issuperset(map(warning_name, card.warnings))
+    return card if has_news else await session.proposals.confirm(card.proposal.id)
+
+
+def warning_name(warning: CardWarning) -> str:
+    return f"{warning.kind} {warning.key}"
 
 
 def rows_as_text(rows: Iterable[RowOutcome]) -> str:

@@ -11,7 +11,7 @@ from orgmem.domain.errors import InvalidInput, NotStored
 from orgmem.memory.tokens import DEFAULT_DAYS, MAX_DAYS, MAX_LABEL_CHARS, IssuedToken
 from orgmem.server.backend import MCP
 from orgmem.server.console.visit import Visit
-from orgmem.server.oauth import INVALID_REQUEST, PROPOSE, Asked
+from orgmem.server.oauth import INVALID_REQUEST, PROPOSE, Asked, Provider
 from orgmem.views import tokens as views
 from orgmem.views.settings import ON, SETTINGS_FOOTER, SettingId, configure, settings_of
 
@@ -39,7 +39,7 @@ async def tokens(visit: Visit, issued: IssuedToken | None = None) -> Response:
         items=await views.token_items(visit.session),
         kinds=await views.token_kinds(visit.session),
         issued=issued,
-        address=visit.site.backend.address + MCP,
+        address=visit.backend.address + MCP,
         limits={"days": DEFAULT_DAYS, "max_days": MAX_DAYS, "name": MAX_LABEL_CHARS},
     )
 
@@ -54,7 +54,7 @@ async def issue(visit: Visit) -> Response:
 
 async def consent(visit: Visit) -> Response:
     asked = _asked(visit)
-    client, redirect = await visit.site.oauth.checked(asked)
+    client, redirect = await Provider(visit.backend).checked(asked)
     projects, chosen = await visit.session.projects.visible(), ""
     with suppress(NotStored, InvalidInput):
         if wanted := URL(asked.resource or "").query.get("project"):
@@ -77,7 +77,7 @@ async def consent(visit: Visit) -> Response:
 
 
 async def decide(visit: Visit) -> Response:
-    asked, oauth, session = _asked(visit), visit.site.oauth, visit.session
+    asked, oauth, session = _asked(visit), Provider(visit.backend), visit.session
     if visit.form.get("answer") != "allow":
         return visit.redirect(await oauth.deny(asked))
     named = visit.form.get("project")

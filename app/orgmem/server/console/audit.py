@@ -74,10 +74,8 @@ async def as_of(visit: Visit) -> Response:
 async def review(visit: Visit, assessed: Sequence[Panel] = ()) -> Response:
     session, scope = visit.session, visit.scope
     found = await session.read.review(scope)
-    paged, permissions = (
-        visit.part_of(found.findings, _FINDINGS),
-        await session.admin.permissions(scope),
-    )
+    paged = visit.part_of(found.findings, _FINDINGS)
+    permissions = await session.admin.permissions(scope)
     return await visit.page(
         "review",
         heading=review_heading(found),

@@ -117,8 +117,7 @@ async def purge_question(visit: Visit) -> Response:
 async def add_form(visit: Visit) -> Response:
     question_id = visit.text("question")
     asked = await visit.session.questions.get(question_id, visit.scope) if question_id else None
-    question = asked and asked.question
-    return await _entry_form(visit, entry=None, newer=None, question=question)
+    return await _entry_form(visit, entry=None, newer=None, question=asked and asked.question)
 
 
 async def add(visit: Visit) -> Response:
@@ -149,17 +148,16 @@ async def edit(visit: Visit) -> Response:
     return await _offer(visit, forms.citing(request, visit.text("cite")))
 
 
-async def rename_form(visit: Visit) -> Response:
-    return await _small_form(visit, "rename")
+async def small_form(visit: Visit) -> Response:
+    """To rename, to link or to hand over, as the end of its path says."""
+    deed = visit.request.url.path.rpartition("/")[2].replace("-", " ")
+    current = await visit.session.read.get(visit.key, visit.scope)
+    others = (await visit.session.read.view(visit.scope)).snapshot.entries[:_MAX_SUGGESTED]
+    return await visit.page("small_form", entry=current, deed=deed, others=others)
 
 
 async def rename(visit: Visit) -> Response:
     return await _alter(visit, rename_to=visit.text("name"))
-
-
-async def link_form(visit: Visit) -> Response:
-    others = (await visit.session.read.view(visit.scope)).snapshot.entries[:_MAX_SUGGESTED]
-    return await _small_form(visit, "link", keys=[other.key for other in others])
 
 
 async def link(visit: Visit) -> Response:
@@ -167,14 +165,9 @@ async def link(visit: Visit) -> Response:
     return await _alter(visit, link=(LinkTo(visit.text("other"), relation),))
 
 
-async def hand_over_form(visit: Visit) -> Response:
-    return await _small_form(visit, "hand over")
-
-
 async def hand_over(visit: Visit) -> Response:
-    return await _alter(
-        visit, owner=await visit.session.people.owner_named(visit.text("person"), visit.scope)
-    )
+    owner = await visit.session.people.owner_named(visit.text("person"), visit.scope)
+    return await _alter(visit, owner=owner)
 
 
 @kept_while_alive
@@ -212,11 +205,6 @@ def _attributes(visit: Visit) -> dict[str, Any]:
 async def _entry_form(visit: Visit, **shown: object) -> Response:
     may_cite = bool((await visit.session.admin.permissions()).settings.citable)
     return await visit.page("entry_form", may_cite=may_cite, **shown)
-
-
-async def _small_form(visit: Visit, deed: str, keys: Sequence[str] = ()) -> Response:
-    current = await visit.session.read.get(visit.key, visit.scope)
-    return await visit.page("small_form", entry=current, deed=deed, keys=keys)
 
 
 async def _alter(visit: Visit, **changes: Any) -> Response:

@@ -5,7 +5,6 @@ so what is confirmed is what was shown, and any process can take the confirmatio
 """
 
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
 from functools import partial
 
 from pydantic import ValidationError
@@ -13,7 +12,6 @@ from starlette.responses import Response
 
 from orgmem.api.bodies import ChangeRequest
 from orgmem.assistant.service import Assistant
-from orgmem.domain.cards import Card, CardWarning
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.records import Record
 from orgmem.intake import (
@@ -27,7 +25,7 @@ from orgmem.intake import (
 from orgmem.server.console.proposals import show_outcome
 from orgmem.server.console.visit import Visit
 from orgmem.views.exports import FORMATS, export_file
-from orgmem.views.imports import import_panel, row_item
+from orgmem.views.imports import confirm_previewed, import_panel, row_item, warning_name
 
 
 class _Row(Record):
@@ -45,9 +43,8 @@ async def preview(visit: Visit) -> Response:
     if visit.file is None:
         raise InvalidInput("Choose a file first.")
     settings = visit.session.settings
-    async with AsyncExitStack() as stack:
-        assistant = Assistant(settings)
-        stack.push_async_callback(assistant.close)
+    assistant = Assistant(settings)
+    try:
         found = await preview_import(
             visit.session,
             *visit.file,
@@ -56,6 +53,8 @@ async def preview(visit: Visit) -> Response:
             value_column=visit.text("value_column").strip() or None,
             draw=partial(assistant.draw_facts, visit.session) if settings.model else None,
         )
+    finally:
+        await assistant.close()
     await visit.keep_typed(None)
     listed = sorted((row for row in found.rows if not _is_idle(row)), key=_urgency)
     return await _import_page(
@@ -71,21 +70,17 @@ async def preview(visit: Visit) -> Response:
 
 
 async def confirm(visit: Visit) -> Response:
-    """The preview was the card, unless there is a new warning or a doubtful address."""
     try:
         rows = [_Row.model_validate_json(text) for text in visit.form.getlist("row")]
     except ValidationError:
         raise InvalidInput("That preview is damaged. Upload the file again.") from None
     if not rows:
         raise InvalidInput("Nothing is ticked, so nothing was imported.")
-    session = visit.session
-    offered = await session.write.propose([row.change.as_request() for row in rows], visit.scope)
+    requests = [row.change.as_request() for row in rows]
     shown = {warning for row in rows for warning in row.warnings}
-    if not isinstance(offered, Card) or offered.has_doubtful_address:
-        return await show_outcome(visit, offered)
-    if set(map(_named, offered.warnings)) <= shown:
-        return await show_outcome(visit, await session.proposals.confirm(offered.proposal.id))
-    return await show_outcome(visit, offered)
+    return await show_outcome(
+        visit, await confirm_previewed(visit.session, requests, visit.scope, shown)
+    )
 
 
 async def export_form(visit: Visit, notes: Sequence[str] = ()) -> Response:
@@ -120,9 +115,5 @@ def _carried(row: RowOutcome) -> str | None:
     if not (row.request and row.change):
         return None
     change = ChangeRequest.model_validate(ChangeRequest.fields_of(row.request))
-    carried = _Row(change=change, warnings=tuple(map(_named, row.warnings)))
+    carried = _Row(change=change, warnings=tuple(map(warning_name, row.warnings)))
     return carried.model_dump_json(exclude_defaults=True)
-
-
-def _named(warning: CardWarning) -> str:
-    return f"{warning.kind} {warning.key}"

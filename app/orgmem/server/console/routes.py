@@ -20,8 +20,9 @@ from orgmem.domain.tokens import digest_of
 from orgmem.intake import MAX_FILE_BYTES
 from orgmem.memory.console import CONSOLE
 from orgmem.server.admission import MAX_BODY_BYTES, read_body, replayed
+from orgmem.server.backend import Backend
 from orgmem.server.console import admin, audit, entries, files, proposals, sign_in
-from orgmem.server.console.visit import SESSION_COOKIE, Site, Visit
+from orgmem.server.console.visit import SESSION_COOKIE, Visit
 from orgmem.server.failures import NoSuchPath, report, status_for
 
 Handler = Callable[[Visit], Awaitable[Response]]
@@ -53,9 +54,9 @@ _PAGES = (
     _Page("/entries/{key}", entries.entry),
     _Page("/entries/{key}/compare", entries.compare),
     _Page("/entries/{key}/edit", entries.edit_form, entries.edit),
-    _Page("/entries/{key}/rename", entries.rename_form, entries.rename),
-    _Page("/entries/{key}/link", entries.link_form, entries.link),
-    _Page("/entries/{key}/hand-over", entries.hand_over_form, entries.hand_over),
+    _Page("/entries/{key}/rename", entries.small_form, entries.rename),
+    _Page("/entries/{key}/link", entries.small_form, entries.link),
+    _Page("/entries/{key}/hand-over", entries.small_form, entries.hand_over),
     _Page("/entries/{key}/purge", entries.purge_question),
     _Page("/revisions/{id}/{revision:int}", entries.revision),
     _Page("/press", post=proposals.press_button),
@@ -85,10 +86,10 @@ class _Static(StaticFiles):
         return response
 
 
-def console_routes(site: Site) -> Iterator[BaseRoute]:
+def console_routes(backend: Backend) -> Iterator[BaseRoute]:
     def route(page: _Page) -> Route:
         async def endpoint(request: Request) -> Response:
-            return await _answer(Visit(site, request), page)
+            return await _answer(Visit(backend, request), page)
 
         methods = [name for name, use in (("GET", page.get), ("POST", page.post)) if use]
         return Route(CONSOLE + page.path, endpoint, methods=methods, include_in_schema=False)
@@ -129,7 +130,7 @@ def _check_host(visit: Visit) -> None:
     """Another site can point a name of its own at this server, but never a bare address."""
     with suppress(ValueError):
         host = URL(f"//{visit.request.headers.get('host', '')}").host or ""
-        if host in ("localhost", URL(visit.site.backend.address).host) or ip_address(host):
+        if host in ("localhost", URL(visit.backend.address).host) or ip_address(host):
             return
     raise Forbidden("The console is not served under this name. Set ORGMEM_PUBLIC_URL to use it.")
 
@@ -137,7 +138,7 @@ def _check_host(visit: Visit) -> None:
 def _check_origin(visit: Visit) -> None:
     """Every browser sends one of these headers with a form, and no page can forge them."""
     headers = visit.request.headers
-    own = (None, *visit.site.backend.origins, f"{visit.request.url.scheme}://{headers['host']}")
+    own = (None, *visit.backend.origins, f"{visit.request.url.scheme}://{headers['host']}")
     if headers.get("origin") not in own or headers.get("sec-fetch-site") in _OTHER_SITES:
         raise Forbidden("That form was sent from another site, so nothing was changed.")
 

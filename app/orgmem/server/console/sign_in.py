@@ -15,12 +15,12 @@ _MAX_RETURN_CHARS = 2_000
 async def invitation(visit: Visit) -> Response:
     """Spends nothing, because links get crawled: only the page's button signs in."""
     code = visit.text("code")
-    return await visit.page("sign_in", actor=await visit.site.sign_ins.invited(code), code=code)
+    return await visit.page("sign_in", actor=await visit.sign_ins.invited(code), code=code)
 
 
 async def redeem(visit: Visit) -> Response:
-    await visit.site.backend.check_workspace()
-    secret = await visit.site.sign_ins.redeem(visit.form.get("code", ""))
+    await visit.backend.check_workspace()
+    secret = await visit.sign_ins.redeem(visit.form.get("code", ""))
     wanted = unquote(visit.request.cookies.get(_RETURN_COOKIE, ""))
     response = visit.redirect(visit.root + (wanted if wanted.startswith(("/", "?")) else ""))
     visit.set_cookie(response, SESSION_COOKIE, secret, int(SESSION_LIFETIME.total_seconds()))
@@ -29,7 +29,7 @@ async def redeem(visit: Visit) -> Response:
 
 
 async def sign_out(visit: Visit) -> Response:
-    await visit.site.sign_ins.sign_out(visit.request.cookies.get(SESSION_COOKIE, ""))
+    await visit.sign_ins.sign_out(visit.request.cookies.get(SESSION_COOKIE, ""))
     response = await visit.page("signed_out", can_resume=False)
     visit.set_cookie(response, SESSION_COOKIE, "", 0)
     return response

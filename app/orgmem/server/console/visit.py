@@ -27,7 +27,6 @@ from orgmem.memory.console import CONSOLE, SignIns
 from orgmem.memory.gate import Draft
 from orgmem.memory.session import Session
 from orgmem.server.backend import Backend
-from orgmem.server.oauth import Provider
 from orgmem.views import forms, words
 from orgmem.views.cards import refusal_panel, waits_for_others
 from orgmem.views.exports import File
@@ -67,21 +66,13 @@ _ENTRY_PAGES = {
 }
 
 
-class Site:
-    """What all visits share."""
-
-    def __init__(self, backend: Backend, oauth: Provider) -> None:
-        self.backend, self.oauth = backend, oauth
-        self.sign_ins = SignIns(backend.org.resources)
-        self.address = URL(backend.address)
-
-
 class Visit:
     session: Session
     where: ScopeLabel
 
-    def __init__(self, site: Site, request: Request) -> None:
-        self.site, self.request = site, request
+    def __init__(self, backend: Backend, request: Request) -> None:
+        self.backend, self.request = backend, request
+        self.sign_ins, self._address = SignIns(backend.org.resources), URL(backend.address)
         self.query = request.query_params
         self.form: ImmutableMultiDict[str, str] = ImmutableMultiDict()
         self.body = b""
@@ -94,15 +85,15 @@ class Visit:
         self.is_signed_in = False
         self.scope = ORG
         self.waiting: Sequence[Draft] = ()  # costly, so only the front page and Pending count them
-        is_public = request.headers.get("host") == site.address.host_port_subcomponent
-        self.root = (site.address.path.rstrip("/") if is_public else "") + CONSOLE
+        is_public = request.headers.get("host") == self._address.host_port_subcomponent
+        self.root = (self._address.path.rstrip("/") if is_public else "") + CONSOLE
 
     async def sign_in(self) -> None:
         """A project's pages are a place in that project, so its isolation holds there."""
-        backend, named = self.site.backend, self.query.get("in") or ORG
-        await backend.check_workspace()
-        actor = await self.site.sign_ins.actor(self.request.cookies.get(SESSION_COOKIE, ""))
-        self.session = backend.org.session(actor)
+        named = self.query.get("in") or ORG
+        await self.backend.check_workspace()
+        actor = await self.sign_ins.actor(self.request.cookies.get(SESSION_COOKIE, ""))
+        self.session = self.backend.org.session(actor)
         self.where, self.is_signed_in = await self.session.read.label(), True
         if named == ScopeKind.PERSONAL:
             self.where = await self.session.read.label(self.session.personal_scope)
@@ -239,7 +230,7 @@ class Visit:
 
     def set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
         # Lax, because people arrive by links in Slack. No GET changes anything.
-        is_secure = "https" in (self.site.address.scheme, self.request.url.scheme)
+        is_secure = "https" in (self._address.scheme, self.request.url.scheme)
         response.set_cookie(name, value, seconds, path=self.root, secure=is_secure, httponly=True)
 
 
@@ -294,4 +285,5 @@ def _templates() -> Environment:
         audience=words.audience,
         preview=words.preview,
     )
+    environment.globals["ui"] = environment.get_template("parts.html").module
     return environment

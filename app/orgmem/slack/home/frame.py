@@ -116,11 +116,7 @@ async def export(interaction: Interaction) -> Block:
         case HomeAction.EXPORT_AUDIT:
             file = await audit_file(session, at.scope, tabs.audit_filter(session, at))
         case HomeAction.EXPORT_AS_OF:
-            day = (
-                date.fromisoformat(interaction.value)
-                if interaction.value
-                else session.clock().date()
-            )
+            day = date.fromisoformat(interaction.value or str(session.clock().date()))
             file = await export_file(session, at.scope, ExportFormat.CSV, Span(day, day).end)
         case _:
             file = await export_file(session, at.scope, ExportFormat(interaction.value))
@@ -129,9 +125,8 @@ async def export(interaction: Interaction) -> Block:
 
 async def console_modal(interaction: Interaction) -> Block:
     sign_in = await (await interaction.session()).console.sign_in_link()
-    return modal(
-        "Console", [paragraph(link(sign_in.url, "Open the console")), context(sign_in.advice)]
-    )
+    opening = paragraph(link(sign_in.url, "Open the console"))
+    return modal("Console", [opening, context(sign_in.advice)])
 
 
 async def _narrow(interaction: Interaction, at: Position, field: str) -> None:
