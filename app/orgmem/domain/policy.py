@@ -374,8 +374,8 @@ def basis_of_purge(actor: Actor, latest: Entry, *, override: bool) -> Basis:
 def operator_override(asked_for: bool) -> Basis:
     if not asked_for:
         raise NeedsApproval(
-            "That entry is protected, so changing it takes a second person in Slack. The operator "
-            "can do it alone with --override-protection, which is audited."
+            "That entry is protected, so changing it takes a second person in Slack. Whoever runs "
+            "the server can do it alone with --override-protection, which is audited."
         )
     return Basis.OPERATOR_OVERRIDE
 

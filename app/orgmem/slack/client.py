@@ -36,7 +36,7 @@ _PASSING = {
 }
 
 _INVITE = "I can't see that channel. Invite me to it first."
-_DOCTOR = "Whoever runs orgmem can find the cause with `orgmem doctor`."
+_DOCTOR = "Whoever runs the server can find the cause with `orgmem doctor`."
 _ADVICE = {
     "channel_not_found": _INVITE,
     "not_in_channel": _INVITE,

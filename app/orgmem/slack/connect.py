@@ -51,8 +51,8 @@ _USAGE = (
     "“write”. /memory tokens lists them, and /memory revoke ID ends one."
 )
 _NO_ADDRESS = (
-    "⚠️ I don't know where your agent reaches me. Ask whoever runs orgmem for the address, and "
-    "put it in place of SERVER_URL below. (Tell them that ORGMEM_PUBLIC_URL is not set.)"
+    "⚠️ I don't know where your agent reaches me. Ask whoever runs the server for its address, "
+    "and put it in place of SERVER_URL below. (Tell them that ORGMEM_PUBLIC_URL is not set.)"
 )
 
 

@@ -96,7 +96,7 @@ class How(Consent):
 
     async def _propose_to_server(self, request: Request, where: Where) -> int:
         if self.override_protection:
-            raise UsageError("Only the operator, at the server, can override protection.")
+            raise UsageError("Only whoever runs the server can override protection.")
         if not self.yes:
             if isinstance(request, Save) and request.value is not None:
                 from orgmem import guard  # the server checks too, but this is about to be shown
@@ -205,7 +205,7 @@ async def protect(key: Key, /, *, where: Where = HERE, how: How = PLAINLY) -> in
 
 
 async def unprotect(key: Key, /, *, where: Where = HERE, how: How = PLAINLY) -> int:
-    """That is itself a change to a protected entry, so the operator needs --override-protection."""
+    """That is itself a change to a protected entry, so it needs --override-protection."""
     return await how.change(Save(key, protected=False), where)
 
 
