@@ -118,12 +118,7 @@ def draw_item(item: Item, *, is_framed: bool = False) -> Iterator[Line]:
             _aside(when(item.at), *item.details),
         )
     else:
-        yield (
-            key_style(item.key),
-            "  " if item.label else "",
-            label,
-            _aside(*item.details, stamp),
-        )
+        yield key_style(item.key), "  " if item.label else "", label, _aside(*item.details, stamp)
     if item.diff:
         yield from (line for each in item.diff.lines for line in _diff_line(each))
         yield from [yellow(item.diff.remark)] if item.diff.remark else ()

@@ -74,9 +74,8 @@ class Backend:
     def address_for(self, request: Request) -> str:
         """With no public address, a client may know this machine by another of its names."""
         origin = f"http://{request.headers.get('host')}"
-        return (
-            origin if origin in self.origins and not self.org.settings.public_url else self.address
-        )
+        is_other_name = origin in self.origins and not self.org.settings.public_url
+        return origin if is_other_name else self.address
 
     async def keep_address_known(self) -> None:
         """So that other processes can link to the console. Runs until it is cancelled."""

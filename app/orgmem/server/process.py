@@ -49,12 +49,7 @@ class _Uvicorn(uvicorn.Server):
         yield
 
 
-async def serve(
-    settings: Settings,
-    host: str = LOOPBACK,
-    port: int = PORT,
-    announce: Callable[[str], None] = print,
-) -> None:
+async def serve(settings: Settings, host: str, port: int, announce: Callable[[str], None]) -> None:
     """`announce` speaks to the operator. It may be given keys, so it is not for a log."""
     with structured_logs(), _stop_signal() as stop:
         async with running(settings, host, port, announce):

@@ -48,6 +48,9 @@ class Paged(InScope):
     cursor: str | None = Field(None, description="The `next_cursor` of the page before.")
 
 
+Project = Annotated[InProject, Query()]
+
+
 def _documented_failures() -> dict[int | str, dict[str, Any]]:
     codes: dict[int, list[str]] = {}
     for error, status in STATUSES.items():
@@ -64,7 +67,7 @@ router = APIRouter(prefix=API, responses=_documented_failures(), dependencies=[D
 
 
 @router.get("/me")
-async def whoami(request: Request, query: Annotated[InProject, Query()]) -> Identity:
+async def whoami(request: Request, query: Project) -> Identity:
     """Whose agent this token is, and which projects it may read."""
     return await _memory(request, query).whoami()
 
@@ -102,48 +105,38 @@ async def export(request: Request, query: Annotated[AsOf, Query()]) -> Listing:
 
 # Questions travel in bodies, because proxies log addresses.
 @router.post("/recall")
-async def recall(
-    request: Request, body: RecallBody, query: Annotated[InProject, Query()]
-) -> Findings:
+async def recall(request: Request, body: RecallBody, query: Project) -> Findings:
     """Search org, project and personal memory, each with its own status."""
     return await _memory(request, query).recall(body.query, body.limit, assess=body.assess)
 
 
 @router.post("/context")
-async def context(
-    request: Request, body: ContextBody, query: Annotated[InProject, Query()]
-) -> Briefing:
+async def context(request: Request, body: ContextBody, query: Project) -> Briefing:
     """Memory as text for a prompt."""
     return await _memory(request, query).context(body.question, assess=body.assess)
 
 
 @router.post("/whois")
-async def whois(
-    request: Request, body: WhoisBody, query: Annotated[InProject, Query()]
-) -> Ownership:
+async def whois(request: Request, body: WhoisBody, query: Project) -> Ownership:
     """Whether an address is ours, was ours, only looks like ours, is malformed or is unknown."""
     return await _memory(request, query).whois(body.address)
 
 
 @router.get("/addresses")
-async def address_book(request: Request, query: Annotated[InProject, Query()]) -> Addresses:
+async def address_book(request: Request, query: Project) -> Addresses:
     """The addresses and URLs that memory holds and has retired, to check files against."""
     return await _memory(request, query).address_book()
 
 
 @router.post("/proposals")
-async def propose(
-    request: Request, body: ProposalBody, query: Annotated[InProject, Query()]
-) -> ProposalStatus:
+async def propose(request: Request, body: ProposalBody, query: Project) -> ProposalStatus:
     """Ask a person for changes to one scope, on one card. No route approves."""
     requests = [change.as_request() for change in body.changes]
     return await _memory(request, query).propose(requests, body.scope)
 
 
 @router.get("/proposals/{proposal_id}")
-async def get_proposal(
-    request: Request, proposal_id: str, query: Annotated[InProject, Query()]
-) -> ProposalStatus:
+async def get_proposal(request: Request, proposal_id: str, query: Project) -> ProposalStatus:
     """Whether a proposal is still pending, or how it ended."""
     return await _memory(request, query).proposal(proposal_id)
 

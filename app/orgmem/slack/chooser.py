@@ -91,9 +91,8 @@ async def turn_page(interaction: Interaction) -> None:
 
 async def tick_all(interaction: Interaction) -> None:
     choice = _Choice.so_far(interaction)
-    await _show_list(
-        interaction, replace(choice, ticks=bytes([int(interaction.value)]) * len(choice.ticks))
-    )
+    ticks = bytes([int(interaction.value)]) * len(choice.ticks)
+    await _show_list(interaction, replace(choice, ticks=ticks))
 
 
 async def open_one(interaction: Interaction) -> None:

@@ -55,9 +55,8 @@ class SlackFailed(Error):
 
     def explained(self, what_failed: str) -> str:
         """Slack's code is left out where the person can put things right without it."""
-        return (
-            _INVITE if self.advice == _INVITE else f"{what_failed} ({self.reason}). {self.advice}"
-        )
+        failure = "" if self.advice == _INVITE else f"{what_failed} ({self.reason}). "
+        return failure + self.advice
 
     @property
     def may_pass(self) -> bool:

@@ -41,9 +41,8 @@ class Messages:
         if is_ours:
             async with self._inbox.answering(queued):
                 await self._let_others_be_acknowledged()
-                if not (
-                    event.get("edited") and self._is_answered(event, await self._thread(event))
-                ):
+                thread = await self._thread(event) if event.get("edited") else ()
+                if not self._is_answered(event, thread):
                     await answer(interaction)
 
     async def _let_others_be_acknowledged(self) -> None:

@@ -125,13 +125,8 @@ class MessageReader:
         return [post for group in groups for post in group if post.text.strip()]
 
     async def thread_of(self, message: Node) -> list[Node]:
-        thread: list[Node] = []
-        ts = message.get("thread_ts") or message["ts"]
-        pages = self.services.client.pages(
-            "conversations.replies", "messages", channel=self.channel_id, ts=ts
-        )
-        async for page in pages:
-            thread += page
+        ts, every = message.get("thread_ts") or message["ts"], self.services.client.every
+        thread = await every("conversations.replies", "messages", channel=self.channel_id, ts=ts)
         return list({each["ts"]: each for each in thread}.values())  # each page repeats the first
 
     def link_to(self, message: Node) -> str:
@@ -164,10 +159,8 @@ class MessageReader:
         channel = await directory.channel(mention[1:])
         if not channel.is_private or channel.id == self.channel_id:
             return channel.name
-        is_theirs = is_dm(self.channel_id) and self.asker_id in await directory.member_ids(
-            channel.id
-        )
-        return channel.name if is_theirs else channel.id
+        members = await directory.member_ids(channel.id) if is_dm(self.channel_id) else ()
+        return channel.name if self.asker_id in members else channel.id
 
 
 def _as_message(share: Node) -> Node:
@@ -206,9 +199,8 @@ def _without_emphasis(text: str, blocks: Sequence[Node]) -> str:
     literal = "".join(span.get("text", "") for span in _spans(blocks))
 
     def plain(found: re.Match[str]) -> str:
-        return (
-            found[1] if unescape(found[1]) in emphasised and found[0] not in literal else found[0]
-        )
+        is_markup = unescape(found[1]) in emphasised and found[0] not in literal
+        return found[1] if is_markup else found[0]
 
     return _EMPHASIS.sub(plain, text) if emphasised else text
 

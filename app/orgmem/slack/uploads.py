@@ -272,17 +272,13 @@ async def download(client: SlackClient, file: Mapping[str, Any]) -> tuple[str, b
     check_size(file.get("size") or 0)
     if file.get("mimetype") == "text/html":
         raise UnreadableFile("That is a web page, which I cannot read. Save it as PDF or text.")
-    try:
-        return file.get("name") or "file", await _fetch(client, _address(client, file))
-    except (aiohttp.ClientError, TimeoutError):
-        raise SlackFailed("file download", UNREACHABLE) from None
-
-
-def _address(client: SlackClient, file: Mapping[str, Any]) -> URL:
     url = _if_slacks(client, file.get("url_private_download") or file.get("url_private") or "")
     if file.get("is_external") or url is None:
         raise UnreadableFile(_ELSEWHERE)
-    return url
+    try:
+        return file.get("name") or "file", await _fetch(client, url)
+    except (aiohttp.ClientError, TimeoutError):
+        raise SlackFailed("file download", UNREACHABLE) from None
 
 
 def _if_slacks(client: SlackClient, address: str, base: URL | None = None) -> URL | None:

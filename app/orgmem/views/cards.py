@@ -178,9 +178,7 @@ def _question(card: Card) -> str:
         warning = f", deleting {entries(deletes)}" if deletes else ""
         return f"{proposal.proposer.label} asks for approval of {what} {place}{warning}"
     if proposal.is_undo:
-        what = (
-            "this change" if len(changes) == 1 else f"the change to these {entries(len(changes))}"
-        )
+        what = f"the change to these {entries(len(changes))}" if changes[1:] else "this change"
         return f"Undo {what} in {place}?"
     if len(changes) == 1 and (verb := _SMALL_DEEDS.get(what_happened(changes[0]))):
         return f"{verb} this in {place}?"
@@ -298,15 +296,14 @@ def _receipt(receipt: Receipt) -> Panel:
 
 def _cancelled(ended: Cancelled) -> Panel:
     reason = f"\nReason: {ended.reason}" if ended.reason else ""
-    about = f" It was to {summary(ended.changes)}." * bool(
-        ended.changes and ended.verb != "declined"
-    )
+    is_shown = ended.verb == "declined"
+    about = f" It was to {summary(ended.changes)}." if ended.changes and not is_shown else ""
     return Panel(
         preface=TOO_LATE if ended.too_late else "",
         title=f"{capitalized(ended.verb)} by {ended.by.label}",
         tone=Tone.ENDED,
         text=f"Nothing changed in {ended.where.name}.{about}{reason}",
-        items=change_items(ended.changes) if ended.verb == "declined" else (),
+        items=change_items(ended.changes) if is_shown else (),
     )
 
 

@@ -101,16 +101,14 @@ async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
         *([Fact("Review on", str(entry.review_on))] if entry.review_on and not is_due else []),
     )
     due = review_caution(entry)
+    cautions = [due if permissions.propose else replace(due, button=None)] if is_due else []
+    if in_org and in_org.value != entry.value:
+        winner = prevailing([entry, in_org])
+        won_in = where if winner is entry else org.where if winner else None
+        cautions.append(disagreement(in_org.value, org.where, won_in))
     return Panel(
         items=(replace(item, facts=facts),),
-        cautions=(
-            *([due if permissions.propose else replace(due, button=None)] if is_due else []),
-            *(
-                [_beside_the_orgs(entry, where, in_org, org.where)]
-                if in_org and in_org.value != entry.value
-                else []
-            ),
-        ),
+        cautions=tuple(cautions),
         small_print=(f"In {where.name}", f"revision {entry.revision}", *audience(where)),
         buttons=tuple(_entry_buttons(entry, permissions, in_org, of_org)),
     )
@@ -170,11 +168,6 @@ def _entry_buttons(
     yield Button(Do.HISTORY, "History", str(target))
     yield change_button(Do.DELETE, "Delete", target, permissions, Style.DANGER)
     yield purge_button(entry, permissions)
-
-
-def _beside_the_orgs(entry: Entry, where: ScopeLabel, in_org: Entry, org: ScopeLabel) -> Caution:
-    winner = prevailing([entry, in_org])
-    return disagreement(in_org.value, org, (where if winner is entry else org) if winner else None)
 
 
 def _links(

@@ -36,18 +36,16 @@ def notice_panel(notice: Message) -> Panel:  # noqa: C901
     match notice:
         case CardNotice(card=card):
             panel = card_panel(card)
-            return (
-                panel if card.proposal.submitted else replace(panel, preface="Your agent proposes:")
-            )
+            news = panel.preface if card.proposal.submitted else "Your agent proposes:"
+            return replace(panel, preface=news)
         case OutcomeNotice(outcome=Receipt() as receipt):
             is_unasked = receipt.stamp.basis is Basis.STANDING_APPROVAL
             news = "Your agent made this change." if is_unasked else "Your proposal was accepted."
             return replace(outcome_panel(receipt), preface=news)
         case OutcomeNotice(outcome=outcome):
             panel = outcome_panel(outcome)
-            return replace(
-                panel, preface=f"About a change that you proposed: {panel.preface}".strip()
-            )
+            news = f"About a change that you proposed: {panel.preface}"
+            return replace(panel, preface=news.strip())
         case AddressNotice(where=where, before=before, after=after):
             deed = "deleted from" if after.deleted else "changed in"
             return Panel(

@@ -59,14 +59,11 @@ def _headline(whois: Whois) -> tuple[str, str]:
 def _holder_item(holder: Holder) -> Item:
     entry, ended = holder.entry, holder.ended
     is_long = preview(entry.value).endswith("…")
+    inside = ["inside a longer value"] if is_long else []
     item = replace(
         entry_item(entry),
         value=holder.address if is_long else entry.value,
-        details=(
-            holder.where.name,
-            *evidence(entry),
-            *(["inside a longer value"] if is_long else []),
-        ),
+        details=(holder.where.name, *evidence(entry), *inside),
         facts=(*note(entry), *authors(entry)),
     )
     if ended is None:

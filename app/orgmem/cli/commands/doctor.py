@@ -50,23 +50,22 @@ async def repair(
 ) -> None:
     """It copies the files aside, restores what it can, says what was lost, and audits that."""
     async with Org(machine.settings) as org:
-        if not yes:
-            try:
-                await check_integrity(org)
-            except Damaged as damage:
-                complain(str(damage))
-                check_can_confirm(yes)
-                await require_yes("Repair it now?")
-            else:
-                return _show_repair(Repair(), as_json)
-        return _show_repair(await repairs.repair(org), as_json)
-
-
-def _show_repair(done: Repair, as_json: bool) -> None:
+        done = await repairs.repair(org) if yes or await _is_repair_wanted(org) else Repair()
     if as_json:
         json_output.show_json(asdict(done) | {"copy": done.copy and str(done.copy)})
     else:
         show(*done.lines)
+
+
+async def _is_repair_wanted(org: Org) -> bool:
+    try:
+        await check_integrity(org)
+    except Damaged as damage:
+        complain(str(damage))
+        check_can_confirm(yes=False)
+        await require_yes("Repair it now?")
+        return True
+    return False
 
 
 def _checks(settings: Settings) -> dict[str, Check]:

@@ -33,9 +33,7 @@ async def serve(
     """
     from orgmem.server.process import serve
 
-    await serve(
-        machine.settings, host=host, port=port, announce=lambda text: show(*text.split("\n"))
-    )
+    await serve(machine.settings, host, port, lambda text: show(*text.split("\n")))
 
 
 async def mcp(*, which: Which = USUAL) -> None:

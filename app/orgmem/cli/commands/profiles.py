@@ -86,10 +86,9 @@ def logout(
                 f"Name one of your profiles: {yours}." if yours else "You have no profile."
             )
     show(done(f"Removed the profile {name} and its token."))
-    if bound := [
-        b for b in bindings_in(machine.settings.home).read().values() if b.profile == name
-    ]:
-        show(dim(f"  {counted(len(bound), 'binding')} to it will fail until you log in or unbind."))
+    bindings = bindings_in(machine.settings.home).read().values()
+    if bound := sum(each.profile == name for each in bindings):
+        show(dim(f"  {counted(bound, 'binding')} to it will fail until you log in or unbind."))
 
 
 def profiles(*, machine: Machine = THIS_MACHINE, as_json: AsJson = False) -> None:

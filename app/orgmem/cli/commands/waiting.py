@@ -6,10 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from orgmem.cli import json_output
 from orgmem.cli.confirmation import Left, Presser, Skipped, decide
 from orgmem.cli.drawing import draw_panel, table
-from orgmem.cli.json_output import show_json
+from orgmem.cli.json_output import of_card, show_json
 from orgmem.cli.keyboard import check_is_person, terminal_keyboard
 from orgmem.cli.options import (
     ASK,
@@ -62,12 +61,7 @@ async def proposals(
             tell(dim(f"These are the newest {MAX_LISTED}. Decide some to see any others."))
         if as_json:
             link = session.console.proposal_link
-            json_output.show_json(
-                [
-                    json_output.of_card(card) | {"link": await link(card.proposal.id)}
-                    for card in cards
-                ]
-            )
+            show_json([of_card(card) | {"link": await link(card.proposal.id)} for card in cards])
         elif not cards:
             show("No proposal is waiting in this machine's memory.")
         else:
@@ -83,9 +77,8 @@ async def show_one(proposal_id: ProposalId, /, *, machine: Machine = THIS_MACHIN
     async with machine.operator() as session:
         standing = await _standing(session, proposal_id)
         show(*draw_panel(outcome_panel(standing, session.actor)))
-        if isinstance(standing, Card) and (
-            link := await session.console.proposal_link(proposal_id)
-        ):
+        link = await session.console.proposal_link(proposal_id)
+        if link and isinstance(standing, Card):
             show(dim(link))
 
 

@@ -15,7 +15,6 @@ from orgmem.assistant.service import Assistant
 from orgmem.domain.errors import InvalidInput
 from orgmem.domain.records import Record
 from orgmem.intake import (
-    MAX_FILE_BYTES,
     ColumnsUnclear,
     ExportFormat,
     Outcome,
@@ -35,8 +34,7 @@ class _Row(Record):
 
 async def import_form(visit: Visit) -> Response:
     names = visit.error.columns if isinstance(visit.error, ColumnsUnclear) else ()
-    columns = [(name, name) for name in names]
-    return await _import_page(visit, columns=columns, panel=None)
+    return await visit.page("import", columns=[(name, name) for name in names], panel=None)
 
 
 async def preview(visit: Visit) -> Response:
@@ -57,8 +55,8 @@ async def preview(visit: Visit) -> Response:
         await assistant.close()
     await visit.keep_typed(None)
     listed = sorted((row for row in found.rows if not _is_idle(row)), key=_urgency)
-    return await _import_page(
-        visit,
+    return await visit.page(
+        "import",
         columns=(),
         panel=import_panel(found),
         rows=((row, row_item(row), _carried(row)) for row in listed),
@@ -96,10 +94,6 @@ async def download(visit: Visit) -> Response:
     if file.notes and not visit.text("anyway"):
         return await export_form(visit, file.notes)
     return visit.download(file)
-
-
-async def _import_page(visit: Visit, **shown: object) -> Response:
-    return await visit.page("import", megabytes=MAX_FILE_BYTES >> 20, **shown)
 
 
 def _is_idle(row: RowOutcome) -> bool:

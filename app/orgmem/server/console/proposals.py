@@ -52,7 +52,7 @@ async def pending(visit: Visit) -> Response:
 
 
 async def card(visit: Visit) -> Response:
-    actor, found = visit.session.actor, await visit.session.proposals.get(_id(visit))
+    actor, found = visit.session.actor, await visit.session.proposals.get(visit.id)
     if isinstance(found, AwaitingApproval) and found.card.proposal.proposer.id != actor.id:
         found = found.card
     return await _draw(visit, outcome_panel(found, actor), found)
@@ -79,19 +79,20 @@ async def press_button(visit: Visit) -> Response:
 
 
 async def edit_form(visit: Visit) -> Response:
-    changes = (await _open_card(visit)).proposal.changes
+    changes = (await waiting_card(visit.session, visit.id)).proposal.changes
     is_choosing = bool(visit.text("choose"))
     rows = [(c, change_item(c), is_editable(c) and not is_choosing) for c in changes]
-    return await visit.page("card_form", proposal_id=_id(visit), rows=rows, is_choosing=is_choosing)
+    return await visit.page("card_form", proposal_id=visit.id, rows=rows, is_choosing=is_choosing)
 
 
 async def edit(visit: Visit) -> Response:
-    changes, ticked = (await _open_card(visit)).proposal.changes, set(visit.form.getlist("keep"))
+    changes = (await waiting_card(visit.session, visit.id)).proposal.changes
+    ticked = set(visit.form.getlist("keep"))
     requests = [_retyped(visit, at, each) for at, each in enumerate(changes) if str(at) in ticked]
     if not requests:
         raise InvalidInput(NOTHING_TICKED)
     return await show_outcome(
-        visit, after_edit(await visit.session.proposals.edit(_id(visit), requests))
+        visit, after_edit(await visit.session.proposals.edit(visit.id, requests))
     )
 
 
@@ -128,14 +129,6 @@ async def _ask_to_override(visit: Visit, do: Do, refusal: NeedsApproval) -> Resp
     await visit.keep_typed(refusal)
     visit.status = status_for(refusal)
     return await visit.page("override", panel=replace(panel, buttons=(), small_print=()))
-
-
-def _id(visit: Visit) -> str:
-    return str(visit.request.path_params["id"])
-
-
-async def _open_card(visit: Visit) -> Card:
-    return await waiting_card(visit.session, _id(visit))
 
 
 def _retyped(visit: Visit, at: int, change: Change) -> Request:

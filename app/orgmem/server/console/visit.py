@@ -4,7 +4,7 @@ import asyncio
 import re
 import secrets
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date
 from functools import cache
 from mimetypes import guess_type
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from orgmem.domain.dates import Span, parse_span
 from orgmem.domain.entries import MAX_VALUE_BYTES
 from orgmem.domain.errors import Error, InvalidInput
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
+from orgmem.intake import MAX_FILE_BYTES
 from orgmem.memory.console import CONSOLE, SignIns
 from orgmem.memory.gate import Draft
 from orgmem.memory.session import Session
@@ -132,6 +133,10 @@ class Visit:
     @property
     def key(self) -> str:
         return str(self.request.path_params["key"])
+
+    @property
+    def id(self) -> str:
+        return str(self.request.path_params["id"])
 
     @property
     def today(self) -> date:
@@ -244,13 +249,9 @@ def _unsecret(text: str, key: str = "") -> str:
     return guard.redact(text).text if label else blanked
 
 
-def _time(moment: datetime) -> Markup:
-    """The script puts it into the reader's zone."""
-    utc = moment.astimezone(UTC)
-    return Markup(f'<time datetime="{utc.isoformat()}">{words.when(utc)}</time>')
-
-
 def _with_times(sentence: str) -> Markup:
+    """The script puts each into the reader's zone."""
+
     def as_element(found: re.Match[str]) -> str:
         return f'<time datetime="{found[0][:10]}T{found[0][11:16]}Z">{found[0]}</time>'
 
@@ -269,6 +270,7 @@ def _templates() -> Environment:
     )
     shared: Mapping[str, object] = {
         "Do": Do,
+        "MAX_FILE_MEGABYTES": MAX_FILE_BYTES >> 20,
         "MAX_VALUE_BYTES": MAX_VALUE_BYTES,
         "MOST_DIFF_LINES": 12,  # in a list of changes
         "MOST_ITEMS_AT_A_GLANCE": 5,
@@ -278,7 +280,7 @@ def _templates() -> Environment:
     }
     environment.globals.update(shared)
     environment.filters.update(
-        time=_time,
+        time=lambda moment: _with_times(words.when(moment.astimezone(UTC))),
         with_times=_with_times,
         capitalized=words.capitalized,
         counted=words.counted,

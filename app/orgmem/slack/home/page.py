@@ -6,7 +6,6 @@ from enum import StrEnum
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
-from orgmem.domain.people import Directory
 from orgmem.domain.policy import Permissions
 from orgmem.domain.records import Record
 from orgmem.domain.scopes import ORG, Scope
@@ -88,7 +87,6 @@ class Position(Record):
 @dataclass(frozen=True, slots=True)
 class Page:
     session: Session
-    directory: Directory
     at: Position
     view: ScopeView
     permissions: Permissions
@@ -100,7 +98,7 @@ class Page:
         view = await session.read.view(at.scope)
         permissions = await session.admin.permissions(at.scope)
         pending = await session.proposals.waiting()
-        return cls(session, interaction.bot.directory, at, view, permissions, pending)
+        return cls(session, at, view, permissions, pending)
 
     def part_of(self, items: Sequence[T], size: int) -> Paged[T]:
         return Paged(items, size, self.at.page)

@@ -1,9 +1,5 @@
 """The Settings and Agents tabs, which offer what this person may change."""
 
-import asyncio
-from collections.abc import Sequence
-
-from orgmem.domain.errors import LookupFailed
 from orgmem.slack.blocks import (
     MAX_OPTIONS,
     Block,
@@ -91,7 +87,7 @@ def _names(setting: Setting) -> list[Block]:
 
 
 async def _people(page: Page, setting: Setting) -> list[Block]:
-    people = await _named(page, (setting.people or ())[:MAX_OPTIONS])
+    people = await page.session.people.names((setting.people or ())[:MAX_OPTIONS])
     blocks = [row(f"{setting.title}: {setting.state}", setting.meaning)]
     blocks += [context(shorten(", ".join(sorted(people.values())), 2_000))] if people else []
     if setting.why_not:
@@ -100,13 +96,3 @@ async def _people(page: Page, setting: Setting) -> list[Block]:
     options = [option(name, person_id) for person_id, name in people.items()]
     removal = [menu("Remove someone", f"{action_id}:{OFF}", options)] if options else []
     return [*blocks, actions(picker("users", "Add someone", f"{action_id}:{ON}"), *removal)]
-
-
-async def _named(page: Page, person_ids: Sequence[str]) -> dict[str, str]:
-    async def name_of(person_id: str) -> str:
-        try:
-            return (await page.directory.person(person_id)).name
-        except LookupFailed:  # they must still be removable
-            return person_id
-
-    return dict(zip(person_ids, await asyncio.gather(*map(name_of, person_ids)), strict=True))
