@@ -1,18 +1,23 @@
 import asyncio
+import random
 import time
+from contextlib import suppress
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orgmem.domain.entries import Action
+from orgmem.domain.errors import InvalidInput, NotStored, Unreachable
 from orgmem.domain.people import Door
-from orgmem.domain.requests import Save
+from orgmem.domain.requests import Delete, LinkTo, Restore, Save
 from orgmem.domain.scopes import ORG
 from orgmem.domain.snapshots import ScopeState
 from orgmem.memory.org import Org
 from orgmem.settings import Settings
 from tests.recall.builders import entry, link, snapshot, snapshot_of
+from tests.workspace import MEMBER, OTHER_WALLET, PRIVATE, WALLET
 
 
 class Values:
@@ -81,3 +86,62 @@ def test_an_index_holds_what_its_snapshot_does_in_whatever_order_they_are_read(m
         assert later.with_links == later.entries
     for each in random.choices(history, k=10):
         assert each.index(Values).held == {id_: held.value for id_, held in each.by_id.items()}
+
+
+async def answers(session, addresses):
+    view, read = await session.read.view(), session.read
+    found = [await read.search(query) for query in ("payroll", "vault on Base", "ledger")]
+    return (
+        view.snapshot.by_key,
+        view.snapshot.by_id,
+        view.snapshot.with_links,
+        [sorted((each.entry.key, round(each.score, 6)) for each in hits) for hits in found],
+        (await read.context("payroll")).text,
+        [await session.addresses.whois(address) for address in addresses],
+    )
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+async def test_a_process_that_followed_every_change_answers_as_a_new_one(seed):
+    pick, keys = random.Random(seed).choice, ["payroll", "vault", "bank", "fees", "ledger"]
+    addresses = [WALLET, OTHER_WALLET]
+
+    def save():
+        words = (pick([*keys, *addresses, "Base"]) for _ in range(3))
+        return Save(pick(keys), " ".join(words), pinned=pick([None, None, True]))
+
+    others = (
+        lambda: Delete(pick(keys)),
+        lambda: Restore(pick(keys)),
+        lambda: Save(pick(keys), rename_to=pick(keys)),
+        lambda: Save(pick(keys), link=(LinkTo(pick(keys)),)),
+    )
+    async with Org(Settings()) as ours, Org(Settings()) as theirs:
+        follower = ours.operator(Door.PYTHON)
+        for step in range(1, 61):
+            writer = pick([follower, theirs.operator(Door.PYTHON)])
+            with suppress(InvalidInput, NotStored):
+                await writer.write.apply([pick([save, save, *others])()], ORG)
+                if not step % 25:
+                    await writer.purge(pick(keys))
+            followed = await answers(follower, addresses) if pick([True, False]) else None
+            if followed and not step % 3:
+                async with Org(Settings()) as new:
+                    assert followed == await answers(new.operator(Door.PYTHON), addresses)
+
+
+async def test_entries_that_came_and_went_between_two_searches_leave_no_trace(operator):
+    await operator.write.apply([Save("bank", "Mercury"), Save("chain", "Base")], ORG)
+    before = await operator.read.search("bank")
+    await operator.write.apply([Save(f"key_{n}", "x") for n in range(9)], ORG)
+    await operator.read.search("?")
+    await operator.write.apply([Delete(f"key_{n}") for n in range(9)], ORG)
+    assert await operator.read.search("bank") == before
+
+
+async def test_a_scope_that_fails_to_load_is_not_taken_for_an_empty_one(org, workspace):
+    member = await org.member_in(MEMBER, PRIVATE)
+    await member.read.views()
+    del workspace.members[PRIVATE]  # so that looking them up fails
+    with pytest.raises(Unreachable):
+        await member.read.views()

@@ -107,7 +107,7 @@ _BY_NAME = {name: chain for chain in CHAINS for name in (chain.key, *_folded(cha
 _BY_NAME |= {name.replace("_", ""): chain for name, chain in _BY_NAME.items()}  # arbitrumOne
 _BY_SHORT_NAME = {name: chain for chain in CHAINS for name in _folded(chain.short_names)}
 _NUMBERED = pattern(r"(?:chain_?(?:id)?|eip155)_?(\d{1,18})")
-_AFTER_A_NAME = pattern(r"_(?:mainnet|testnet|network|chain)\Z")
+_AFTER_A_NAME = ("mainnet", "testnet", "network", "chain")
 _AS_A_SPREADSHEET_WRITES = pattern(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
 _PRODUCT = pattern(r"gnosis_(?=safe|multisig)")  # a Gnosis Safe may be on any chain
 _MOST_WORDS = 4
@@ -160,9 +160,10 @@ def key_on_chain(name: str, chain: Chain) -> str:
 
 
 def _in_full(key: str) -> Chain | None:
-    if numbered := _NUMBERED.fullmatch(key):
-        return chain_with_id(int(numbered[1]))
     if key in _BY_NAME:
         return _BY_NAME[key]
-    chain = _BY_NAME.get(_AFTER_A_NAME.sub("", key))
-    return chain if chain and chain.is_test == key.endswith("testnet") else None
+    if key[-1:].isdigit():
+        return chain_with_id(int(found[1])) if (found := _NUMBERED.fullmatch(key)) else None
+    name, _, last = key.rpartition("_")
+    chain = _BY_NAME.get(name) if last in _AFTER_A_NAME else None
+    return chain if chain and chain.is_test == (last == "testnet") else None

@@ -1,27 +1,14 @@
-"""A scope's live entries and settings at one moment, and indexes that follow it as it changes."""
+"""A scope's live entries and settings at one moment."""
 
-import asyncio
-import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from orgmem.domain.entries import Content, Entry
+from orgmem.domain.indexes import EntryIndex, Follower
 from orgmem.domain.scopes import Scope, ScopeLabel, ScopeSettings
-
-_SLICE_SECONDS = 0.002
-_MAX_TRAIL = 1_000
-
-
-class EntryIndex(Protocol):
-    """Starts empty. A changed entry is removed as it was, and then added as it is."""
-
-    def add(self, entry: Entry, /) -> None: ...
-
-    def remove(self, entry: Entry, /) -> None: ...
-
 
 _Index = TypeVar("_Index", bound=EntryIndex)
 
@@ -35,13 +22,6 @@ class ScopeState:
     settings: ScopeSettings
 
 
-class _Trail(NamedTuple):
-    """The keys that have changed, in order, since some earlier snapshot."""
-
-    start: object
-    keys: tuple[str, ...] = ()
-
-
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """Immutable, and the same object for as long as the scope is unchanged."""
@@ -53,16 +33,14 @@ class Snapshot:
     unreadable: tuple[str, ...] = ()  # keys whose stored record is damaged
     # Handed from each of a scope's snapshots to the next, until a purge.
     followers: "dict[object, Follower[Any]]" = field(default_factory=dict, repr=False)
-    trail: _Trail = field(default_factory=lambda: _Trail(object()), init=False, repr=False)
 
     def after(self, revisions: Sequence[Entry], state: ScopeState) -> "Snapshot":
         """The next snapshot, made without reading any entry that these leave alone."""
-        by_key, by_id, keys = dict(self.by_key), dict(self.by_id), list[str]()
+        by_key, by_id = dict(self.by_key), dict(self.by_id)
         for entry in revisions:
             if (old := by_id.pop(entry.id, None)) and by_key.get(old.key) is old:
-                keys.append(by_key.pop(old.key).key)
+                del by_key[old.key]
             if not entry.deleted:
-                keys.append(entry.key)
                 by_key[entry.key] = by_id[entry.id] = entry
         later = Snapshot(self.scope, state.counter, state.settings, by_key, (), self.followers)
         linking = {e.key: e for e in (*self.with_links, *revisions) if by_key.get(e.key) is e}
@@ -72,8 +50,6 @@ class Snapshot:
             linked_channels=self.linked_channels | channels_linked_from(revisions),
             citation_names=self.citation_names | citations_in(revisions),
         )
-        if len(self.trail.keys) < _MAX_TRAIL:
-            vars(later)["trail"] = _Trail(self.trail.start, (*self.trail.keys, *keys))
         return later
 
     def index(self, kind: Callable[[], _Index]) -> _Index:
@@ -81,11 +57,11 @@ class Snapshot:
 
         It is good until the next `await`, when another reader may move it.
         """
-        return self._follower(kind).jump_to(self)
+        return self._follower(kind).jump_to(self.by_key)
 
     async def indexed(self, kind: Callable[[], _Index]) -> _Index:
         """As `index`, letting other work in between."""
-        return await self._follower(kind).walk_to(self)
+        return await self._follower(kind).walk_to(self.by_key)
 
     def _follower(self, kind: Callable[[], _Index]) -> "Follower[_Index]":
         if kind not in self.followers:
@@ -121,58 +97,6 @@ class Snapshot:
 
 def _with_links(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     return tuple(sorted((entry for entry in entries if entry.links), key=lambda entry: entry.key))
-
-
-class Follower(Generic[_Index]):
-    """Moves an index from one snapshot to another, forwards or back."""
-
-    def __init__(self, index: _Index) -> None:
-        self._index = index
-        self._turn = asyncio.Lock()
-        self._held: dict[str, Entry] = {}
-        self._at = _Trail(object())
-
-    def jump_to(self, snapshot: Snapshot) -> _Index:
-        for _ in self._steps_to(snapshot):
-            pass
-        return self._index
-
-    async def walk_to(self, snapshot: Snapshot) -> _Index:
-        async with self._turn:
-            await in_slices(self._steps_to(snapshot))
-        return self._index
-
-    def _steps_to(self, snapshot: Snapshot) -> Iterator[None]:
-        """One for each entry that differs. It starts again if it was moved between two."""
-        held, wanted = self._held, snapshot.by_key
-        while self._at is not snapshot.trail:
-            (start, ours), (its_start, its) = self._at, snapshot.trail
-            between = dict.fromkeys(ours[len(its) :] + its[len(ours) :])
-            suspects = between if start is its_start else {**held, **wanted}
-            keys = [key for key in suspects if held.get(key) is not wanted.get(key)]
-            gone = [held[key] for key in keys if key in held]
-            come = [wanted[key] for key in keys if key in wanted]
-            self._at = under_way = _Trail(object())
-            for entry in (*gone, *come):
-                if entry.key in held:
-                    self._index.remove(held.pop(entry.key))
-                else:
-                    self._index.add(entry)
-                    held[entry.key] = entry
-                yield
-                if self._at is not under_way:
-                    break
-            else:
-                self._at = snapshot.trail
-
-
-async def in_slices(steps: Iterable[object]) -> None:
-    """Takes the steps on the event loop, pausing for other work. A thread would hold the GIL."""
-    pause_at = time.monotonic() + _SLICE_SECONDS
-    for _ in steps:
-        if time.monotonic() > pause_at:
-            await asyncio.sleep(0)
-            pause_at = time.monotonic() + _SLICE_SECONDS
 
 
 def channels_linked_from(contents: Iterable[Content]) -> frozenset[str]:

@@ -1,8 +1,10 @@
 """Whose an address is: ours, once ours, made to look like ours, malformed or unknown."""
 
+from bisect import insort
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 from orgmem.domain.addresses import addresses_in, identity
@@ -10,6 +12,8 @@ from orgmem.domain.entries import Entry
 from orgmem.domain.lookalikes import Lookalikes, difference
 from orgmem.domain.records import Record
 from orgmem.domain.scopes import ScopeLabel
+
+_KEY = attrgetter("key")
 
 
 class Verdict(StrEnum):
@@ -70,7 +74,7 @@ class AddressBook(Record):
 
 
 class Holding(NamedTuple):
-    """What one scope holds of an address."""
+    """What one scope holds of an address. Entries are in order of key."""
 
     holders: Sequence[Entry]
     noted_in: Sequence[Entry]
@@ -104,7 +108,7 @@ def _enter(by_name: dict[str, list[Entry]], entry: Entry, text: str) -> list[str
     """Gives the addresses that no other entry holds."""
     names = addresses_in(text)
     for name in names:
-        by_name.setdefault(name, []).append(entry)
+        insort(by_name.setdefault(name, []), entry, key=_KEY)
     return [name for name in names if len(by_name[name]) == 1]
 
 

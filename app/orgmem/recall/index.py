@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from orgmem.domain.entries import Entry
+from orgmem.domain.indexes import Follower, in_slices
 from orgmem.domain.keys import fold_key
-from orgmem.domain.snapshots import Follower, Snapshot, in_slices
+from orgmem.domain.snapshots import Snapshot
 from orgmem.recall.meanings import Comparison, MeaningIndex, without_identifiers
 from orgmem.recall.ranking import Hit, Sittings, blend, hits
 from orgmem.recall.words import WordIndex
@@ -118,7 +119,7 @@ class Index:
 
     async def _move_to(self, snapshot: Snapshot) -> None:
         self._newest = max(self._newest, snapshot.counter)
-        await self._follower.walk_to(snapshot)
+        await self._follower.walk_to(snapshot.by_key)
         if self._meanings:
             await self._meanings.look_on_shelf(snapshot, self._slots.chars)
 

@@ -40,7 +40,7 @@ class Sittings:
     def __init__(self, saved_at: Scores) -> None:
         order = np.argsort(saved_at)
         pauses = np.diff(saved_at[order], prepend=0)
-        is_alone = (pauses > 0) & (np.roll(pauses, -1) > 0)
+        is_alone = (pauses > 0) & np.append(pauses[1:] > 0, True)
         follows = is_alone & np.roll(is_alone, 1) & (pauses <= _SITTING_SECONDS)
         self._places = np.zeros_like(order)  # on a line, with sittings out of each other's reach
         self._places[order] = np.cumsum(np.where(follows, 1, _REACH + 1))

@@ -79,6 +79,7 @@ class WordIndex:
         total = np.zeros(slots)
         if not terms or not self._size:
             return total
+        self._make_room(slots)
         lengths = self._lengths[:slots] * (self._size / max(1.0, self._lengths.sum()))
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths)
         possible = 0.0
@@ -95,9 +96,12 @@ class WordIndex:
             possible += weight
         return total / possible
 
+    def _make_room(self, slots: int) -> None:
+        if slots > len(self._lengths):
+            self._lengths = np.pad(self._lengths, (0, slots))
+
     def _hold(self, slot: int, words: list[str], length: int) -> None:
-        if slot >= len(self._lengths):
-            self._lengths = np.pad(self._lengths, (0, slot + 1))
+        self._make_room(slot + 1)
         self._lengths[slot] = length
         self._size += 1
         codes = []
