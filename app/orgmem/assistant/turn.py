@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Self
 
@@ -56,6 +56,7 @@ class Turn:
     forwarded: tuple[Post, ...] = ()
     read_thread: ReadThread | None = None  # only inside a thread
     is_elsewhere: bool = False  # it reads another channel's memory, for the asker's eyes only
+    _nearness: dict[str, dict[str, float]] = field(default_factory=dict)  # by meaning, then by key
 
     @classmethod
     async def begin(
@@ -123,11 +124,14 @@ class Turn:
 
     async def matches(self, query: Query, meaning: str = "") -> list[Match]:
         """Best first, by their words, and by how near they are to `meaning` if that is given."""
-        found = await self.session.read.search(meaning, _MEANT, self.views) if meaning else []
-        nearness = {each.entry.key: each.nearness or min(each.score, 1) / 3 for each in found}
+        if meaning and meaning not in self._nearness:
+            found = await self.session.read.search(meaning[:INLINE_CHARS], _MEANT, self.views)
+            self._nearness[meaning] = {
+                f.entry.key: f.nearness or min(f.score, 1) / 3 for f in found
+            }
         await asyncio.sleep(0)  # a turn may rank several times, and other turns are waiting
         await self.index_terms()
-        return self.ranked(query, nearness)
+        return self.ranked(query, self._nearness.get(meaning, {}))
 
     async def index_terms(self) -> None:
         for view in self.views:

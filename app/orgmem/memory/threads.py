@@ -124,8 +124,14 @@ class _Openings:
             entry
             for opening in self._entries.keys() & pieces
             for entry in self._entries[opening].values()
-            if entry.value[-size:] in pieces and entry.value in text
+            if entry.value[-size:] in pieces and _holds(text, entry.value)
         ]
+
+
+def _holds(text: str, value: str) -> bool:
+    """Searching for a long value is slow to set up, so its start is tried first, where it fits."""
+    start = value[:40]
+    return start in text[: max(len(text) - len(value), 0) + len(start)] and value in text
 
 
 async def _quoted_in(text: str, views: Sequence[ScopeView]) -> list[Entry]:
