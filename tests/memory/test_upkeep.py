@@ -155,7 +155,7 @@ async def test_a_full_memory_says_what_could_go_and_keeps_the_refused_save(setti
         await save(member, "chain", "Base")
         with pytest.raises(MemoryFull) as refused:
             await save(member, "currency", "EUR")
-        assert refused.value.could_go == ("chain",)
+        assert "Worth a look first: chain." in str(refused.value)
         await member.proposals.confirm(
             (await member.write.propose([Delete("chain")], ORG)).proposal.id
         )

@@ -32,7 +32,6 @@ class GuardRefusal(Error):
 class MemoryFull(Error):
     code = "memory_full"
 
-    could_go: tuple[str, ...] = ()  # keys, best first
     scope: str = "org"
     retry_id: str | None = None  # a proposal that holds the refused change, for when there is room
     kept: object = None  # that proposal's `Card`

@@ -215,7 +215,7 @@ async def _memory_full(
         + (f" Worth a look first: {', '.join(candidates)}." if candidates else "")
         + f" {_ASKING_FOR_ROOM if access.actor.door is Door.SLACK else _RAISING_THE_LIMIT}"
     )
-    refusal.could_go, refusal.scope = candidates, scope
+    refusal.scope = scope
     return refusal
 
 
