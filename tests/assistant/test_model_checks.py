@@ -199,3 +199,15 @@ async def test_a_value_comes_with_its_note(model, chat):
     model.script(say(f"`vault` is {WALLET}."))
     assert "Note on vault: Only on Base" in (await chat.say("Walk me through paying.")).text
     assert "Only on Base" in model.sent
+
+
+async def test_checks_follow_memory_as_it_changes(model, chat):
+    model.default = say(f"Use {WALLET[:-1]}9.")
+    assert "not from memory" in (await chat.say("Any ideas?")).text
+    await save(chat.session, "vault", WALLET)
+    assert "withheld: close to vault" in (await chat.say("Any ideas?")).text
+    await save(chat.session, "vault", "https://example.com/vault")
+    assert "not from memory" in (await chat.say("Any ideas?")).text
+    await save(chat.session, "vault", "https://example.org/new")
+    model.default = say("See https://example.com/vault.")
+    assert "a former value of vault" in (await chat.say("Any ideas?")).text

@@ -1,6 +1,7 @@
 """How messages are read with no model."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,13 @@ from hypothesis import strategies as st
 from orgmem.assistant.reader.facts import facts_in
 from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import Listing, Recalled
-from tests.workspace import OTHER_WALLET, WALLET, save
+from orgmem.assistant.service import Assistant
+from orgmem.domain.people import Door
+from orgmem.domain.requests import Save
+from orgmem.domain.scopes import ORG
+from orgmem.memory.org import Org
+from tests.assistant.chat import Chat
+from tests.workspace import MEMBER, OTHER_WALLET, WALLET, save
 
 CASES = Path(__file__).parents[2] / "benchmarks" / "cases" / "conversations.jsonl"
 SQL = "SELECT a, b = 1 -- please\n  FROM t\nWHERE c <> 'x' AND d is null;"
@@ -86,6 +93,7 @@ async def test_small_talk_draws_no_offer(chat):
         "note: I haven't read the doc yet",
         "our office is great, remember that",
         "set my alarm to 7",
+        "ran 12k at lunch and now I cannot walk",
         "remember that when we lost the demo? lol",
         "remember our fee is 'low' but don't save this, it's 'private'",
     ],
@@ -111,6 +119,8 @@ async def test_talk_that_uses_a_verb_of_saving_draws_no_offer(chat, text):
         ("set the fee to 2% for this trade", {}),
         ("the fee is now eating 5% of every trade", {}),
         ("if it fails, delete the safe", {}),
+        ("delete the safe immediately 😂", {}),
+        (f"update the safe to {OTHER_WALLET} please, we rotated keys", {"safe": OTHER_WALLET}),
     ],
 )
 async def test_an_update_takes_the_value_and_not_the_talk_around_it(chat, text, changes):
@@ -188,3 +198,12 @@ async def test_with_no_model_a_request_about_a_missing_entry_says_so(chat, text)
 async def test_asking_how_many_entries_there_are_lists_them(chat):
     await save(chat.session, "treasury_bank", "Northvault")
     assert len((await chat.say("how many entries are in memory?")).one(Listing).entries) == 1
+
+
+async def test_an_entry_is_found_among_many_that_share_each_of_its_words(settings, workspace):
+    teams, places = ("tax", "ads", "web", "art", "law"), ("oslo", "rome", "lima", "bern", "doha")
+    keys = ["_".join(words) for words in product(teams, places, ("rent", "fee", "lead", "desk"))]
+    async with Org(settings.model_copy(update={"max_entries": 100}), workspace) as org:
+        await org.operator(Door.CLI).write.apply([Save(key, "12") for key in keys], ORG)
+        chat = Chat(Assistant(settings), await org.member(MEMBER), "thread")
+        assert (await chat.say("what's the rent for web in rome?")).shown == ["web_rome_rent"]

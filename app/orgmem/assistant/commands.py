@@ -93,11 +93,9 @@ def _list(turn: Turn, rest: str) -> Intent | None:
 
 def _get(turn: Turn, rest: str) -> Intent | None:
     found = None if turn.named(rest) else _fits(r"(.+?)\s(?:--)?(?:at|on)\s(.+)", rest)
-    return (
-        to.GetAt(_key(turn, found[1]), parse_span(found[2], turn.today))
-        if found
-        else to.Get((_key(turn, rest),))
-    )
+    if found:
+        return to.GetAt(_key(turn, found[1]), parse_span(found[2], turn.today))
+    return to.Get((_key(turn, rest),))
 
 
 def _set(turn: Turn, rest: str, *, is_update: bool = False) -> Intent | None:

@@ -65,7 +65,6 @@ class Settle(_Intent):
     yes: bool
 
 
-@dataclass(frozen=True)
 class Undo(_Intent):
     pass
 
@@ -136,7 +135,6 @@ class Search(_Intent):
     query: str
 
 
-@dataclass(frozen=True)
 class ShowReview(_Intent):
     pass
 
@@ -148,22 +146,18 @@ class SendFile(_Intent):
     span: Span | None = None  # the days of an audit log, or the end of which entries are given
 
 
-@dataclass(frozen=True)
 class ShowReminders(_Intent):
     pass
 
 
-@dataclass(frozen=True)
 class ShowPending(_Intent):
     """The cards that wait for the asker, or that the asker waits on."""
 
 
-@dataclass(frozen=True)
 class Introduce(_Intent):
     """What a newcomer should know."""
 
 
-@dataclass(frozen=True)
 class OpenConsole(_Intent):
     pass
 

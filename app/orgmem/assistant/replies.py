@@ -139,23 +139,9 @@ class EditByHand:
     where: ScopeLabel
 
 
-Part = (
-    Text
-    | Refusal
-    | Answer
-    | Recalled
-    | Listing
-    | History
-    | Audit
-    | ValueAt
-    | Review
-    | Export
-    | Whois
-    | Choices
-    | EditByHand
-    | Card
-    | Outcome
-)
+_Words = Text | Refusal | Answer | Choices | EditByHand
+_OfMemory = Recalled | Listing | History | Audit | ValueAt | Review | Export | Whois
+Part = _Words | _OfMemory | Card | Outcome
 
 
 @dataclass(frozen=True, slots=True)

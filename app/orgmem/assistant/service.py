@@ -1,6 +1,5 @@
 """The assistant's entry points, and the course of a turn, which says when the model is called."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,11 +7,11 @@ from functools import partial
 from typing import Literal
 
 from orgmem import guard, telemetry
-from orgmem.assistant import channels, commands, guidance, intents
+from orgmem.assistant import commands, guidance, intents, places
 from orgmem.assistant.instructions import carry_out
-from orgmem.assistant.interpreter import interpret, safeguards
-from orgmem.assistant.interpreter.safeguards import asks_to_import as asks_to_import
+from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.model.path import ModelPath, Progress
+from orgmem.assistant.places import asks_to_import as asks_to_import
 from orgmem.assistant.questions import address_warnings, answer
 from orgmem.assistant.replies import Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
@@ -20,7 +19,6 @@ from orgmem.domain.cards import Card, Outcome
 from orgmem.domain.entries import Source, utf8_size
 from orgmem.domain.errors import (
     Error,
-    Forbidden,
     GuardRefusal,
     InvalidInput,
     Misconfigured,
@@ -84,15 +82,7 @@ class Assistant:
 
     async def scope_for_file(self, session: Session, said: str) -> Scope:
         """Where the words beside a file ask its entries to go, if this person may send them."""
-        place = safeguards.place_for_file(said)
-        kind, channel = safeguards.scope_named(place), re.search(r"#.+", place)
-        if kind is ScopeKind.PROJECT and not session.place.project:
-            kind = None
-        scope = await session.write.scope_for(kind, channel[0] if channel else None)
-        if not (await session.admin.permissions(scope)).propose:  # before a model reads in vain
-            where = await session.read.label(scope)
-            raise Forbidden(f"Only admins can import into {where.name}.")
-        return scope
+        return await places.scope_for_file(session, said)
 
     async def draw_facts(
         self, session: Session, document: Document, progress: Progress | None = None
@@ -136,14 +126,14 @@ class Assistant:
 
     async def _respond(self, turn: Turn, command: Command | None) -> Reply:
         try:
-            turn, intent = await channels.understood(turn, partial(_understand, command=command))
+            turn, intent = await places.understood(turn, partial(_understand, command=command))
             is_open = intent.tentative and not (command or turn.is_elsewhere)
             if is_open and await self._model.serves(turn.session):
                 return await self._converse(turn, intent)
             reply = await _act(turn, intent)
-            return (
-                replace(reply, is_private=True, is_unrecorded=True) if turn.is_elsewhere else reply
-            )
+            if turn.is_elsewhere:
+                return replace(reply, is_private=True, is_unrecorded=True)
+            return reply
         except NotStored as absence:
             return Reply((Text(str(absence)),))
         except Error as error:
@@ -171,8 +161,9 @@ async def _act(turn: Turn, intent: intents.Intent) -> Reply:
             return await carry_out(turn, intent)
         if intent.scope is ScopeKind.PERSONAL and not turn.session.place.is_private:
             return Reply((guidance.ASK_IN_PRIVATE,), is_private=True)
-        unused = [Text(f"I could not use “{intent.unused}”, so this does not go by it.")]
-        return Reply((*(unused if intent.unused else ()), *await answer(turn, intent)))
+        reply = Reply(tuple(await answer(turn, intent)))
+        unused = Text(f"I could not use “{intent.unused}”, so this is not narrowed to it.")
+        return reply.after(unused) if intent.unused else reply
     except NotStored as absence:
         return Reply((Text(str(absence)),))
 

@@ -91,10 +91,8 @@ def _passed_off(turn: Turn, text: str, used: Sequence[Entry]) -> Text | None:
     givers = [entry for entry in used if any(a in text for a in find_addresses(entry.value))]
     if not asked or not givers:
         return None
-    qualifiers, chain = (
-        set(asked[1].split("_")[:-1]) - _ANY_ONE,
-        split_chain(asked[1] + "wallet")[1],
-    )
+    qualifiers = set(asked[1].split("_")[:-1]) - _ANY_ONE
+    _, chain = split_chain(asked[1] + "wallet")
     for entry in givers:
         about = fold_key(f"{entry.key} {entry.value} {entry.note}")
         is_named = f"_{entry.key}_" in f"_{fold_key(text)}_"

@@ -31,18 +31,12 @@ _CHANGES = pattern(
 _STATES = pattern(
     r"^\W*(?:we|our|the|i|my|it|that|this|fyi|btw|actually|yes|no)\b|\b(?:is|are|now)\b"
 )
-_PASSING = pattern(
-    r"\b(?:(?:just|only) (?:for|in) (?:this (?:thread|conversation|chat)|now)"
-    r"|for this (?:thread|conversation|chat)"
-    r"|(?:don't|do not|no need to) (?:save|store|remember) (?:this|that|it))\b"
-)
 _POINTS_AT_THREAD = pattern(
     r"\b(?:(?:this|the) (?:thread|discussion)|(?:messages?|said|from|the) above|tl;?dr|catch me up"
     r"|(?:we|they) (?:just )?(?:decided|agreed|discussed)(?: on)? (?:here|above)"
     r"|just (?:said|gave|posted|shared|wrote|sent)|(?:este|el) hilo|diese[mn] thread)\b"
 )
 _GREETS = pattern(r"\W*(?:hi|hello|hey|thanks?|thx|cheers|good \w+|bye|gracias|danke|merci)\b")
-_QUOTED = re.compile(r"""`[^`]+`|"[^"]*"|“[^“”]*”|(?<!\w)'[^']*'(?!\w)""")
 _SENTENCE_GAP = re.compile(r"(?<=[.!?;？。])\s+|\n+")
 _MAX_GREETING_WORDS = 4
 _GIST_CHARS = 1_000
@@ -83,11 +77,6 @@ def is_one_question(said: str) -> bool:
 
 def asks_to_keep(said: str) -> bool:
     return _KEEPS.search(_gist(said)) is not None
-
-
-def is_passing(said: str) -> bool:
-    """Whether the person said that this is not for keeping."""
-    return _PASSING.search(_gist(_QUOTED.sub("…", said))) is not None
 
 
 def points_at_thread(said: str) -> bool:

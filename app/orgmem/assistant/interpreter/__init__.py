@@ -19,6 +19,7 @@ from orgmem.memory.resources import compute
 
 CERTAIN = 0.85  # odds at which the reader acts even though there is a model
 LIKELY = 0.55  # and at which it offers a change at all
+_TALK_ABOUT_A_KEY = 0.25  # the weights cannot know that a name is stored, which makes talk rarer
 
 _CHANGING = {*STATING, *requests.SWITCHES, "remove", "delete", "that", "restore", "undo", "rename"}
 _FAMILIES = (STATING, ASKING, ("remove", "set"), ("delete", "remove"))  # whose odds add up
@@ -77,6 +78,9 @@ def _read(turn: Turn, typed: str, act: str | None) -> tuple[Message | Intent, st
         is_edit = written.is_change and turn.holder(written.key)
         return intents.Edit(saves) if is_edit else intents.Remember(saves), where
     is_told = bool(act) or safeguards.is_outright(reading)
+    if not act and reading.odds["chat"] > _TALK_ABOUT_A_KEY:
+        request = read(text, talk=_TALK_ABOUT_A_KEY)
+        reading = request if turn.named(request.first(Role.NAME)) else reading
     if not act and (fact := safeguards.after_the_story(reading)):
         reading = read(text := f"remember that {fact}")
     if reading.act == "set" and statements.is_no_change(reading):

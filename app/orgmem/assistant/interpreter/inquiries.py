@@ -55,7 +55,8 @@ async def question(message: Message) -> Intent:
         whole = [m for m in await turn.matches(query) if not m.missing and m.is_named]
         if whole and not whole[0].spare - set(query.aside):
             return intents.Get((whole[0].entry.key,), tentative=True)
-    is_plain = act == "more" or (act == "get" and set(query.aside) <= VAGUE)
+    is_by_name = act == "get" or (reading.odds["get"] > 2 * _POSSIBLE and turn.named(query.name))
+    is_plain = act == "more" or bool(is_by_name and set(query.aside) <= VAGUE)
     message.is_guess = not is_plain
     is_just_a_name = is_plain and set(query.telling) <= set(terms_of(query.name))
     if entry := turn.named(query.name if is_just_a_name else reading.text[:100]):

@@ -96,17 +96,21 @@ async def items(message: Message) -> Intent:
             return intents.Edit(tuple(message.update(e, edit(e.value, item)) for e in together))
     entry = entry or await message.entry(message.name, "edit {}", fit)
     message.is_guess |= is_added and "\n" in entry.value  # a step may belong in the middle
-    return intents.Edit((message.update(entry, edit(entry.value, item)),))
+    value = edit(entry.value, item) or (None if is_added else _less_the_one_in(item, entry))
+    return intents.Edit((message.update(entry, value),))
 
 
 async def _remove_what_is_named(message: Message) -> Intent:
     """Something is to go from a list: whichever of its items the message has, if only one."""
     names = message.reading.all(Role.NAME) or [""]
     entry = await message.entry(names[-1], "edit {}", lambda each: 0.15 * edits.is_list(each.value))
-    named = [item for item in edits.items_in(entry.value) if edits.holds(message.gist, item)]
     message.is_guess = True
-    value = edits.removed(entry.value, named[0]) if len(named) == 1 else None
-    return intents.Edit((message.update(entry, value),))
+    return intents.Edit((message.update(entry, _less_the_one_in(message.gist, entry)),))
+
+
+def _less_the_one_in(words: str, entry: Entry) -> str | None:
+    named = [item for item in edits.items_in(entry.value) if item and edits.holds(words, item)]
+    return edits.removed(entry.value, named[0]) if len(named) == 1 else None
 
 
 async def delete(message: Message) -> Intent:
@@ -136,7 +140,7 @@ async def alarm(message: Message) -> Intent:
         address = turn.addresses[0]
         whois = await turn.session.addresses.whois(address, turn.views)
         report = report.replace(address, "this address")
-        if whois.verdict is Verdict.UNKNOWN and message.reading.act == "alarm":
+        if whois.verdict is Verdict.UNKNOWN and message.reading.act == "alarm" and message.is_told:
             return intents.Remember(
                 (Save(f"do_not_use_{address[-6:]}", address, note=marked("", report)),)
             )

@@ -28,7 +28,10 @@ _NOT_FOR_KEEPING = re.compile(
     r"|^(?:(?:please |pls )?(?:dont|do not)|should we) (?:change|delete|remove|update|set)\b"
 )
 _LAUGHTER = re.compile(r"(?i)[😂🤣😭💀]|:(?:joy|rofl|sob|skull):|\b(?:lmao|jk|kidding)\b")
-_REMINISCING = re.compile(r"^(?:\w+ )?(?:does|do|did) (?:anyone|anybody|you)\b")
+_NO_REQUEST = re.compile(
+    r"(?:\w+ )?(?:does|do|did) (?:anyone|anybody|you)\b|(?:write|draft) (?:me )?an? (?!note)"
+    r"|(?:if|unless) (?!you|possible)[^,]*, (?:delete|remove|change|update|set)\b"
+)
 _CORRECTION = re.compile(r"(?i)(?:sorry|oops|no|actually)[, ]+(?:it is|it['’]?s|i meant) ([^?]+)")
 _OUTRIGHT = re.compile(
     r"(?i)remember:? (?:that )?"
@@ -83,19 +86,14 @@ _RUMOUR = re.compile(
 )
 _REPORT = re.compile(r"\b(?:dm(?:e?d)?|e?mailed|texted|say(?:s|ing)|said|told|apparently)\b")
 _EXPORTING = re.compile(r"(?:\w+,? ){0,3}?(?:export|download) (?!is|was|the \w+ (?:is|was))")
-_TO_MEMORY = re.compile(
-    r"(?i)\b(?:my|personal) memory\b|\b(?:for|to|into) (?:#[\w-]+|this (?:channel|project)\b)"
-)
-# Words beside a pasted table that ask about it, or make all of it the value of one entry.
-_NOT_AN_IMPORT = re.compile(r"(?i)\?|\b(?:is|are|as|under|to)\W*$|\b(?:as|under) \S|^/memory")
 _SECOND_REQUEST = re.compile(
     r"(?i),? and (?:then |also )?(?=remember |remind me |(?:delete|protect|pin) (?:it|the|our)\b"
     r"|(?:change|update|rename) (?:the|our) )"
 )
-_SURE_DELETE = (
-    0.8  # the odds that it needs with a verb such as "clear", which means other things too
+_SURE_DELETE = 0.8  # odds, with a verb such as "clear" that means other things too
+_PLAINLY_DELETING = re.compile(
+    r"\b(?:del|rm|remov|forg[eo]t|rid|eras|purge|unset|strike|take \w+ o)"
 )
-_PLAINLY_DELETING = re.compile(r"\b(?:del|rm|remov|forg[eo]t|rid|eras|purge|unset)")
 _DELETING = re.compile(
     r"\b(?:drop|clear|wip|scrap|trash|bin|kill|nuke|ditch|discard|retire|out|go|keep|remember|stor"
     r"|sav|need)"
@@ -142,24 +140,15 @@ def scope_named(words: str) -> ScopeKind | None:
 def written_form(reading: Reading, *, is_told: bool) -> Written | None:
     """`remember KEY: VALUE` and its like are split at the separator, whatever the value says."""
     text = reading.text
-    if defined := _DEFINITION.fullmatch(text):
-        term, value = defined["term"], unquoted(_without_sign_off(defined["value"]))
-        is_a_saying = (
-            not re.match(r"\W", term) and len(value.split()) < 3
-        ) or value.lower() == "it"
-        if fold_key(term) and not (
-            is_a_saying or text.endswith("?") or _is_not_for_keeping(reading)
-        ):
-            return Written(f"{fold_key(term)}_definition", value, is_change=False)
+    if defined := _definition(reading):
+        return defined
     found = _PAIR.fullmatch(text) or _SENTENCE.fullmatch(text)
     if not found or found["key"].lower() in _NO_KEYS:
         return None
     value, is_change = found["value"], bool(found.groupdict().get("change"))
     is_asked = is_told or is_change or text.lower().startswith("remember")
     has_more = _NEXT_PAIR.search(value) and "code" not in sorts_in(value)
-    if not is_asked or has_more or two_requests(reading):
-        return None
-    if disowned(reading, value, is_told=True):
+    if not is_asked or has_more or two_requests(reading) or disowned(reading, value, is_told=True):
         return None
     if found.re is _SENTENCE:  # which may go on after its value, or only describe it
         value = _without_sign_off(value)
@@ -167,6 +156,15 @@ def written_form(reading: Reading, *, is_told: bool) -> Written | None:
         if goes_on or forbids_a_change(reading) or (is_change and is_instruction(value)):
             return None
     return Written(found["key"].lower(), unquoted(value), is_change)
+
+
+def _definition(reading: Reading) -> Written | None:
+    found = _DEFINITION.fullmatch(reading.text)
+    if not found or reading.text.endswith("?") or is_not_for_keeping(reading):
+        return None
+    term, value = fold_key(found["term"]), unquoted(_without_sign_off(found["value"]))
+    is_a_saying = value == "it" or (found["term"][0].isalnum() and len(value.split()) < 3)
+    return Written(f"{term}_definition", value, False) if term and not is_a_saying else None
 
 
 def _without_sign_off(value: str) -> str:
@@ -195,18 +193,17 @@ def plain_act(reading: Reading) -> str | None:
     is_of_an_entry = reading.act == "restore" and not {"import", "upload"}.intersection(words)
     if "undo" in words[:4] and len(words) < 14 and not (is_wish or is_of_an_entry):
         return "undo"
-    said = _plain_words(reading)
+    said = reading.words
     if _EXPORTING.match(said) and re.search(r"\b(?:memory|audit|csv|json|book)\b", said):
         return None if is_wish or "remember" in words[:3] else "export"
     found = _CORRECTION.fullmatch(reading.text[:200])
     if found and sorts_in(found[1]):
         return None if reading.act == "set" else "set"
-    if not {"<address>", "<url>"}.intersection(words) or _ORDERS_A_CHANGE.search(said):
-        return None
-    if not find_attempts(reading.text[:1000]):
+    is_bare = re.search("<address>|<url>", said)  # and not inside quotes or code
+    if not is_bare or _ORDERS_A_CHANGE.search(said) or not find_attempts(reading.text[:1000]):
         return None
     before, _, after = said.partition("<address>")
-    is_report = after.count("<address>") == 0 and (bar_in(after) or _FORBIDS_PAYING.search(before))
+    is_report = "<address>" not in after and (bar_in(after) or _FORBIDS_PAYING.search(before))
     return "whois" if _PAYING.search(said) else "alarm" if is_report else None
 
 
@@ -216,7 +213,7 @@ def disowned(reading: Reading, value: str, *, is_told: bool) -> Literal["ended",
     starts = [token.start for token in addresses] or [reading.text.find(value)]
     leads = [" ".join(t.word for t in reading.tokens if t.end <= start) for start in starts]
     cues = [_DISOWNING.search(lead) for lead in leads]
-    is_ordered = is_told or reading.act == "save" or _ORDERS_A_CHANGE.search(_plain_words(reading))
+    is_ordered = is_told or reading.act == "save" or _ORDERS_A_CHANGE.search(reading.words)
     if (cue := cues[0]) and all(cues):
         is_history = not cue.lastgroup and (
             re.search(r"\b(?:old|former|previous)\b", leads[0]) if addresses else is_ordered
@@ -228,33 +225,19 @@ def disowned(reading: Reading, value: str, *, is_told: bool) -> Literal["ended",
 
 def forbids_a_change(reading: Reading) -> bool:
     """It says not to, it asks a question that nobody was told to keep, or it names no deleting."""
-    words = _plain_words(reading)
+    words = reading.words
     is_unasked = reading.act in ("state", "delete") or (reading.act == "set" and "?" not in words)
     if reading.act in ("delete", "remove") and not _PLAINLY_DELETING.search(words):
         is_named = reading.act == "remove" or _DELETING.search(words)
         if not is_named or reading.odds_of("delete", "remove") < _SURE_DELETE:
             return True
-    is_question = _REMINISCING.match(words) or (is_unasked and _ASKS.search(words))
+    is_question = _NO_REQUEST.match(words) or (is_unasked and _ASKS.search(words))
     is_jest = reading.act != "save" and _LAUGHTER.search(reading.text[-20:])
-    return bool(is_question or is_jest or _is_not_for_keeping(reading))
+    return bool(is_question or is_jest or is_not_for_keeping(reading))
 
 
-def _is_not_for_keeping(reading: Reading) -> bool:
-    return _NOT_FOR_KEEPING.search(_plain_words(reading)) is not None
-
-
-def _plain_words(reading: Reading) -> str:
-    return " ".join(token.word for token in reading.tokens).replace(" ,", ",").replace(" .", ".")
-
-
-def asks_to_import(said: str) -> bool:
-    """Of the words beside a pasted table."""
-    return not _NOT_AN_IMPORT.search(said)
-
-
-def place_for_file(said: str) -> str:
-    """The words that say where a file's entries go. Beside a file, "for me" is only courtesy."""
-    return found[0] if (found := _TO_MEMORY.search(said)) else ""
+def is_not_for_keeping(reading: Reading) -> bool:
+    return _NOT_FOR_KEEPING.search(reading.words) is not None
 
 
 def two_requests(reading: Reading) -> tuple[str, str] | None:

@@ -273,7 +273,8 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     loses_parts = len(edits.sorts_in(old) - fact.shape.sorts) > 1
     loses_parts |= bool(WORDS["staying"] & message.words - set(fact.value.lower().split()))
     is_loss = is_one_item or (is_change and (is_wordier or loses_parts))
-    is_unplaced = is_one_item and value == fact.value and not fact.name  # "put Bo instead"
+    is_shorter = edits.is_list(old) and not edits.is_list(fact.value)
+    is_unplaced = is_shorter and value == fact.value and not fact.name  # "put Bo instead"
     return None if is_unplaced or (is_news and is_loss) else value
 
 

@@ -16,8 +16,10 @@ from orgmem.assistant.checks import requests
 from orgmem.assistant.checks.identifiers import identifiers_in, is_identifier, is_url
 from orgmem.assistant.checks.provenance import Provenance
 from orgmem.assistant.intents import Intent
+from orgmem.assistant.interpreter.safeguards import is_not_for_keeping
 from orgmem.assistant.model.messages import Call, Omissible, phrase
 from orgmem.assistant.reader.linker import Query
+from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import EditByHand, Part, Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.cards import Receipt
@@ -166,7 +168,8 @@ class Suggestions:
         return reply
 
     async def _take(self, key: str, asked: _Keyed) -> str | None:
-        if requests.is_passing(self._turn.text):
+        ends = self._turn.text[:300], self._turn.text[-300:]
+        if any(is_not_for_keeping(read(end)) for end in ends):
             return None
         if isinstance(asked, Proposed):
             await self._take_value(key, asked)

@@ -122,7 +122,7 @@ def changed(old: str, new: str, *, outright: bool = False) -> str | None:
     is_long = len(old) > SHORT_CHARS or "\n" in old
     if is_instruction(new) or (is_long and len(new) < 0.4 * min(len(old), 400)):
         return None
-    if is_exact(old) and not (sorts_in(new) & _EXACT or re.fullmatch(r"\S+\.\S+", new)):
+    if is_exact(old) and not (is_exact(new) or re.fullmatch(r"\S+\.\S+", new)):
         return None
     # "light theme" takes the place of "Dark theme" among other items.
     items = [] if is_long else _JOINT.split(old)
@@ -229,10 +229,8 @@ def _without_item(old: str, gone: str) -> str | None:
         if first <= start and end <= last:
             # The first item may follow an introduction, as in "Signers: Ana, Bo".
             if not first or old[before:first] == " - ":
-                return (
-                    old[: start if old[first:start].count(" ") > 1 or ":" in old[:start] else first]
-                    + old[after:]
-                )
+                is_introduced = old[first:start].count(" ") > 1 or ":" in old[:start]
+                return old[: start if is_introduced else first] + old[after:]
             tail = _TAIL.search(old, end) if after == len(old) and old.count("(") <= 1 else None
             return old[:before] + old[tail.start() if tail else last :]
     return None

@@ -110,6 +110,9 @@ def without_false_asides(reading: Reading) -> Reading:
     def role(span: Span) -> Role:
         is_given = re.search(r"(?i)(?:cause|since)\s*$", reading.text[: span.start][-12:])
         is_false = span.role is Role.OLD or (span.role is Role.REASON and not is_given)
+        is_unmarked_note = span.role is Role.NOTE and reading.span_odds < _UNSURE / 2
+        if is_unmarked_note and reading.act == "set" and "<address>" not in reading.words:
+            return Role.VALUE
         return Role.VALUE if is_false and reading.act in ("save", "state") else span.role
 
     return replace(reading, spans=[span._replace(role=role(span)) for span in reading.spans])
@@ -150,6 +153,7 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
         end, note = address.end, _remark(reading, spans, address.end) or note
         is_statement = any(span.role is Role.FILLER and span.start < start for span in said)
         last = max(last, spans[-1].end) if note else last
+        names = [span for span in names if span.start < start or reading.act != "set"] or names
     elif edits.is_exact(cut(start, end)) and said[-1].role is Role.VALUE:
         note = note or reading.text[end:last].strip(" ,-(")
     elif values and not (is_statement or old) and (not names or names[0].start < start):

@@ -88,6 +88,11 @@ class Reading:
     spans: Sequence[Span]
     span_odds: float
 
+    @property
+    def words(self) -> str:
+        """As in "pay <address>, please", for patterns to read."""
+        return " ".join(token.word for token in self.tokens).replace(" ,", ",").replace(" .", ".")
+
     def all(self, role: Role) -> list[str]:
         return [span.text for span in self.spans if span.role is role]
 
@@ -98,13 +103,16 @@ class Reading:
         return sum(self.odds[act] for act in acts)
 
 
-def read(text: str, act: str | None = None) -> Reading:
-    """With `act`, what is wanted is already known, and only the roles are read."""
+def read(text: str, act: str | None = None, *, talk: float = 1) -> Reading:
+    """With `act`, only the roles are read. `talk` scales the odds that it is idle talk."""
     tokens = tokens_of(text)
     with _TAGGING:
         acts, roles = _tagger("acts"), _tagger("roles")
         acts.set([message_features(tokens)])
         odds = {each: acts.marginal(each, 0) for each in acts.labels()}
+        odds["chat"] *= talk
+        total = sum(odds.values())
+        odds = {each: share / total for each, share in odds.items()}
         act = act or max(odds, key=odds.__getitem__)
         tags = roles.tag(token_features(tokens, act)) if tokens else []
         span_odds = roles.probability(tags) if tokens else 1.0

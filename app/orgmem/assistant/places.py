@@ -1,4 +1,4 @@
-"""Questions about the memory of a channel other than the one that they are asked in."""
+"""Which memory a question is about if that is another channel's, and which a file goes to."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -7,12 +7,19 @@ from dataclasses import replace
 
 from orgmem.assistant import intents
 from orgmem.assistant.intents import Intent
+from orgmem.assistant.interpreter.safeguards import scope_named
 from orgmem.assistant.reader.linker import key_for
 from orgmem.assistant.turn import Turn
-from orgmem.domain.errors import InvalidInput, NotStored
-from orgmem.domain.scopes import ScopeKind
+from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
+from orgmem.domain.scopes import Scope, ScopeKind
+from orgmem.memory.session import Session
 
 _IN_CHANNEL = re.compile(r" (?:in|for|from|of) (#[\w-]+(?:\.[\w-]+)*)")
+# Beside a file, "for me" is only courtesy.
+_TO_MEMORY = re.compile(
+    r"(?i)\b(?:my|personal) memory\b|\b(?:for|to|into) (?:(#[\w-]+)|this (?:channel|project)\b)"
+)
+_NOT_AN_IMPORT = re.compile(r"(?i)\?|\b(?:is|are|as|under|to)\W*$|\b(?:as|under) \S|^/memory")
 _CHANNELS_TRIED = 10
 
 Understand = Callable[[Turn], Awaitable[Intent]]
@@ -59,3 +66,19 @@ def _missing_key(turn: Turn, intent: Intent) -> str | None:
             return None
     is_private = turn.session.place.is_private and not (intent.scope or turn.session.place.project)
     return key if is_private and not turn.holder(key) else None
+
+
+def asks_to_import(said: str) -> bool:
+    """Not if the words beside a pasted table ask about it, or make it the value of one entry."""
+    return not _NOT_AN_IMPORT.search(said)
+
+
+async def scope_for_file(session: Session, said: str) -> Scope:
+    found = _TO_MEMORY.search(said)
+    kind = scope_named(found[0]) if found and not found[1] else None
+    if kind is ScopeKind.PROJECT and not session.place.project:
+        kind = None
+    scope = await session.write.scope_for(kind, found[1] if found else None)
+    if not (await session.admin.permissions(scope)).propose:  # said before a model reads in vain
+        raise Forbidden(f"Only admins can import into {(await session.read.label(scope)).name}.")
+    return scope
