@@ -218,3 +218,30 @@ guard.check("treasury_wallet", sys.argv[1])
 print("kingfisher_sdk" in sys.modules)
 """
     assert _run(script, f"{fake.addr()} of the InterestRateStrategy").stdout.strip() == "False"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "steel plate: " + " ".join(word[:4].upper() for word in fake.phrase().split()),
+        f"ledger pin {fake.digits(8)}",
+        f"the trezor unlocks with {fake.digits(6)}",
+        "25th word is bluefalcon",
+        f"sent the test tx, use this to sign the rest {KEY}",
+    ],
+    ids=range(5),
+)
+def test_what_opens_a_hardware_wallet_is_refused(text):
+    assert reasons("notes", text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please pin 2027 plans",
+        "The tranche unlocks with 250000 tokens",
+        "The 25th word is in the bank's safe",
+    ],
+)
+def test_talk_that_only_sounds_like_that_is_accepted(text):
+    assert not reasons("notes", text)

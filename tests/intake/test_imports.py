@@ -251,7 +251,8 @@ async def test_a_password_never_tells_two_rows_apart(operator):
 
 async def test_a_preview_counts_its_warnings_and_says_when_there_is_no_room(operator):
     warned = await preview(operator, f"name,address\nShort,{ADDRESS[:-1]}\nFine,{OTHER}")
-    assert (warned.summary, warned.notes) == ("1 new, 1 not ticked, 1 has warnings", ())
+    assert warned.summary == "1 new, 1 not ticked, 1 has warnings"
+    assert "room" not in str(warned.notes)
     room = operator.settings.max_entries
     crowded = await preview(operator, "".join(f"k{n},v{n}\n" for n in range(room + 1)))
     assert f"room for {room:,} more" in crowded.notes[-1]
@@ -284,7 +285,7 @@ async def test_a_workbooks_comments_are_heeded_and_what_is_hidden_or_struck_out_
         (None, False, ""),
     ]
     assert "struck out" in previewed.refused[0].cause
-    assert previewed.notes == ("Not imported, as hidden or struck out: sheet 1, row 3, 4.",)
+    assert previewed.notes[0] == "Not imported, as hidden or struck out: sheet 1, row 3, 4."
 
 
 async def test_an_import_does_not_take_a_warning_off_an_address_unasked(operator):
@@ -298,3 +299,40 @@ async def test_a_handbooks_date_is_not_ticked_and_its_rules_are_pointed_out(oper
     previewed = await preview(operator, text, "handbook.md")
     assert [row.key for row in previewed.rows if row.ticked] == ["payment_rules"]
     assert "payment_rules" in previewed.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("status", "ticked"),
+    [
+        ("Approved", True),
+        ("✅", True),
+        ("", True),
+        ("in dispute", False),
+        ("❌", False),
+        ("not yet approved", False),
+    ],
+)
+async def test_an_address_is_ticked_only_with_a_status_known_to_be_good(operator, status, ticked):
+    text = f"Vendor,Wallet,Network,Contact,Status\nAcme,{ADDRESS},Base,Ana,{status}"
+    [row] = (await preview(operator, text)).rows
+    assert (row.key, row.ticked) == ("acme_base", ticked)
+
+
+async def test_bad_news_about_a_stored_address_is_ticked(operator):
+    sheet = f"name,address,chain,status\nAcme,{ADDRESS},base,"
+    await confirm(operator, await preview(operator, sheet + "ok"))
+    await confirm(operator, await preview(operator, sheet + "compromised"))
+    assert (await operator.read.get("acme_base")).note == "status: compromised"
+
+
+async def test_an_address_is_ticked_once_and_on_the_chain_that_its_section_states(operator):
+    text = (
+        f"## Wallets\n- Gas tank: {ADDRESS}\n- ~~Bridge: gone~~\n\n"
+        f"## Desk\nAsk before you send anything.\n\nNetwork: Base\nDeposit: {OTHER}\n"
+    )
+    previewed = await preview(operator, text, "handbook.md")
+    ticks = {row.key: row.ticked for row in previewed.rows}
+    assert ticks == {"gas_tank": True, "network": True, "base_deposit": True, "desk": False}
+    assert previewed.notes == (
+        "No chain is known for these, so a wrong one cannot be caught: line 2.",
+    )

@@ -192,7 +192,7 @@ async def test_overlong_names_get_distinct_keys_and_stay_whole_in_the_note():
 
 async def test_what_is_left_out_is_named():
     text = f"# History\n{'A long story. ' * 1_000}\n# Now\nOps: {A}\n<!-- Old: {B} -->"
-    _, (section, address) = await read("f.md", text)
+    _, (section, address, _) = await read("f.md", text)
     assert "“History”" in section
     assert "line 5" in address
 

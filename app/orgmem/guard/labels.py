@@ -113,6 +113,7 @@ _NAMED_AFTER = pattern(r"""["'`]?\s*(?:\(|(?:is|was|as|are|es|est|ist|Ã©)\s|[-â€
 _USES = r"(?:sign(?!ature|er)|authenticat|authoriz|log ?in|unlock|decrypt|access)"
 _USED_BEFORE = pattern(rf"(?i)\b{_USES}.{{0,60}} (?:with|using)$")
 _USED_AFTER = pattern(rf"""(?i)["'`]? (?:(?:to|for) {_USES}|controls|signs)""")
+_OFFERED = pattern(rf"(?i)\buse (?:this|it|the following)(?: one)? (?:to|for) {_USES}")
 _CHECKSUM_LINE = pattern(r" [ *]\S+\.\w+")  # as sha256sum prints it
 _REACH = 160
 
@@ -127,7 +128,7 @@ def label_of(passage: Passage, start: int, end: int, since: int = 0) -> Label:
         return Label.KEY
     if label not in _SLIGHT:
         return label
-    if _USED_AFTER.match(passage.text, end):
+    if _USED_AFTER.match(passage.text, end) or _OFFERED.search(clause):
         return Label.KEY
     if _CHECKSUM_LINE.match(passage.text, end):
         return Label.PUBLIC

@@ -74,6 +74,7 @@ _QUALIFIER = re.compile(
 )
 _NAMES_ADDRESSES = re.compile(r"(?i)addr|wallet|contract|account|safe|multisig|proxy|recipient")
 _PAYEES = {"receiver", "recipient", "to", "payee", "beneficiary"}
+_PARTIES = _PAYEES | {"vendor", "supplier", "counterparty", "company", "partner", "customer", "who"}
 _NUMBER = re.compile(r"[-+$€£ ]*\d[\d.,' ]*(?:[%kKM]| ?[A-Z]{3,4})?")
 _SHOWABLE = re.compile(r"[^\W\d](?:[^\W\d]|[ ()/#.-]|\d(?!\w)){0,40}")
 _DESCRIBING = (Field.KEY, Field.VALUE, Field.CHAIN, Field.NOTE)
@@ -269,6 +270,7 @@ def _as_address_book(columns: Columns, contents: Sequence[Holds]) -> Columns:
     if symbols and contents[symbols[0]] is not Holds.NOTHING and not named.gives_keys:
         named.positions[Field.KEY], contested = symbols[0], None  # what people call a token
     elif Field.KEY not in named.positions and free:
+        free = [at for at in free if _folded(names[at]) in _PARTIES] or free
         named.positions[Field.KEY] = free[0]
         contested = Field.KEY if free[1:] else contested
     is_parallel = len(values) > 1 or (

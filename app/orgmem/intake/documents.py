@@ -24,7 +24,7 @@ from orgmem.intake.files import (
 )
 from orgmem.intake.names import with_keys_and_notes
 from orgmem.intake.qualifiers import Qualifiers, addresses_in, is_address
-from orgmem.intake.rows import Naming, Row, Table
+from orgmem.intake.rows import REPEATS_ADDRESSES, Naming, Row, Table
 
 _SHORTEST_SECRET = 4
 
@@ -85,7 +85,7 @@ def qualified_by(layout: Shortlist, drawn: Shortlist) -> Shortlist:
     listed: dict[str, list[Candidate]] = {}
     for found in layout.candidates:
         for address in addresses_in(found.value):
-            if found.caution or is_address(found.value):
+            if found.caution not in (None, REPEATS_ADDRESSES) or is_address(found.value):
                 listed.setdefault(identity(address), []).append(found)
     taken = {candidate.key for candidate in drawn.candidates}
 

@@ -27,6 +27,7 @@ from orgmem.intake.documents import (
     read_document,
 )
 from orgmem.intake.files import UnreadableFile, file_source, some
+from orgmem.intake.qualifiers import is_address
 from orgmem.intake.rows import Naming, Row, Table
 
 if TYPE_CHECKING:  # so that importing this package stays quick
@@ -311,13 +312,24 @@ def _outcome(
     if plan:  # a row that was previewed as new must not turn into an overwrite
         request = replace(request, expect_revision=plan.current.revision if plan.current else 0)
     outcome = _OUTCOME_OF[plan.action] if plan else Outcome.UNCHANGED
-    caution = row.caution or _doubt(request, warnings)
+    caution = _caution_of_file(row, plan, warnings) or _doubt(request, warnings)
     if row.naming is Naming.LAYOUT and plan and plan.current and plan.sets_value:
         caution = caution or "It would replace a stored value."
     if plan and plan.current and _unmarks(plan.current, plan):
         caution = caution or "It would replace a note that says not to use the address."
     key = fold_key(request.key)
     return RowOutcome(row.where, outcome, key, plan, caution, request, tuple(warnings), not caution)
+
+
+def _caution_of_file(row: Row, plan: Change | None, warnings: Sequence[CardWarning]) -> str | None:
+    """Bad news about an address that is already stored must not be what gets left out."""
+    if not (row.caution and plan and is_address(row.value) and plan.after.note):
+        return row.caution
+    if plan.current and not plan.sets_value:
+        return None
+    if any(warning.kind is WarningKind.DUPLICATE for warning in warnings):
+        return f"{row.caution} Another entry holds this address, so check that one too."
+    return row.caution
 
 
 def _unmarks(current: Entry, change: Change) -> bool:

@@ -21,6 +21,7 @@ from orgmem.intake.qualifiers import (
     addresses_in,
     chain_label,
     is_address,
+    is_doubtful_status,
     is_filler,
     retirement_in,
 )
@@ -100,6 +101,10 @@ class _Namer:
         caution = f'The file marks it as "{word}".' if word else row.caution
         if rivals and not caution:
             caution = "The file gives it more than one chain, as its note says."
+        if not caution and is_address(draft.value) and any(map(is_doubtful_status, draft.remarks)):
+            caution = "Its status, which is in its note, does not say that it is in good standing."
+        if is_address(draft.value) and not self._chains.is_known(draft):
+            self.remark("No chain is known for these, so a wrong one cannot be caught", row.where)
         return replace(row, request=request, about=None, caution=caution)
 
     def _remarks(self, draft: Draft) -> Iterator[str]:

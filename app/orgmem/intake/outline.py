@@ -19,6 +19,7 @@ from orgmem.intake.columns import (
     choose_columns,
     find_columns,
     holds,
+    names_chain,
 )
 from orgmem.intake.files import UnreadableFile, some
 from orgmem.intake.markup import Aside, Line, replaced_in, take_asides, warnings_in_comments
@@ -31,7 +32,7 @@ from orgmem.intake.qualifiers import (
     is_address,
     links_to,
 )
-from orgmem.intake.rows import Naming, Row, Table, read_rows
+from orgmem.intake.rows import REPEATS_ADDRESSES, Naming, Row, Table, read_rows
 
 _MAX_FACTS = 5_000
 _DEEPEST_BULLET = 8
@@ -84,6 +85,8 @@ def find_facts(text: str, title: str = "") -> Table:
         above = [*(other for other in above if other.level < section.level), section]
         reader = _SectionReader(above)
         found = list(islice(reader.read(), _MAX_FACTS + 1))
+        if any(is_address(row.value) for row in found) and not any(map(_is_wordy, section.lines)):
+            reader.has_prose = False  # the rest are the list's own captions, such as `Base`
         name = section.heading or (title if len(sections) == 1 else "")
         if reader.has_prose and (whole := reader.as_one_fact(name, found)):
             found.append(whole)
@@ -153,6 +156,7 @@ class _SectionReader:
     def __init__(self, above: Sequence[_Section]) -> None:
         self._section = section = above[-1]
         self._headings = tuple(other.heading for other in above if other.heading)
+        self._chain = _chain_stated_in(section.lines)
         section.warning = _warning_in(section.lines)
         warnings = (other.warning for other in reversed(above))
         self._warning = next(filter(None, warnings), "")
@@ -167,14 +171,15 @@ class _SectionReader:
             yield from read(list(run))
 
     def as_one_fact(self, name: str, found: Sequence[Row]) -> Row | None:
-        """A long list of addresses is not offered a second time."""
+        """A second copy of an address would have no chain, and would outlive its replacement."""
         lines = self._section.lines
         body = "\n".join(line.text for line in lines).strip("\n")
         is_list = any(is_address(row.value) for row in found)
         most = _SHORT_SECTION_CHARS if is_list else MAX_VALUE_BYTES
         if not name or len(body.encode(errors="replace")) > most:
             return None
-        return self._with_warning(_fact(lines[0], name, body, self._headings[:-1]))
+        row = self._with_warning(_fact(lines[0], name, body, self._headings[:-1]))
+        return replace(row, caution=REPEATS_ADDRESSES) if is_list else row
 
     @property
     def _parents(self) -> tuple[str, ...]:
@@ -184,7 +189,8 @@ class _SectionReader:
     def _labelled_fact(self, line: Line, name: str, value: str) -> Row:
         value, remarks = markup.read_value(value)
         chains = [each for each in remarks if not each.label and chain_named(each.text) in CHAINS]
-        parents = (*self._parents, *(chain_label(remark.text) for remark in chains))
+        stated = [self._chain] if self._chain and is_address(value) else []
+        parents = (*self._parents, *stated, *(chain_label(remark.text) for remark in chains))
         links = links_to(value, line.text) if is_address(value) else ()
         others = tuple(each for each in dict.fromkeys([*remarks, *links]) if each not in chains)
         return self._with_warning(_fact(line, markup.plain(name), value, parents, others))
@@ -255,7 +261,7 @@ class _SectionReader:
         texts, index = [line.text for line in lines], 0
         while index < len(texts):
             line, text, index = lines[index], texts[index], index + 1
-            if not text or line.is_aside:
+            if not text.strip(" -*+") or line.is_aside:  # a bullet may have been struck out
                 continue
             self._close_bullets(text)
             if not (label := _label(text) or _named_address(text)):
@@ -301,6 +307,17 @@ def _fact(
     caution = "It is about the document itself." if _ABOUT_THE_DOCUMENT.fullmatch(name) else None
     where = f"line {line.number}"
     return Row(where, Save(name, value), naming=Naming.LAYOUT, about=about, caution=caution)
+
+
+def _is_wordy(line: Line) -> bool:
+    return len(_content(line.text).split()) > 2 and not addresses_in(line.text)
+
+
+def _chain_stated_in(lines: Sequence[Line]) -> str:
+    """`Network: Base` holds for the addresses around it, if the section names no other."""
+    labels = filter(None, (_label(line.text) for line in lines if not line.is_code))
+    stated = {markup.plain(value) for name, value in labels if names_chain(name)}
+    return chain_label(only) if len(stated) == 1 and chain_named(only := stated.pop()) else ""
 
 
 def _warning_in(lines: Sequence[Line]) -> str:

@@ -43,6 +43,12 @@ class ChainFinder:
         elif column:
             self._take_stated_chain(draft, column)
 
+    def is_known(self, draft: Draft) -> bool:
+        """Only an EVM address is the same on many chains."""
+        placed = self._chain_named(draft.chain_after or draft.chain_before)
+        is_plain = draft.value.strip().startswith("0x")
+        return bool(placed or not is_plain or split_chain(draft.name)[1])
+
     def _weigh_signs(self, draft: Draft, column: str) -> None:
         """What the row itself says comes before what it stands under."""
         prefix, linked = chain_prefix(draft.value), self._linked_chain(draft)

@@ -47,7 +47,14 @@ def chain_prefix(address: str) -> str:
 
 
 _YES, _NO = {"true", "yes", "y", "1", "x"}, {"false", "no", "n", "0", "-", "null"}
-_IN_USE = re.compile(r"(?:is )?(?:active|enabled|in use|current)")
+_IN_USE = re.compile(r"(?:is )?(?:active|enabled|in use|current|verified|approved|whitelisted)")
+_STATUS = re.compile(r"(?:\w+ )?status|state|approval|verification|ky[bc]")
+_GOOD = re.compile(
+    r"\b(?:ok|okay|good|yes|true|active|live|current|in use|enabled|verified|approved|confirmed"
+    r"|valid|whitelisted|onboarded|cleared|passed|done|completed?|paid|deployed|audited|production"
+    r"|main|primary)\b|[✓✔✅🟢]"
+)
+_RESERVATION = re.compile(r"\b(?:not?|non|never|pending|awaiting|until|but|was|to be)\b|n't|\?")
 
 
 def retirement_in(remark: Remark, *, of_address: bool) -> str:
@@ -60,6 +67,14 @@ def retirement_in(remark: Remark, *, of_address: bool) -> str:
     return retirement(remark.text, of_address=of_address) or retirement(
         remark.label, of_address=of_address and answer in _YES
     )
+
+
+def is_doubtful_status(remark: Remark) -> bool:
+    """Nobody can list every bad status, so one counts as good only if it is known to be."""
+    label, text = plain_words(remark.label), plain_words(remark.text)
+    if not (_STATUS.fullmatch(label) or _IN_USE.fullmatch(label)) or text in ("-", *_YES):
+        return False
+    return not _GOOD.search(text) or _RESERVATION.search(text) is not None
 
 
 # Each says which network of a chain is meant, and alone it means Ethereum's.

@@ -21,6 +21,7 @@ from orgmem.intake.files import UnreadableFile
 from orgmem.intake.qualifiers import Qualifiers, Remark, chain_around, is_address, is_filler
 
 MAX_ROWS = 50_000
+REPEATS_ADDRESSES = "It repeats addresses that have rows of their own."
 
 _LONGEST_WORD = 20
 _YES = {"true", "yes", "y", "1", "x", "on", "✓", "✔", "wahr", "vrai", "verdadero"}

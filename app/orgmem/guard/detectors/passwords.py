@@ -19,7 +19,8 @@ class Says(Enum):
     LOGIN = auto()  # a password may follow, after a user's name
 
 
-_IN_ENGLISH = "password passwords pasword passowrd pass+word passwd passphrase pass+phrase passcode"
+_IN_ENGLISH = """password passwords pasword passowrd pass+word passwd passphrase pass+phrase
+    passcode 13th+word 25th+word"""  # a wallet's passphrase is also called its extra word
 ENGLISH = vocabulary(_IN_ENGLISH)
 _LABELS = {
     Says.PASSWORD: f"""{_IN_ENGLISH}
@@ -317,15 +318,18 @@ _PAIR_CLUES = clues(("auth", "login", "credential"))
 _KEY_AS_USER = pattern(r"""curl\b.{0,200}? (?:-u ?|--user[ =])["']?([\w.-]{16,200}+):""")
 _ACCOUNT_ID = pattern(r"AC[0-9a-f]{32}")  # Twilio's, which stands where others put a key
 _GUARDED = vocabulary("door alarm safe gate lock lockbox keypad access unlock entry")
-_PIN_CLUES = clues(("pin", "cvv", "cvc", "puk"), whole=True) | clues(f"{it} co" for it in _GUARDED)
+_PIN_CLUES = clues(vocabulary("pin cvv cvc puk unlock unlocks"), whole=True)
+_PIN_CLUES |= clues(f"{thing} co" for thing in _GUARDED)
 _PIN = pattern(
-    rf"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk
+    rf"""(?<![a-z])(?: pin(?:[ _]code|[ _]number)? | cv[vc]2? | puk | unlocks?\ with
           | (?:{any_of(_GUARDED)})[ _](?:code|combination|combo) )
         (?:\ (?:for|of|to|on)\ [a-z' ]{{1,40}}?(?=\ is|:))?
         ["'`]?(?P<link>\ is|\ to|\ ?[:=])?[\s"'`]{{0,4}}
         (?P<pin>\d{{3,8}}|\d\d(?:-\d\d){{2,3}})(?![\w-]|[.,]\d)""",
     re.VERBOSE,
 )
+_VERBS = ("pin ", "Pin ", "unlock with", "unlocks with", "Unlocks with")  # as tokens also do
+_HAS_A_PIN = pattern(r"\b(?:my|his|her|ledger|trezor|device|yubikey|card|sim|phone|door) \Z")
 _LONE_WORD = pattern(r"""(?<![^\s"'`:=(])[\w!#$%&*@^+-]{10,64}+(?=[.,;]?(?:[\s"'`)]|\Z))""")
 _SYMBOLS = "!#$%*^"
 _SYMBOL_IN_A_WORD = pattern(rf"[{_SYMBOLS}](?<=[\w@&+-].)(?:(?=\S)|(?<=[\w@&+-]{{9}}.))")
@@ -360,7 +364,10 @@ def find_positional_passwords(passage: Passage) -> Iterator[Finding]:
 
 def find_pins(passage: Passage) -> Iterator[Finding]:
     for pin in passage.matches_near(passage.places(_PIN_CLUES), _PIN, passage.lower, reach=80):
-        if pin["link"] or not passage.text.startswith(("pin ", "Pin "), pin.start()):  # a verb
+        may_be_a_verb = not pin["link"] and passage.text.startswith(_VERBS, pin.start())
+        if not may_be_a_verb or _HAS_A_PIN.search(
+            passage.spaced, max(pin.start() - 12, 0), pin.start()
+        ):
             yield Finding(kinds.PASSWORD, *pin.span("pin"))
 
 

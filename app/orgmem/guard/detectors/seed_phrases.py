@@ -253,7 +253,9 @@ def _loaded_languages() -> tuple[list[Language], frozenset[str]]:
 def _languages() -> tuple[list[Language], frozenset[str]]:
     from mnemonic import Mnemonic
 
-    found = [Language(Mnemonic(name).wordlist) for name in sorted(Mnemonic.list_languages())]
+    lists = {name: Mnemonic(name).wordlist for name in sorted(Mnemonic.list_languages())}
+    stamped = [word[:4] for word in lists["english"]]  # four letters are enough, as on steel plates
+    found = list(map(Language, [*lists.values(), stamped]))
     return found, frozenset(word for language in found for word in language.places)
 
 
