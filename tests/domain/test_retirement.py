@@ -14,6 +14,10 @@ from tests.workspace import OTHER_WALLET, WALLET
         "Arbitrum; don't send funds here.",
         "attacker's address",
         "no longer in use",
+        "block it",
+        "an impersonator",
+        "status: ❌",
+        "Offboarded",
     ],
 )
 def test_a_note_bars_its_address(note):
@@ -30,6 +34,10 @@ def test_a_note_bars_its_address(note):
         "do not use before 1 February",
         "never send ETH, USDC only",
         "was never compromised",
+        "block explorer: Basescan",
+        "block: 18000000",
+        "block number 5",
+        "blacklist manager",
     ],
 )
 def test_a_note_about_something_else_does_not(note):

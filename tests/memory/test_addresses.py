@@ -1,4 +1,5 @@
 import random
+from datetime import timedelta
 
 import pytest
 
@@ -153,6 +154,9 @@ async def test_a_card_warns_when_much_would_be_lost(operator, old, new, kinds):
         ("payroll", WALLET, "COMPROMISED, do not use"),
         ("incident", f"Attacker drained funds to {WALLET}, never send there", None),
         ("drained_wallet", WALLET, None),
+        ("block", WALLET, None),
+        ("fake_invoice", WALLET, None),
+        ("acme", WALLET, "status: on hold"),
     ],
 )
 async def test_a_marked_address_is_former_for_people_files_and_cards(operator, key, value, note):
@@ -383,3 +387,62 @@ async def test_a_command_and_a_server_give_the_same_answers_as_a_book_changes(or
     verdicts = [answer.verdict for answer in answers]
     assert verdicts == ["known", "look_alike"] * 2 + ["former", "look_alike"] * 2
     assert {frozenset(answer.keys) for answer in answers} == {frozenset({"payees", "copy"})}
+
+
+@pytest.mark.parametrize("change", [{"value": EVM, "reason": "leaked"}, {"note": "compromised"}])
+async def test_an_address_that_another_entry_retires_or_marks_is_warned_of_everywhere(org, change):
+    member = await org.member(MEMBER)
+    await save(member, "cold", WALLET)
+    await save(member, "wallets", f"- Cold: {WALLET}\n- Gas: {OTHER_WALLET}")
+    assert "caution=" not in (await member.read.context()).text.partition("<memory ")[2]
+    card = await member.write.propose([Save("cold", **change)], ORG)
+    assert [each.message for each in card.warnings if "wallets" in each.message]
+    await member.proposals.confirm(card.proposal.id)
+
+    wallets, views = await member.read.get("wallets"), await member.read.views()
+    [[warning]] = (await member.read.warnings(views[0].entries, views)).values()
+    assert warning.startswith(f"{WALLET} in wallets")
+    assert bool(await member.read.warnings([wallets])) is ("value" in change)
+    assert f'caution="{WALLET} in wallets' in (await member.read.context()).text
+    [finding] = (await member.read.review()).findings
+    assert (finding.kind, finding.keys, finding.message) == ("retired", ("wallets",), warning)
+
+
+async def test_an_undone_mistake_casts_no_doubt_on_the_address(org):
+    member = await org.member(MEMBER)
+    await save(member, "vendor", WALLET)
+    await save(member, "payout", OTHER_WALLET)
+    await member.proposals.undo((await save(member, "payout", WALLET)).id)
+    assert (await member.addresses.whois(WALLET)).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "note"),
+    [
+        ("kraken", "{}", "USDC on arbitrum only"),
+        ("kraken", "{}", "Arbitrum"),
+        ("kraken", "{}", "max 5k, arbitrum only"),
+        ("kraken", "{}", "chain: Arbitrum One; not on Ethereum"),
+        ("kraken", "Deposits: {} (Arbitrum)", None),
+        ("kraken_arbitrum", "{}", "bridged from Ethereum"),
+    ],
+)
+async def test_the_wrong_chain_is_warned_of_wherever_the_right_one_is_said(
+    operator, key, value, note
+):
+    await save(operator, key, value.format(WALLET), note=note)
+    await save(operator, "wallets", f"One is {WALLET}")
+    [warning] = (await operator.addresses.whois(f"eth:{WALLET}")).warnings
+    assert warning == "It is stored for Arbitrum, and you asked about Ethereum."
+    assert (await operator.addresses.whois(f"arb1:{WALLET}")).warnings == ()
+
+
+async def test_an_address_that_starts_later_is_warned_of_until_then(operator, clock):
+    await save(operator, "payroll", OTHER_WALLET)
+    note = f"starting {clock() + timedelta(days=30):%-d %B}, not from 31 February"
+    [warning] = await warnings(operator, "payroll", WALLET, note=note)
+    assert "replaces the value now" in warning.message
+    await save(operator, "payroll", WALLET, note=note)
+    assert "starts on" in (await operator.addresses.whois(WALLET)).warnings[0]
+    clock.advance(days=30)
+    assert (await operator.addresses.whois(WALLET)).warnings == ()

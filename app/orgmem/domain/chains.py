@@ -30,7 +30,7 @@ CHAINS = (
     Chain(14, "Flare", "flr"),
     Chain(25, "Cronos", "cro"),
     Chain(30, "Rootstock", "rsk"),
-    Chain(56, "BNB Chain", "bnb", "bsc, bnb smart chain, binance smart chain"),
+    Chain(56, "BNB Chain", "bnb", "bsc, bnb smart chain, binance smart chain, bep-20"),
     Chain(100, "Gnosis", "gno, xdai", "gnosis chain"),
     Chain(130, "Unichain"),
     Chain(137, "Polygon", "pol, matic", "polygon pos"),
@@ -74,7 +74,7 @@ CHAINS = (
     Chain(None, "Bitcoin", "btc"),
     Chain(None, "Solana", "sol"),
     Chain(None, "Starknet"),
-    Chain(None, "Tron"),
+    Chain(None, "Tron", "", "trc-20"),
     Chain(3, "Ropsten", "rop", is_test=True),
     Chain(4, "Rinkeby", "rin", is_test=True),
     Chain(5, "Goerli", "gor", "görli, ethereum goerli", is_test=True),
@@ -111,6 +111,14 @@ _AFTER_A_NAME = ("mainnet", "testnet", "network", "chain")
 _AS_A_SPREADSHEET_WRITES = pattern(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[.,]00?)?")
 _PRODUCT = pattern(r"gnosis_(?=safe|multisig)")  # a Gnosis Safe may be on any chain
 _MOST_WORDS = 4
+_CLAUSE = pattern(r"[^,;.()|\n]+")
+_STATES = pattern(
+    r"(?i)(?<!\bnot )(?<!\bnever )\b(?:on|via|over|chain:|network:) +(?:the )?"
+    r"((?:[\w-]{1,20} ?){1,7})"
+)
+_ALONE = pattern(r"(?i)\W*(?:only )?([\w -]{2,40}?)(?: only)?\W*")
+_OR = pattern(r" (?:or|and) ")
+_COINS = ("eth", "btc", "sol")  # "the fee on ETH" is about the coin
 
 
 def chain_with_id(chain_id: int) -> Chain:
@@ -149,6 +157,23 @@ def chains_in(text: str) -> dict[str, Chain]:
             found[name] = _in_full(name)
         start += name.count("_") + 1
     return {name: chain for name, chain in found.items() if chain}
+
+
+def chains_stated(text: str, *, coins: bool = False) -> list[Chain]:
+    """Those in `on BNB`, `chain: Base or Ethereum` or `Base only`; none that is merely mentioned.
+
+    With `coins`, "on ETH" counts too.
+    """
+    names = []
+    for clause in _CLAUSE.findall(text):
+        for phrase in (each for found in _STATES.findall(clause) for each in _OR.split(found)):
+            words = _PRODUCT.sub("", fold_key(phrase)).split("_")
+            starts = ("_".join(words[:size]) for size in range(_MOST_WORDS, 0, -1))
+            names.append(next(filter(chain_named, starts), ""))
+        if len(clause) < 60 and (alone := _ALONE.fullmatch(clause)):
+            names += filter(_in_full, map(fold_key, _OR.split(alone[1])))
+    meant = (name for name in names if name[:1].isalpha() and (coins or name not in _COINS))
+    return list(dict.fromkeys(filter(None, map(chain_named, meant))))
 
 
 def key_on_chain(name: str, chain: Chain) -> str:

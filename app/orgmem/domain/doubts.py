@@ -2,10 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from itertools import islice
 
 from orgmem.domain.addresses import addresses_in, identity
-from orgmem.domain.chains import Chain, chain_named, chains_in, split_chain
+from orgmem.domain.chains import Chain, chain_named, chains_in, chains_stated, split_chain
+from orgmem.domain.dates import find_span
 from orgmem.domain.entries import Action, Content, Entry
+from orgmem.domain.errors import InvalidInput
 from orgmem.domain.patterns import pattern
 from orgmem.domain.policy import overrides
 from orgmem.domain.proposals import Proposal
@@ -16,7 +21,12 @@ from orgmem.domain.whois import Holder, Holding, Listed
 
 _PREFIX = pattern(r"(?<![\w-])([\w-]{1,30}(?::\d{1,18})?):\Z")
 _PREFIX_CHARS = 50
-_ON = pattern(r"(?i)\b(?:on|via|over) +(?:the +)?([a-z][\w-]*)(?=( [a-z][\w-]*)?)")
+_STARTING = pattern(
+    r"(?i)\b(?:start(?:s|ing)?|from|as of|effective|after|not (?:before|until)) (.{3,30})"
+)
+_HALF_A_YEAR = 183
+MOST_HOLDERS = 20  # of one address, that are read for a mark
+_MOST_STALE = 5  # named for one entry
 _NEARBY_CHARS = 200
 
 Snapshots = Mapping[Scope, Snapshot]
@@ -113,8 +123,45 @@ def in_memory(
         if theirs and identity(address) not in addresses_of(theirs):
             yield f"In org memory, {entry.key} does not hold this address."
     for holder in former:
-        if holder.ended and not _stays_in_use(holder.ended, known):
+        if holder.ended and not _stays_in_use(holder.ended, [h.entry for h in known]):
             yield f"It was {how_retired(holder.ended)}"
+
+
+def stale_in(
+    entry: Entry, holders: Mapping[str, Sequence[Entry]], endings: Mapping[str, Sequence[Entry]]
+) -> Iterator[str]:
+    """Of its addresses that other entries mark, or gave up. Both mappings are by identity."""
+    said = (
+        f"{address} in {entry.key} {why}"
+        for name, address in addresses_of(entry).items()
+        if (why := _why_stale(entry, name, holders.get(name) or [entry], endings.get(name, ())))
+    )
+    return islice(said, _MOST_STALE)
+
+
+def _why_stale(entry: Entry, name: str, holders: Sequence[Entry], endings: Iterable[Entry]) -> str:
+    others = (e for e in holders[:MOST_HOLDERS] if e.id != entry.id and name in maybe_marked(e))
+    if mark := next((m for e in others for m in marks_on(e, addresses_of(e)[name])), ""):
+        return f"is marked as not to be used. {mark}"
+    ended = next((each for each in endings if not _stays_in_use(each, holders)), None)
+    return f"was {how_retired(ended)}" if ended else ""
+
+
+def not_yet(known: Sequence[Holder], today: date) -> Iterator[str]:
+    for entry in (holder.entry for holder in known):
+        if (day := starts_on(entry.note, entry.value_stamp.at.date())) and day > today:
+            yield f"The note of {entry.key} says that it starts on {day}."
+
+
+def starts_on(note: str, written_on: date) -> date | None:
+    """By "starting 1 February". With no year, a day that is over half a year off has passed."""
+    for phrase in _STARTING.findall(note):
+        for text in (" ".join(phrase.split()[:size]) for size in (4, 3, 2, 1)):
+            with suppress(InvalidInput):  # such as 31 February
+                if span := find_span(text.rstrip(",."), written_on, ahead=True):
+                    is_near = (span.first - written_on).days < _HALF_A_YEAR
+                    return span.first if is_near or str(span.first.year) in text else None
+    return None
 
 
 def about_likeness(holder: Holder, held: Iterable[Holding]) -> list[str]:
@@ -149,12 +196,9 @@ def about_question(known: Sequence[Holder], said: str, named: Iterable[Entry]) -
     if named and not any(identity(address) in addresses_of(entry) for entry in named):
         yield f"You asked about {named[0].key}, which does not hold this address."
     if wanted := _chains_asked(address, said):
-        stored = [
-            _chain_before(each.address, each.entry.value) or split_chain(each.entry.key)[1]
-            for each in known
-        ]
-        if all(stored) and not any(chain in stored for chain in wanted):
-            names = " and ".join(dict.fromkeys(chain.name for chain in stored if chain))
+        stored = dict.fromkeys(c for each in known for c in chains_of(each.entry, each.address))
+        if stored and stored.keys().isdisjoint(wanted):
+            names = " and ".join(chain.name for chain in stored)
             yield f"It is stored for {names}, and you asked about {wanted[0].name}."
 
 
@@ -169,19 +213,30 @@ def how_retired(ended: Entry) -> str:
     return f"retired: {what} on {ended.stamp.at:%Y-%m-%d} by {ended.stamp.who}.{why}"
 
 
-def _stays_in_use(ended: Entry, known: Sequence[Holder]) -> bool:
-    """It was taken back, or vouched for since, or only a spare copy of an entry was deleted."""
+def _stays_in_use(ended: Entry, holders: Sequence[Entry]) -> bool:
+    """It was taken back or vouched for since, or what went was a spare copy or a mistake."""
+    is_unexplained = not (ended.reason or retirement(ended.note) or retirement(ended.key))
     return any(
-        holder.entry.id == ended.id
-        or (is_vouched_for(holder.entry) and holder.entry.stamp.at >= ended.stamp.at)
+        entry.id == ended.id
+        or (is_vouched_for(entry) and entry.stamp.at >= ended.stamp.at)
         or (
-            ended.deleted
-            and not (ended.reason or retirement(ended.note) or retirement(ended.key))
-            and holder.entry.value == ended.value
-            and holder.entry.value_stamp.at <= ended.stamp.at
+            is_unexplained
+            and entry.value_stamp.at <= ended.stamp.at
+            and (
+                entry.value == ended.value
+                if ended.deleted
+                else ended.stamp.action is Action.RESTORE
+            )
         )
-        for holder in known
+        for entry in holders
     )
+
+
+def chains_of(entry: Content, address: str) -> list[Chain]:
+    """Those that its prefix, its key, its note or the words beside it give."""
+    named = (_chain_before(address, entry.value), split_chain(entry.key)[1])
+    stated = map(chains_stated, (entry.note, *said_of(address, entry.value)))
+    return [*filter(None, named), *(each for chains in stated for each in chains)]
 
 
 def _chains_asked(address: str, text: str) -> list[Chain]:
@@ -190,8 +245,7 @@ def _chains_asked(address: str, text: str) -> list[Chain]:
         return [prefixed]
     before, _, after = text.lower().partition(address.lower())
     nearby = f"{before[-_NEARBY_CHARS:]}, {after[:_NEARBY_CHARS]}"
-    on = (chain_named(one + two) or chain_named(one) for one, two in _ON.findall(nearby))
-    return [chain for chain in on if chain] or list(chains_in(nearby).values())
+    return chains_stated(nearby, coins=True) or list(chains_in(nearby).values())
 
 
 def _chain_before(address: str, text: str) -> Chain | None:

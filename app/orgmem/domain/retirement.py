@@ -23,17 +23,26 @@ _ENDED = (
     "|defunct|outdated|abandoned|delisted|replaced (?:by|with)"
     "|(?:no longer|not) (?:be )?(?:in use|used|active|valid|supported|maintained|ours)"
 )
+# Said of anything but an address, these are everyday words: a blocked task, a rejected invoice.
+_HOSTILE = (
+    r"blocked|(?:block|flag) (?:it|this|that|them)|\Ablock\Z|fake|fraud(?:ulent)?|impersonat\w+"
+    "|b(?:lack|lock)list(?! ?(?:admin|contract|manager|registry|role))"
+)
+_WITHHELD = (
+    f"{_HOSTILE}|banned|rejected|terminated|offboarded|suspended|on hold|unverified|not verified"
+    "|pending verification|[❌🚫⛔]"
+)
 _FORBIDDEN = (
     "(?:do not|don['’]?t|never|must not|should not) (?:be )?"
     "(?:used?|send|pay|fund|deposit|transfer|interact)"
 )
-_IS_DANGEROUS = _words(f"{_DANGER}|(?:do not|don['’]?t|never) (?:send|pay)")
+_IS_DANGEROUS = _words(f"{_DANGER}|{_HOSTILE}|(?:do not|don['’]?t|never) (?:send|pay)")
 _HAS_ENDED = _words(f"{_DANGER}|{_ENDED}")
-_IS_RETIRED = _words(f"{_DANGER}|{_ENDED}|{_FORBIDDEN}")
+_IS_RETIRED = _words(f"{_DANGER}|{_ENDED}|{_WITHHELD}|{_FORBIDDEN}")
 # These also occur in names in use, such as "Legacy Frax Dollar", so they must stand apart.
 _STATUS = pattern(
     r"(?:\A|[(\[,;:›–—/]|\s-)\W{0,4}"
-    r"(old|legacy|former|previous|archived?|inactive|disabled|unused|closed|frozen|removed|fake)"
+    r"(old|legacy|former|previous|archived?|inactive|disabled|unused|closed|frozen|removed)"
     r"(?:(?: \w+)? (?:wallet|address|contract|deployment|multisig|safe|signer|treasury|version"
     r"|account|vault)(?:e?s)?)?\s?(?:\Z|[)\],;:›–—/.]|\s-)"
 )
@@ -45,14 +54,15 @@ _DECLARES = _words(
 # Narrower, because these overrule a person's confirmation: a whole clause has to say so.
 _BARS = pattern(
     rf"(?:\A\W*|\b(?:is|are|was|were|been|got)(?: (?!not |never )\w+){{0,2}} )"
-    rf"(?:{_DANGER}|{_ENDED})(?![a-z])"
+    rf"(?:an? )?(?:{_DANGER}|{_ENDED}|{_WITHHELD})(?![a-z])"
     rf"|\b{_FORBIDDEN}(?: (?:any(?:thing| ?more)?|funds|money|to|with|it|this|that|t?here|one"
     r"|address|wallet|again|ever))*\W*\Z"
 )
-_MAY_BAR = pattern(rf"\W(?:{_DANGER}|{_ENDED}|{_FORBIDDEN})")
+_MAY_BAR = pattern(rf"\W(?:{_DANGER}|{_ENDED}|{_WITHHELD}|{_FORBIDDEN}|block)")
 _OF_ANOTHER = pattern(r"\A\W*which\b|\b(?:old|previous|former|earlier|other|last)\b")
 _SUCCEEDS = pattern(r"\b(?:replac(?:es|ing|ement)|supersedes|instead of|successor)\b")
 _LEADS_AWAY = pattern(r"(?i)\b(?:by|with|use|from|of|like|imitates|moved to|our \w+):? *\Z")
+_BLOCK_NUMBER = pattern(r"block ?[:(](?= ?#?\d)")
 _CLAUSE_END = pattern(r"[,;:()\n—–]|[.!] | - ")
 _INSIDE_IS = pattern(r"is(?<=\bis)(?=[A-Z])")  # isDeprecated
 _MARK, _BEFORE_THE_MARK = "Do not use.", " | "
@@ -76,7 +86,7 @@ def retirement_above(heading: str, *, of_address: bool) -> str:
 def bar_in(text: str) -> str:
     """The clause, if any, that says outright not to use an address: not "replaces a hacked one"."""
     own = _SUCCEEDS.split(text.lower(), maxsplit=1)[0]
-    clauses = map(plain_words, _CLAUSE_END.split(own))
+    clauses = map(plain_words, _CLAUSE_END.split(_BLOCK_NUMBER.sub("", own)))
     barring = (each for each in clauses if _BARS.search(each) and not _OF_ANOTHER.search(each))
     return next(barring, "").rstrip(".!")[:100]
 

@@ -1,8 +1,6 @@
 """The addresses that memory holds and has held: whose one is, and the book of them all."""
 
 import asyncio
-import time
-from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -10,7 +8,6 @@ from orgmem import guard
 from orgmem.domain import doubts, policy
 from orgmem.domain.addresses import (
     addresses_in,
-    attempts_in,
     checksum_problem,
     find_addresses,
     find_attempts,
@@ -22,14 +19,14 @@ from orgmem.domain.cards import Approval
 from orgmem.domain.damage import Damaged, left_out
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
-from orgmem.domain.lookalikes import Lookalikes, pieces_of, sharing, telltales
+from orgmem.domain.lookalikes import Lookalikes, telltales
 from orgmem.domain.patterns import pattern
-from orgmem.domain.people import Door
 from orgmem.domain.retirement import retired_by
 from orgmem.domain.scopes import Scope
 from orgmem.domain.snapshots import ScopeState, ScopeView, Snapshot
-from orgmem.domain.whois import AddressBook, Holder, Holding, Holdings, Listed, Verdict, Whois
+from orgmem.domain.whois import AddressBook, Holder, Holding, Listed, Verdict, Whois
 from orgmem.memory.access import Access
+from orgmem.memory.holdings import holdings_in
 from orgmem.memory.projects import Projects
 from orgmem.memory.read import Reader, load_view
 from orgmem.memory.resources import compute
@@ -37,7 +34,6 @@ from orgmem.memory.retired import Step, all_retirements, last_to_retire, retirem
 
 _MAX_ASKED_CHARS = 1_000
 _BARE_HEX = pattern(r"[0-9a-fA-F]{40}")
-_SLICE_SECONDS = 0.002  # of looking up, before the event loop has a turn
 
 _Held = Sequence[tuple[ScopeView, Holding]]
 
@@ -84,7 +80,8 @@ class Addresses:
         return {
             names[name]: view.snapshot.by_id.get(ended.id, ended).key
             for view in views
-            for name, ended in (await last_to_retire(self._store, view.snapshot, names)).items()
+            if view.snapshot.counter
+            for name, ended in (await last_to_retire(self._store, view.where.scope, names)).items()
         }
 
     async def book(self) -> AddressBook:
@@ -109,6 +106,7 @@ class Addresses:
                 return Whois(address, Verdict.FORMER, known, warnings=tuple(m.mark for m in marks))
             warnings = (
                 *doubts.in_memory(known, former, snapshots),
+                *doubts.not_yet(known, self._access.resources.clock().date()),
                 *doubts.about_likeness(known[0], [each for _, each in held]),
                 *doubts.awaiting_approval(known, waiting),
                 *doubts.about_question(known, said, named),
@@ -172,29 +170,6 @@ class Addresses:
         scopes = [each.scope for each in await Projects(access).visible() if each.scope not in read]
         head = await access.head(*scopes)
         return [await load_view(access, head, scope) for scope in scopes]
-
-
-async def holdings_in(
-    access: Access, snapshot: Snapshot, addresses: Collection[str]
-) -> list[Holding]:
-    """What a scope holds of each of these."""
-    if access.actor.door is Door.CLI:
-        # A command asks once and exits, so it indexes only the entries that its question touches.
-        pieces = set(pieces_of(addresses))
-        near = {
-            key: entry
-            for key, entry in snapshot.by_key.items()
-            if sharing(pieces, attempts_in(f"{entry.value} {entry.note}"))
-        }
-        snapshot = Snapshot(snapshot.scope, snapshot.counter, snapshot.settings, near)
-    held, left = list[Holding](), deque(addresses)
-    while left:
-        holdings, pause_at = await snapshot.indexed(Holdings), time.monotonic() + _SLICE_SECONDS
-        while left and time.monotonic() < pause_at:
-            held.append(holdings.of(left.popleft()))
-        if left:
-            await asyncio.sleep(0)
-    return held
 
 
 def _address_asked_about(text: str) -> str:

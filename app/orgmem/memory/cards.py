@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from itertools import chain
 from textwrap import shorten
 
@@ -18,18 +19,26 @@ from orgmem.domain.addresses import (
 )
 from orgmem.domain.cards import Approval, Card, CardWarning, WarningKind
 from orgmem.domain.dates import dates_written_in, has_relative_date
-from orgmem.domain.doubts import addresses_of, how_retired, marks_on, maybe_marked
+from orgmem.domain.doubts import (
+    MOST_HOLDERS,
+    addresses_of,
+    how_retired,
+    marks_on,
+    maybe_marked,
+    starts_on,
+)
 from orgmem.domain.entries import MAX_VALUE_BYTES, Action, Content, Entry, Source
 from orgmem.domain.errors import Forbidden, LookupFailed
 from orgmem.domain.lookalikes import Lookalikes, difference
 from orgmem.domain.people import Actor, ActorKind, Door
 from orgmem.domain.proposals import Change, Proposal
+from orgmem.domain.retirement import bar_in
 from orgmem.domain.scopes import ORG, Scope, ScopeKind, ScopeLabel
 from orgmem.domain.snapshots import Snapshot
 from orgmem.domain.whois import Holding
 from orgmem.memory.access import Access
-from orgmem.memory.addresses import holdings_in
 from orgmem.memory.approvers import approval_for
+from orgmem.memory.holdings import holdings_in
 from orgmem.memory.read import shown
 from orgmem.memory.resources import compute
 from orgmem.memory.retired import last_to_retire
@@ -37,7 +46,6 @@ from orgmem.store.head import Head
 
 _ADDRESS_CHARS = 200  # what it may cost to check one address
 _ENTRY_CHARS = 2_000  # what it may cost to compare a change with one entry
-_MOST_HOLDERS = 20  # of one address, that are read for a mark
 _LONG_VALUE_CHARS = 120  # a shorter value is usually replaced whole, and can be seen at a glance
 _LIST_SEPARATOR = re.compile(r"[,;] |\n+| and ")
 
@@ -79,18 +87,21 @@ async def warnings_for(
     here, org = [await store.entries.snapshot(head.states[each]) for each in (scope, ORG)]
     values = [change for change in changes if change.sets_value]
     found = await compute(lambda: [find_addresses(c.after.value) for c in values], size)
-    names = [*dict.fromkeys(map(identity, chain(*found)))]
+    going = await compute(lambda: list(map(_going, changes)), size)
+    names = [*dict.fromkeys(map(identity, chain(*found, *going)))]
     snapshots = dict.fromkeys((here, org)) if names else {}
     by_scope = [await holdings_in(access, snapshot, names) for snapshot in snapshots]
     held = dict(zip(names, zip(*by_scope, strict=True), strict=True))
     unused = [name for name in names if not _holders(held[name])]
     retired: dict[str, Entry] = {}
     for snapshot in snapshots:
-        retired |= await last_to_retire(store, snapshot, unused)
+        retired |= await last_to_retire(store, snapshot.scope, unused) if snapshot.counter else {}
 
     def all_of_them() -> list[CardWarning]:
         others = (warning for change in changes for warning in _warnings(change, here, org))
-        return [*_address_warnings(values, found, held, retired), *others]
+        left = _left_elsewhere(changes, going, held)
+        early = _too_early(values, access.resources.clock().date())
+        return [*_address_warnings(values, found, held, retired), *left, *early, *others]
 
     size += _ADDRESS_CHARS * len(unused) + MAX_VALUE_BYTES * (len(names) - len(unused))
     return await compute(all_of_them, size, MAX_VALUE_BYTES // 2)
@@ -101,7 +112,7 @@ def _size_of(changes: Sequence[Change]) -> int:
 
 
 def _holders(held: Iterable[Holding]) -> list[Entry]:
-    return [entry for each in held for entry in each.holders[:_MOST_HOLDERS]]
+    return [entry for each in held for entry in each.holders[:MOST_HOLDERS]]
 
 
 def _address_warnings(
@@ -134,6 +145,37 @@ def _address_warnings(
                 yield _lookalike(key, address, other, key_of[other])
         earlier.add(new)
         key_of |= new
+
+
+def _going(change: Change) -> list[str]:
+    """The addresses that an update takes out, or marks as not to be used."""
+    old, new = change.current, change.after
+    if old is None or change.action is Action.DELETE:
+        return []
+    kept = () if bar_in(new.note) and not bar_in(old.note) else addresses_of(new)
+    return [address for name, address in addresses_of(old).items() if name not in kept]
+
+
+def _left_elsewhere(
+    changes: Sequence[Change], going: Sequence[Sequence[str]], held: Mapping[str, Sequence[Holding]]
+) -> Iterator[CardWarning]:
+    on_card = {change.entry_id for change in changes}
+    for change, addresses in zip(changes, going, strict=True):
+        holders = (entry for address in addresses for entry in _holders(held[identity(address)]))
+        if keys := sorted({entry.key for entry in holders if entry.id not in on_card}):
+            message = (
+                f"The old address is also in {shorten(', '.join(keys), 200)}. Check there too."
+            )
+            yield CardWarning(WarningKind.LINKED, change.key, message)
+
+
+def _too_early(changes: Sequence[Change], today: date) -> Iterator[CardWarning]:
+    for change in changes:
+        if change.current and (day := starts_on(change.after.note, today)) and day > today:
+            message = (
+                f"This replaces the value now, although its note says that it starts on {day}."
+            )
+            yield CardWarning(WarningKind.RELATIVE_DATE, change.key, message)
 
 
 def _malformed(change: Change, addresses: Iterable[str]) -> Iterator[CardWarning]:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from orgmem.domain.addresses import may_hold_address
 from orgmem.domain.damage import check_intact
 from orgmem.domain.entries import Content, Entry
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, Renamed, Unreachable
@@ -158,9 +159,18 @@ class Reader:
             query = question[:_MAX_QUERY_CHARS]
             return [f.entry for f in await self._ranked(query, _CANDIDATES, seen)] if query else []
 
-        return await build_context(
-            seen, rank, self._resources.clock().date(), self._resources.settings.context_chars
-        )
+        today, room = self._resources.clock().date(), self._resources.settings.context_chars
+        return await build_context(seen, rank, today, room, lambda e: self.warnings(e, seen))
+
+    async def warnings(
+        self, entries: Sequence[Entry], views: Sequence[ScopeView] = ()
+    ) -> dict[str, tuple[str, ...]]:
+        """By id, for entries that hold an address which another has retired or, in views, marks."""
+        if not any(may_hold_address(entry.value) for entry in entries):
+            return {}
+        from orgmem.memory.holdings import stale_warnings  # few reads should wait to import it
+
+        return await stale_warnings(self._access, entries, views)
 
     async def review(self, scope: Scope = ORG) -> "Review":
         from orgmem.memory.people import People
@@ -280,7 +290,8 @@ async def review_of(view: ScopeView, access: Access) -> "Review":
     kept_basis, found = _REVIEWS.get(snapshot, (None, None))
     if found is None or kept_basis != basis:
         size = sum(len(entry.value) for entry in snapshot.entries)
-        found = await compute(lambda: review(view, today), size)
+        stale = await Reader(access).warnings(snapshot.entries, [view])
+        found = await compute(lambda: review(view, today, stale), size)
         _REVIEWS[snapshot] = basis, found
     findings = found.findings
     if not view.is_as_stored:  # another reader may have made it

@@ -7,6 +7,7 @@ question has to walk through history.
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from itertools import islice
 
 from orgmem.domain.addresses import identity
 from orgmem.domain.entries import Action, Entry, RevisionRef
@@ -24,6 +25,7 @@ from orgmem.store.transaction import Moved, Transaction
 
 _COMPLETE = "complete"  # a row which says that the table covers all of the scope's history
 _PAGE = 200
+_ROWS_AT_ONCE = 1_000
 _MOST_HOLDERS = 20  # of one address or telltale, so that vanity addresses stay cheap
 
 Step = tuple[Entry, Entry]  # a revision, and the one after it
@@ -52,7 +54,8 @@ def forget_retired(store: Store, transaction: Transaction, scope: Scope) -> None
 
 async def retirements_of(store: Store, snapshot: Snapshot, names: Collection[str]) -> list[Step]:
     """The steps that gave up any of these identities or telltales."""
-    return await _steps_in(store, (await _rows_for(store, snapshot, names)).values())
+    rows = await _rows_for(store, snapshot.scope, names) if snapshot.counter else {}
+    return await _steps_in(store, rows.values())
 
 
 async def all_retirements(store: Store, scope: Scope) -> list[Step]:
@@ -61,11 +64,9 @@ async def all_retirements(store: Store, scope: Scope) -> list[Step]:
     return await _steps_in(store, rows.values())
 
 
-async def last_to_retire(
-    store: Store, snapshot: Snapshot, names: Collection[str]
-) -> dict[str, Entry]:
-    """The latest revision to give up each of these identities, for those that any did."""
-    refs = {name: row.by[-1] for name, row in (await _rows_for(store, snapshot, names)).items()}
+async def last_to_retire(store: Store, scope: Scope, names: Collection[str]) -> dict[str, Entry]:
+    """The latest revision to give up each of these identities, in a scope that has been used."""
+    refs = {name: row.by[-1] for name, row in (await _rows_for(store, scope, names)).items()}
     found = await _revisions(store, refs.values())
     return {name: found[ref] for name, ref in refs.items() if ref in found}
 
@@ -78,15 +79,15 @@ def _row_name(name: str) -> str:
     return sha256(name.encode(errors="replace")).hexdigest()[:32]
 
 
-async def _rows_for(
-    store: Store, snapshot: Snapshot, names: Collection[str]
-) -> dict[str, _Retired]:
-    if not (snapshot.counter and names):
-        return {}
-    wanted = {_row_name(name): name for name in names}
-    rows = await _table(store, snapshot.scope).some([_COMPLETE, *wanted])
-    rows = rows if _COMPLETE in rows else await _index_history(store, snapshot.scope)
-    return {name: rows[row] for row, name in wanted.items() if row in rows}
+async def _rows_for(store: Store, scope: Scope, names: Collection[str]) -> dict[str, _Retired]:
+    found, left = dict[str, _Retired](), iter(names)
+    while wanted := {_row_name(name): name for name in islice(left, _ROWS_AT_ONCE)}:
+        rows = await _table(store, scope).some([_COMPLETE, *wanted])
+        if _COMPLETE not in rows:
+            rows = await _index_history(store, scope)
+            wanted |= {_row_name(name): name for name in left}
+        found |= {name: rows[row] for row, name in wanted.items() if row in rows}
+    return found
 
 
 async def _rows_named_by(steps: Sequence[Step]) -> list[tuple[Entry, list[str]]]:

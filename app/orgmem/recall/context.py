@@ -4,7 +4,7 @@ import hashlib
 import re
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
@@ -28,6 +28,8 @@ _ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 _phrase = partial(phrase_from, "context")
 
+Warnings = Mapping[str, Sequence[str]]  # by entry id
+
 
 @dataclass(frozen=True, slots=True)
 class Context:
@@ -41,12 +43,22 @@ async def build_context(
     rank: Callable[[], Awaitable[Sequence[Entry]]],
     today: date,
     max_chars: int = MAX_CONTEXT_CHARS,
+    warn: Callable[[Sequence[Entry]], Awaitable[Warnings]] | None = None,
 ) -> Context:
-    """All of memory if it fits. Only if not is `rank` asked for the most relevant entries."""
+    """All of memory if it fits. Only if not is `rank` asked for the most relevant entries.
+
+    `warn` is asked once about each entry that is shown.
+    """
     for view in views:
         await view.snapshot.indexed(_Outline)
     layout = _layout_of(views, today, max_chars)
-    context = layout.whole or layout.select(await rank())
+    ranked = None if layout.whole else await rank()
+    context = layout.whole or layout.select(ranked or ())
+    while warn and (unasked := [e for e in context.entries if e.id not in layout.warnings]):
+        layout.add_warnings(unasked, await warn(unasked))  # which take room, so it chooses again
+        if ranked is None and not layout.whole:
+            ranked = await rank()
+        context = layout.whole or layout.select(ranked or ())
     if all(view.is_as_stored for view in views):
         return context
     shown = {view.where.scope: view.shown for view in views}
@@ -57,9 +69,15 @@ async def build_context(
     )
 
 
-def render_entries(entries: Sequence[Entry], views: Sequence[ScopeView], today: date) -> str:
+def render_entries(
+    entries: Sequence[Entry],
+    views: Sequence[ScopeView],
+    today: date,
+    warnings: Warnings | None = None,
+) -> str:
     """These entries of the views, framed as the context frames them."""
     frame = _Frame(views, today)
+    frame.warnings |= warnings or {}
     lines: dict[Scope, list[str]] = {}
     for entry in frame.current(entries):
         lines.setdefault(entry.scope, []).append(frame.block(entry))
@@ -119,6 +137,7 @@ class _Layout:
 
     def __init__(self, views: Sequence[ScopeView], today: date, max_chars: int) -> None:
         self._frame = frame = _Frame(views, today)
+        self.warnings = frame.warnings
         self._max_chars = max_chars
         self._max_named = max_chars // _CHARS_PER_NAMED
         self._blocks: dict[int, str] = {}
@@ -145,6 +164,12 @@ class _Layout:
         entries = [held[key] for held in self._frame.by_key.values() for key in sorted(held)]
         context = self._write(entries, [])
         return context if len(context.text) <= self._max_chars else None
+
+    def add_warnings(self, entries: Sequence[Entry], warnings: Warnings) -> None:
+        self.warnings |= {entry.id: warnings.get(entry.id, ()) for entry in entries}
+        if warnings:
+            self._blocks.clear()
+            vars(self).pop("whole", None)
 
     def select(self, ranked: Sequence[Entry]) -> Context:
         ranked, room = self._frame.current(ranked), self._room
@@ -244,6 +269,7 @@ class _Frame:
         self._damaged = {scope: snapshot.unreadable for scope, snapshot in snapshots.items()}
         self._names = {view.where.scope: view.where.name for view in views}
         self._evidence = _evidence_in(views)
+        self.warnings: dict[str, Sequence[str]] = {}
         self._today = today
         self._successors: defaultdict[tuple[Scope, str], list[Entry]] = defaultdict(list)
         for entry in chain.from_iterable(each.with_links for each in snapshots.values()):
@@ -298,6 +324,7 @@ class _Frame:
         return [held[entry.key] for held in self.by_key.values() if entry.key in held]
 
     def _cautions(self, entry: Entry) -> Iterable[str]:
+        yield from self.warnings.get(entry.id, ())
         if entry.is_due_for_review(self._today):
             yield _phrase("review_passed", date=entry.review_on)
         if self._evidence.get((entry.scope, entry.id)):

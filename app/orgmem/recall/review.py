@@ -1,6 +1,6 @@
 """An overview of what in a scope needs a person's attention. It changes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
@@ -39,6 +39,7 @@ class FindingKind(StrEnum):
     STALE = "stale"
     CONFLICTING = "conflicting"
     ORPHANED = "orphaned"
+    RETIRED = "retired"
     MALFORMED = "malformed"
     LOOK_ALIKE = "look_alike"
     EVIDENCE_CHANGED = "evidence_changed"
@@ -76,7 +77,10 @@ class Review:
         return f"{self.used:,} of {self.max_entries:,} entries"
 
 
-def review(view: ScopeView, today: date) -> Review:
+def review(
+    view: ScopeView, today: date, stale: Mapping[str, Sequence[str]] | None = None
+) -> Review:
+    """`stale` has the warnings, by id, of entries that hold a retired or marked address."""
     # Imported here, so that a door can draw a review without loading the libraries behind it.
     from orgmem.recall.similar import alike, buckets_for
 
@@ -92,6 +96,7 @@ def review(view: ScopeView, today: date) -> Review:
             *_stale(entry, today),
             *_evidence(entry, view, today),
             *_malformed(entry, today),
+            *_retired(entry, (stale or {}).get(entry.id, ()), today),
         )
     ]
     found += _lookalikes(snapshot)
@@ -148,6 +153,12 @@ def _stale(entry: Entry, today: date) -> Iterator[Finding]:
     yield Finding(
         FindingKind.STALE, (entry,), message, still_true(entry.key, entry.revision, today)
     )
+
+
+def _retired(entry: Entry, warnings: Sequence[str], today: date) -> Iterator[Finding]:
+    if warnings and not is_vouched_for(entry):
+        remedy = still_true(entry.key, entry.revision, today)
+        yield Finding(FindingKind.RETIRED, (entry,), " ".join(warnings), remedy)
 
 
 def _malformed(entry: Entry, today: date) -> Iterator[Finding]:
