@@ -98,8 +98,12 @@ class Holdings:
         self._lookalikes.remove(_leave(self._in_values, entry, entry.value))
         _leave(self._in_notes, entry, entry.note)
 
-    def of(self, address: str) -> Holding:
-        name, resembled = identity(address), self._lookalikes.resembled_by(address) or ""
+    def of(self, address: str, *, alike: bool = True) -> Holding:
+        """Looking for what it resembles takes most of the time."""
+        name, resembled = (
+            identity(address),
+            (alike and self._lookalikes.resembled_by(address)) or "",
+        )
         holders, noted_in = self._in_values.get(name, ()), self._in_notes.get(name, ())
         return Holding([*holders], [*noted_in], resembled, [*self._in_values.get(resembled, ())])
 

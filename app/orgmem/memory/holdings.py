@@ -20,7 +20,7 @@ _SLICE_SECONDS = 0.002  # of looking up, before the event loop has a turn
 
 
 async def holdings_in(
-    access: Access, snapshot: Snapshot, addresses: Collection[str]
+    access: Access, snapshot: Snapshot, addresses: Collection[str], *, alike: bool = True
 ) -> list[Holding]:
     """What a scope holds of each of these."""
     if access.actor.door is Door.CLI:
@@ -36,7 +36,7 @@ async def holdings_in(
     while left:
         holdings, pause_at = await snapshot.indexed(Holdings), time.monotonic() + _SLICE_SECONDS
         while left and time.monotonic() < pause_at:
-            held.append(holdings.of(left.popleft()))
+            held.append(holdings.of(left.popleft(), alike=alike))
         if left:
             await asyncio.sleep(0)
     return held
@@ -53,7 +53,8 @@ async def stale_warnings(
     holders, endings = defaultdict[str, list[Entry]](list), defaultdict[str, list[Entry]](list)
     used = [view.snapshot for view in views if view.snapshot.counter]
     for snapshot in used:
-        for name, held in zip(names, await holdings_in(access, snapshot, names), strict=True):
+        found = await holdings_in(access, snapshot, names, alike=False)
+        for name, held in zip(names, found, strict=True):
             holders[name] += held.holders
     for scope in {each.scope for each in used or entries}:
         for name, ended in (await last_to_retire(access.resources.store, scope, names)).items():

@@ -55,7 +55,9 @@ async def build_context(
     ranked = None if layout.whole else await rank()
     context = layout.whole or layout.select(ranked or ())
     while warn and (unasked := [e for e in context.entries if e.id not in layout.warnings]):
-        layout.add_warnings(unasked, await warn(unasked))  # which take room, so it chooses again
+        layout.add_warnings(unasked, await warn(unasked))
+        if not any(layout.warnings[entry.id] for entry in context.entries):
+            break  # or else they take room, and it chooses again
         if ranked is None and not layout.whole:
             ranked = await rank()
         context = layout.whole or layout.select(ranked or ())
