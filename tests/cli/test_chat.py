@@ -1,9 +1,10 @@
 import asyncio
 import json
+import re
 
 import pytest
 
-from tests.cli.terminals import cli, fake_password, store, stored
+from tests.cli.terminals import Pty, cli, fake_password, store, stored
 from tests.standins.openai_server import OpenAIServer, call, say
 from tests.workspace import WALLET
 
@@ -124,9 +125,21 @@ async def test_a_model_can_suggest_but_not_draw_on_the_screen(monkeypatch):
     assert "focus_area" in shown.partition("✓ Saved")[2]
 
 
-def test_a_protected_entry_offers_no_approval_that_nobody_could_give():
+def test_a_protected_entry_gets_the_command_that_changes_it_and_no_dead_button():
     store("--protect", chain="Base")
-    card = cli("chat", stdin="/memory set chain Optimism\n").out
+    card = cli("chat", stdin="/memory set chain Optimism\ny\n").out
     assert "protected entry" in card
-    assert "--override-protection" in card
-    assert "Ask for approval" not in card
+    assert "[y]" not in card
+    assert stored() == {"chain": "Base"}
+
+    with Pty(*re.search(r"orgmem (proposals approve .*)", card)[1].split()) as terminal:
+        terminal.answer("Optimism", "y\r")
+        assert terminal.finish() == 0
+    assert stored() == {"chain": "Optimism"}
+
+
+def test_a_yes_to_a_menu_asks_for_its_number():
+    store(gas_wallet="0x" + "5a" * 20)
+    said = cli("chat", stdin="gas wallet got drained\nyes\n1\ny\n").out
+    assert "Choose by number: 1, 2, 3." in said
+    assert cli("get", "gas_wallet", "--json").json["note"]

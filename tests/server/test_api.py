@@ -240,3 +240,14 @@ async def test_a_refused_body_is_told_what_would_do_without_being_echoed(http):
     assert ("expect_revision" in misspelt, "expect_revison" in misspelt) == (True, False)
     assert "1.cite: Input should be a list." in await refusal(cite="https://example.com")
     assert (await refusal(delete=True)).startswith("Change 2 of 2: That key is not stored")
+
+
+async def test_an_agent_learns_why_its_own_person_declined(org, agent_of):
+    agent = await agent_of()
+    sent = await agent.propose([Save("fee", "5 bps")])
+
+    await (await org.member(MEMBER)).proposals.cancel(sent.id, "not agreed")
+
+    ended = await agent.proposal(sent.id)
+    assert (ended.status, ended.id) == ("cancelled", sent.id)
+    assert "not agreed" in ended.message

@@ -193,7 +193,8 @@ class LocalMemory:
 
     async def proposal(self, proposal_id: str) -> ProposalStatus:
         session = await self._here()
-        return await self._status(await session.proposals.get(proposal_id))
+        status = await self._status(await session.proposals.get(proposal_id))
+        return status.model_copy(update={"id": status.id or proposal_id})
 
     async def _status(self, outcome: Card | Outcome) -> ProposalStatus:
         status = status_of(outcome, self.org)

@@ -375,7 +375,7 @@ def operator_override(asked_for: bool) -> Basis:
     if not asked_for:
         raise NeedsApproval(
             "That entry is protected, so changing it takes a second person in Slack. Whoever runs "
-            "the server can do it alone with --override-protection, which is audited."
+            "the server can act alone, which is audited: add --override-protection to the command."
         )
     return Basis.OPERATOR_OVERRIDE
 

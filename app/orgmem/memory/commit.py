@@ -77,9 +77,11 @@ async def withdraw(
     """Cancel a proposal or, given a successor, put that in its place."""
     transaction = access.resources.store.transaction(head)
     transaction.drop_proposal(proposal)
+    actor, proposer = access.actor, proposal.proposer
+    is_own = (actor.id, actor.kind) == (proposer.id, proposer.kind)  # one's agent is someone else
     if successor:
         transaction.put_proposal(successor)
-    elif (proposal.submitted or access.actor.id != proposal.proposer.id) and not outdated:
+    elif (proposal.submitted or not is_own) and not outdated:
         declined = {"declined": True, "decline_reason": reason, "submitted": False}
         transaction.put_proposal(proposal.model_copy(update=declined))
     await _settle(

@@ -79,7 +79,7 @@ def card_panel(card: Card, viewer: Actor | None = None) -> Panel:
     names_proposer = not proposal.submitted and (is_approver or proposer.kind is ActorKind.AGENT)
     approver = None if is_approver else _APPROVER.get(card.approval)
     needs = f"approval from {approver}" if approver else "your confirmation"
-    if card.offers_override or _has_nobody_to_ask(card):
+    if card.offers_override or needs_override(card):
         override = "your override" if card.offers_override else "--override-protection"
         needs = f"a second person in Slack, or {override}, which is audited"
     return Panel(
@@ -217,7 +217,8 @@ def _proposer_buttons(card: Card) -> Iterator[Button]:
     yield Button(Do.CANCEL, "Cancel", proposal.id)
 
 
-def _has_nobody_to_ask(card: Card) -> bool:
+def needs_override(card: Card) -> bool:
+    """Whoever runs the server has nobody to ask."""
     is_operator = card.proposal.proposer.kind is ActorKind.OPERATOR
     return is_operator and card.approval is Approval.SECOND_PERSON
 
@@ -231,7 +232,7 @@ def _fits_a_form(changes: Sequence[Change]) -> bool:
 def _main_label(card: Card) -> str:
     if card.offers_override:
         return "Go on to override"
-    if card.approval is not Approval.NONE and not _has_nobody_to_ask(card):
+    if card.approval is not Approval.NONE and not needs_override(card):
         return "Ask for approval"
     counts = _counts(card.proposal.changes)
     (verb, count), *deletes = counts.items()

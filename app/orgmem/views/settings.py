@@ -125,10 +125,10 @@ def _of_org(where: ScopeLabel, permissions: Permissions) -> Iterator[Setting]:
 
 
 def _write_mode(where: ScopeLabel, why_not: str) -> Setting:
-    setting, title = SettingId.WRITE_MODE, "Let your agent save without asking"
+    setting, title = SettingId.WRITE_MODE, "Write mode"
     if standing := where.standing_approval:
         return Setting(setting, title, ON, f"{standing}.", {OFF: "End now"}, why_not=why_not)
-    meaning = "Org write mode: your agent changes org memory with no card, unless it is protected."
+    meaning = "Your agent changes org memory with no card, apart from protected entries."
     spans = {str(minutes): f"For {minutes} minutes" for minutes in _WRITE_MODE_MINUTES}
     return Setting(setting, title, OFF, meaning, spans, asks_first=meaning, why_not=why_not)
 

@@ -21,7 +21,7 @@ from orgmem.cli.confirmation import (
     withdraw,
 )
 from orgmem.cli.drawing import draw_cautions, draw_panel, indented, prose
-from orgmem.cli.keyboard import Pipe, terminal_keyboard
+from orgmem.cli.keyboard import YES, Pipe, terminal_keyboard
 from orgmem.cli.options import USUAL, Override, Which
 from orgmem.cli.terminal import (
     Line,
@@ -40,6 +40,7 @@ from orgmem.domain.errors import Error, InvalidInput
 from orgmem.domain.records import new_id
 from orgmem.domain.scopes import ScopeKind
 from orgmem.domain.snapshots import ScopeView
+from orgmem.views.cards import needs_override
 from orgmem.views.panels import Caution, Do
 from orgmem.views.presses import Pressed
 from orgmem.views.words import dotted
@@ -103,8 +104,11 @@ class Chat:
             text = await self._presser.keyboard.read()
             if text is None or text.strip().lower() in _GOODBYES:
                 return False
+            numbers = [each.words[0] for each in self._choices if each.words[0].isdecimal()]
             if choice := chosen(self._choices, text):
                 await self._choose(choice)
+            elif len(numbers) > 1 and text.strip().rstrip(".!").lower() in YES:
+                raise InvalidInput(f"Nothing has changed. Choose by number: {', '.join(numbers)}.")
             elif text.strip():
                 await self._ask(text)
         except Error as error:  # the buttons stay, so an edit that was refused can be tried again
@@ -164,6 +168,11 @@ class Chat:
     def _offer(self, shown: Sequence[Pressed]) -> None:
         """The last card's buttons or, with no card on screen, everything's."""
         cards = [(card, each) for each in shown if (card := open_card(each.outcome))]
+        if cards and needs_override(last := cards[-1][0]) and not self._presser.override_protection:
+            command = f"orgmem proposals approve {last.proposal.id} --override-protection"
+            show(yellow("Nothing has changed yet. The card waits; to make the change alone, run:"))
+            show(bold(f"  {command}"))
+            cards, shown = cards[:-1], []
         self._cards |= {card.proposal.id: card for card, _ in cards}
         self._choices = list(choices_in(e.panel for e in ([cards[-1][1]] if cards else shown)))
         if self._cards and not cards:  # a yes is no longer for it, until it is on screen again
