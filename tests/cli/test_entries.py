@@ -291,3 +291,13 @@ def test_whois_lets_no_payment_through_with_a_warning():
     store(safe_arbitrum=WALLET)
     cli("whois", f"arb1:{WALLET}")
     assert cli("whois", f"eth:{WALLET}", "--json", status=1).json["verdict"] == "known"
+
+
+def test_an_entry_that_still_holds_a_retired_address_is_given_with_a_warning():
+    store(cold_storage=WALLET, wallets=f"Cold storage: {WALLET}")
+    store("--reason", "leaked", cold_storage="0x" + "5a" * 20)
+    assert "leaked" in cli("get", "wallets").err
+    assert "leaked" in cli("get", "wallets", screen=True).err
+    assert cli("get", "wallets", "--env", status=1).out == ""
+    assert not cli("get", "cold_storage", "--env").err
+    assert "It holds a retired address" in cli("review").out

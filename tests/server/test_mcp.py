@@ -271,3 +271,18 @@ async def test_a_reason_beside_several_changes_is_for_each_that_has_none(slack, 
     assert (card.count("for all"), card.count("its own")) == (1, 1)
     refused = await use(client, "propose", changes=changes, note="stray")
     assert "Put note inside a change" in refused["error"]["message"]
+
+
+async def test_a_retired_address_in_another_entry_comes_with_a_warning(given, mcp_of, console_of):
+    old, new = "0x" + "5a" * 20, "0x" + "7c" * 20
+    await given(cold_storage=old, wallets=f"Cold storage: {old}")
+    await given(cold_storage=new)
+    client = await mcp_of()
+
+    for found in (
+        await use(client, "get", key="wallets"),
+        await use(client, "recall", query="wallets"),
+    ):
+        [warning] = found["scopes"][0]["entries"][0]["warnings"]
+        assert "cold_storage" in warning
+    assert warning in (await (await console_of()).click("wallets")).text

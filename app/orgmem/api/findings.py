@@ -3,7 +3,6 @@
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
 from typing import Literal
 
 from orgmem.api.phrases import phrase
@@ -30,10 +29,11 @@ def views_of(reads: Sequence[ScopeRead]) -> list[ScopeView]:
     return [read.view for read in reads if read.view]
 
 
-def scope_results(
-    reads: Sequence[ScopeRead], ranked: Sequence[Found], today: date
+async def scope_results(
+    session: Session, reads: Sequence[ScopeRead], ranked: Sequence[Found] = ()
 ) -> tuple[ScopeResult, ...]:
-    views = views_of(reads)
+    views, today = views_of(reads), session.clock().date()
+    warnings = await session.read.warnings([found.entry for found in ranked], views)
 
     def matches(view: ScopeView) -> Iterator[Match]:
         for rank, found in enumerate(ranked, 1):
@@ -44,6 +44,7 @@ def scope_results(
                     related=tuple(_related(found.entry, view)),
                     review_due=found.entry.is_due_for_review(today),
                     conflict=_conflict(found.entry, views),
+                    warnings=warnings.get(found.entry.id, ()),
                 )
 
     return tuple(

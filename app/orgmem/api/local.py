@@ -43,7 +43,7 @@ from orgmem.domain.damage import Damaged
 from orgmem.domain.errors import Error, Forbidden, InvalidInput, NotStored
 from orgmem.domain.requests import Request
 from orgmem.domain.scopes import ORG, Scope, ScopeKind
-from orgmem.memory.read import Found, ScopeRead, Status
+from orgmem.memory.read import ScopeRead, Status
 from orgmem.memory.session import Session
 
 
@@ -86,7 +86,7 @@ class LocalMemory:
                 found = [await session.read.found(key, scope_of(session, scope))]
             else:
                 found = await find_key(session, key, reads)
-        return Findings(org=self.org, scopes=self._scopes(reads, found))
+        return Findings(org=self.org, scopes=await scope_results(session, reads, found))
 
     async def recall(self, query: str, limit: int = MATCHES, *, assess: bool = False) -> Findings:
         session, reads = await self._survey()
@@ -94,7 +94,7 @@ class LocalMemory:
         found = await session.read.search(query, limit, views_of(reads))
         return Findings(
             org=self.org,
-            scopes=self._scopes(reads, found),
+            scopes=await scope_results(session, reads, found),
             notice=session.read.search_notice,
             assessment=await _assessed(session, reads) if assess else None,
         )
@@ -106,7 +106,7 @@ class LocalMemory:
         return Briefing(
             org=self.org,
             text=context.text,
-            scopes=self._scopes(reads, []),
+            scopes=await scope_results(session, reads),
             notice=session.read.search_notice,
             assessment=await _assessed(session, reads) if assess else None,
         )
@@ -206,8 +206,15 @@ class LocalMemory:
     async def _get_alone(self, session: Session, key: str, scope: Scope) -> Findings:
         with self._naming_org():
             found = await session.read.found(key, scope)
-        is_due = found.entry.is_due_for_review(session.clock().date())
-        match = Match(entry=found.entry, rank=1, related=(), review_due=is_due, conflict=None)
+        entry = found.entry
+        match = Match(
+            entry=entry,
+            rank=1,
+            related=(),
+            review_due=entry.is_due_for_review(session.clock().date()),
+            conflict=None,
+            warnings=(await session.read.warnings([entry])).get(entry.id, ()),
+        )
         only = ScopeResult(kind=scope.kind, status="included", where=found.where, matches=(match,))
         return Findings(org=self.org, scopes=(only,))
 
@@ -242,11 +249,6 @@ class LocalMemory:
             yield
         except NotStored as absence:
             raise NotStored(f"{absence} {phrase('in_org', org=self.org)}") from None
-
-    def _scopes(
-        self, reads: Sequence[ScopeRead], ranked: Sequence[Found]
-    ) -> tuple[ScopeResult, ...]:
-        return scope_results(reads, ranked, self.session.clock().date())
 
 
 async def _assessed(session: Session, reads: Sequence[ScopeRead]) -> Assessment:

@@ -47,6 +47,7 @@ class Match(Record):
     conflict: Literal["wins", "loses", "unresolved"] | None = Field(
         description="Set when another scope holds another value under this key."
     )
+    warnings: tuple[str, ...] = Field((), description="It holds an address that is retired.")
 
 
 class ScopeResult(Record):

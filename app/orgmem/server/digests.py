@@ -151,7 +151,9 @@ def _match(match: Match) -> Digest:
     return (
         _entry(entry, entry.value_stamp)
         | links
-        | _present(sources=sources, note=" ".join(filter(None, notes)))
+        | _present(
+            sources=sources, note=" ".join(filter(None, notes)), warnings=list(match.warnings)
+        )
     )
 
 

@@ -102,6 +102,8 @@ async def entry_panel(session: "Session", scope: Scope, key: str) -> Panel:
     )
     due = review_caution(entry)
     cautions = [due if permissions.propose else replace(due, button=None)] if is_due else []
+    warnings = await session.read.warnings([entry], [view] if org is view else [org, view])
+    cautions += map(Caution, warnings.get(entry.id, ()))
     if in_org and in_org.value != entry.value:
         winner = prevailing([entry, in_org])
         won_in = where if winner is entry else org.where if winner else None

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from orgmem.memory.session import Session
 
 _TITLES = {
-    FindingKind.MALFORMED: "A broken address",
+    FindingKind.MALFORMED: "A malformed address",
     FindingKind.LOOK_ALIKE: "Two addresses that look alike",
+    FindingKind.RETIRED: "It holds a retired address",
     FindingKind.ORPHANED: "It links to a deleted entry",
     FindingKind.EVIDENCE_CHANGED: "Its evidence has changed",
     FindingKind.OWNER_LEFT: "Its owner has left",
@@ -27,6 +28,7 @@ _TITLES = {
 }
 _REMEDIES = {
     FindingKind.MALFORMED: "Still true",
+    FindingKind.RETIRED: "Still true",
     FindingKind.STALE: "Still true",
     FindingKind.NAMES_LEAVER: "Still true",
     FindingKind.EVIDENCE_CHANGED: "Still true",

@@ -13,7 +13,6 @@ from orgmem.api.results import AgentMemory, Match, ScopeResult
 from orgmem.cli.options import HERE, AsJson, Date, Where, days
 from orgmem.cli.terminal import UsageError, complain, dim, show, show_exactly, tell, warn
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
 from orgmem.domain.keys import fold_key
 from orgmem.domain.records import utc_now
@@ -57,13 +56,14 @@ async def get(
     Args:
         keys: One key, or several.
         at: The value at the end of that day, in UTC.
-        env: Print NAME=value lines, quoted for a shell. It refuses an address that is marked as
-            not to be used.
+        env: Print NAME=value lines, quoted for a shell. It refuses an address that is retired, or
+            marked as not to be used.
     """
     if env and as_json:
         raise UsageError("Give --env or --json, not both.")
     moment = None if at is None else days(at).end
     is_for_eyes = sys.stdout.isatty() and not (env or as_json)
+    is_bare = not (is_for_eyes or env)  # then no other entry has to be loaded
     found: list[_Found] = []
     async with where.target.memory() as memory:
         for key in keys:
@@ -71,7 +71,7 @@ async def get(
                 if moment:
                     found.append(await _as_it_was(memory, key, moment, where))
                 else:
-                    found.append(await _as_it_is(memory, key, where, alone=not is_for_eyes))
+                    found.append(await _as_it_is(memory, key, where, alone=is_bare))
             except NotStored as absence:  # named by its place: it may be a misplaced secret
                 place = f"Key {len(found) + 1} of {len(keys)}: " if len(keys) > 1 else ""
                 raise NotStored(f"{place}{absence}") from None
@@ -81,13 +81,13 @@ async def get(
 
         show_json([of_entry(entry) for entry in entries] if keys[1:] else of_entry(entries[0]))
     elif env:
-        show_exactly("".join(map(_assignment, _variable_names(keys), entries)))
+        show_exactly("".join(map(_assignment, _variable_names(keys), found)))
     elif not is_for_eyes:
         show_exactly("".join(entry.value + ("\n" if keys[1:] else "") for entry in entries))
     for each in found:
         if is_for_eyes or each.namesakes or each.match.review_due:
             _describe(each, whole=is_for_eyes, is_first=each is found[0])
-        warn(*_marks_on(each.match.entry))
+        warn(*_doubts_about(each.match))
     return report_unread(found[0].scopes, where.target.project_name)
 
 
@@ -140,13 +140,14 @@ def _describe(found: _Found, *, whole: bool, is_first: bool) -> None:
     tell(*draw_cautions([*(() if whole else panel.cautions), *conflicts]))
 
 
-def _marks_on(entry: Entry) -> list[str]:
+def _doubts_about(match: Match) -> list[str]:
     """A script sees no note, so whoever runs it must hear that an address is not to be used."""
-    if not (addresses := find_addresses(entry.value)):
-        return []
+    if not (addresses := find_addresses(match.entry.value)):
+        return list(match.warnings)
     from orgmem.domain.doubts import marks_on
 
-    return list(dict.fromkeys(mark for address in addresses for mark in marks_on(entry, address)))
+    marks = (mark for address in addresses for mark in marks_on(match.entry, address))
+    return list(dict.fromkeys((*marks, *match.warnings)))
 
 
 def _variable_names(keys: Sequence[str]) -> list[str]:
@@ -163,9 +164,10 @@ def _variable_names(keys: Sequence[str]) -> list[str]:
     return names
 
 
-def _assignment(name: str, entry: Entry) -> str:
-    if marks := _marks_on(entry):
-        raise Forbidden(f"{marks[0]} So --env sets nothing. To read it, leave --env out.")
+def _assignment(name: str, found: _Found) -> str:
+    entry = found.match.entry
+    if doubts := _doubts_about(found.match):
+        raise Forbidden(f"{doubts[0]} So --env sets nothing. To read it, leave --env out.")
     if "\0" in entry.value:
         raise InvalidInput(f"{entry.key} holds a NUL character, which no variable can.")
     # To a shell `''` is nothing. To what reads line by line, no line of a value sets a variable.
