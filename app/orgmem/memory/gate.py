@@ -42,7 +42,7 @@ MAX_BRIEF_CHARS = 2_200
 MAX_NAME_CHARS = 2_000  # a key as typed
 MAX_SOURCE_BYTES = 2_000
 _ALWAYS_PLANNED = 1_000  # so that a batch which is somewhat too large still gets a preview
-_REQUEST_CHARS = 200  # what a request costs the guard, apart from its value
+_REQUEST_CHARS = 150  # what a request costs, apart from its text
 
 _RAISING_THE_LIMIT = "Whoever runs the server can raise the limit with ORGMEM_MAX_ENTRIES."
 _ASKING_FOR_ROOM = "Whoever runs the server can raise the limit."
@@ -74,7 +74,7 @@ async def screen(requests: Sequence[Request], max_entries: int) -> list[Screened
             f"That is {len(requests):,} changes, and a memory holds {max_entries:,} entries. "
             f"Send fewer. {_RAISING_THE_LIMIT}"
         )
-    size = sum(_REQUEST_CHARS + len(getattr(request, "value", None) or "") for request in requests)
+    size = sum(map(_guarded_chars, requests))
     clean_sources: set[Source] = set()
     return await compute(
         lambda: [_screened(request, clean_sources) for request in requests],
@@ -98,7 +98,10 @@ async def plan(access: Access, head: Head, scope: Scope, requests: Sequence[Scre
     def work() -> list[Planned]:
         return list(map(_with_stored_text_guarded, requests, planner.plan(requests)))
 
-    return Plan(await compute(work, _REQUEST_CHARS * len(requests)), found.live_count)
+    stored = (*found.latest.values(), *filter(None, to_restore.values()))
+    revived = 0 if all(map(_is_guarded_whole, valid)) else sum(len(e.value) for e in stored)
+    size = _REQUEST_CHARS * len(requests) + revived
+    return Plan(await compute(work, size, guard.INLINE_CHARS), found.live_count)
 
 
 def check_unseen(changes: Sequence[Change], requests: Sequence[Screened]) -> None:
@@ -138,6 +141,13 @@ async def check_limits(
         await _check_brief(access, head, scope, changes)
     if overriding := [change for change in changes if _starts_override(change)]:
         await _check_overrides(access, scope, overriding)
+
+
+def _guarded_chars(request: Request) -> int:
+    texts = [*keys_named_by(request), request.reason]
+    if isinstance(request, Save):
+        texts += (request.value or "", request.note or "", *(s.reference for s in request.sources))
+    return _REQUEST_CHARS + sum(map(len, texts))
 
 
 def _screened(request: Request, clean_sources: set[Source]) -> Screened:
@@ -185,9 +195,12 @@ def _guard_save(request: Save, clean_sources: set[Source]) -> None:
         clean_sources.add(source)
 
 
+def _is_guarded_whole(request: Screened) -> bool:
+    return isinstance(request, Save) and bool(request.value) and not request.rename_to
+
+
 def _with_stored_text_guarded(request: Screened, outcome: Planned) -> Planned:
-    already_guarded = isinstance(request, Save) and request.value and not request.rename_to
-    if isinstance(outcome, Change) and not already_guarded:
+    if isinstance(outcome, Change) and not _is_guarded_whole(request):
         try:
             guard_revival(outcome)
         except GuardRefusal as refusal:
