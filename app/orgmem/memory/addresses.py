@@ -68,7 +68,7 @@ class Addresses:
         else:
             found = await self._not_stored(address, held)
         is_a_part = found.address and found.address != text.strip() and not found.holders
-        if is_a_part and found.address not in guard.redact(text).text:
+        if is_a_part and found.address not in await _without_secrets(text):
             return Whois("", Verdict.MALFORMED, problem="That looks like a secret, not an address.")
         for scope in {h.where.scope for h in found.holders} & {v.where.scope for v in channels}:
             await self._access.enter(scope)  # a list of channels is not the last word
@@ -181,6 +181,10 @@ def _address_asked_about(text: str) -> str:
         raise InvalidInput("That holds several addresses. Ask about one at a time.")
     bare = text.rpartition(":")[2]
     return attempts[0] if attempts else f"0x{bare}" if _BARE_HEX.fullmatch(bare) else bare
+
+
+async def _without_secrets(text: str) -> str:
+    return await compute(lambda: guard.redact(text).text, len(text), guard.INLINE_CHARS)
 
 
 def _check_whole(views: Iterable[ScopeView]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from hashlib import sha256
 
+from orgmem import guard
 from orgmem.domain import policy
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden, ProposalGone, RevisionConflict
@@ -56,9 +57,8 @@ async def propose_undo(access: Access, settlement: Settlement) -> str:
         if not still_fits(change, now.latest):
             is_repeat = await store.proposals.find(undo_id)
             raise Moved if is_repeat else changed_since(change, now.latest)
-    await compute(
-        lambda: list(map(gate.guard_revival, changes)), sum(len(c.after.value) for c in changes)
-    )
+    size = sum(len(change.after.value) + len(change.after.note) for change in changes)
+    await compute(lambda: list(map(gate.guard_revival, changes)), size, guard.INLINE_CHARS)
     await gate.check_limits(access, head, scope, changes, now.live_count)
     await store.transaction(head).save_proposal(
         Proposal(
