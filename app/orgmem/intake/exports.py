@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from pydantic_core import to_json
 
 from orgmem.domain.audit import AuditLine
-from orgmem.domain.chains import Chain, chain_named, split_chain
+from orgmem.domain.chains import Chain, chain_named, chains_stated, split_chain
 from orgmem.domain.checksums import checksummed, failed_checksum
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import InvalidInput
@@ -20,7 +20,7 @@ from orgmem.domain.retirement import retirement
 from orgmem.domain.scopes import ScopeLabel
 from orgmem.intake.columns import Field
 from orgmem.intake.files import some
-from orgmem.intake.qualifiers import chains_stated, is_destination
+from orgmem.intake.qualifiers import is_destination
 from orgmem.intake.sheets import defused
 
 _NOT_EXPORTED = (Field.CHAIN, Field.ACTION, Field.EXPECTED_REVISION)

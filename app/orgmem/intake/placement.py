@@ -4,7 +4,7 @@ import re
 from functools import cache
 from itertools import combinations
 
-from orgmem.domain.chains import chain_named, key_on_chain, split_chain
+from orgmem.domain.chains import chain_named, chains_stated, key_on_chain, split_chain
 from orgmem.domain.keys import fold_key
 from orgmem.intake.drafts import Draft
 from orgmem.intake.qualifiers import (
@@ -16,7 +16,6 @@ from orgmem.intake.qualifiers import (
     chain_of_file,
     chain_of_site,
     chain_prefix,
-    chains_stated,
     is_address,
     is_destination,
     links_to,

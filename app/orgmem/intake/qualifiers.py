@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from orgmem.domain.addresses import find_addresses
-from orgmem.domain.chains import CHAINS, Chain, chain_named, chains_in
+from orgmem.domain.chains import CHAINS, chain_named, chains_in
 from orgmem.domain.keys import fold_key
 from orgmem.domain.retirement import plain_words, retirement
 
@@ -160,9 +160,6 @@ _EXPLORERS = {
 }
 _IS_EXPLORER = re.compile(r"scan\.|explorer|blockscout|snowtrace")
 _OTHER_NETWORKS = {"nova", "zkevm", "opbnb", "cardona", "testnet", "devnet"}
-_ON_A_CHAIN = re.compile(r"(?i)\b(?:on|chain:|network:) ((?:[\w-]{1,20} ?){1,7})")
-_COINS = {"eth", "btc", "sol"}  # "the fee on ETH" is about the coin
-_MOST_WORDS = 3
 
 
 def links_to(address: str, text: str) -> list[Remark]:
@@ -192,24 +189,7 @@ def chain_of_site(site: str) -> str:
     return chain_around([*families[-1:], *(word for word in words if word in TIERS)])
 
 
-def chains_stated(text: str) -> list[Chain]:
-    """Those in `on BNB` or `chain: Base or Ethereum`, and none that is merely mentioned."""
-    found = []
-    for phrase in _ON_A_CHAIN.findall(text):
-        for words in map(str.split, phrase.split(" or ")):
-            if words[:1] and words[0].lower() == "gnosis" and not chains_in(" ".join(words[:2])):
-                continue  # on Gnosis Safe
-            starts = (" ".join(words[:size]) for size in range(_MOST_WORDS, 0, -1))
-            found.append(next(filter(None, map(_meant_as_chain, starts)), None))
-    return list(dict.fromkeys(filter(None, found)))
-
-
 def is_destination(name: str) -> bool:
     """A `Bridge to Base` is not on Base."""
     key = f"_{fold_key(name)}"
     return any(f"_{way}_{chain}" in key for chain in chains_in(name) for way in ("to", "from"))
-
-
-def _meant_as_chain(words: str) -> Chain | None:
-    is_name = words[:1].isalpha() and words.lower() not in _COINS
-    return chain_named(words) if is_name else None
