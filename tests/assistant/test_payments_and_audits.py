@@ -10,7 +10,7 @@ from orgmem.domain.requests import Save
 from orgmem.domain.scopes import ORG
 from orgmem.domain.whois import Verdict, Whois
 from tests.standins.openai_server import say
-from tests.workspace import BYSTANDER, OTHER_WALLET, PRIVATE, PUBLIC, WALLET, save
+from tests.workspace import ADMIN, BYSTANDER, OTHER_WALLET, PRIVATE, PUBLIC, WALLET, save
 
 LOOK_ALIKE = OTHER_WALLET[:18].lower() + "aaaa" + OTHER_WALLET[22:].lower()
 VENDOR = "0x" + "1f3d0201bf" * 4
@@ -189,3 +189,114 @@ async def test_a_pasted_secret_gets_its_warning_and_no_small_talk(chat):
     seen = await chat.say("here you go " + "AKIA" + "QWERTYUIOPASDFG7")
     assert seen.one(Refusal)
     assert not seen.buttons
+
+
+async def test_an_address_that_is_warned_of_is_only_ever_offered_as_barred(chat):
+    await save(chat.session, "payout_wallet", WALLET)
+    await save(chat.session, "acme_address", OTHER_WALLET)
+    await chat.say("payout wallet?")
+    for text in (
+        "don't pay {}, use {} instead",
+        "do not pay {}. pay {} instead",
+        "use {1}, don't send to {0}",
+        "block {}",
+        "blacklist {}",
+        "{} is an impersonator",
+        "fake invoice came with {}, flag it",
+        "someone DMed me pretending to be Admin, asked to send to {}. block it",
+        'got an email from "Acme" saying their new address is {}, looks like phishing',
+    ):
+        seen = await chat.say(text.format(VENDOR, OTHER_WALLET))
+        assert seen.offered == {f"do_not_use_{VENDOR[-6:]}": VENDOR}, text
+    for text in ("don't pay Acme until the audit is done", "we think the payuot wallet is hacked"):
+        assert "Mark it as not to be used" in (await chat.say(text)).buttons, text
+    assert "Delete it" not in (await chat.say("payout wallet was NOT compromised")).buttons
+
+
+async def test_an_address_goes_by_its_entrys_own_words_and_a_tie_is_asked_about(chat):
+    await save(chat.session, "payout_wallet", VENDOR)
+    await save(chat.session, "vendor_wallet", LOOK_ALIKE[:6] + "1" * 36)
+    await save(chat.session, "ops_safe_base", WALLET)
+    await save(chat.session, "ops_safe_arbitrum", OTHER_WALLET)
+    await save(chat.session, "acme", "Acme gets 12,000 USDC monthly at 0x" + "5c" * 20)
+    for text in ("supplier wallet: {}", "vendor2 wallet: {} (from 1 February)"):
+        assert "vendor_wallet" not in (await chat.say(text.format("0x" + "7e" * 20))).offered
+    assert all(p.is_closest for p in (await chat.say("whats the supplier wallet")).all(Recalled))
+    assert not (await chat.say(f"can I pay {WALLET}")).one(Whois).warnings
+    assert (await chat.say(f"can I pay Acme at {VENDOR}")).one(Whois).warnings
+    assert len((await chat.say("the ops safe was compromised")).buttons) == 2
+    assert not (await chat.say("delete the ops safe")).offered
+    assert not (await chat.say("what's our ops safe on optimism?")).shown
+
+
+async def test_a_private_channels_entry_is_changed_there_from_a_direct_message(start, chat):
+    there = await start(channel=PRIVATE)
+    where = (await there.confirm(await there.say(f"remember our otc wallet is {VENDOR}"))).where
+    update = await chat.say(f"update the otc wallet to {WALLET}")
+    mark = await chat.press(
+        await chat.say("the OTC wallet was hacked"), "Mark it as not to be used"
+    )
+    assert update.one(Card).where.scope == mark.one(Card).where.scope == where.scope
+    assert isinstance(await chat.confirm(update), Receipt)
+
+
+async def test_no_part_of_a_request_is_dropped_in_silence(chat):
+    await rotate(chat)
+    await save(chat.session, "signers", "Alice, Bob and Carol", protected=True)
+    for value in (
+        "0.5% for stables and 1% for everything else",
+        "$5k for Al and $1k for everyone else",
+    ):
+        assert (await chat.say(f"remember the cap is {value}")).offered == {"cap": value}
+    for name in ("treasury wallet", "fireblocks vault", "ops hot wallet"):
+        seen = await chat.say(f"{name}: {VENDOR} (from 1 February)")
+        [change] = seen.one(Card).proposal.changes
+        assert (change.after.value, change.after.note) == (VENDOR, "from 1 February")
+        assert "as soon as it is saved" in seen.text
+    assert len((await chat.say("remove bob from signers and add dave")).buttons) == 2
+    for text in ("which entries are protected?", "list protected entries"):
+        assert [entry.key for entry in (await chat.say(text)).one(Listing).entries] == ["signers"]
+    for text in ("which wallets were retired?", "show retired addresses"):
+        seen = await chat.say(text)
+        assert "could not use “retired”" in seen.text or not seen.all(Listing), text
+    seen = await chat.say("remind @Colleague about the transfer rule in a month")
+    assert seen.one(Card).proposal.changes[0].after.owner.name == "Colleague"
+
+
+async def test_one_part_of_a_value_is_found_by_its_words(chat):
+    await save(chat.session, "payment_limits", "$10k for ops, $50k for payroll and $5k for grants")
+    await save(chat.session, "stablecoins", "USDC, USDC.e and DAI")
+    seen = await chat.say("raise the grants limit to $8k")
+    assert seen.offered == {"payment_limits": "$10k for ops, $50k for payroll and $8k for grants"}
+    assert (await chat.say("remove USDC from stablecoins")).offered == {
+        "stablecoins": "USDC.e and DAI"
+    }
+
+
+async def test_two_entries_are_linked_by_their_names(chat):
+    await rotate(chat)
+    [change] = (await chat.say("Link treasury wallet to transfer rule.")).one(Card).proposal.changes
+    assert change.after.links
+
+
+async def test_a_retired_address_inside_another_value_is_warned_of(chat):
+    await save(chat.session, "runbook", f"Top up {WALLET} on Fridays")
+    await rotate(chat)
+    assert "⚠" in (await chat.say("what's our runbook?")).text
+
+
+async def test_a_typed_approve_shows_the_card_and_decides_nothing(chat, start):
+    card = (await chat.say("rule: never bridge more than $20k at once")).one(Card)
+    await chat.session.proposals.confirm(card.proposal.id)
+    seen = await (await start(ADMIN)).say("approve")
+    assert seen.one(Card).proposal.id == card.proposal.id
+    assert await chat.stored() == {}
+
+
+async def test_a_rule_is_offered_as_one_and_listed(start):
+    chat = await start(ADMIN)
+    assert "no rules" in (await chat.say("what are our rules")).text
+    seen = await chat.say("rule: never bridge more than $20k at once")
+    assert [*seen.offered.values()] == ["never bridge more than $20k at once"]
+    await chat.confirm(seen)
+    assert len((await chat.say("list rules")).one(Listing).entries) == 1

@@ -1,5 +1,6 @@
 """Asks the model for contradictions, vague or risky rules, and what looks out of date."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
@@ -45,7 +46,8 @@ async def assess(session: Session, views: Sequence[ScopeView]) -> Assessment:
     context = await session.read.context("", views)
     reported = await _ask(session, context) if context.entries else []
     provenance = Provenance(await Stored.of(views))
-    risks = [risk for each in reported if (risk := _checked(each, context.entries, provenance))]
+    checked = [await asyncio.to_thread(_checked, f, context.entries, provenance) for f in reported]
+    risks = list(filter(None, checked))
     if reported and not risks:
         raise ModelFailed("The model's assessment cited no entry that it was shown. Try again.")
     assessment = Assessment(

@@ -29,6 +29,8 @@ _BARE = re.compile(
     r"(?i)(?P<verb>delete|restore|promote|(?:un)?(?:pin|protect|override)"
     r"|(?P<pair>rename|(?:un)?link)) (?P<rest>(?P<key>\w+)(?(pair) (?:to|from) \w+))\.?"
 )
+_LINK = re.compile(r"(?i)((?:un)?link) ([\w -]{1,100}) (?:to|from) ([\w -]{1,100})\.?")
+_DECISION = re.compile(r"(?i)(?:(?P<yes>approved?)|declined?|reject(?:ed)?)\W{0,3}")
 _WHAT_IS = re.compile(r"(?i)what(?:['’]?s| is| are) (?:our|the) ([\w -]{1,100})\??")
 _TAKE_LONG_TEXT = ("set", "update", "note", "search", "whois")
 _MAX_GUESSED = 3  # names in a list. In a longer one, each has to be a key
@@ -45,6 +47,10 @@ async def bare(turn: Turn) -> Intent | None:
     """`Link standup to signers` needs no slash, nor a key asked for by name any reading."""
     if (asked := _WHAT_IS.fullmatch(turn.text.strip())) and (entry := turn.named(asked[1])):
         return to.Get((entry.key,))
+    if decided := _DECISION.fullmatch(turn.text.strip()):
+        return to.Settle(yes=bool(decided["yes"]))
+    if (pair := _LINK.fullmatch(turn.text.strip())) and turn.named(pair[2]) and turn.named(pair[3]):
+        return _pair(pair[1].lower(), turn, f"{pair[2]} to {pair[3]}")
     found = _BARE.fullmatch(turn.text.strip())
     if found and ("_" in found["key"] or turn.named(found["key"])):
         await turn.index_terms()

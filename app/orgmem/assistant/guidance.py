@@ -49,5 +49,9 @@ def options(*pairs: tuple[str, str]) -> tuple[Option, ...]:
     return tuple(Option(*pair) for pair in usable)
 
 
+def not_used(words: str) -> Text:
+    return Text(f"I could not use “{words}”, so this is not narrowed to it.")
+
+
 def ask_the_team(question: str) -> tuple[Option, ...]:
     return options(("Ask the team", f"ask {question}")) if len(question) <= MAX_REMARK_CHARS else ()

@@ -9,6 +9,7 @@ from orgmem import guard
 from orgmem.assistant import guidance, intents
 from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.interpreter.message import STATING
+from orgmem.assistant.reader.edits import date_in
 from orgmem.assistant.reader.linker import key_for
 from orgmem.assistant.reader.reading import read
 from orgmem.assistant.replies import Reply, Text
@@ -26,6 +27,7 @@ _BARELY_A_FACT = 0.05  # odds
 _CARDS_SHOWN = 5
 _CARDS_TRIED = 20  # in looking for the last change to undo
 _SMALL_TALK = ("thanks", "greet", "yes", "no")
+_STARTING = re.compile(r"(?i)\b(?:starting|from|as of|effective|after)\b")
 _AGREED = re.compile(r"(?i)\b(?:agreed?|decided|decision|settled|final|let'?s go with)\b")
 
 
@@ -33,11 +35,12 @@ async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:  # n
     session = turn.session
     match instruction:
         case intents.Remember(saves):
-            return await offer(turn, saves, await _scope_for_new(turn, instruction))
+            return _timed(saves, await offer(turn, saves, await _scope_for_new(turn, instruction)))
         case intents.RememberThat():
             return await _remember_that(turn, instruction)
         case intents.Edit(requests):
-            return await offer(turn, requests, await _scope_for_edit(turn, instruction))
+            scope = await _scope_for_edit(turn, instruction)
+            return _timed(requests, await offer(turn, requests, scope))
         case intents.Amend(proposal_id, request):
             _check_nothing_is_blank(turn, [request])
             return Reply((await session.proposals.edit(proposal_id, [request]),), proposal_id)
@@ -53,7 +56,7 @@ async def carry_out(turn: Turn, instruction: intents.Instruction) -> Reply:  # n
             return await _undo(turn)
         case intents.ShowPending():
             cards = (await session.aside().proposals.pending())[:_CARDS_SHOWN]
-            return Reply(tuple(cards) or (Text("Nothing is waiting."),), is_private=True)
+            return Reply(tuple(cards) or (Text("No card is waiting for you."),), is_private=True)
         case intents.Follow(on):
             await session.admin.set_following(on)
             verb = "will post" if on else "will no longer post"
@@ -81,6 +84,14 @@ async def offer(
     session = turn.session.aside() if private else turn.session
     outcome = await session.write.propose(sourced, scope, by_assistant=by_assistant)
     return Reply((outcome,), is_private=private)
+
+
+def _timed(requests: Sequence[Request], reply: Reply) -> Reply:
+    """Nothing is ever saved for later, whatever its note says."""
+    notes = (each.note or "" for each in requests if isinstance(each, Save) and each.value)
+    is_dated = any(_STARTING.search(note) and date_in(note) for note in notes)
+    text = "⚠ This takes effect as soon as it is saved. The date is only kept as a note."
+    return reply.after(Text(text)) if is_dated else reply
 
 
 def _check_nothing_is_blank(turn: Turn, requests: Sequence[Request]) -> None:
@@ -195,9 +206,13 @@ async def _settle(turn: Turn, yes: bool) -> Reply:
     is_answerable = latest and (turn.session.place.is_private or not latest.exchange.private)
     card = await proposals.get(card_id) if card_id and is_answerable else None
     if not (latest and card_id and isinstance(card, Card)):
+        waiting = await turn.session.aside().proposals.pending()
+        if others := [each for each in waiting if each.proposal.proposer != turn.session.actor]:
+            lead = Text("A typed answer cannot approve or decline. Press the button on the card.")
+            return Reply((lead, *others[:_CARDS_SHOWN]), is_private=True)
         raise NotStored(
             "My last message to you had no card that is waiting, so nothing was changed. "
-            'For an earlier card, use the buttons on it, or ask "what is waiting?"'
+            "If it had choices, pick one. For an earlier card, use the buttons on it."
         )
     if turn.session.clock() - latest.exchange.at > RECENT:
         return Reply((Text("That card is from a while ago, so please use its buttons."),))

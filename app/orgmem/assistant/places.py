@@ -1,4 +1,4 @@
-"""Which memory a question is about if that is another channel's, and which a file goes to."""
+"""Which memory a message is about if that is another channel's, and which a file goes to."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -9,6 +9,8 @@ from orgmem.assistant import intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.safeguards import scope_named
 from orgmem.assistant.reader.linker import key_for
+from orgmem.assistant.reader.reading import Role, read
+from orgmem.assistant.replies import Choices
 from orgmem.assistant.turn import Turn
 from orgmem.domain.errors import Forbidden, InvalidInput, NotStored
 from orgmem.domain.scopes import Scope, ScopeKind
@@ -20,7 +22,7 @@ _TO_MEMORY = re.compile(
     r"(?i)\b(?:my|personal) memory\b|\b(?:for|to|into) (?:(#[\w-]+)|this (?:channel|project)\b)"
 )
 _NOT_AN_IMPORT = re.compile(r"(?i)\?|\b(?:is|are|as|under|to)\W*$|\b(?:as|under) \S|^/memory")
-_CHANNELS_TRIED = 10
+_CHANNELS_TRIED = 100
 
 Understand = Callable[[Turn], Awaitable[Intent]]
 
@@ -30,10 +32,11 @@ async def understood(turn: Turn, understand: Understand) -> tuple[Turn, Intent]:
     if named := await _in_the_named_one(turn, understand):
         return named
     intent = await understand(turn)
-    if key := _missing_key(turn, intent):
-        for label in await turn.session.projects.visible(_CHANNELS_TRIED):
-            if key in (await turn.session.read.view(label.scope)).snapshot.by_key:
-                return await turn.in_channel(label.scope), intents.Get((key,))
+    keys = _missing_keys(turn, intent)
+    for label in await turn.session.projects.visible(_CHANNELS_TRIED) if keys else ():
+        if (await turn.session.read.view(label.scope)).snapshot.by_key.keys() & keys:
+            there = await turn.in_channel(label.scope)
+            return there, await understand(there)
     return turn, intent
 
 
@@ -55,17 +58,26 @@ async def _in_the_named_one(turn: Turn, understand: Understand) -> tuple[Turn, I
     return None
 
 
-def _missing_key(turn: Turn, intent: Intent) -> str | None:
-    """One that is asked for by name in private, where the asker's own channels may be tried."""
+def _missing_keys(turn: Turn, intent: Intent) -> set[str]:
+    """What a private message names that is not stored here. If a channel of the asker's has it,
+    it is read or changed there, so that a private channel's entry is never copied to the org.
+    """
+    place = turn.session.place
+    if not place.is_private or place.project or intent.scope or intent.channel:
+        return set()
     match intent:
-        case intents.Get((key,)):
-            pass
-        case intents.Closest(query, is_plain=True):
-            key = key_for(query.name)
+        case intents.Get(keys):
+            names = [*keys]
+        case intents.Remember(requests) | intents.Edit(requests):
+            names = [request.key for request in requests]
+        case intents.Closest() | intents.Say(Choices()):
+            names = read(turn.text[:300]).all(Role.NAME)
         case _:
-            return None
-    is_private = turn.session.place.is_private and not (intent.scope or turn.session.place.project)
-    return key if is_private and not turn.holder(key) else None
+            return set()
+    if any(map(turn.named, names)):
+        return set()
+    names += re.findall(r"\w+_\w+", turn.text[:100])[:1]
+    return {key for name in names if (key := key_for(name)) and not turn.holder(key)}
 
 
 def asks_to_import(said: str) -> bool:

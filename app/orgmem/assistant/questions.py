@@ -1,21 +1,24 @@
 """Answers what memory can answer by itself."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import ceil
 
 from orgmem.assistant import guidance, intents
-from orgmem.assistant.reader.linker import Query, key_for, sole_answer
+from orgmem.assistant.reader.lexicon import VAGUE
+from orgmem.assistant.reader.linker import Query, key_for, sole_answer, terms_of
 from orgmem.assistant.replies import (
+    Answer,
     Audit,
     Choices,
     Export,
     History,
     Listing,
     Part,
+    Recalled,
     Review,
     Text,
     ValueAt,
@@ -39,6 +42,13 @@ REVISIONS_SHOWN = 10
 MAX_CLOSEST = 3
 MAX_ADDRESSES = 20  # that one message has checked
 MAX_ON_A_TOPIC = 40
+_FILTERS: dict[str, Callable[[Entry], bool]] = {
+    "pinned": lambda entry: entry.pinned,
+    "protected": lambda entry: entry.protected,
+    "unprotected": lambda entry: not entry.protected,
+    # An entry that states one need not be labelled so.
+    "rules": lambda entry: entry.kind is Kind.RULE or "rule" in entry.key,
+}
 _PAYER = re.compile(r"(?i)\b(?:from|out of) (?:(?:[\w-]+ ){1,4}?(?:to|at|for) |.*)")
 _CLOSE = 0.17  # the least score of an entry that is worth showing
 _MEANT = 0.35  # a cosine at which meaning alone makes an entry relevant
@@ -95,18 +105,13 @@ async def _values(turn: Turn, key: str) -> list[Part]:
 
 
 async def _identified(turn: Turn, addresses: Sequence[str]) -> list[Part]:
-    named = [] if addresses[1:] else await _taken_for(turn, addresses[0])
+    payee = _PAYER.sub(" ", turn.text[:300].replace(addresses[0], " "))
+    named = [] if addresses[1:] else await turn.addresses_named(payee)
     whois = partial(turn.session.addresses.whois, said=turn.text, named=named)
     verdicts = [await whois(address) for address in addresses[:MAX_ADDRESSES]]
     if named and verdicts[0].verdict is Verdict.UNKNOWN:
         return [*verdicts, Text(f"⚠ You asked about {named[0].key}, which holds another address.")]
     return [*verdicts, *_unchecked(addresses[MAX_ADDRESSES:])]
-
-
-async def _taken_for(turn: Turn, address: str) -> list[Entry]:
-    """The entries that "can I pay Acme at 0x…?" speaks of. The one that pays is none of them."""
-    words = _PAYER.sub(" ", turn.text[:300].replace(address, " "))
-    return [match.entry for match in await turn.matches(Query.of(words)) if match.names_an_address]
 
 
 async def address_warnings(turn: Turn, parts: Sequence[Part]) -> list[Part]:
@@ -123,6 +128,14 @@ async def address_warnings(turn: Turn, parts: Sequence[Part]) -> list[Part]:
         if whois.warnings or whois.verdict not in (Verdict.KNOWN, Verdict.UNKNOWN):
             warnings.append(whois)
     return [*warnings, *_unchecked(addresses[MAX_ADDRESSES:])]
+
+
+async def retired_within(turn: Turn, parts: Sequence[Part]) -> list[Part]:
+    """A value that is shown may still hold an address that another entry has retired or marks."""
+    shown = [part.entry for part in parts if isinstance(part, Recalled)]
+    shown += (used.entry for part in parts if isinstance(part, Answer) for used in part.used)
+    found = await turn.session.read.warnings(shown, turn.views) if shown else {}
+    return [Text(f"⚠ {warning}") for warnings in found.values() for warning in warnings]
 
 
 def _unchecked(addresses: Sequence[str]) -> list[Part]:
@@ -268,19 +281,37 @@ def _listings(turn: Turn, question: intents.ShowAll) -> list[Part]:
 
 
 async def _topic(turn: Turn, topic: str) -> list[Part]:
-    query, parts = Query.of(topic), re.split(r",? (?:and|or) |, ", topic[:300])[:MAX_CLOSEST]
-    entries = [
-        match.entry
-        for part in parts
+    words = re.findall(r"\S+", topic[:300].lower())
+    wanted = {word: _FILTERS[word] for word in words if word in _FILTERS}
+    subject = " ".join(word for word in words if word not in wanted)
+    if wanted and not set(terms_of(subject)) - VAGUE:
+        entries = [entry for view in turn.views for entry in view.snapshot.entries]
+        unused = list[str]()
+    else:
+        entries, unused = await _entries_about(turn, subject)
+    kept = [entry for entry in entries if all(passes(entry) for passes in wanted.values())]
+    if listed := _listed(turn, kept):
+        return [*map(guidance.not_used, unused), *listed]
+    if wanted and not turn.named(topic):
+        return [Text(f"I found no {topic} in {turn.looked_in}.")]
+    return await _closest(turn, intents.Closest(Query.of(topic)))
+
+
+async def _entries_about(turn: Turn, subject: str) -> tuple[list[Entry], list[str]]:
+    """With the words of it that none of them accounts for."""
+    matches = [
+        match
+        for part in re.split(r",? (?:and|or) |, ", subject)[:MAX_CLOSEST]
         for match in await turn.matches(Query.of(part), part)
         if not match.missing
         or (match.may_be_shown and (match.missing == match.hinted or match.nearness > _MEANT))
     ]
-    is_a_name = len(query.telling) < 3 and len(entries) <= MAX_ON_A_TOPIC
-    named = await turn.session.people.mentions(topic[:300], turn.views) if is_a_name else []
-    pinned = [e for v in turn.views if "pinned" in topic for e in v.entries if e.pinned]
-    entries += [*pinned, *(entry for _, entry in named)]
-    return _listed(turn, entries) or await _closest(turn, intents.Closest(query))
+    is_a_name = len(terms_of(subject)) < 3 and len(matches) <= MAX_ON_A_TOPIC
+    named = await turn.session.people.mentions(subject, turn.views) if is_a_name else []
+    unused = [
+        w for w in subject.split() if all(m.missing.intersection(terms_of(w)) for m in matches)
+    ]
+    return [*(m.entry for m in matches), *(entry for _, entry in named)], [] if named else unused
 
 
 async def _search(turn: Turn, query: str) -> list[Part]:

@@ -12,7 +12,7 @@ from orgmem.assistant.instructions import carry_out
 from orgmem.assistant.interpreter import interpret
 from orgmem.assistant.model.path import ModelPath, Progress
 from orgmem.assistant.places import asks_to_import as asks_to_import
-from orgmem.assistant.questions import address_warnings, answer
+from orgmem.assistant.questions import address_warnings, answer, retired_within
 from orgmem.assistant.replies import Refusal, Reply, Text
 from orgmem.assistant.turn import Turn
 from orgmem.domain.cards import Card, Outcome
@@ -162,15 +162,15 @@ async def _act(turn: Turn, intent: intents.Intent) -> Reply:
         if intent.scope is ScopeKind.PERSONAL and not turn.session.place.is_private:
             return Reply((guidance.ASK_IN_PRIVATE,), is_private=True)
         reply = Reply(tuple(await answer(turn, intent)))
-        unused = Text(f"I could not use “{intent.unused}”, so this is not narrowed to it.")
-        return reply.after(unused) if intent.unused else reply
+        return reply.after(guidance.not_used(intent.unused)) if intent.unused else reply
     except NotStored as absence:
         return Reply((Text(str(absence)),))
 
 
 async def _warned(turn: Turn, reply: Reply) -> Reply:
     try:
-        return reply.after(*await address_warnings(turn, reply.parts))
+        typed = await address_warnings(turn, reply.parts)
+        return reply.after(*typed, *await retired_within(turn, reply.parts))
     except Error as error:
         return reply.after(Refusal(f"I could not check the addresses in that. {error}", error.code))
 

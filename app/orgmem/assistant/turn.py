@@ -133,6 +133,11 @@ class Turn:
         await self.index_terms()
         return self.ranked(query, self._nearness.get(meaning, {}))
 
+    async def addresses_named(self, words: str) -> list[Entry]:
+        """The entries with an address that these words name best, by the words of their keys."""
+        named = [match for match in await self.matches(Query.of(words)) if match.names_an_address]
+        return [m.entry for m in named if not any(m.own < other.own for other in named)]
+
     async def index_terms(self) -> None:
         for view in self.views:
             await view.snapshot.indexed(Terms)

@@ -8,7 +8,7 @@ from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter import inquiries, requests, safeguards, statements
 from orgmem.assistant.interpreter.message import ASKING, STATING, Message, Unclear
-from orgmem.assistant.reader.facts import without_false_asides
+from orgmem.assistant.reader.facts import with_roles_mended
 from orgmem.assistant.reader.lexicon import WORDS
 from orgmem.assistant.reader.reading import Role, read
 from orgmem.assistant.replies import Choices
@@ -53,7 +53,7 @@ _HANDLERS: dict[str, Callable[[Message], Awaitable[Intent]]] = {
     "remind": requests.remind,
 }
 
-_ORDERING = WORDS["change"] | WORDS["editing"] | WORDS["saving"] | {"set", "replace", "remove"}
+_ORDERING = WORDS["change"].union(WORDS["editing"], WORDS["saving"], ("set", "replace")) - {"not"}
 _SECOND_SENTENCE = re.compile(r"(?i)[.?!;]\s+(?!thank)\w+\s+\w")
 
 
@@ -93,7 +93,7 @@ def _read(turn: Turn, typed: str, act: str | None) -> tuple[Message | Intent, st
         reading, act, is_told = read(text, plain), plain, True
     if is_told and not act and reading.act not in ("save", "set", "add", "remove"):
         reading = read(text, "save")
-    message = Message(turn, without_false_asides(reading), reason, is_told=is_told)
+    message = Message(turn, with_roles_mended(reading), reason, is_told=is_told)
     where = where or reading.first(Role.WHERE)
     message.scope = ScopeKind.PROJECT if "#" in where else safeguards.scope_named(where)
     return message, where
@@ -114,6 +114,9 @@ async def _intent(message: Message) -> Intent:
             *((f"{n}. {each[:60]}", f"do {each}") for n, each in enumerate(both, 1))
         )
         return intents.Say(Choices("One thing at a time, please.", buttons), tentative=True)
+    is_report = act in ("chat", "state") and not (message.is_told or message.turn.addresses)
+    if is_report and safeguards.warns(reading) and await message.turn.addresses_named(message.gist):
+        return replace(await requests.alarm(message), tentative=True)
     is_doubtful = odds < LIKELY or (not message.is_told and safeguards.forbids_a_change(reading))
     if odds < LIKELY / 2 or (act in _CHANGING and is_doubtful):
         return await inquiries.talk(message)

@@ -46,6 +46,8 @@ async def question(message: Message) -> Intent:
     if turn.addresses:
         is_plain = reading.odds["whois"] > 0.97 and not message.words & {"maybe", "it"}
         return intents.Identify(turn.addresses, tentative=not is_plain)
+    if message.name.lower() == "rules" and not turn.named("rules"):
+        return await listing(message)
     if act == "get" and message.names[1:]:
         found = [sole_answer(await turn.matches(Query.of(name))) for name in message.names]
         if all(found):
@@ -65,16 +67,20 @@ async def question(message: Message) -> Intent:
         message.is_guess |= not set(query.telling) - ASPECTS <= set(terms_of(match.entry.key))
         return intents.Get((match.entry.key,))
     is_a_key = is_plain and len(query.name.split()) <= KEY_WORDS  # and not a description
-    return intents.Closest(query, is_a_key, tentative=True)
+    may_tell = act == "ask" and not _QUESTION.search(message.gist)  # "Dana does our books"
+    save = guidance.options(("Save it", f"remember {turn.text}")) if may_tell else ()
+    return intents.Closest(query, is_a_key, buttons=save, tentative=True)
 
 
 async def listing(message: Message) -> Intent:
     if message.turn.addresses:
         return intents.Identify(message.turn.addresses)
-    if not set(terms_of(message.name)) - VAGUE:
+    states = sorted(message.words & WORDS["state"] - set(message.name.lower().split()))
+    topic = " ".join([*states, message.name]).strip()
+    if not set(terms_of(topic)) - VAGUE:
         return intents.ShowAll()
-    matches = await message.turn.matches(Query.of(message.name))
-    return intents.ShowTopic(message.name, tentative=all(match.missing for match in matches))
+    matches = await message.turn.matches(Query.of(topic))
+    return intents.ShowTopic(topic, tentative=all(match.missing for match in matches))
 
 
 async def history(message: Message) -> Intent:

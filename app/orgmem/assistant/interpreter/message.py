@@ -10,6 +10,7 @@ from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.lexicon import ASPECTS, EDITING, PART_OF, VAGUE, WORDS
 from orgmem.assistant.reader.linker import (
     MARGIN,
+    Match,
     Query,
     Terms,
     key_for,
@@ -78,12 +79,17 @@ class Message:
         return parts if "and" in self.words else parts[:1]
 
     @property
+    def points_back(self) -> bool:
+        return self.is_correction or bool(self.words & _POINTERS)
+
+    @property
     def is_correction(self) -> bool:
         return self.reading.text.startswith("*") or bool(self.words & WORDS["correcting"])
 
     @property
     def kind(self) -> Kind | None:
-        return next((kind for kind in Kind if kind == self.reading.first(Role.KIND).lower()), None)
+        named = self.reading.first(Role.KIND).lower() or self.reading.words.partition(" :")[0]
+        return next((kind for kind in Kind if kind == named.removeprefix("new ")), None)
 
     @property
     def person(self) -> str:
@@ -123,6 +129,8 @@ class Message:
                 or (name and meaning and match.could_be_meant(backing=bonus))
             ]
             scored.sort(key=lambda pair: -pair[0])
+            if scored[1:] and _are_twins(scored[0][1], scored[1][1]):
+                return None
             if scored and (not scored[1:] or scored[0][0] - scored[1][0] > MARGIN):
                 best = scored[0][1]
                 self.is_guess |= bool(meaning or best.spare) or not best.is_named
@@ -179,6 +187,12 @@ class Message:
         if value is None:
             raise Unclear(by_hand(self.turn, entry, "I can't tell exactly what should change."))
         return Save(entry.key, value, reason=self.reason)
+
+
+def _are_twins(one: Match, other: Match) -> bool:
+    """As two safes on two chains are, where no chain is named. Nothing else may break that tie."""
+    is_same = one.said == other.said and one.missing == other.missing
+    return bool(is_same and one.has_address and other.has_address and one.spare and other.spare)
 
 
 def by_hand(turn: Turn, entry: Entry, why: str = "") -> EditByHand:

@@ -8,6 +8,7 @@ from orgmem.assistant import guidance, intents
 from orgmem.assistant.intents import Intent
 from orgmem.assistant.interpreter.inquiries import talk
 from orgmem.assistant.interpreter.message import Message, Unclear, by_hand
+from orgmem.assistant.interpreter.safeguards import barred
 from orgmem.assistant.reader import edits
 from orgmem.assistant.reader.facts import unquoted
 from orgmem.assistant.reader.lexicon import ASPECTS, CHAIN_WORDS
@@ -32,6 +33,7 @@ SWITCHES = {
 _SURE_YES = 0.8  # a yes saves, so it needs better odds than an offer does
 _ONLY_A_YES = {"ok", "okay", "yes", "yep", "yeah", "sure", "please", "pls", "save", "it", *",.!"}
 _EVERY = {"all", "every", "everything"}
+_REMINDED = re.compile(r"\b[Rr]emind (?!(?i:me|us|the|everyone|about)\b)@?(\w+(?: [A-Z]\w+)?)")
 _LATER = {"In a month": 30, "In three months": 91, "In a year": 365}  # days
 
 
@@ -134,26 +136,36 @@ async def delete(message: Message) -> Intent:
 
 
 async def alarm(message: Message) -> Intent:
-    """`the payout wallet was compromised`, or `0x… was`."""
-    turn, report = message.turn, message.reading.text[:200]
-    if turn.addresses:
-        address = turn.addresses[0]
-        whois = await turn.session.addresses.whois(address, turn.views)
-        report = report.replace(address, "this address")
-        if whois.verdict is Verdict.UNKNOWN and message.reading.act == "alarm" and message.is_told:
-            return intents.Remember(
-                (Save(f"do_not_use_{address[-6:]}", address, note=marked("", report)),)
-            )
-        if whois.verdict is not Verdict.KNOWN:
+    """`the payout wallet was compromised`, or `don't pay 0x…`. It only ever offers to bar."""
+    turn, report, entries = message.turn, message.gist[:200], list[Entry]()
+    is_accused = message.is_told and message.reading.act == "alarm"  # by its words, not by odds
+    if addresses := barred(message.reading) or turn.addresses:
+        verdicts = [await turn.session.addresses.whois(each, turn.views) for each in addresses[:5]]
+        whois, *others = [each for each in verdicts if not each.holders] or verdicts
+        report = report.replace(whois.address, "this address")
+        is_strange = whois.verdict in (Verdict.UNKNOWN, Verdict.LOOK_ALIKE)
+        if others or not (whois.verdict is Verdict.KNOWN or (is_strange and is_accused)):
             return intents.Identify(turn.addresses)
-    entry = whois.holders[0].entry if turn.addresses else await message.entry(message.name)
-    key = entry.key
-    buttons = guidance.options(
-        ("Mark it as not to be used", f"note {key} {marked(entry.note, report)}"),
-        ("Replace it", f"edit {key}"),
-        ("Delete it", f"delete {key}"),
+        if is_strange:
+            key = f"do_not_use_{whois.address[-6:]}"
+            return intents.Remember((Save(key, whois.address, note=marked("", report)),))
+        entries = [holder.entry for holder in whois.holders]
+    elif re.search(r"\b(?:not|wasnt|isnt) (?!use|pay|send)|false alarm", message.reading.words):
+        return await talk(message)
+    entries = (
+        entries or await turn.addresses_named(message.gist) or [await message.entry(message.name)]
     )
-    return intents.Say(Choices(f"I still give out {key}. What should happen to it?", buttons))
+    marks = [(f"Mark {e.key}", f"note {e.key} {marked(e.note, report)}") for e in entries[:5]]
+    keys = " and ".join(entry.key for entry in entries[:5])
+    if entries[1:]:
+        text = f"I still give out {keys}. Which should be marked as not to be used?"
+        return intents.Say(Choices(text, guidance.options(*marks)))
+    buttons = guidance.options(
+        ("Mark it as not to be used", marks[0][1]),
+        ("Replace it", f"edit {keys}"),
+        ("Delete it", f"delete {keys}"),
+    )
+    return intents.Say(Choices(f"I still give out {keys}. What should happen to it?", buttons))
 
 
 async def restore(message: Message) -> Intent:
@@ -208,5 +220,8 @@ async def remind(message: Message) -> Intent:
         later = ((at, f"review {entry.key} on {today + timedelta(n)}") for at, n in _LATER.items())
         text = f"When should {entry.key} come up for review? Pick a time, or give its date."
         raise Unclear(Choices(text, guidance.options(*later)))
-    owner = message.turn.session.actor if "me" in message.words else None
+    session, whom = message.turn.session, _REMINDED.search(message.gist)
+    owner = session.actor if "me" in message.words else None
+    if whom:
+        owner = await session.people.owner_named(whom[1], entry.scope)
     return intents.Edit((Save(entry.key, review_on=day, owner=owner),))

@@ -1,6 +1,7 @@
 """What is too weighty to leave to the weights, and so is read by its very words."""
 
 import re
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from orgmem.assistant.reader.edits import is_exact, is_instruction, sorts_in
@@ -10,7 +11,7 @@ from orgmem.assistant.reader.reading import Reading, Role, tokens_of
 from orgmem.domain.addresses import find_attempts
 from orgmem.domain.entries import Kind
 from orgmem.domain.keys import fold_key
-from orgmem.domain.retirement import bar_in
+from orgmem.domain.retirement import bar_in, is_danger
 from orgmem.domain.scopes import ScopeKind
 
 _PLACE = r"(?:#[\w-]+|me|myself|this (?:channel|project))"
@@ -32,11 +33,10 @@ _NO_REQUEST = re.compile(
     r"(?:\w+ )?(?:does|do|did) (?:anyone|anybody|you)\b|(?:write|draft) (?:me )?an? (?!note)"
     r"|(?:if|unless) (?!you|possible)[^,]*, (?:delete|remove|change|update|set)\b"
 )
-_CORRECTION = re.compile(r"(?i)(?:sorry|oops|no|actually)[, ]+(?:it is|it['’]?s|i meant) ([^?]+)")
 _OUTRIGHT = re.compile(
     r"(?i)remember:? (?:that )?"
     r"(?!(?:wh(?:en|at|o|ere|y)|how|to|nobody|everyone|i|we|you|he|she|they|it|this|that)\b)"
-    r"(?:[\w-]+ ){1,5}(?:is|are) [^?]+"
+    r"(?:[\w-]+ ){1,5}(?:is|are) [^?]+|(?:new )?(?:rule|decision|procedure): [^?]+"
 )
 _LATE_LEAD = re.compile(
     r"(?i)(?:[.,]| and| so| anyway) (?:(?:please|pls|can you) )?"
@@ -68,14 +68,17 @@ _PAYING = re.compile(
     r"\b(?:(?:can|could|may|should|shall|do) (?:i|we)|(?:about|going|want|need|ok|safe|ready) to)"
     r" (?:\w+ )?(?:send|pay|transfer|wire|use|trust)\b"
     r"|(?<!for )\b(?:sending|paying|transferring|wiring)\b"
-    r"|^(?:is|are) |^(?:send|pay|transfer|wire) <(?:number|money)>|\?$"
+    r"|^(?:send|pay|transfer|wire) <(?:number|money)>"
 )
 _ORDERS_A_CHANGE = re.compile(
     r"\b(?:rem\w+ber|(?:save|store|keep|note|add|set|switch|swap)\b"
     r"|(?:updat|chang|replac|remov|delet)(?:e|ing)\b)"
 )
-_FORBIDS_PAYING = re.compile(
-    r"\b(?:dont|do not|never|stop) (?:use|using|pay|send)\b(?: \w+){0,3} $"
+_IS_A_QUESTION = re.compile(r"^(?:is|are) |\?$")
+_FORBIDS_PAYING = re.compile(r"\b(?:dont|do not|never|stop) (?:use|using|pay|send)(?: \w+){0,3} $")
+_ACCUSING = re.compile(
+    r"(?<!not )(?<!not a )\b(?:scam|phish|fake\b|fraud|impersonat|pretend|spoof|suspicious"
+    r"|malicious|bl[ao]cklist|(?:block|flag|ban|avoid) (?:<address>|(?:it|this|that|them)\b))"
 )
 _DISOWNING = re.compile(
     r"\b(?:(?P<ended>no longer)|(?P<denied>not|never|isnt|arent|wasnt)|was|were|used to be)"
@@ -196,15 +199,30 @@ def plain_act(reading: Reading) -> str | None:
     said = reading.words
     if _EXPORTING.match(said) and re.search(r"\b(?:memory|audit|csv|json|book)\b", said):
         return None if is_wish or "remember" in words[:3] else "export"
-    found = _CORRECTION.fullmatch(reading.text[:200])
-    if found and sorts_in(found[1]):
-        return None if reading.act == "set" else "set"
     is_bare = re.search("<address>|<url>", said)  # and not inside quotes or code
-    if not is_bare or _ORDERS_A_CHANGE.search(said) or not find_attempts(reading.text[:1000]):
+    if not is_bare or not find_attempts(reading.text[:1000]):
         return None
-    before, _, after = said.partition("<address>")
-    is_report = "<address>" not in after and (bar_in(after) or _FORBIDS_PAYING.search(before))
-    return "whois" if _PAYING.search(said) else "alarm" if is_report else None
+    is_order, is_question = _ORDERS_A_CHANGE.search(said), _IS_A_QUESTION.search(said)
+    is_accused = _ACCUSING.search(said) and not {"old", "previous"}.intersection(words)
+    if not is_question and (is_accused or (barred(reading) and not is_order)):
+        return "alarm"
+    return "whois" if (is_question or _PAYING.search(said)) and not is_order else None
+
+
+def barred(reading: Reading) -> list[str]:
+    """The addresses that a message says not to pay, or says were hacked."""
+    addresses = [token.text for token in reading.tokens if token.word == "<address>"]
+    around = pairwise(reading.words.split("<address>"))
+    return [
+        address.rpartition(":")[2]
+        for address, (before, after) in zip(addresses, around, strict=False)
+        if _FORBIDS_PAYING.search(before) or bar_in(after)
+    ]
+
+
+def warns(reading: Reading) -> bool:
+    """Whether it reports a loss or forbids a payment. "Was not compromised" does neither."""
+    return is_danger(reading.words) and not _IS_A_QUESTION.search(reading.words)
 
 
 def disowned(reading: Reading, value: str, *, is_told: bool) -> Literal["ended", "not said"] | None:
@@ -243,6 +261,11 @@ def is_not_for_keeping(reading: Reading) -> bool:
 def two_requests(reading: Reading) -> tuple[str, str] | None:
     """`change X to 5 and delete Y`. Swapping one item for another is a single request."""
     found = _SECOND_REQUEST.search(reading.text[:400])
-    if not found or reading.first(Role.OLD) or re.search(r'["“`\n]', reading.text):
+    if not found and reading.act in ("add", "remove", "delete") and reading.first(Role.NAME):
+        found = re.search(
+            r"(?i),? and (?:then |also )?(?=(?:add|remove) (?!it|him|her|them))", reading.text[:400]
+        )
+    is_swap = reading.act == "set" and reading.first(Role.OLD)
+    if not found or is_swap or re.search(r'["“`\n]', reading.text):
         return None
     return reading.text[: found.start()], reading.text[found.end() :]

@@ -32,16 +32,19 @@ _ORDERS = {"update", "change", "edit", "fix", "correct", "modify", "replace", "s
 _VAGUE_ASPECTS = frozenset(terms_of("name tool provider vendor platform system"))
 _GARBLED = 0.12  # odds of the roles, below which nothing is offered unasked
 _SHAKY = 0.3  # and below which a value that holds its own name was cut in the wrong place
-_CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Z])\S{5,}")  # such as PL-2291
-_LEAD = re.compile(r"(?i)^(?:(?:remember|save|note|store):?\s+)?(?:that\s+)?")
+_ONE_TIE = re.compile(
+    r"(?P<name>(?:[\w-]+ ){1,5}?)(?:is|are) (?!.* (?:is|are) )(?P<value>.{1,300})"
+)
+_LEAD = re.compile(
+    r"(?i)^(?:(?:(?:remember|save|note|store):?|(?:new )?(?:rule|decision|procedure):)\s+)?"
+    r"(?:that\s+)?"
+)
 
 
 def is_no_change(reading: Reading) -> bool:
     """Whether nothing in a named fact says that it replaces another."""
     is_cued = not (WORDS["change"] | _ORDERS).isdisjoint(token.word for token in reading.tokens)
-    is_rule = reading.text.lower().startswith("from now on") and not reading.first(Role.NAME)
-    is_new = bool(reading.first(Role.NAME)) and not is_cued
-    return (is_rule or is_new) and not reading.first(Role.OLD)
+    return bool(reading.first(Role.NAME)) and not (is_cued or reading.first(Role.OLD))
 
 
 async def facts(message: Message) -> Intent:
@@ -76,6 +79,9 @@ async def facts(message: Message) -> Intent:
 
 async def _stated(message: Message) -> list[Fact]:
     reading, names = message.reading, message.reading.all(Role.NAME)
+    is_garbled = message.is_told and reading.span_odds < _GARBLED and not message.turn.addresses
+    if is_garbled and (tied := _ONE_TIE.fullmatch(_LEAD.sub("", reading.text))):
+        return [Fact(tied["name"].strip(), tied["value"].removesuffix("."))]
     first, *more = await compute(lambda: facts_in(reading), len(reading.text), INLINE_CHARS)
     other = reading.first(Role.OTHER) or ("".join(names[1:]) if "same" in message.words else "")
     if other and names:  # "the same as the ops multisig"
@@ -97,9 +103,7 @@ def _is_meant(message: Message, stated: Sequence[Fact]) -> bool:
         return True
     if reading.span_odds < _GARBLED:
         return False
-    if first.name and (
-        _CODE.fullmatch(said) or edits.sorts_in(said) & {"address", "email", "code"}
-    ):
+    if first.name and edits.sorts_in(said) & {"address", "email", "code"}:
         return True
     if "my" in message.words and not reading.first(Role.OLD):
         return False
@@ -138,20 +142,22 @@ def _is_an_order(message: Message) -> bool:
 async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
     turn, is_change = message.turn, message.reading.act == "set"
     entry = await (_changed_by if is_change else _restated_by)(message, fact)
+    key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
+    as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
+    if entry and "address" in fact.shape.sorts and not await _is_named(message, entry, fact):
+        raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
     if entry and entry.key not in taken and _may_edit(message, entry, fact):
         is_personal = entry.scope.kind is ScopeKind.PERSONAL and not is_change
         if message.scope is not entry.scope.kind and (message.scope or is_personal):
             return Save(entry.key, fact.whole)  # no word of it may reach another audience
         value = await _revised(message, entry.value, fact)
         return message.update(entry, None if _is_badly_cut(message, fact) else value)
-    key = next(key for key in fact.keys() if key not in taken and not turn.holder(key))  # noqa: SIM118
     matches = await turn.matches(Query.of(fact.name), fact.name if is_change else "")
     for match in matches[:1]:  # "the hot wallet max is now 10k", where its note says "max 5k"
         is_of_note = not (match.missing or match.unasked) and shape_of(match.entry).is_exact
         if is_of_note and (note := edits.spliced(match.entry.note, fact.value)):
             return Save(match.entry.key, note=note)
     if _may_be_stored(message, fact, matches[:MAX_RIVALS]):
-        as_new = [("Save it as new", f"set {key} {fact.whole}")] if fact.name else []
         raise await message.which(fact.name, f"update {{}} {fact.value}", *as_new)
     if _is_badly_cut(message, fact):
         text = "I can't tell which words to keep. Please say it again with the value in quotes."
@@ -159,6 +165,16 @@ async def _save(message: Message, fact: Fact, taken: Sequence[str]) -> Save:
         raise Unclear(Choices(text, guidance.options(button)))
     message.is_guess |= is_change or any(not m.is_something_else for m in matches if m.is_named)
     return Save(key, fact.whole)
+
+
+async def _is_named(message: Message, entry: Entry, fact: Fact) -> bool:
+    """An address goes only where the message's own words send it, and never by a likeness."""
+    if entry is message.turn.named(fact.name) or entry.value == fact.whole:
+        return True
+    if (fact.old and edits.holds(entry.value, fact.old)) or (not fact.name and message.points_back):
+        return True
+    matches = await message.turn.matches(Query.of(fact.name, "" if fact.name else message.gist))
+    return any(match.entry is entry and match.own and match.is_literal for match in matches)
 
 
 def _is_badly_cut(message: Message, fact: Fact) -> bool:
@@ -259,10 +275,13 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
         return value
     if fact.is_marked or old == fact.whole:
         return fact.whole
+    if edits.is_exact(old) and "address" in fact.shape.sorts and not fact.shape.is_exact:
+        return None
     is_sentence = fact.statement and set(terms_of(fact.name)) & set(terms_of(old))
     if is_sentence and not fact.shape.sorts:
         return fact.statement
     value = edits.changed(old, fact.value, outright=not is_change)
+    value = value or edits.changed_in_item(old, fact.value, fact.name)
     if is_sentence and value in (None, fact.value):
         return fact.statement
     # News is not an order: "the fee is now eating 5% of every trade" gives no new fee, and "Bo is

@@ -99,7 +99,8 @@ class Lookups:
             found = await turn.session.read.search(query[:1000], SEARCH_RESULTS, turn.views)
             entries = [each.entry for each in found]
         self._seen.entries += entries
-        return render_entries(entries, turn.views, turn.today)
+        warnings = await turn.session.read.warnings(entries, turn.views)
+        return render_entries(entries, turn.views, turn.today, warnings)
 
     async def _list(self) -> str:
         """The person gets our own list, which the model would only copy, slowly."""

@@ -131,6 +131,14 @@ def changed(old: str, new: str, *, outright: bool = False) -> str | None:
     return replaced(old, akin[0], new) if items[1:] and len(akin) == 1 else new
 
 
+def changed_in_item(old: str, new: str, name: str) -> str | None:
+    """A new "grants limit" goes to the second item of "$10k for ops, $5k for grants"."""
+    items, words = items_in(old) if len(old) <= TELLING_CHARS else [], set(_stems(name))
+    named = [item for item in items if words.intersection(_stems(item))]
+    item = spliced(named[0], new) if len(named) == 1 else None
+    return old.replace(named[0], item, 1) if item else None
+
+
 def replaced(old: str, gone: str, new: str) -> str | None:
     """A word is replaced wherever it stands. A figure is replaced only if it stands once."""
     places = list(_occurrences(gone).finditer(old))
@@ -256,7 +264,7 @@ def _without_line(old: str, gone: str) -> str | None:
 
 def _occurrences(words: str) -> re.Pattern[str]:
     bare = re.escape(_bare(words))
-    return re.compile(rf"(?<![\w@])(?<!\d[.,:])@?{bare}(?![\w+#]|[.,:]\d)", re.IGNORECASE)
+    return re.compile(rf"(?<![\w@])(?<!\d[.,:])@?{bare}(?![\w+#]|[,:]\d|\.\w)", re.IGNORECASE)
 
 
 def _bare(words: str) -> str:

@@ -32,15 +32,11 @@ _PLEA = re.compile(
     r"|(?:,? (?:don['’]?t let (?:me|us) (?:forget|lose)|so (?:that )?i (?:don['’]?t|do not|can))"
     r"|, (?:it )?would be \w+ (?:if you|to (?:keep|save|remember)))\b[^\n\"”`]{0,40}$"
 )
-_LABEL = re.compile(r"(?i)(?!.*\b(?:rule|decision|fact)\b)((?:\w+ ){0,3}\w+): (?=\S+$)")
+_AFTER_AN_ADDRESS = re.compile(r" (?<=\w{26} )\(((?:(?!\w{26})[^()])+)\)\W*$")
 _MORE_OF_A_NAME = re.compile(r" [A-Z][a-z]+\b")
-_KEEP_IT = re.compile(r"(?i)\b(?:keep|save|remember) (?:it|this)\b")
-_SUBJECT = re.compile(r"(?i)\b(?:(?:we|our|the|all|no|only|never|always) )+$")
 _SHORT_FORM = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$")
 _IDLE = SILENT | WORDS["vague"]
-_JOINING = (
-    _IDLE | WORDS["saving"] | {"refers", "referring", "talking", "defined", "stands", "named"}
-)
+_JOINING = _IDLE | WORDS["saving"]
 _VERBS = WORDS["saving"] | WORDS["talk"] | WORDS["change"] | WORDS["editing"]
 _STOPS = (".", "!", "?", "<line>")
 _OPENING = {")": "(", ">": "<", "]": "["}
@@ -104,18 +100,26 @@ def facts_in(reading: Reading) -> list[Fact]:
     return (is_list and "```" not in reading.text and _listed(facts[0].value)) or facts
 
 
-def without_false_asides(reading: Reading) -> Reading:
-    """In a new fact, only "because" sets words aside. Anything else is part of the value."""
+def with_roles_mended(reading: Reading) -> Reading:
+    """Puts right the tagger's mistakes that would lose words."""
+    text = reading.text
 
     def role(span: Span) -> Role:
-        is_given = re.search(r"(?i)(?:cause|since)\s*$", reading.text[: span.start][-12:])
+        # In a new fact, only "because" sets words aside.
+        is_given = re.search(r"(?i)(?:cause|since)\s*$", text[: span.start][-12:])
         is_false = span.role is Role.OLD or (span.role is Role.REASON and not is_given)
-        is_unmarked_note = span.role is Role.NOTE and reading.span_odds < _UNSURE / 2
-        if is_unmarked_note and reading.act == "set" and "<address>" not in reading.words:
-            return Role.VALUE
-        return Role.VALUE if is_false and reading.act in ("save", "state") else span.role
+        is_false &= reading.act in ("save", "state")
+        is_false |= span.role is Role.WHERE and " else" in text[span.start : span.end + 5]
+        if span.role is Role.NOTE and reading.act == "set" and "<address>" not in reading.words:
+            is_false = reading.span_odds < _UNSURE / 2
+        return Role.VALUE if is_false else span.role
 
-    return replace(reading, spans=[span._replace(role=role(span)) for span in reading.spans])
+    spans = [span._replace(role=role(span)) for span in reading.spans]
+    if bracket := _AFTER_AN_ADDRESS.search(text, max(len(text) - 300, 0)):
+        cut = bracket.start()
+        spans = [Span(r, text[a : min(b, cut)], a, min(b, cut)) for r, _, a, b in spans if a < cut]
+        spans.append(Span(Role.NOTE, bracket[1], cut + 1, len(text)))
+    return replace(reading, spans=spans)
 
 
 def unquoted(text: str) -> str:
@@ -171,8 +175,6 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     typed = cut(start, spans[-1].end if _runs_on(reading, spans, start, end) else end)
     typed = _REMARK.split(typed)[0] if reading.act == "set" and len(typed) < 200 else typed
     value = bare if edits.is_exact(bare := typed.strip("*_<>")) else unquoted(typed)
-    first -= len(subject[0]) if (subject := _SUBJECT.search(reading.text[:first][-30:])) else 0
-    is_statement &= not _KEEP_IT.search(reading.text, first, start)
     statement = cut(first, last) if is_statement or not value else ""
     fact = Fact(name, value, statement, unquoted(old), note, value != typed or "\n" in value)
     return _with_its_address_alone(fact)
@@ -223,8 +225,6 @@ def _name(reading: Reading, names: Sequence[Span]) -> str:
 
 def _name_unmarked(reading: Reading) -> str:
     """An address or a link is named by the words around it."""
-    if label := _LABEL.match(reading.text):
-        return "" if _LEADS.intersection(label[1].lower().split()) else label[1]
     if reading.act == "set" or not any(t.word in ("<address>", "<url>") for t in reading.tokens):
         return ""
     words = (t.text for t in reading.tokens if t.word.isalpha() and t.word not in _IDLE | _LEADS)
@@ -281,7 +281,7 @@ def _start(reading: Reading, start: int) -> int:
 
 def _end(reading: Reading, end: int) -> int:
     runs_on = reading.span_odds < _UNSURE and reading.text[end : end + 1] == " "
-    idle = _IDLE
+    idle = _IDLE - {"else", "everyone", "everything"}
     for token in _unmarked(reading, end + 1) if reading.act != "set" or runs_on else ():
         if token.word in {*_STOPS, *_LEADS - SILENT}:
             break

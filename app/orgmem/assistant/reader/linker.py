@@ -11,6 +11,7 @@ from typing import Self
 from orgmem.assistant.reader.edits import TELLING_CHARS, Shape
 from orgmem.assistant.reader.lexicon import (
     ASPECTS,
+    CHAIN_WORDS,
     DOINGS,
     NEAR,
     PART_OF,
@@ -42,12 +43,14 @@ _LONG_WORD = 7
 _VOWELS = frozenset("aeiou")
 _PAST = SAME["old"]
 _PURSES = frozenset(stems_of(["wallet", "safe", "multisig"]))
+_GENERAL = ASPECTS | VAGUE | _PURSES
 
 
 def terms_of(text: str, limit: int = _NAME_CHARS) -> list[str]:
     """Stems, less the small words. Two words that are also written as one become that one."""
     plain = re.sub("['’]s\\b", "", text[:limit]).replace("’", "").replace("'", "")
     words = words_of(fold_key(plain) if re.search(r"\w[+#]", plain) else plain)
+    words = ["operations" if word == "ops" else word for word in words]  # its stem is Optimism's OP
     joined = stems_of(map("".join, pairwise(words)))
     terms, at, stems = [], 0, stems_of(words)
     while at < len(words):
@@ -83,6 +86,8 @@ class Match:
     hinted: frozenset[str]  # those of them that it at least suggests
     unasked: frozenset[str]  # terms of its key that were not said
     said: frozenset[str]  # terms of its key that were
+    own: frozenset[str]  # those of them that were said as the key has them, not by a synonym
+    is_literal: bool  # no telling term needed a synonym
     suggested: frozenset[str]  # terms of its key that some word at least hints at
     unanswered: frozenset[str]  # asides that it does not account for
     is_named: bool  # its key has a telling term that is more than a sort, or was said in full
@@ -92,7 +97,7 @@ class Match:
     @property
     def spare(self) -> frozenset[str]:
         """What the key says that makes it something narrower than was asked for."""
-        return self.unasked - ASPECTS - VAGUE - _PURSES
+        return self.unasked - _GENERAL
 
     @property
     def has_address(self) -> bool:
@@ -122,8 +127,8 @@ class Match:
     @property
     def names_an_address(self) -> bool:
         """Whether a word that was said tells this address from others."""
-        telling = self.said - ASPECTS - VAGUE - _PURSES - QUALIFIERS - DOINGS
-        return bool(telling) and shape_of(self.entry).is_exact and self.has_address
+        is_short = len(self.entry.value) <= TELLING_CHARS
+        return bool(self.own - _GENERAL - QUALIFIERS - DOINGS) and is_short and self.has_address
 
     @property
     def may_be_shown(self) -> bool:
@@ -211,6 +216,8 @@ def sole_answer(matches: Sequence[Match]) -> Match | None:
     whole = [match for match in matches if not match.missing]
     if not whole or not (best := whole[0]).is_named or best.spare & QUALIFIERS or best.is_off_sort:
         return None
+    if best.has_address and not best.is_literal:  # `vendor_wallet` is only close to "supplier"
+        return None
     has_rival = any(best.spare or other.score > best.score - MARGIN for other in whole[1:])
     return None if has_rival else best
 
@@ -282,6 +289,8 @@ def _match(entry: Entry, query: Query, terms: Mapping[str, str], nearness: float
         frozenset(term for term in missing if strengths.get(term)),
         unasked,
         frozenset(said),
+        frozenset(said.intersection(terms.values())),
+        all(strengths[t] in (_KEY, _VALUE) for t in set(query.telling) - _GENERAL - CHAIN_WORDS),
         frozenset(suggested),
         unmet - missing - VAGUE,
         is_named=not unasked or any(strengths[term] >= least for term in subject),
