@@ -213,6 +213,17 @@ async def test_an_address_that_is_warned_of_is_only_ever_offered_as_barred(chat)
     assert "Delete it" not in (await chat.say("payout wallet was NOT compromised")).buttons
 
 
+async def test_the_address_that_replaces_a_lost_one_is_not_barred(chat):
+    await save(chat.session, "payout_wallet", WALLET)
+    for text in (
+        "new payout wallet is {}, old one leaked",
+        "update the payout wallet to {} after the phishing attack",
+        "we got phished so the payout wallet is now {}",
+        "the payout wallet was hacked, new one is {}",
+    ):
+        assert (await chat.say(text.format(VENDOR))).offered.keys() <= {"payout_wallet"}, text
+
+
 async def test_an_address_goes_by_its_entrys_own_words_and_a_tie_is_asked_about(chat):
     await save(chat.session, "payout_wallet", VENDOR)
     await save(chat.session, "vendor_wallet", LOOK_ALIKE[:6] + "1" * 36)

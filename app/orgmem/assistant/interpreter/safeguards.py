@@ -77,9 +77,11 @@ _ORDERS_A_CHANGE = re.compile(
 _IS_A_QUESTION = re.compile(r"^(?:is|are) |\?$")
 _FORBIDS_PAYING = re.compile(r"\b(?:dont|do not|never|stop) (?:use|using|pay|send)(?: \w+){0,3} $")
 _ACCUSING = re.compile(
-    r"(?<!not )(?<!not a )\b(?:scam|phish|fake\b|fraud|impersonat|pretend|spoof|suspicious"
-    r"|malicious|bl[ao]cklist|(?:block|flag|ban|avoid) (?:<address>|(?:it|this|that|them)\b))"
+    r"(?<!not )(?<!not a )\b(?:scam(?!med)|phish(?!ed)|fake\b|fraud|impersonat|pretend"
+    r"|spoof|suspicious|malicious|bl[ao]cklist"
+    r"|(?:block|flag|ban|avoid) (?:<address>|(?:it|this|that|them)\b))"
 )
+_ROTATING = re.compile(r"^(?:\w+ ){0,2}(?:update|change|set|replace|rotate) |\b(?:old|previous)\b")
 _DISOWNING = re.compile(
     r"\b(?:(?P<ended>no longer)|(?P<denied>not|never|isnt|arent|wasnt)|was|were|used to be)"
     r"(?: (?:at|on|in|be|really|actually))?$"
@@ -203,7 +205,7 @@ def plain_act(reading: Reading) -> str | None:
     if not is_bare or not find_attempts(reading.text[:1000]):
         return None
     is_order, is_question = _ORDERS_A_CHANGE.search(said), _IS_A_QUESTION.search(said)
-    is_accused = _ACCUSING.search(said) and not {"old", "previous"}.intersection(words)
+    is_accused = _ACCUSING.search(said) and not _ROTATING.search(said)
     if not is_question and (is_accused or (barred(reading) and not is_order)):
         return "alarm"
     return "whois" if (is_question or _PAYING.search(said)) and not is_order else None
