@@ -1,12 +1,11 @@
 """Who has a stake in an address, and whether they may still hear of it."""
 
 from contextlib import suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from orgmem.domain.addresses import find_addresses
 from orgmem.domain.entries import Entry
 from orgmem.domain.errors import Forbidden
-from orgmem.domain.notices import RevisionNotice
 from orgmem.domain.scopes import Place, Scope, ScopeLabel
 from orgmem.domain.snapshots import ScopeView
 from orgmem.memory.access import Access
@@ -14,7 +13,10 @@ from orgmem.memory.read import Reader, load_view, shown_entries
 from orgmem.memory.resources import Resources
 from orgmem.store.store import Store
 
-N = TypeVar("N", bound=RevisionNotice)
+if TYPE_CHECKING:  # no command has a use for notices
+    from orgmem.domain.notices import RevisionNotice
+
+N = TypeVar("N", bound="RevisionNotice")
 
 _PAGE = 50
 

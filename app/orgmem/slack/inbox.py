@@ -25,18 +25,21 @@ _SEND_AGAIN = "I restarted before I could answer that, and had kept no copy. Ple
 class Messages:
     def __init__(self, services: Services) -> None:
         self._services, self._inbox = services, Inbox(services.org)
-        self._unacknowledged: set[asyncio.Future[None]] = set()
+        self._unacknowledged, self._all_acknowledged = 0, asyncio.Event()
 
     async def take(self, interaction: Interaction, is_safe: asyncio.Future[None]) -> None:
         """`is_safe` is set once the message would outlive this process."""
         event, queued = interaction.event, _queued(interaction.body)
         is_ours = True
-        self._unacknowledged.add(is_safe)
+        self._unacknowledged += 1
+        self._all_acknowledged.clear()
         try:
             with suppress(OutOfMemory):  # questions can still be answered, and nothing saved twice
                 is_ours = await self._inbox.add(queued)
         finally:
-            self._unacknowledged.discard(is_safe)
+            self._unacknowledged -= 1
+            if not self._unacknowledged:
+                self._all_acknowledged.set()
         is_safe.set_result(None)
         if is_ours:
             async with self._inbox.answering(queued):
@@ -50,7 +53,7 @@ class Messages:
         with suppress(TimeoutError):
             async with asyncio.timeout(_GIVING_WAY_SECONDS):
                 while self._unacknowledged:
-                    await asyncio.wait(self._unacknowledged)
+                    await self._all_acknowledged.wait()
 
     async def keep_recovering(self) -> None:
         while True:
