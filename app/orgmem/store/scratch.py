@@ -1,7 +1,5 @@
 """Small expiring notes that processes share: claims, rate counts and ids, never anyone's text."""
 
-import time
-
 from orgmem.domain.records import new_id
 from orgmem.store.connection import Connection
 from orgmem.store.keyspace import Keyspace
@@ -22,10 +20,10 @@ class Scratch:
         return bool(holder == mine)
 
     async def count(self, name: str, seconds: int) -> int:
-        """How many times this has been counted in the current window, this time included."""
-        key = self._names.scratch(f"{name}:{int(time.time()) // seconds}")
+        """How many times this has been counted in a window that opens at the first count."""
+        key = self._names.scratch(f"count:{name}")
         count, _ = await self._connection.pipeline(
-            [("INCRBY", key, 1), ("EXPIRE", key, seconds)], atomic=True
+            [("INCRBY", key, 1), ("EXPIRE", key, seconds, "NX")], atomic=True
         )
         return int(count)
 
