@@ -45,7 +45,7 @@ class Assessment(Record):
     def summary(self) -> str:
         """What was looked at and what was not, to be shown above the findings."""
         if self.status == "not_configured":
-            return "Nothing was assessed: no model is set up. Whoever runs orgmem can set one."
+            return "Nothing was assessed: no model is set up. Whoever runs the server can set one."
         total = len(self.covered) + len(self.not_covered) + len(self.damaged)
         if not total:
             return "There is nothing to assess."

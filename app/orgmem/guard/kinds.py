@@ -77,5 +77,5 @@ BLANKED = Kind(
 )
 FAILURE = Kind(
     "guard failure",
-    "Nothing passes unchecked. Try again, and if it fails again tell whoever runs orgmem.",
+    "Nothing passes unchecked. Try again, and if it fails again tell whoever runs the server.",
 )

@@ -227,7 +227,7 @@ async def _lack_of_room(
         return ()
     return (
         f"This memory has room for {room:,} more, and {ticked[Outcome.NEW]:,} are new. Tick fewer, "
-        "or ask whoever runs orgmem to raise its limit on entries.",
+        "or ask whoever runs the server to raise its limit on entries.",
     )
 
 

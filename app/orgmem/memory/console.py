@@ -65,7 +65,9 @@ class Console:
         await access.member(access.actor)
         address = address or await server_address(self._resources)
         if address is None:
-            raise Misconfigured("The console is not running. Ask whoever runs orgmem to start it.")
+            raise Misconfigured(
+                "The console is not running. Ask whoever runs the server to start it."
+            )
         actor = access.actor.model_copy(update={"door": Door.CONSOLE})
         code = await _issue(self._resources, "link", actor, LINK_LIFETIME)
         return SignInLink(f"{address}{CONSOLE}/sign-in?code={code}")

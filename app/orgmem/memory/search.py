@@ -105,7 +105,7 @@ class Search:
         if embedder.failure:
             return (
                 "Searched by words only: the model for search by meaning cannot be fetched or "
-                "loaded. Whoever runs orgmem can see why with: orgmem doctor"
+                "loaded. Whoever runs the server can see why with: orgmem doctor"
             )
         if embedder.is_being_fetched:
             return "Searched by words only: the model for search by meaning is not downloaded yet."

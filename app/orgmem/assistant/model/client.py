@@ -28,7 +28,7 @@ _BACKOFF = backoff(multiplier=0.25, max=2)
 _SMALLEST_WINDOW = 1_000  # tokens. A lower count is a server that does not count, or a cache
 _WORD_OR_MARKS = re.compile(r"\w+|[^\w\s]{2,}")  # each is a token at least
 
-_FIX = "Whoever runs orgmem should"
+_FIX = "Whoever runs the server should"
 _EXTRA = "ORGMEM_MODEL_EXTRA_BODY"
 _SHRINK = f"{_FIX} lower ORGMEM_CONTEXT_CHARS, or give the model a larger context"
 _OUT_OF_CREDIT = "its provider's quota or credit is used up"
