@@ -367,3 +367,23 @@ async def test_a_wallet_on_a_chain_is_found_by_what_it_does(chat, operator):
     }.items():
         await operator.write.apply([Save(key, NEW_WALLET)], ORG)
         assert (await chat.say(question)).shown[0] == key, question
+
+
+async def test_marks_that_divide_a_message_never_end_up_in_a_value(chat):
+    query = "SELECT created_at::date, count(*) FROM users GROUP BY 1"
+    for request, offered in {
+        f"save this as the signups query: {query}": {"signups_query": query},
+        "multisig threshold: 3 of 5 -> 4 of 7": {"multisig_threshold": "4 of 7"},
+        "add a note to payroll day: requested by legal, ticket LEG-88": {
+            "payroll_day": MEMORY["payroll_day"]
+        },
+    }.items():
+        assert (await chat.say(request)).offered == offered, request
+
+
+async def test_a_question_with_no_question_mark_draws_no_card(chat):
+    for question in (
+        "do standups start 9am or 10am for us",
+        "checkout's giving 500s is that a sev1",
+    ):
+        assert not (await chat.say(question)).offered, question

@@ -50,6 +50,10 @@ _SENTENCE = re.compile(
     rf"(?is)(?:(?P<change>update|set) |(?:remember:? )?(?:that )?)(?P<key>{_KEY})"
     r" (?(change)to|is) (?P<value>.+)"
 )
+_SAVE_AS = re.compile(
+    r"(?is)(?:please |pls )?(?:save|store|keep|remember) this as (?:the |our )?(?!an? )"
+    r"(?P<key>[\w-]+(?: [\w-]+){0,4}):\s+(?P<value>.+)"
+)
 _DEFINITION = re.compile(
     r"""(?is)(?:[\w,: ]{0,30} )??(?:when(?:ever)? (?:i|we) (?:say|mention|(?:ask|talk) about)|by)"""
     r""" (?P<term>["“'‘][^"“”\n]{1,50}?["”'’]|(?:[\w-]+ ){0,3}?[\w-]+)"""
@@ -61,7 +65,8 @@ _NO_KEYS = frozenset({"rule", "kids", *Kind}).union(
     *(WORDS[name] for name in ("function", "courtesy", "saving", "editing", "vague"))
 )
 _ASKS = re.compile(
-    r"(?:^|, |\. |me |know )(?:which|what|who|where|how) (?!ever|about)|^(?:is|are|does) "
+    r"(?:^|, |\. |me |know )(?:which|what|who|where|how) (?!ever|about)"
+    r"|^(?:is|are|does|do(?! not| it| th))\b|\bis (?:that|this|it)(?: \w+){1,2}$"
 )
 # These read a message's words, where an address is `<address>`.
 _PAYING = re.compile(
@@ -147,6 +152,8 @@ def written_form(reading: Reading, *, is_told: bool) -> Written | None:
     text = reading.text
     if defined := _definition(reading):
         return defined
+    if (named := _SAVE_AS.fullmatch(text)) and not scope_named(named["key"]):
+        return Written(fold_key(named["key"]), unquoted(named["value"]), False)
     found = _PAIR.fullmatch(text) or _SENTENCE.fullmatch(text)
     if not found or found["key"].lower() in _NO_KEYS:
         return None
@@ -199,6 +206,8 @@ def plain_act(reading: Reading) -> str | None:
     if "undo" in words[:4] and len(words) < 14 and not (is_wish or is_of_an_entry):
         return "undo"
     said = reading.words
+    if re.match(r"(?:\w+ )?add a note (?:to|on) [^:]+ : ", said):
+        return "note"
     if _EXPORTING.match(said) and re.search(r"\b(?:memory|audit|csv|json|book)\b", said):
         return None if is_wish or "remember" in words[:3] else "export"
     is_bare = re.search("<address>|<url>", said)  # and not inside quotes or code

@@ -35,6 +35,7 @@ _SHAKY = 0.3  # and below which a value that holds its own name was cut in the w
 _ONE_TIE = re.compile(
     r"(?P<name>(?:[\w-]+ ){1,5}?)(?:is|are) (?!.* (?:is|are) )(?P<value>.{1,300})"
 )
+_ARROW = re.compile(r"(?<=\S) ?(?:->|=>|→) ?(?=\S)")
 _LEAD = re.compile(
     r"(?i)^(?:(?:(?:remember|save|note|store):?|(?:new )?(?:rule|decision|procedure):)\s+)?"
     r"(?:that\s+)?"
@@ -268,6 +269,9 @@ def _new_value(message: Message, old: str, fact: Fact) -> str | None:
     is_change = message.reading.act == "set"
     if not fact.value:
         return old if old == fact.whole else None
+    gone, *new = _ARROW.split(fact.value)
+    if len(new) == 1 and not (fact.is_marked or _ARROW.search(old)) and edits.holds(old, gone):
+        fact = replace(fact, old=gone, value=new[0])
     is_swap = fact.old and (edits.Shape.of(fact.old).suits(fact.shape) or not fact.shape.sorts)
     if is_swap and edits.splits_a_name(old, fact.old, fact.value):
         return None
