@@ -222,7 +222,10 @@ class Memory:
 
     def _entries(self, findings: Findings) -> builtins.list[Entry]:
         self._check_read(findings.scopes)
-        return [match.entry for _, match in findings.best_first]
+        matches = [match for _, match in findings.best_first]
+        for warning in (each for match in matches for each in match.warnings):
+            warnings.warn(warning, stacklevel=3)
+        return [match.entry for match in matches]
 
     def _check_read(self, scopes: tuple[ScopeResult, ...]) -> None:
         """A scope that could not be read must not pass for an empty one."""
