@@ -166,3 +166,12 @@ async def test_a_note_a_reason_and_an_address_as_written(memory):
     deleted = await memory.delete("vault", reason="A typo")
 
     assert (entry.note, deleted.reason) == ("As printed", "A typo")
+
+
+async def test_an_entry_that_still_holds_a_retired_address_comes_with_a_warning(memory):
+    await memory.set("treasury_wallet", WALLET)
+    await memory.set("wallets", f"Treasury: {WALLET}")
+    await memory.set("treasury_wallet", OTHER_WALLET, reason="the key leaked")
+
+    with pytest.warns(UserWarning, match="retired.*the key leaked"):
+        assert WALLET in (await memory.get("wallets")).value

@@ -92,6 +92,10 @@ async def test_the_first_search_finds_entries_that_share_no_word_with_it(index):
     assert (await keys_for(index, FACTS, "any pets?"))[0] == "office_dog"
 
 
+async def test_a_chance_word_does_not_hide_a_vague_questions_answer(index):
+    assert "office_dog" in await keys_for(index, FACTS, "is everyone fine with fur?")
+
+
 async def test_an_entry_with_no_text_to_embed_is_still_found(index):
     assert await keys_for(index, {"2027": WALLET, "dog": "Rex"}, "what about 2027") == ["2027"]
 

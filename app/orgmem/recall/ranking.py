@@ -13,6 +13,7 @@ from orgmem.recall.meanings import Comparison
 from orgmem.recall.words import Scores
 
 _MIN_COSINE = 0.25  # below this, nearness is chance
+_MIN_IF_VAGUE = 0.15
 _SHORTLIST = 30  # entries that are compared token by token
 _SITTING_SECONDS = 600  # a longer pause between two saves starts another subject
 _REACH = 5  # saves, either way
@@ -60,6 +61,8 @@ class Sittings:
 def blend(words: Scores, meaning: Comparison, sittings: Sittings) -> Scores:
     """A quarter each for words and whole passages, and half for tokens. 0 is no match."""
     matches = (words > 0) | (meaning.cosines >= _MIN_COSINE)
+    if matches.any():  # a vague question is far from every entry, its answer included
+        matches |= meaning.cosines >= max(meaning.cosines.max() - _MIN_COSINE, _MIN_IF_VAGUE)
     rough = np.maximum((words + meaning.centred) / 4, _LEAST) * matches
     shortlist = _best_first(sittings.lifted(rough) * meaning.is_embedded)[:_SHORTLIST]
     rough[shortlist] += np.maximum(meaning.by_tokens(shortlist), 0) / 2
