@@ -41,7 +41,9 @@ class Settings(BaseModel):
         max_length=64,  # inside the pattern, it would take 30 ms to compile
         description="Which org's memory to use in that Redis.",
     )
-    max_entries: int = Field(50, ge=1, le=100_000, description="How many entries a scope holds.")
+    max_entries: int = Field(
+        50, ge=1, le=100_000, description="How many entries each memory holds."
+    )
     model: str | None = Field(None, description="The chat model. With none, requests still work.")
     model_api: Literal["responses", "chat"] = Field(
         "responses", description="`chat` for a server that has only Chat Completions."

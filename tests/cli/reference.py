@@ -16,11 +16,13 @@ _OPENING = """\
 
 <!-- Generated: edit the commands or the settings, then run `python -m tests.cli.reference`. -->
 
-Every command and setting. `orgmem COMMAND --help` adds examples, and says which of the common
-options the command takes.
+Every command and setting. `orgmem COMMAND --help` adds details and examples, and says which of the
+common options the command takes.
 
 - A change shows its card and asks. With no terminal it changes nothing, unless `--yes` confirms it.
 - Results go to standard output; cards, warnings and errors to standard error.
+- Into a pipe or a file, `get` prints one value alone, byte for byte.
+- `history` and `audit` show the latest 50, or as JSON or CSV all of them.
 - A date is `2026-03-14`, `14 March`, `yesterday` or the like, in UTC.
 - A value may start with a dash. If it could pass for an option, put `--` before the key.
 - On a terminal, control and invisible characters are spelled out, as in `\\x1b`.
@@ -62,7 +64,7 @@ def render():
 
 def _command(parser, common, described):
     """An option is described where it first appears, and only named after that."""
-    lines, repeated = [f"**`{parser.usage}`** {' '.join(parser.paragraphs)}"], []
+    lines, repeated = [f"**`{parser.usage}`** {parser.paragraphs[0]}"], []
     for option in parser.options:
         row = _row(option)
         if row in common:
@@ -75,7 +77,7 @@ def _command(parser, common, described):
 
 
 def _row(parameter):
-    return f"`{spelling(parameter)}`", meaning(parameter)
+    return f"`{spelling(parameter)}`", " ".join(meaning(parameter).split())
 
 
 def _default(name, field):
