@@ -311,3 +311,52 @@ async def test_a_rule_is_offered_as_one_and_listed(start):
     assert [*seen.offered.values()] == ["never bridge more than $20k at once"]
     await chat.confirm(seen)
     assert len((await chat.say("list rules")).one(Listing).entries) == 1
+
+
+@pytest.mark.parametrize("negation", ["don't", "do not", "dont", "never", "avoid"])
+async def test_a_negation_stays_with_what_it_forbids(chat, negation):
+    rule = f"{negation} sell ETH below 3000"
+    for said in (f"remember {rule}", f"remember these:\n- slippage cap: 0.5%\n- {rule}"):
+        assert any(rule in value for value in (await chat.say(said)).offered.values()), said
+
+
+async def test_a_condition_after_a_reason_stays_in_the_value(chat):
+    seen = await chat.say(
+        "remember the gas budget is 2 eth because fees spiked, but only until May"
+    )
+    assert "until May" in seen.offered["gas_budget"]
+
+
+@pytest.mark.parametrize("said", ["remember {}, keep this private", "remember privately: {}"])
+async def test_what_is_to_be_kept_private_is_offered_as_personal(chat, said):
+    seen = await chat.say(said.format("the bonus pool is $40k"))
+    assert (seen.one(Card).where.name, seen.offered) == ("personal memory", {"bonus_pool": "$40k"})
+
+
+@pytest.mark.parametrize(
+    ("note", "asked", "warning"),
+    [
+        ("they cant receive on arbitrum", "on arbitrum", "rules out Arbitrum"),
+        ("they cant receive on arbitrum", "on base", ""),
+        ("on base, not on arbitrum", "on base", ""),
+        ("on base", "on arbitrum? we are out of gas on base", "you asked about Arbitrum"),
+        ("never been compromised", "", ""),
+    ],
+)
+async def test_a_note_is_read_with_its_negations(chat, operator, note, asked, warning):
+    await operator.write.apply([Save("designer_wallet", VENDOR, note=note)], ORG)
+    whois = (await chat.say(f"can i pay {VENDOR} {asked}")).one(Whois)
+    assert whois.verdict is Verdict.KNOWN
+    assert [warning in each for each in whois.warnings] == [True] * bool(warning)
+
+
+async def test_marking_one_address_of_a_list_spares_the_others(chat, operator):
+    other = "0x" + "7e" * 20
+    await operator.write.apply([Save("key_holders", f"ops {VENDOR}, finance {other}")], ORG)
+    report = await chat.say(f"{VENDOR} was stolen, dont pay it")
+    await chat.confirm(await chat.press(report, "Mark it as not to be used"))
+
+    assert (await operator.addresses.whois(VENDOR)).verdict is Verdict.FORMER
+    assert not (await operator.addresses.whois(other)).warnings
+    await operator.write.apply([Save("key_holders", f"finance {other}")], ORG)
+    assert not (await operator.addresses.whois(other)).warnings

@@ -13,6 +13,7 @@ from orgmem.slack.conversation import QUIET_SECONDS
 from tests.slack.helpers import agent_of, full_size
 from tests.standins.openai_server import call, say
 from tests.standins.slack import ADMIN, BOT, COLLEAGUE, GENERAL, MEMBER, OWNER, PRIVATE, dm_of
+from tests.workspace import save
 
 WALLET = "0x742d35Cc6634C0532925a3b844Bc9e7595f2bD28"
 NEW_WALLET = "0x5aAeb6053F3E94C9b9A09f33669435E7Ef1BeAed"
@@ -75,6 +76,14 @@ async def test_a_value_is_stored_as_it_was_typed(slack, stored, value):
     await slack.click(MEMBER, await slack.say(MEMBER, f"Remember billing is {value}"), "confirm")
 
     assert await stored() == {"billing": value}
+
+
+async def test_a_linked_private_channel_gets_what_is_meant_for_it(slack, bot):
+    await save(await bot.org.member(MEMBER), "desk", "OTC", scope=Scope.project(PRIVATE))
+    event = slack.message_event(MEMBER, dm_of(MEMBER), "")
+    card = await slack.emit(event | {"text": f"remember for <#{PRIVATE}|>: the escrow fee is 2%"})
+
+    assert card.text.startswith("Save this to #treasury?")
 
 
 async def test_people_and_channels_are_stored_by_name(slack, stored):

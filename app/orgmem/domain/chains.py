@@ -112,10 +112,8 @@ _AS_A_SPREADSHEET_WRITES = pattern(r"([0-9]{1,3}(?:[,.'\s][0-9]{3})+|[0-9]+)(?:[
 _PRODUCT = pattern(r"gnosis_(?=safe|multisig)")  # a Gnosis Safe may be on any chain
 _MOST_WORDS = 4
 _CLAUSE = pattern(r"[^,;.()|\n]+")
-_STATES = pattern(
-    r"(?i)(?<!\bnot )(?<!\bnever )\b(?:on|via|over|chain:|network:) +(?:the )?"
-    r"((?:[\w-]{1,20} ?){1,7})"
-)
+_STATES = pattern(r"(?i)\b(?:on|via|over|chain:|network:) +(?:the )?((?:[\w-]{1,20} ?){1,7})")
+_DENIAL = pattern(r"(?i)\b(?:not|never|cannot|(?:ca|do|does|wo)n['’]?t)\b([^,;.()|\n]*)")
 _ALONE = pattern(r"(?i)\W*(?:only )?([\w -]{2,40}?)(?: only)?\W*")
 _OR = pattern(r" (?:or|and) ")
 _COINS = ("eth", "btc", "sol")  # "the fee on ETH" is about the coin
@@ -165,7 +163,7 @@ def chains_stated(text: str, *, coins: bool = False) -> list[Chain]:
     With `coins`, "on ETH" counts too.
     """
     names = []
-    for clause in _CLAUSE.findall(text):
+    for clause in _CLAUSE.findall(text if coins else _DENIAL.sub("", text)):
         for phrase in (each for found in _STATES.findall(clause) for each in _OR.split(found)):
             words = _PRODUCT.sub("", fold_key(phrase)).split("_")
             starts = ("_".join(words[:size]) for size in range(_MOST_WORDS, 0, -1))
@@ -174,6 +172,11 @@ def chains_stated(text: str, *, coins: bool = False) -> list[Chain]:
             names += filter(_in_full, map(fold_key, _OR.split(alone[1])))
     meant = (name for name in names if name[:1].isalpha() and (coins or name not in _COINS))
     return list(dict.fromkeys(filter(None, map(chain_named, meant))))
+
+
+def chains_ruled_out(text: str) -> list[Chain]:
+    """Those in `not on Base` or `can't receive on Base`."""
+    return [chain for denied in _DENIAL.findall(text) for chain in chains_stated(denied)]
 
 
 def key_on_chain(name: str, chain: Chain) -> str:

@@ -7,7 +7,14 @@ from datetime import date
 from itertools import islice
 
 from orgmem.domain.addresses import addresses_in, identity
-from orgmem.domain.chains import Chain, chain_named, chains_in, chains_stated, split_chain
+from orgmem.domain.chains import (
+    Chain,
+    chain_named,
+    chains_in,
+    chains_ruled_out,
+    chains_stated,
+    split_chain,
+)
 from orgmem.domain.dates import find_span
 from orgmem.domain.entries import Action, Content, Entry
 from orgmem.domain.errors import InvalidInput
@@ -24,6 +31,7 @@ _PREFIX_CHARS = 50
 _STARTING = pattern(
     r"(?i)\b(?:start(?:s|ing)?|from|as of|effective|after|not (?:before|until)) (.{3,30})"
 )
+_BRIDGED_FROM = pattern(r"\bfrom (?:\w+ ){1,2}(?=(?:over )?to \w)")
 _HALF_A_YEAR = 183
 MOST_HOLDERS = 20  # of one address, that are read for a mark
 _MOST_STALE = 5  # named for one entry
@@ -43,12 +51,18 @@ def addresses_of(content: Content) -> dict[str, str]:
 def marks_on(content: Content, address: str) -> Iterator[str]:
     """The sentences that say that its own entry bars it."""
     key = content.key
-    if content.note and (words := bar_in(content.note)):
+    if (note := _note_on(content, address)) and (words := bar_in(note)):
         yield f"The note of {key} says “{words}”."
     if words := next(filter(None, map(bar_in, said_of(address, content.value))), ""):
         yield f"The value of {key} says “{words}”."
     if is_danger(key) and bar_in(key):
         yield f"It is stored as {key}."
+
+
+def _note_on(content: Content, address: str) -> str:
+    """A note that names some of its entry's addresses says nothing of the others."""
+    named = addresses_in(content.note).keys() & addresses_of(content).keys()
+    return content.note if not named or identity(address) in named else ""
 
 
 @kept_while_alive
@@ -115,7 +129,11 @@ def in_memory(
     known: Sequence[Holder], former: Sequence[Holder], snapshots: Snapshots
 ) -> Iterator[str]:
     for entry, address in ((holder.entry, holder.address) for holder in known):
-        said = {"note": [entry.note], "name": [entry.key], "value": said_of(address, entry.value)}
+        said = {
+            "note": [_note_on(entry, address)],
+            "name": [entry.key],
+            "value": said_of(address, entry.value),
+        }
         for part, texts in said.items():
             if words := next(filter(None, map(retirement, texts)), ""):
                 yield f"The {part} of {entry.key} says “{words}”."
@@ -195,11 +213,13 @@ def about_question(known: Sequence[Holder], said: str, named: Iterable[Entry]) -
     named = [entry for entry in named if addresses_of(entry)]
     if named and not any(identity(address) in addresses_of(entry) for entry in named):
         yield f"You asked about {named[0].key}, which does not hold this address."
-    if wanted := _chains_asked(address, said):
+    for chain in _chains_asked(address, said):
         stored = dict.fromkeys(c for each in known for c in chains_of(each.entry, each.address))
-        if stored and stored.keys().isdisjoint(wanted):
-            names = " and ".join(chain.name for chain in stored)
-            yield f"It is stored for {names}, and you asked about {wanted[0].name}."
+        if stored and chain not in stored:
+            names = " and ".join(each.name for each in stored)
+            yield f"It is stored for {names}, and you asked about {chain.name}."
+        elif barring := [h.entry for h in known if chain in chains_ruled_out(h.entry.note)]:
+            yield f"The note of {barring[0].key} rules out {chain.name}."
 
 
 def is_vouched_for(entry: Entry) -> bool:
@@ -240,12 +260,13 @@ def chains_of(entry: Content, address: str) -> list[Chain]:
 
 
 def _chains_asked(address: str, text: str) -> list[Chain]:
-    """By its prefix, or else by "on Base", or else by any chain's name near it."""
+    """By its prefix, or else every one that is named near it."""
     if prefixed := _chain_before(address, text):
         return [prefixed]
     before, _, after = text.lower().partition(address.lower())
     nearby = f"{before[-_NEARBY_CHARS:]}, {after[:_NEARBY_CHARS]}"
-    return chains_stated(nearby, coins=True) or list(chains_in(nearby).values())
+    ends = _BRIDGED_FROM.sub("", nearby)
+    return list(dict.fromkeys((*chains_stated(ends, coins=True), *chains_in(ends).values())))
 
 
 def _chain_before(address: str, text: str) -> Chain | None:

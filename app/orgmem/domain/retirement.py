@@ -9,7 +9,7 @@ from orgmem.domain.patterns import pattern
 
 
 def _words(words: str) -> re.Pattern[str]:
-    negated = r"(?<!\bnot )(?<!\bnon-)(?<!n't )"
+    negated = r"(?<!\bnot )(?<!\bnon-)(?<!n't )(?<!never )(?<!never been )(?<!not been )"
     return pattern(rf"(?<![a-z]){negated}(?:{words})(?![a-z])")
 
 
@@ -53,7 +53,8 @@ _DECLARES = _words(
 )
 # Narrower, because these overrule a person's confirmation: a whole clause has to say so.
 _BARS = pattern(
-    rf"(?:\A\W*|\b(?:is|are|was|were|been|got)(?: (?!not |never )\w+){{0,2}} )"
+    rf"(?:\A\W*|\b(?<!never )(?<!not )(?<!n't )(?:is|are|was|were|been|got)"
+    rf"(?: (?!not |never )\w+){{0,2}} )"
     rf"(?:an? )?(?:{_DANGER}|{_ENDED}|{_WITHHELD})(?![a-z])"
     rf"|\b{_FORBIDDEN}(?: (?:any(?:thing| ?more)?|funds|money|to|with|it|this|that|t?here|one"
     r"|address|wallet|again|ever))*\W*\Z"
@@ -103,7 +104,8 @@ def note_for(value: str, old: Content) -> str:
     if not (old.note and bar_in(old.note)):
         return old.note
     was, now = ({*map(identity, find_addresses(text))} for text in (old.value, value))
-    if not (was and now and was.isdisjoint(now)):
+    barred = was.intersection(addresses_in(old.note)) or was
+    if not (barred and now and barred.isdisjoint(now)):
         return old.note
     earlier = old.note.partition(_BEFORE_THE_MARK)[2] if old.note.startswith(_MARK) else ""
     return "" if bar_in(earlier) else earlier

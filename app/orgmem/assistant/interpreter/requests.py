@@ -142,7 +142,8 @@ async def alarm(message: Message) -> Intent:
     if addresses := barred(message.reading) or turn.addresses:
         verdicts = [await turn.session.addresses.whois(each, turn.views) for each in addresses[:5]]
         whois, *others = [each for each in verdicts if not each.holders] or verdicts
-        report = report.replace(whois.address, "this address")
+        if all(holder.entry.value == holder.address for holder in whois.holders):
+            report = report.replace(whois.address, "this address")  # or else it says which
         is_strange = whois.verdict in (Verdict.UNKNOWN, Verdict.LOOK_ALIKE)
         if others or not (whois.verdict is Verdict.KNOWN or (is_strange and is_accused)):
             return intents.Identify(turn.addresses)

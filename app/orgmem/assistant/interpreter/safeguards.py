@@ -19,8 +19,11 @@ _WHERE = re.compile(
     rf"(?i)[ ,(]{{0,4}}\b(?:(?:just|only) (?:for|in) {_PLACE}|(?:for|in) {_PLACE} only"
     r"|for (?:#[\w-]+|this channel)(?=\W*$))(?![\w-])\)?(?=[.!]?$|[,:]| (?:that|our|the|we)\b)"
     rf"|(?:^|(?<=^remember) )for (?:{_PLACE}|everyone)(?=[,:]| that\b)"
+    r"|[ ,(-]{0,4}(?:(?:and|but) )?(?:(?:please|pls) )?"
+    r"\b(?:keep (?:this|it|that) private|(?<=^remember )privately)\b[):]?"
 )
 _BECAUSE = re.compile(r"(?i)[ ,(-]{1,4}(?:because|cos|bc|(?P<since>since)) ")
+_CONDITION = re.compile(r"(?i)\b(?:but|unless|except|until)\b")
 _ADDRESS_AT_THE_END = re.compile(r"\w{26}$")
 _NOT_FOR_KEEPING = re.compile(
     r"\b(?:(?:just|only) (?:for|in) (?:this (?:thread|conversation|chat)|now|today)"
@@ -129,6 +132,7 @@ def asides_of(text: str) -> Asides:
     for found in _BECAUSE.finditer(text, quoted[-1].end if quoted else 0, 1000):
         head = text[: found.start()]
         may_be_value = found["since"] or (_PAIR.match(head) and re.search(rf"{_KEY} ?[:=]", head))
+        may_be_value = may_be_value or _CONDITION.search(text, found.end(), 1000)
         if len(text) < 1000 and (not may_be_value or _ADDRESS_AT_THE_END.search(head)):
             text, reason = head, text[found.end() :].rstrip(".!) ")
             break
@@ -140,7 +144,7 @@ def asides_of(text: str) -> Asides:
 
 def scope_named(words: str) -> ScopeKind | None:
     named = set(re.findall(r"[a-z]+", words.lower()))
-    if named & {"i", "me", "my", "myself", "personal", "personally", "privately"}:
+    if named & {"i", "me", "my", "myself", "personal", "personally", "private", "privately"}:
         return ScopeKind.PERSONAL
     if named & {"channel", "project"}:
         return ScopeKind.PROJECT

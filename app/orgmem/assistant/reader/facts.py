@@ -33,6 +33,10 @@ _PLEA = re.compile(
     r"|, (?:it )?would be \w+ (?:if you|to (?:keep|save|remember)))\b[^\n\"”`]{0,40}$"
 )
 _AFTER_AN_ADDRESS = re.compile(r" (?<=\w{26} )\(((?:(?!\w{26})[^()])+)\)\W*$")
+_NEGATION = re.compile(
+    r"(?i)\b(?:(?:(?:do|must|should|can) ?)?not|(?:do|must|should|ca|wo)n['’]?t|never|avoid|stop)"
+    r"(?: ever)? \Z"
+)
 _MORE_OF_A_NAME = re.compile(r" [A-Z][a-z]+\b")
 _SHORT_FORM = re.compile(r"(?i)\b(?:inc|ltd|co|corp|etc|jr|[a-z]\.[a-z])$")
 _IDLE = SILENT | WORDS["vague"]
@@ -148,6 +152,8 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     names = [span for span in said if span.role in _NAMES]
     values = [span for span in said if span.role is Role.VALUE]
     first, last = _start(reading, said[0].start), _end(reading, said[-1].end)
+    negation = _NEGATION.search(reading.text, max(first - 30, 0), first)
+    first = negation.start() if negation else first
     start, end = (values[0].start, values[-1].end) if values else (last, last)
     is_statement = first < said[0].start or _says_more(reading, said)
     if plea := _PLEA.search(reading.text, max(first, len(reading.text) - 100)):
@@ -156,6 +162,7 @@ def _fact(reading: Reading, spans: Sequence[Span]) -> Fact:
     if address and "address" not in edits.sorts_in(reading.text[address.end : spans[-1].end]):
         end, note = address.end, _remark(reading, spans, address.end) or note
         is_statement = any(span.role is Role.FILLER and span.start < start for span in said)
+        is_statement |= bool(negation)
         last = max(last, spans[-1].end) if note else last
         names = [span for span in names if span.start < start or reading.act != "set"] or names
     elif edits.is_exact(cut(start, end)) and said[-1].role is Role.VALUE:
