@@ -6,8 +6,8 @@ It needs Linux, matplotlib and the environment that `benchmarks/peers.py` descri
 
 Method
 - A figure is a median, after one call that is not counted. The peers take short turns, and so do
-  the sizes in a row of `doors`, so that noise hits them alike. A call that takes over a second may
-  be timed only once. Every result is checked, outside the clock.
+  the sizes in a row of `doors`, so that noise hits them alike. A slow call may be timed only three
+  times. Every result is checked, outside the clock.
 - Values are English prose, SQL and address books in turn. None is saved twice.
 - `peers`: all keep their data on one disk, as durably as they do by default. mem0 calls no model
   and gets its embeddings for free. LangGraph has no index. Neither guards what it saves. Redis is

@@ -9,6 +9,7 @@ from typing import TypeVar
 Name = TypeVar("Name", bound=Hashable)
 
 ROUNDS = 10
+_FEWEST_CALLS = 3  # or one that builds an index could be the median
 
 
 class Stopwatch:
@@ -37,6 +38,9 @@ async def race(trials: Mapping[Name, Trial], *, calls: int, seconds: float) -> d
         for name, trial in trials.items():
             while len(laps[name]) < calls * share and sum(laps[name]) < seconds * share:
                 laps[name].append(await _lap(name, trial))
+    for name, trial in trials.items():
+        while len(laps[name]) < _FEWEST_CALLS:
+            laps[name].append(await _lap(name, trial))
     return {name: median(times) for name, times in laps.items()}
 
 

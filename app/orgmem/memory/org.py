@@ -4,16 +4,18 @@ import asyncio
 import getpass
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
 from orgmem import guard
-from orgmem.domain.errors import Misconfigured, Unauthorized
+from orgmem.domain.errors import Error, Misconfigured, Unauthorized
 from orgmem.domain.people import Actor, ActorKind, Directory, Door
 from orgmem.domain.policy import NotAMember, full_member
 from orgmem.domain.records import utc_now
 from orgmem.domain.scopes import ORG, Place
+from orgmem.domain.whois import Holdings
 from orgmem.memory.access import Access, place_of
 from orgmem.memory.resources import NoDirectory, Resources
 from orgmem.memory.session import Session
@@ -124,6 +126,10 @@ class Org:
         """For a process that lasts: load now what a first request would otherwise wait for."""
         await asyncio.to_thread(guard.warm_up)
         await self.resources.search.warm_up()
+        store = self.resources.store
+        with suppress(Error):  # that request will then say what is wrong
+            snapshot = await store.entries.snapshot((await store.heads.read()).states[ORG])
+            await snapshot.indexed(Holdings)
 
     async def _member(self, person_id: str, door: Door = Door.SLACK) -> Actor:
         return full_member(await self.resources.directory.person(person_id)).as_actor(door)

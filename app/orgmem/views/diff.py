@@ -74,7 +74,9 @@ class Diff:
         """An empty changed piece stands where the other side has words that this one lacks."""
         old, new = self.old.split("\n"), self.new.split("\n")
         stretches, lines, done = _differing(old, new), list[DiffLine](), 0
-        by_word = len(stretches) <= _MOST_PASSAGES and not _is_rewritten(self.old, self.new)
+        gone = " ".join(line for was, _ in stretches for line in old[was])
+        come = " ".join(line for _, now in stretches for line in new[now])
+        by_word = len(stretches) <= _MOST_PASSAGES and not _is_rewritten(gone, come)
         for was, now in stretches:
             lines += _whole(Mark.KEPT, old[done : was.start])
             if old[was] and new[now] and by_word:
