@@ -130,6 +130,7 @@ class Org:
         with suppress(Error):  # that request will then say what is wrong
             snapshot = await store.entries.snapshot((await store.heads.read()).states[ORG])
             await snapshot.indexed(Holdings)
+            await self.resources.search.prepare(snapshot)
 
     async def _member(self, person_id: str, door: Door = Door.SLACK) -> Actor:
         return full_member(await self.resources.directory.person(person_id)).as_actor(door)

@@ -57,6 +57,12 @@ class Search:
         if self._lasts and snapshot.by_key:
             self._index_of(snapshot.scope).follow(snapshot)
 
+    async def prepare(self, snapshot: Snapshot) -> None:
+        """As `follow`, but waits for the words, whose indexing would slow the first requests."""
+        self.follow(snapshot)
+        if index := self._indexes.get(snapshot.scope):
+            await index.search(snapshot, "warm up", 1)
+
     async def forget(self, scope: Scope) -> None:
         if index := self._indexes.pop(scope, None):
             await index.close()
