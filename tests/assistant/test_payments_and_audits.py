@@ -360,3 +360,9 @@ async def test_marking_one_address_of_a_list_spares_the_others(chat, operator):
     assert not (await operator.addresses.whois(other)).warnings
     await operator.write.apply([Save("key_holders", f"finance {other}")], ORG)
     assert not (await operator.addresses.whois(other)).warnings
+
+
+async def test_a_note_that_names_the_successor_still_bars_the_other_address(operator):
+    new = "0x" + "7e" * 20
+    await save(operator, "vendor", f"{VENDOR} and {new}", note=f"compromised, use {new}")
+    assert (await operator.addresses.whois(VENDOR)).verdict is Verdict.FORMER

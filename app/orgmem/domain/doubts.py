@@ -21,7 +21,14 @@ from orgmem.domain.errors import InvalidInput
 from orgmem.domain.patterns import pattern
 from orgmem.domain.policy import overrides
 from orgmem.domain.proposals import Proposal
-from orgmem.domain.retirement import bar_in, is_danger, lines_that_may_bar, retirement, said_of
+from orgmem.domain.retirement import (
+    bar_in,
+    is_danger,
+    lines_that_may_bar,
+    retirement,
+    said_of,
+    singled_out,
+)
 from orgmem.domain.scopes import ORG, Scope
 from orgmem.domain.snapshots import Snapshot, kept_while_alive
 from orgmem.domain.whois import Holder, Holding, Listed
@@ -60,8 +67,8 @@ def marks_on(content: Content, address: str) -> Iterator[str]:
 
 
 def _note_on(content: Content, address: str) -> str:
-    """A note that names some of its entry's addresses says nothing of the others."""
-    named = addresses_in(content.note).keys() & addresses_of(content).keys()
+    """A note that bars some of its entry's addresses says nothing of the others."""
+    named = singled_out(content)
     return content.note if not named or identity(address) in named else ""
 
 

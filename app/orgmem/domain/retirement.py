@@ -92,6 +92,13 @@ def bar_in(text: str) -> str:
     return next(barring, "").rstrip(".!")[:100]
 
 
+def singled_out(content: Content) -> set[str]:
+    """Those of its addresses that its note bars by name, and not one that the note sends you to."""
+    named = addresses_in(content.note)
+    barred = {n for n, text in named.items() if any(map(bar_in, said_of(text, content.note)))}
+    return barred and barred.intersection(addresses_in(content.value))
+
+
 def marked(note: str, why: str) -> str:
     """A note that bars its address, and still says what it said."""
     kept = f"{_BEFORE_THE_MARK}{note}" if note else ""
@@ -104,7 +111,7 @@ def note_for(value: str, old: Content) -> str:
     if not (old.note and bar_in(old.note)):
         return old.note
     was, now = ({*map(identity, find_addresses(text))} for text in (old.value, value))
-    barred = was.intersection(addresses_in(old.note)) or was
+    barred = singled_out(old) or was
     if not (barred and now and barred.isdisjoint(now)):
         return old.note
     earlier = old.note.partition(_BEFORE_THE_MARK)[2] if old.note.startswith(_MARK) else ""
