@@ -7,7 +7,7 @@ from typing import Generic, Protocol, TypeVar
 
 from orgmem.domain.entries import Entry
 
-_SLICE_SECONDS = 0.002
+SLICE_SECONDS = 0.002  # of work, before the event loop has a turn
 
 
 class EntryIndex(Protocol):
@@ -63,8 +63,8 @@ class Follower(Generic[_Index]):
 
 async def in_slices(steps: Iterable[object]) -> None:
     """Takes the steps on the event loop, pausing for other work. A thread would hold the GIL."""
-    pause_at = time.monotonic() + _SLICE_SECONDS
+    pause_at = time.monotonic() + SLICE_SECONDS
     for _ in steps:
         if time.monotonic() > pause_at:
             await asyncio.sleep(0)
-            pause_at = time.monotonic() + _SLICE_SECONDS
+            pause_at = time.monotonic() + SLICE_SECONDS

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from orgmem.domain import doubts
 from orgmem.domain.addresses import attempts_in
 from orgmem.domain.entries import Entry
+from orgmem.domain.indexes import SLICE_SECONDS
 from orgmem.domain.lookalikes import pieces_of, sharing
 from orgmem.domain.people import Door
 from orgmem.domain.snapshots import ScopeView, Snapshot
@@ -15,8 +16,6 @@ from orgmem.domain.whois import Holding, Holdings
 from orgmem.memory.access import Access
 from orgmem.memory.resources import compute
 from orgmem.memory.retired import last_to_retire
-
-_SLICE_SECONDS = 0.002  # of looking up, before the event loop has a turn
 
 
 async def holdings_in(
@@ -34,7 +33,7 @@ async def holdings_in(
         snapshot = Snapshot(snapshot.scope, snapshot.counter, snapshot.settings, near)
     held, left = list[Holding](), deque(addresses)
     while left:
-        holdings, pause_at = await snapshot.indexed(Holdings), time.monotonic() + _SLICE_SECONDS
+        holdings, pause_at = await snapshot.indexed(Holdings), time.monotonic() + SLICE_SECONDS
         while left and time.monotonic() < pause_at:
             held.append(holdings.of(left.popleft(), alike=alike))
         if left:
